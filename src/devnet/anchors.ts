@@ -1,0 +1,65 @@
+import type { Multisig } from "./keys.ts";
+import { PLAIN_SATS } from "./protocol.ts";
+import { anchorScript, markerScript } from "./scripts.ts";
+import { splitOutpoint } from "./serialize.ts";
+import type { Coin, Output, Tx } from "./state.ts";
+import { coinsOf, makeTx } from "./transaction.ts";
+
+/** Name, maximum supply, divisibility and units a sat. */
+const TICKER_INFO = `${PLAIN_SATS}-21000000000000000-0-1`;
+
+export function channelMarker(channelId: string, height: number): Output {
+  return { script: markerScript("channelId", `${channelId}-${height}`), value: 0n };
+}
+
+export interface Ascent {
+  operation: string;
+  holder: Multisig;
+  /** The L1 output that backs the new L2 sats. */
+  funding: Coin;
+  to?: string;
+  marker?: Output;
+}
+
+export function buildAnchor({ operation, holder, funding, to = holder.script, marker }: Ascent): Tx {
+  const { outpoint, value } = funding;
+  return makeTx({
+    layer: "l2",
+    kind: "anchor",
+    inputs: [],
+    mintScript: anchorScript(outpoint, holder.witnessScript, value),
+    outputs: [
+      { script: to, value },
+      { script: markerScript("ascending", TICKER_INFO), value: 0n },
+      ...(marker ? [marker] : []),
+    ],
+    crossing: { script: holder.script, operation, l1TxId: splitOutpoint(outpoint).txid, l1Outpoints: [outpoint] },
+  });
+}
+
+export interface Descent {
+  operation: string;
+  holder: Multisig;
+  /** The L1 transaction that releases the sats burnt here. */
+  release: Tx;
+  inputs: Coin[];
+  value: bigint;
+  change: Output[];
+  marker?: Output;
+}
+
+export function buildDeAnchor({ operation, holder, release, inputs, value, change, marker }: Descent): Tx {
+  const returned = coinsOf(release).filter(({ script }) => script === holder.script);
+  return makeTx({
+    layer: "l2",
+    kind: "deanchor",
+    inputs,
+    outputs: [...change, { script: markerScript("descending", release.txid), value }, ...(marker ? [marker] : [])],
+    crossing: {
+      script: holder.script,
+      operation,
+      l1TxId: release.txid,
+      l1Outpoints: returned.map(({ outpoint }) => outpoint),
+    },
+  });
+}

@@ -1,0 +1,66 @@
+import { z } from "zod";
+
+export const serviceSchema = z.enum(["wallet", "l1", "l2", "core"]);
+export type Service = z.infer<typeof serviceSchema>;
+
+export const layerSchema = z.enum(["btc_l1", "satoshinet"]);
+export type Layer = z.infer<typeof layerSchema>;
+
+export const mutationOpSchema = z.enum([
+  "stp.open",
+  "stp.splicing_in",
+  "stp.splicing_out",
+  "stp.unlock",
+  "stp.lock",
+  "stp.lock_with_expand",
+  "stp.close",
+]);
+export type MutationOp = z.infer<typeof mutationOpSchema>;
+
+/** An indexer goes by its layer's name or by its service's. */
+const indexer = z.enum(["btc_l1", "satoshinet", "l1", "l2"]);
+const ms = z.number().positive();
+const hits = { count: z.int().positive().optional(), op: z.string().pipe(mutationOpSchema).optional() };
+const lasts = { ms: ms.optional() };
+
+export const messageFaultSchema = z.discriminatedUnion("kind", [
+  z.strictObject({ kind: z.literal("request_lost"), ...hits }),
+  z.strictObject({ kind: z.literal("reply_lost"), ...hits }),
+  z.strictObject({ kind: z.literal("request_delayed"), ms, ...hits }),
+  z.strictObject({ kind: z.literal("ack_lost"), ...hits }),
+  z.strictObject({
+    kind: z.literal("error_reply"),
+    message: z.string(),
+    code: z.string().optional(),
+    applied: z.boolean().optional(),
+    ...hits,
+  }),
+  z.strictObject({ kind: z.literal("empty_ok"), ...hits }),
+  z.strictObject({ kind: z.literal("reservation_fails"), ...hits }),
+  z.strictObject({ kind: z.literal("reply_withheld"), ...hits }),
+]);
+export type MessageFault = z.infer<typeof messageFaultSchema>;
+
+export const standingFaultSchema = z.discriminatedUnion("kind", [
+  z.strictObject({ kind: z.literal("peer_offline"), ...lasts }),
+  z.strictObject({ kind: z.literal("wallet_locked"), ...lasts }),
+  z.strictObject({ kind: z.literal("wallet_not_ready"), ...lasts }),
+  z.strictObject({ kind: z.literal("service_down"), service: serviceSchema, ...lasts }),
+  z.strictObject({ kind: z.literal("indexer_error"), layer: indexer, ...lasts }),
+  z.strictObject({ kind: z.literal("indexer_lag"), layer: indexer, ...lasts }),
+  z.strictObject({ kind: z.literal("chain_stall"), ...lasts }),
+  z.strictObject({ kind: z.literal("coverage_lost"), ...lasts }),
+]);
+export type StandingFault = z.infer<typeof standingFaultSchema>;
+
+export const faultSchema = z.discriminatedUnion("kind", [
+  ...messageFaultSchema.options,
+  ...standingFaultSchema.options,
+  z.strictObject({ kind: z.literal("eviction"), ...lasts }),
+  z.strictObject({ kind: z.literal("replacement") }),
+  z.strictObject({ kind: z.literal("reorg"), depth: z.int().min(1).max(100) }),
+  z.strictObject({ kind: z.literal("wallet_rollback") }),
+  z.strictObject({ kind: z.literal("random"), seed: z.int(), rate: z.number().min(0).max(1) }),
+]);
+export type Fault = z.input<typeof faultSchema>;
+export type ParsedFault = z.output<typeof faultSchema>;

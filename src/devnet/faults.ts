@@ -1,0 +1,101 @@
+import type { MessageFault, MutationOp, ParsedFault, StandingFault } from "./fault-schema.ts";
+import { readmit } from "./mempool-faults.ts";
+import { runMonitors } from "./monitor.ts";
+import { sha256 } from "./scripts.ts";
+import type { Condition, Faults } from "./state.ts";
+import type { World } from "./world.ts";
+
+export function noFaults(): Faults {
+  return { messages: [], conditions: [], evictNextMs: null, replaceNext: false, random: null };
+}
+
+function conditionOf(world: World, fault: StandingFault): Condition {
+  const condition = { kind: fault.kind, until: fault.ms === undefined ? null : world.state.now + fault.ms };
+  if ("service" in fault) return { ...condition, service: fault.service };
+  if (!("layer" in fault)) return condition;
+  const service = fault.layer === "l1" || fault.layer === "btc_l1" ? "l1" : "l2";
+  const frozenHeight = world.condition(fault.kind, service)?.frozenHeight ?? world[service].height;
+  return { ...condition, service, frozenHeight };
+}
+
+function rollBackWallet({ state }: World): void {
+  const { backup, wallet } = state;
+  if (!backup) throw new Error("the wallet has no earlier commitment to roll back to");
+  wallet.channel = backup;
+  wallet.punishRecords = wallet.punishRecords.filter(({ commitTxid }) => commitTxid !== backup.remoteCommitment);
+  state.backup = null;
+}
+
+export function injectFault(world: World, fault: ParsedFault): void {
+  const { faults, settings } = world.state;
+  switch (fault.kind) {
+    case "peer_offline":
+    case "wallet_locked":
+    case "wallet_not_ready":
+    case "service_down":
+    case "indexer_error":
+    case "indexer_lag":
+    case "chain_stall":
+    case "coverage_lost":
+      faults.conditions.push(conditionOf(world, fault));
+      break;
+    case "eviction":
+      faults.evictNextMs = fault.ms ?? settings.l1BlockMs;
+      break;
+    case "replacement":
+      faults.replaceNext = true;
+      break;
+    case "reorg":
+      world.l1.reorganize(fault.depth);
+      break;
+    case "wallet_rollback":
+      rollBackWallet(world);
+      break;
+    case "random":
+      faults.random = { seed: fault.seed, rate: fault.rate, draws: 0 };
+      break;
+    default:
+      faults.messages.push(fault);
+  }
+  runMonitors(world);
+}
+
+/** Ends every fault. What they caused stays, and a delayed request is still on its way. */
+export function heal(world: World): void {
+  world.state.faults = noFaults();
+  readmit(world, Infinity);
+  runMonitors(world);
+}
+
+/** With the probability of the `random` fault, injects one that heals by itself. */
+function drawRandomFault(world: World): void {
+  const { faults, settings } = world.state;
+  if (!faults.random) return;
+  const entropy = sha256(`${faults.random.seed} ${faults.random.draws++}`);
+  const uniform = (draw: number): number => entropy.readUInt32BE(draw * 4) / 2 ** 32;
+  if (uniform(0) >= faults.random.rate) return;
+
+  const upTo = (limit: number): number => Math.floor(uniform(1) * limit) + 1;
+  const candidates: ParsedFault[] = [
+    { kind: "request_lost" },
+    { kind: "reply_lost" },
+    { kind: "request_delayed", ms: upTo(10 * settings.l2BlockMs) },
+    { kind: "peer_offline", ms: upTo(20 * settings.l2BlockMs) },
+    { kind: "indexer_lag", layer: uniform(2) < 0.5 ? "l1" : "l2", ms: upTo(2 * settings.l1BlockMs) },
+    { kind: "eviction", ms: upTo(2 * settings.l1BlockMs) },
+    { kind: "reorg", depth: upTo(2) },
+  ];
+  const fault = candidates[Math.floor(uniform(3) * candidates.length)];
+  if (fault) injectFault(world, fault);
+}
+
+/** The fault that hits this value-moving request, if any. */
+export function takeMessageFault(world: World, op: MutationOp): MessageFault | undefined {
+  drawRandomFault(world);
+  const { faults } = world.state;
+  const fault = faults.messages.find((candidate) => (candidate.op ?? op) === op);
+  if (!fault) return undefined;
+  fault.count = (fault.count ?? 1) - 1;
+  faults.messages = faults.messages.filter(({ count }) => count !== 0);
+  return fault;
+}

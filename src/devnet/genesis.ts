@@ -1,0 +1,80 @@
+import { randomInt } from "node:crypto";
+import { z } from "zod";
+import { mint } from "./faucet.ts";
+import { noFaults } from "./faults.ts";
+import { STATE_VERSION, chainSchema, stateSchema, withheldSchema, type Party, type State } from "./state.ts";
+import { currentTime } from "./timeline.ts";
+import { World } from "./world.ts";
+
+const VIRTUAL_EPOCH = Date.UTC(2026, 0, 1);
+const L1_BLOCK_MS = 600_000;
+const L2_BLOCK_MS = 3_000;
+/** Deeper than the deepest reorg, so that the wallet's first coins stay confirmed. */
+const L1_HISTORY = 100;
+/** In several coins, because unconfirmed change cannot be spent and a careless caller must be able to send twice. */
+const WALLET_COINS: bigint[] = Array.from({ length: 10 }, () => 100_000n);
+
+export const optionsSchema = z.strictObject({
+  chain: chainSchema.optional(),
+  seed: z.int().optional(),
+  dir: z.string().optional(),
+  time: z.enum(["virtual", "flowing"]).optional(),
+  l1BlockMs: z.number().positive().optional(),
+  l2BlockMs: z.number().positive().optional(),
+  csvDelay: z.int().min(1).max(0xffff).optional(),
+  withhold: z.array(withheldSchema).optional(),
+  from: stateSchema.optional(),
+});
+export type DevnetOptions = z.input<typeof optionsSchema>;
+type Options = z.output<typeof optionsSchema>;
+
+const newcomer = (): Party => ({ channel: null, reservations: [], punishRecords: [] });
+
+export function genesis(options: Options): World {
+  if (options.from) return new World(options.from);
+  const now = options.time === "flowing" ? Date.now() : VIRTUAL_EPOCH;
+  const world = new World({
+    version: STATE_VERSION,
+    chain: options.chain ?? "devnet",
+    seed: options.seed ?? randomInt(2 ** 47),
+    settings: { l1BlockMs: L1_BLOCK_MS, l2BlockMs: L2_BLOCK_MS, csvDelay: 144, withhold: [] },
+    now,
+    clockOffset: options.time === "flowing" ? 0 : null,
+    lastId: 0,
+    txs: {},
+    l1: { height: 0, entries: {}, nextBlockAt: now + L1_BLOCK_MS },
+    l2: { height: 1, entries: {}, nextBlockAt: null },
+    wallet: newcomer(),
+    core: newcomer(),
+    backup: null,
+    withdrawals: [],
+    evicted: [],
+    delayed: [],
+    faults: noFaults(),
+    requests: [],
+  });
+  const coins = WALLET_COINS.map((value) => ({ script: world.keys.walletScript, value }));
+  mint(world, coins);
+  world.l1.mine(L1_HISTORY, now);
+  return world;
+}
+
+/** Applies the options that were given to a new or saved devnet. The others keep their values. */
+export function configure(state: State, options: Options): void {
+  for (const name of ["chain", "seed"] as const) {
+    const wanted = options[name] ?? state[name];
+    if (wanted !== state[name]) throw new Error(`this devnet was made with ${name} ${state[name]}, not ${wanted}`);
+  }
+  const { settings } = state;
+  const { l1BlockMs = settings.l1BlockMs } = options;
+  if (l1BlockMs !== settings.l1BlockMs) {
+    state.l1.nextBlockAt = currentTime(state) + l1BlockMs;
+    settings.l1BlockMs = l1BlockMs;
+    settings.l2BlockMs = Math.min(L2_BLOCK_MS, l1BlockMs);
+  }
+  settings.l2BlockMs = options.l2BlockMs ?? settings.l2BlockMs;
+  settings.csvDelay = options.csvDelay ?? settings.csvDelay;
+  settings.withhold = options.withhold ?? settings.withhold;
+  if (options.time === "virtual") state.clockOffset = null;
+  if (options.time === "flowing") state.clockOffset ??= state.now - Date.now();
+}

@@ -1,0 +1,84 @@
+import { buildCommitment, buildPunishPackage, type Terms } from "./commitments.ts";
+import { CS, WalletError } from "./protocol.ts";
+import type { Channel, Party, Reservation, Tx } from "./state.ts";
+import type { World } from "./world.ts";
+
+/** What an operation would do. Planning changes no channel and no chain, so a refusal leaves nothing behind. */
+export interface Plan {
+  terms: Terms;
+  feeRate: number;
+  txs: Tx[];
+  /** The reservation that both parties keep. */
+  reservation: Reservation;
+  /** A local action that goes on after it, known only to the wallet. */
+  action?: Reservation;
+}
+
+export function requireWallet(world: World): void {
+  if (world.condition("wallet_locked")) throw new WalletError("WALLET_LOCKED", "wallet is not created/unlocked");
+  if (world.condition("wallet_not_ready")) throw new WalletError("WALLET_NOT_READY", "not ready");
+}
+
+export function requirePeer(world: World): void {
+  if (world.condition("peer_offline")) throw new WalletError("PEER_OFFLINE", "peer is offline");
+}
+
+export function channelNotFound(channelId: string): WalletError {
+  return new WalletError("CHANNEL_NOT_FOUND", `can't find channel ${channelId}`);
+}
+
+/** The channel, once both parties are there and agree on it. An unfinished reservation is no obstacle. */
+export function agreedChannel(world: World, channelId: string = world.channelId): Channel {
+  const { wallet, core } = world.state;
+  requireWallet(world);
+  if (channelId !== world.channelId || wallet.channel?.status !== CS.READY) throw channelNotFound(channelId);
+  requirePeer(world);
+  if (core.channel?.status !== CS.READY || core.channel.remoteCommitment !== wallet.channel.remoteCommitment) {
+    throw new WalletError("CORE_NODE_UNAVAILABLE", `the peer rejected commit height ${wallet.channel.height}`);
+  }
+  return wallet.channel;
+}
+
+function signCommitments(world: World, { terms, feeRate }: Plan): Channel {
+  const local = buildCommitment(world.keys, "local", terms, feeRate);
+  const remote = buildCommitment(world.keys, "remote", terms, feeRate);
+  world.remember(local, remote);
+  return { ...terms, localCommitment: local.txid, remoteCommitment: remote.txid };
+}
+
+function keepPunishRecord(world: World, revoked: Channel, feeRate: number): void {
+  const commitTxid = revoked.remoteCommitment;
+  const txs = buildPunishPackage(world.keys, revoked, world.tx(commitTxid), feeRate);
+  if (txs.length === 0) return;
+  world.remember(...txs);
+  world.state.wallet.punishRecords.push({ commitTxid, punishTxids: txs.map(({ txid }) => txid) });
+}
+
+function adopt(party: Party, channel: Channel, reservation: Reservation): void {
+  party.channel = { ...channel };
+  party.reservations.push({ ...reservation });
+}
+
+/**
+ * Carries a plan out, and says whether either party advanced. Without the final acknowledgement the wallet keeps its
+ * old channel, while the Core Node, which has every signature by then, goes on and broadcasts.
+ */
+export function shakeHands(world: World, plan: Plan, acknowledged = true): boolean {
+  const { state } = world;
+  const { kind } = plan.reservation;
+  // Only the wallet ever holds the signed funding transaction.
+  if (kind === "open" && !acknowledged) return false;
+
+  const before = state.wallet.channel;
+  const channel = kind === "close" && before ? { ...before, ...plan.terms } : signCommitments(world, plan);
+  world.remember(...plan.txs);
+  adopt(state.core, channel, plan.reservation);
+  if (!acknowledged) return true;
+
+  state.backup = kind === "open" || kind === "close" ? null : before;
+  if (state.backup) keepPunishRecord(world, state.backup, plan.feeRate);
+  if (kind === "open") state.wallet.punishRecords = [];
+  adopt(state.wallet, channel, plan.reservation);
+  if (plan.action) state.wallet.reservations.push(plan.action);
+  return true;
+}

@@ -1,0 +1,7 @@
+export { DroppedCall, createDevnet, type Devnet } from "./devnet.ts";
+export { faultSchema, type Fault, type Service } from "./fault-schema.ts";
+export type { DevnetOptions } from "./genesis.ts";
+export { connectDevnet, type DevnetControl } from "./http-client.ts";
+export { serveDevnet, type DevnetServer } from "./http-server.ts";
+export type { Ledger } from "./ledger.ts";
+export { chainSchema, withheldSchema, type Chain, type DevnetSnapshot, type Withheld } from "./state.ts";

@@ -1,0 +1,113 @@
+import { Point, etc, getPublicKey } from "@noble/secp256k1";
+import { crypto } from "bitcoinjs-lib";
+import { multisigScript, p2wsh, sha256, toHex } from "./scripts.ts";
+
+const ORDER = Point.CURVE().n;
+const scalar = (bytes: Uint8Array): bigint => etc.bytesToNumberBE(bytes) % ORDER;
+
+export interface KeyPair {
+  secret: Uint8Array;
+  pubkey: Uint8Array;
+}
+
+export interface Multisig {
+  signers: KeyPair[];
+  witnessScript: string;
+  script: string;
+}
+
+function keyPair(value: bigint): KeyPair {
+  const secret = etc.numberToBytesBE(value % ORDER);
+  return { secret, pubkey: getPublicKey(secret) };
+}
+
+const tapTweak = (pubkey: Uint8Array): bigint => scalar(crypto.taggedHash("TapTweak", pubkey.subarray(1)));
+
+/** The BIP 86 key-path output of a compressed public key. */
+export function taprootScript(pubkey: Uint8Array): string {
+  const internal = Point.fromBytes(Uint8Array.of(2, ...pubkey.subarray(1)));
+  const output = internal.add(Point.BASE.multiply(tapTweak(pubkey)));
+  return `5120${toHex(output.toBytes().subarray(1))}`;
+}
+
+function multisig(...signers: KeyPair[]): Multisig {
+  const witnessScript = multisigScript(signers.map(({ pubkey }) => pubkey));
+  return {
+    signers: signers.toSorted((a, b) => Buffer.compare(a.pubkey, b.pubkey)),
+    witnessScript,
+    script: p2wsh(witnessScript),
+  };
+}
+
+/** Whose commitment: the wallet's is `local`, the Core Node's `remote`. */
+export type Side = "local" | "remote";
+
+/** Every key of one devnet. Anyone who knows the seed knows them all, so they must never hold real money. */
+export class Keys {
+  readonly wallet: KeyPair;
+  readonly walletScript: string;
+  readonly coreScript: string;
+  readonly channel: Multisig;
+  /** The Core Node's own channel with the bootstrap node, which takes its fees and backs its contract. */
+  readonly contract: Multisig;
+  readonly core: KeyPair;
+  readonly #derived = new Map<string, KeyPair>();
+
+  constructor(readonly seed: number) {
+    this.wallet = this.#named("wallet");
+    this.core = this.#named("core");
+    this.walletScript = taprootScript(this.wallet.pubkey);
+    this.coreScript = taprootScript(this.core.pubkey);
+    this.channel = multisig(this.wallet, this.core);
+    this.contract = multisig(this.core, this.#named("bootstrap"));
+  }
+
+  /** The key that signs for the wallet's P2TR address. */
+  walletOutputKey(): KeyPair {
+    return this.#cached("wallet output", () => {
+      const { secret, pubkey } = this.wallet;
+      return (pubkey[0] === 2 ? scalar(secret) : ORDER - scalar(secret)) + tapTweak(pubkey);
+    });
+  }
+
+  strangerScript(label: string): string {
+    return taprootScript(this.#named(`stranger ${label}`).pubkey);
+  }
+
+  /** BOLT 3's revocation key. As in the real wallet it depends on the height alone, so it repeats after a reopen. */
+  revocation(side: Side, height: number): KeyPair {
+    return this.#cached(`${side} revocation ${height}`, () => {
+      const base = this.#named(`revocation base against ${side}`);
+      const commit = this.#named(`${side} commitment ${height}`);
+      return (
+        scalar(base.secret) * scalar(sha256(base.pubkey, commit.pubkey)) +
+        scalar(commit.secret) * scalar(sha256(commit.pubkey, base.pubkey))
+      );
+    });
+  }
+
+  multisigFor(script: string): Multisig | undefined {
+    return [this.channel, this.contract].find((candidate) => candidate.script === script);
+  }
+
+  #named(name: string): KeyPair {
+    return this.#cached(name, () => scalar(sha256(`stp devnet ${this.seed} ${name}`)));
+  }
+
+  #cached(name: string, derive: () => bigint): KeyPair {
+    const pair = this.#derived.get(name) ?? keyPair(derive());
+    this.#derived.set(name, pair);
+    return pair;
+  }
+}
+
+const REMEMBERED_SEEDS = 16;
+const recent = new Map<number, Keys>();
+
+/** Curve arithmetic is most of the devnet's running time, so devnets with one seed share their keys. */
+export function keysFor(seed: number): Keys {
+  const keys = recent.get(seed) ?? new Keys(seed);
+  if (recent.size >= REMEMBERED_SEEDS && !recent.has(seed)) recent.clear();
+  recent.set(seed, keys);
+  return keys;
+}

@@ -1,0 +1,102 @@
+import { z } from "zod";
+import { addressOf, isMarker } from "./scripts.ts";
+import { splitOutpoint } from "./serialize.ts";
+import { hexOf } from "./signing.ts";
+import type { Tx } from "./state.ts";
+import { coinOf, feeOf, total } from "./transaction.ts";
+import type { UtxoChain } from "./utxo-chain.ts";
+import type { World } from "./world.ts";
+
+const text = z.string();
+const byAddress = z.record(text, text);
+
+export const ledgerSchema = z.object({
+  l1: byAddress,
+  l2: byAddress,
+  channel: z
+    .object({ status: z.int(), height: z.int(), peerHeight: z.int(), local: text, remote: text, chanPoint: text })
+    .nullable(),
+  fees: z.object({ l1Miners: text, l2: text, service: text }),
+  minted: text,
+  balanced: z.boolean(),
+  requests: z.array(z.object({ op: text, asset: text, amount: text, to: text, at: z.number(), applied: z.boolean() })),
+  l1Transactions: z.array(
+    z.object({ txid: text, hex: text, kind: text, prevouts: z.array(z.object({ script: text, value: text })) }),
+  ),
+  names: byAddress,
+});
+
+/** Where every sat is, whatever the faults. Balances count the mempool. */
+export type Ledger = z.infer<typeof ledgerSchema>;
+
+const sum = (txs: Tx[], valueOf: (tx: Tx) => bigint): bigint => txs.reduce((value, tx) => value + valueOf(tx), 0n);
+const mintedBy = (tx: Tx): bigint => (tx.mintScript === undefined ? 0n : total(tx.outputs));
+const burntBy = (tx: Tx): bigint => total(tx.outputs.filter(({ script }) => isMarker(script)));
+
+function balances(world: World, chain: UtxoChain): Record<string, string> {
+  const byScript = new Map<string, bigint>();
+  for (const { script, value } of chain.unspentCoins()) byScript.set(script, (byScript.get(script) ?? 0n) + value);
+  const held = [...byScript].filter(([, value]) => value > 0n);
+  return Object.fromEntries(held.map(([script, value]) => [addressOf(script, world.state.chain), value.toString()]));
+}
+
+function conserves(chain: UtxoChain): boolean {
+  return total(chain.unspentCoins()) === sum(chain.transactions(), (tx) => mintedBy(tx) - burntBy(tx) - feeOf(tx));
+}
+
+/** Every anchor is worth exactly the L1 output that it names, and no output is anchored twice. */
+function anchorsAreBacked(world: World): boolean {
+  const anchors = world.l2.transactions().filter(({ kind }) => kind === "anchor");
+  const backing = new Set(anchors.flatMap(({ crossing }) => crossing?.l1Outpoints ?? []));
+  const coins = [...backing].map(splitOutpoint).map(({ txid, vout }) => coinOf(world.tx(txid), vout));
+  return backing.size === anchors.length && total(coins) === sum(anchors, mintedBy);
+}
+
+function signAll(world: World, txs: Tx[]): Ledger["l1Transactions"] {
+  return txs
+    .filter(({ layer, kind }) => layer === "l1" && kind !== "coinbase")
+    .map((tx) => ({
+      txid: tx.txid,
+      hex: hexOf(tx, world.keys),
+      kind: tx.kind,
+      prevouts: tx.inputs.map(({ script, value }) => ({ script, value: value.toString() })),
+    }));
+}
+
+export function ledgerOf(world: World): Ledger {
+  const { state, keys } = world;
+  const { channel } = state.wallet;
+  const [l1, l2] = [world.l1.transactions(), world.l2.transactions()];
+  const made = Object.values(state.txs);
+  const ledger: Ledger = {
+    l1: balances(world, world.l1),
+    l2: balances(world, world.l2),
+    channel: channel && {
+      status: channel.status,
+      height: channel.height,
+      peerHeight: (state.core.channel ?? channel).height,
+      local: channel.local.toString(),
+      remote: channel.remote.toString(),
+      chanPoint: channel.chanPoint.outpoint,
+    },
+    fees: {
+      l1Miners: sum(l1, feeOf).toString(),
+      l2: sum(l2, feeOf).toString(),
+      service: sum([...l1, ...l2], (tx) => tx.serviceFee ?? 0n).toString(),
+    },
+    minted: sum(l1, mintedBy).toString(),
+    balanced: conserves(world.l1) && conserves(world.l2) && anchorsAreBacked(world),
+    requests: state.requests.map((request) => ({ ...request })),
+    get l1Transactions() {
+      return signAll(world, made);
+    },
+    names: {
+      [world.address]: "wallet",
+      [world.channelId]: "channel",
+      [addressOf(keys.coreScript, state.chain)]: "Core Node",
+      [addressOf(keys.contract.script, state.chain)]: "contract",
+    },
+  };
+  // Signing everything is slow, so copying or printing a ledger must not set it off.
+  return Object.defineProperty(ledger, "l1Transactions", { enumerable: false });
+}

@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { mutationOpSchema } from "../fault-schema.ts";
+import { DEFAULT_FEE_RATE, PLAIN_SATS, WalletError } from "../protocol.ts";
+import { satsSchema } from "../state.ts";
+import type { World } from "../world.ts";
+
+export type Body = Record<string, unknown>;
+export const bodySchema = z.record(z.string(), z.unknown());
+
+const SATS_ALIASES = [PLAIN_SATS, "sat", "sats", "plain", "plain:sat"];
+
+const amount = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), satsSchema);
+const priced = { fee_rate: z.int().min(0).max(100_000).optional() };
+const onChannel = { channel_id: z.string().optional(), ...priced };
+const transfer = {
+  ...onChannel,
+  asset: z.string().refine((name) => SATS_ALIASES.includes(name), {
+    error: ({ input }) => `can't get ticker ${String(input)} info`,
+  }),
+  amount,
+};
+
+const mutationSchema = z
+  .discriminatedUnion("op", [
+    z.object({ op: z.literal("stp.open"), amount_sats: amount, ...priced }),
+    z.object({ op: z.enum(["stp.splicing_in", "stp.lock", "stp.lock_with_expand"]), ...transfer }),
+    z.object({ op: z.literal("stp.splicing_out"), to_l1_address: z.string().optional(), ...transfer }),
+    z.object({ op: z.literal("stp.unlock"), to: z.string().optional(), ...transfer }),
+    z.object({ op: z.literal("stp.close"), mode: z.enum(["cooperative", "force"]).optional(), ...onChannel }),
+  ])
+  .transform((request) => ({ ...request, feeRate: Math.max(request.fee_rate ?? 0, DEFAULT_FEE_RATE) }));
+export type Mutation = z.output<typeof mutationSchema>;
+
+/** Parses a request's fields, refusing bad ones the way the wallet does. */
+export function parseParams<T>(schema: z.ZodType<T>, body: Body): T {
+  const parsed = schema.safeParse(body);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const field = issue?.path.join(".") ?? "";
+  const code = field.startsWith("amount") ? "INVALID_AMOUNT" : "INVALID_PARAMS";
+  throw new WalletError(code, `invalid ${field}: ${issue?.message ?? ""}`);
+}
+
+export const parseMutation = (body: Body): Mutation => parseParams(mutationSchema, body);
+export const mutationOpOf = (body: Body): Mutation["op"] | undefined => mutationOpSchema.safeParse(body.op).data;
+
+export function requireChain({ state }: World, body: Body): void {
+  if (body.chain === state.chain) return;
+  throw new WalletError("CHAIN_MISMATCH", `this wallet is on ${state.chain}, not ${String(body.chain)}`);
+}
+
+export function success(world: World, body: Body, fields: Body): Body {
+  return { ok: true, chain: world.state.chain, operation: body.op, ...fields };
+}
+
+export function failure(world: World, body: Body, error: { code?: string; message: string }): Body {
+  const { code, message } = error;
+  const recommended_op = error instanceof WalletError ? error.recommendedOp : undefined;
+  return { ok: false, chain: world.state.chain, operation: body.op, error: { code, message }, recommended_op };
+}
+
+/** The reply of `handle`, or the failure that it raised. */
+export function replyOrFailure(world: World, body: Body, handle: () => Body): Body {
+  try {
+    requireChain(world, body);
+    return handle();
+  } catch (error) {
+    if (error instanceof WalletError) return failure(world, body, error);
+    throw error;
+  }
+}

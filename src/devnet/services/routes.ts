@@ -1,0 +1,34 @@
+import { z } from "zod";
+
+/** What a node or indexer reports as code -1. */
+export class ServiceError extends Error {}
+
+/** Keyed by method and path, with `:` for each parameter, as in `GET /btc/rawtx/:`. */
+export type Routes<Context> = Record<string, (context: Context, params: string[], body: unknown) => object>;
+
+function decode(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
+}
+
+/** Answers in the `{code, msg}` envelope, where not-found and backend failure look alike. */
+export function route<Context>(routes: Routes<Context>, context: Context, path: string, body: unknown): object {
+  const method = body === undefined ? "GET " : "POST ";
+  const segments = `${method}${path.replace(/\?.*/s, "")}`.split("/");
+  for (const [pattern, handle] of Object.entries(routes)) {
+    const parts = pattern.split("/");
+    if (parts.length !== segments.length || parts.some((part, at) => part !== ":" && part !== segments[at])) continue;
+    try {
+      const params = segments.filter((_segment, at) => parts[at] === ":").map(decode);
+      return { code: 0, msg: "ok", ...handle(context, params, body) };
+    } catch (error) {
+      if (error instanceof z.ZodError) return { code: -1, msg: z.prettifyError(error) };
+      if (error instanceof ServiceError) return { code: -1, msg: error.message };
+      throw error;
+    }
+  }
+  return { code: -1, msg: "404 page not found" };
+}

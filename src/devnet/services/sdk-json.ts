@@ -1,0 +1,108 @@
+import type { Side } from "../keys.ts";
+import { toHex } from "../scripts.ts";
+import { splitOutpoint } from "../serialize.ts";
+import { witnessesOf } from "../signing.ts";
+import type { Channel, Coin, Reservation } from "../state.ts";
+import { toWire } from "../transaction.ts";
+import type { World } from "../world.ts";
+
+export const SATS_NAME = { Protocol: "", Type: "", Ticker: "" };
+
+export const balanceRows = (sats: bigint): object[] => [{ Name: SATS_NAME, Amount: sats.toString(), BindingSat: 1 }];
+
+/** A number that identifies an output, in place of the indexers' encoding of its position in the chain. */
+export function utxoId(outpoint: string): number {
+  const { txid, vout } = splitOutpoint(outpoint);
+  return parseInt(txid.slice(0, 10), 16) * 256 + vout;
+}
+
+function l2Utxo({ outpoint, value, script }: Coin): object {
+  const OutValue = { Value: Number(value), PkScript: script, Assets: null };
+  return { UtxoId: utxoId(outpoint), OutPointStr: outpoint, OutValue };
+}
+
+/** A commitment as `holder` shows it: with its own signature and a blank for the peer's. */
+function commitmentJson(world: World, txid: string, holder: Side): object {
+  const tx = world.tx(txid);
+  const witnesses = witnessesOf(tx, world.keys, holder === "local" ? world.keys.wallet : world.keys.core);
+  return {
+    Version: tx.version,
+    TxIn: toWire(tx).inputs.map(({ outpoint, scriptSig, sequence }, index) => {
+      const { txid: Hash, vout: Index } = splitOutpoint(outpoint);
+      const PreviousOutPoint = { Hash, Index };
+      return { PreviousOutPoint, SignatureScript: scriptSig, Witness: witnesses[index], Sequence: sequence };
+    }),
+    TxOut: tx.outputs.map(({ value, script }) => ({ Value: Number(value), PkScript: script })),
+    LockTime: 0,
+  };
+}
+
+/** The SDK's `ChannelInfo`, from the wallet's side (`local`) or the Core Node's (`remote`). */
+export function channelJson(world: World, channel: Channel, viewer: Side): object {
+  const { keys, channelId } = world;
+  const initiator = viewer === "local";
+  const peer = initiator ? "remote" : "local";
+  const commitments = world.withholds("commitment_hex")
+    ? {}
+    : {
+        localCommitment: commitmentJson(world, channel[`${viewer}Commitment`], viewer),
+        remoteCommitment: commitmentJson(world, channel[`${peer}Commitment`], viewer),
+      };
+  return {
+    channelId,
+    address: channelId,
+    chanPoint: channel.chanPoint.outpoint,
+    redeemScript: keys.channel.witnessScript,
+    peer: toHex((initiator ? keys.core : keys.wallet).pubkey),
+    initiator,
+    fundingTime: channel.openedAt,
+    status: channel.status,
+    csvDelay: channel.csvDelay,
+    capacity: Number(channel.local + channel.remote),
+    commitHeight: channel.height,
+    lastPaymentId: channel.lastPaymentId,
+    fundingUtxos: channel.fundingUtxos.map(({ outpoint }) => outpoint),
+    stubUtxos: [],
+    UtxosL2: channel.utxosL2.map(l2Utxo),
+    pendingUtxosL2: channel.pendingUtxosL2.map(l2Utxo),
+    localbalanceL1: balanceRows(channel[viewer]),
+    remotebalanceL1: balanceRows(channel[peer]),
+    ...commitments,
+  };
+}
+
+function reservationDetails(world: World, reservation: Reservation): [type: string, fields: object] {
+  switch (reservation.kind) {
+    case "open":
+      return ["open", { FundingTxId: reservation.l1, AnchorTxId: reservation.l2 }];
+    case "splicing_in":
+      return ["splicing", { SplicingTxId: reservation.l1, AnchorTxId: reservation.l2 }];
+    case "splicing_out":
+      return ["splicing", { SplicingTxId: reservation.l1, DeAnchorTxId: reservation.l2 }];
+    case "expand":
+      return ["splicing", { AnchorTxId: reservation.l2 }];
+    case "pay":
+      return ["pay", { PaymentTxId: reservation.l2 }];
+    case "close":
+      return ["close", { CloseTxId: reservation.l1, DeAnchorTxId: reservation.l2 }];
+    case "lock_with_expand": {
+      const { awaited, steps } = reservation;
+      const ActionResvs = steps.map(({ action, txid }) => ({ ActionType: action, TxId: txid }));
+      return ["localaction", { TxId: awaited, IsL1Tx: world.tx(awaited).layer === "l1", ActionResvs }];
+    }
+  }
+}
+
+export interface ReservationJson {
+  reservation_id: number;
+  type: string;
+  status: number;
+  json: string;
+}
+
+export function reservationJson(world: World, reservation: Reservation): ReservationJson {
+  const { id, status } = reservation;
+  const [type, fields] = reservationDetails(world, reservation);
+  const json = JSON.stringify({ Id: id, Status: status, ChannelId: world.channelId, ...fields });
+  return { reservation_id: id, type, status, json };
+}

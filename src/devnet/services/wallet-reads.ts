@@ -1,0 +1,174 @@
+import { z } from "zod";
+import { lockedCoins, txidsOf } from "../coins.ts";
+import { channelNotFound } from "../handshake.ts";
+import { CS, PLAIN_SATS, RS, WalletError } from "../protocol.ts";
+import { toHex } from "../scripts.ts";
+import { hexOf } from "../signing.ts";
+import type { Channel, Coin, Reservation } from "../state.ts";
+import { total } from "../transaction.ts";
+import type { World } from "../world.ts";
+import { parseParams, type Body } from "./requests.ts";
+import { balanceRows, channelJson, reservationJson } from "./sdk-json.ts";
+
+const channelParams = z.object({ channel_id: z.string().optional() });
+const transactionParams = z.object({
+  transaction_id: z.string().optional(),
+  reservation_id: z.union([z.string(), z.int()]).optional(),
+  tx_ids: z.array(z.string()).optional(),
+});
+
+const isUnlocked = (world: World): boolean => !world.condition("wallet_locked");
+const isReady = (world: World): boolean => !world.condition("wallet_not_ready");
+const stateBackup = (world: World): object => ({ status: world.withholds("state_backup") ? "UNKNOWN" : "OK" });
+const satsSummary = (coins: Coin[]): object => ({ [PLAIN_SATS]: total(coins).toString() });
+
+function listedReservations(world: World): Reservation[] {
+  const { reservations } = world.state.wallet;
+  return reservations.filter(({ status }) => status !== RS.CLOSED || !world.withholds("finished_reservations"));
+}
+
+/** The safety calls find a channel in any state. */
+function storedChannel(world: World, body: Body): Channel {
+  const { channel_id: id = world.channelId } = parseParams(channelParams, body);
+  const { channel } = world.state.wallet;
+  if (!channel || id !== world.channelId) throw channelNotFound(id);
+  return channel;
+}
+
+function revokedCommitments(world: World): object[] {
+  if (world.condition("coverage_lost")) return [];
+  return world.state.wallet.punishRecords.map(({ commitTxid, punishTxids }) => ({
+    channel_id: world.channelId,
+    commit_txid: commitTxid,
+    punish_txids: punishTxids,
+    verified: true,
+    broadcastable: true,
+    broadcasted: false,
+  }));
+}
+
+function commitmentFacts(world: World, channel: Channel): object {
+  return {
+    channel_id: world.channelId,
+    chan_point: channel.chanPoint.outpoint,
+    commit_height: channel.height,
+    csv_delay: channel.csvDelay,
+    local_commitment_txid: channel.localCommitment,
+    remote_commitment_txid: channel.remoteCommitment,
+    local_balance: balanceRows(channel.local),
+    remote_balance: balanceRows(channel.remote),
+  };
+}
+
+function walletStatus(world: World): object {
+  return {
+    wallet_exists: true,
+    unlocked: isUnlocked(world),
+    stp_ready: isReady(world),
+    l1_address: world.address,
+    satsnet_address: world.address,
+    payment_pubkey: toHex(world.keys.wallet.pubkey),
+  };
+}
+
+function stpStatus(world: World): object {
+  const { channel } = world.state.wallet;
+  const ownCoins = lockedCoins(world).filter(({ script }) => script === world.keys.walletScript);
+  return {
+    wallet_ready: isUnlocked(world) && isReady(world),
+    server_ready: !world.condition("peer_offline"),
+    channel_address: world.channelId,
+    state_backup: stateBackup(world),
+    locked_utxos: ownCoins.map(({ outpoint }) => outpoint),
+    channels: channel?.status === CS.READY ? [channelJson(world, channel, "local")] : [],
+    reservations: listedReservations(world).map((reservation) => reservationJson(world, reservation)),
+  };
+}
+
+/** Consults neither the chain nor reservations, and takes an empty watchtower to mean that nothing was revoked. */
+function safetySnapshot(world: World, body: Body): object {
+  const channel = storedChannel(world, body);
+  const revoked = revokedCommitments(world);
+  return {
+    ...commitmentFacts(world, channel),
+    status: channel.status === CS.READY ? "READY_SAFE" : "UNSAFE",
+    raw_status: channel.status,
+    local_commitment_present: true,
+    remote_commitment_present: true,
+    l2_spendable_balance: satsSummary(channel.utxosL2),
+    l2_pending_balance: satsSummary(channel.pendingUtxosL2),
+    punish_coverage: {
+      status: revoked.length > 0 ? "COVERED" : "NO_REVOKED_REMOTE_STATE",
+      covered_revoked_commitments: revoked.length,
+      revoked_commitments: revoked,
+      missing: [],
+    },
+    state_backup: stateBackup(world),
+  };
+}
+
+function commitmentExport(world: World, body: Body): object {
+  const channel = storedChannel(world, body);
+  if (world.withholds("commitment_hex")) return commitmentFacts(world, channel);
+  const halfSigned = (txid: string): string => hexOf(world.tx(txid), world.keys, world.keys.wallet);
+  return {
+    ...commitmentFacts(world, channel),
+    local_commitment_tx_hex: halfSigned(channel.localCommitment),
+    remote_commitment_tx_hex: halfSigned(channel.remoteCommitment),
+  };
+}
+
+function punishStatus(world: World, body: Body): object {
+  storedChannel(world, body);
+  return { revoked_commitments: revokedCommitments(world) };
+}
+
+function visibility(world: World, txid: string): { confirmations: number } & Body {
+  const chain = [world.l1, world.l2].find((candidate) => candidate.entry(txid));
+  const height = chain?.entry(txid)?.height ?? undefined;
+  return {
+    txid,
+    layer: chain && (chain === world.l1 ? "btc_l1" : "satoshinet"),
+    visible: chain !== undefined,
+    confirmations: chain && height !== undefined ? chain.height - height + 1 : 0,
+    block_height: height,
+  };
+}
+
+function transactionStatus(world: World, body: Body): object {
+  const params = parseParams(transactionParams, body);
+  const handle = (params.reservation_id ?? params.transaction_id)?.toString();
+  const reservation = listedReservations(world).find(({ id }) => id.toString() === handle);
+  const named = params.tx_ids ?? (handle?.length === 64 ? [handle] : []);
+  const txids = [...new Set([...named, ...(reservation ? txidsOf(reservation) : [])])];
+  if (txids.length === 0) throw new WalletError("MISSING_RESERVATION_STATE", "reservation not found");
+
+  const transactions = txids.map((txid) => visibility(world, txid));
+  const raw_status = reservation?.status;
+  const done = (raw_status ?? RS.CLOSED) === RS.CLOSED && transactions.every(({ confirmations }) => confirmations > 0);
+  const status = raw_status === RS.FAILED ? "FAILED" : done ? "CONFIRMED" : "BROADCASTED";
+  return {
+    status,
+    raw_status,
+    reservation: reservation && reservationJson(world, reservation),
+    tx_ids: txids,
+    transactions,
+    next_check: status === "BROADCASTED" ? `poll ${String(body.op)}` : "",
+  };
+}
+
+const READS = new Map<unknown, (world: World, body: Body) => object>([
+  ["wallet.status", walletStatus],
+  ["wallet.transaction", transactionStatus],
+  ["stp.status", stpStatus],
+  ["stp.safety_snapshot", safetySnapshot],
+  ["stp.commitment_export", commitmentExport],
+  ["stp.punish_status", punishStatus],
+  ["stp.transaction", transactionStatus],
+]);
+
+export function readWallet(world: World, body: Body): object {
+  const read = READS.get(body.op);
+  if (!read) throw new WalletError("UNSUPPORTED_OPERATION", `unsupported operation ${String(body.op)}`);
+  return read(world, body);
+}

@@ -1,0 +1,67 @@
+import { createHmac } from "node:crypto";
+import { hashes, schnorr, sign } from "@noble/secp256k1";
+import { Transaction, script as scripts } from "bitcoinjs-lib";
+import type { KeyPair, Keys } from "./keys.ts";
+import { fromHex, sha256, toHex } from "./scripts.ts";
+import { serialize } from "./serialize.ts";
+import type { Tx } from "./state.ts";
+import { toWire } from "./transaction.ts";
+
+hashes.sha256 ??= (message) => Uint8Array.from(sha256(message));
+hashes.hmacSha256 ??= (key, message) => Uint8Array.from(createHmac("sha256", key).update(message).digest());
+
+/** Zero auxiliary randomness keeps Schnorr signatures the same from run to run. */
+const NO_AUX = new Uint8Array(32);
+const BLANK_SCHNORR = "00".repeat(64);
+const BLANK_ECDSA = "00".repeat(71);
+
+/** Whose signatures go into a 2-of-2 witness: both, or only those of the party with this key. */
+export type Signers = "both" | KeyPair;
+
+function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
+  const unsigned = Transaction.fromBuffer(serialize(toWire(tx)));
+  return tx.inputs.map((input, index) => {
+    const ecdsa = (witnessScript: string, { secret }: KeyPair): string => {
+      const digest = unsigned.hashForWitnessV0(index, fromHex(witnessScript), input.value, Transaction.SIGHASH_ALL);
+      return toHex(scripts.signature.encode(sign(digest, secret, { prehash: false }), Transaction.SIGHASH_ALL));
+    };
+    if (tx.revoked) {
+      const { height, witnessScript } = tx.revoked;
+      return [ecdsa(witnessScript, keys.revocation("remote", height)), "01", witnessScript];
+    }
+    const multisig = keys.multisigFor(input.script);
+    if (multisig) {
+      const signs = (key: KeyPair): boolean => signers === "both" || signers === key;
+      const signatures = multisig.signers.map((key) => (signs(key) ? ecdsa(multisig.witnessScript, key) : ""));
+      return ["", ...signatures, multisig.witnessScript];
+    }
+    const spentScripts = tx.inputs.map(({ script }) => fromHex(script));
+    const spentValues = tx.inputs.map(({ value }) => value);
+    const digest = unsigned.hashForWitnessV1(index, spentScripts, spentValues, Transaction.SIGHASH_DEFAULT);
+    return [toHex(schnorr.sign(digest, keys.walletOutputKey().secret, NO_AUX))];
+  });
+}
+
+/** L2 witnesses have the real shape and redeem script, with zeros for signatures. */
+function l2Witnesses(tx: Tx, keys: Keys): string[][] {
+  return tx.inputs.map(({ script }) => {
+    const multisig = keys.multisigFor(script);
+    return multisig ? ["", BLANK_ECDSA, BLANK_ECDSA, multisig.witnessScript] : [BLANK_SCHNORR];
+  });
+}
+
+const REMEMBERED_TXS = 4096;
+const signed = new Map<string, string[][]>();
+
+export function witnessesOf(tx: Tx, keys: Keys, signers: Signers = "both"): string[][] {
+  if (tx.layer === "l2") return l2Witnesses(tx, keys);
+  const name = `${tx.txid} ${signers === "both" ? signers : toHex(signers.pubkey)}`;
+  const witnesses = signed.get(name) ?? l1Witnesses(tx, keys, signers);
+  if (signed.size >= REMEMBERED_TXS) signed.clear();
+  signed.set(name, witnesses);
+  return witnesses;
+}
+
+export function hexOf(tx: Tx, keys: Keys, signers: Signers = "both"): string {
+  return serialize(toWire(tx), witnessesOf(tx, keys, signers)).toString("hex");
+}

@@ -1,0 +1,65 @@
+import { readmit } from "./mempool-faults.ts";
+import { runMonitors } from "./monitor.ts";
+import { performMutation } from "./services/mutations.ts";
+import type { State } from "./state.ts";
+import type { World } from "./world.ts";
+
+export function currentTime({ now, clockOffset }: State): number {
+  return clockOffset === null ? now : Math.max(now, Date.now() + clockOffset);
+}
+
+/** When something next happens. An empty L1 block is not an event, so idle days cost nothing. */
+export function nextEventAt(world: World): number {
+  const { state } = world;
+  const l1Busy = world.l1.mempool().length > 0 && !world.condition("chain_stall");
+  const times = [
+    l1Busy ? state.l1.nextBlockAt : null,
+    state.l2.nextBlockAt,
+    ...state.delayed.map(({ at }) => at),
+    ...[...state.evicted, ...state.faults.conditions].map(({ until }) => until),
+  ];
+  return Math.min(...times.filter((time) => time !== null));
+}
+
+/** Moves the clock, with the L1 blocks that fall due on the way. */
+function moveClock(world: World, time: number): void {
+  const { l1, settings } = world.state;
+  world.state.now = Math.max(world.state.now, time);
+  if (l1.nextBlockAt === null || l1.nextBlockAt > time) return;
+  const blocks = Math.floor((time - l1.nextBlockAt) / settings.l1BlockMs) + 1;
+  if (!world.condition("chain_stall")) world.l1.mine(blocks, l1.nextBlockAt);
+  l1.nextBlockAt += blocks * settings.l1BlockMs;
+}
+
+function mineL2(world: World): void {
+  if (world.l2.mempool().length > 0) world.l2.mine(1, world.state.now);
+  world.state.l2.nextBlockAt = null;
+}
+
+/** Runs every event up to `time`, in order. */
+export function runUntil(world: World, time: number): void {
+  const { state } = world;
+  for (let at = nextEventAt(world); at <= time; at = nextEventAt(world)) {
+    moveClock(world, at);
+    if (state.l2.nextBlockAt !== null && state.l2.nextBlockAt <= at) mineL2(world);
+    state.faults.conditions = state.faults.conditions.filter(({ until }) => until === null || until > at);
+    readmit(world, at);
+    runMonitors(world);
+    const arrived = state.delayed.filter((request) => request.at <= at);
+    state.delayed = state.delayed.filter((request) => request.at > at);
+    for (const { body } of arrived) performMutation(world, body);
+  }
+  moveClock(world, time);
+}
+
+export function advance(world: World, ms: number): void {
+  const { state } = world;
+  if (state.clockOffset !== null) state.clockOffset += ms;
+  runUntil(world, state.now + ms);
+}
+
+export function mine(world: World, blocks: number): void {
+  if (blocks > 0 && !world.condition("chain_stall")) world.l1.mine(blocks, world.state.now);
+  mineL2(world);
+  runMonitors(world);
+}

@@ -1,0 +1,51 @@
+import { DUST } from "./protocol.ts";
+import { txidOf, type WireTx } from "./serialize.ts";
+import type { Coin, Output, Tx } from "./state.ts";
+
+const FINAL = 0xffffffff;
+const ANCHOR_INDEX = 0xfffffffe;
+
+export type Draft = Omit<Tx, "txid" | "version"> & { version?: number };
+
+export function toWire({ layer, version = 1, inputs, outputs, mintScript }: Draft): WireTx {
+  const index = layer === "l2" ? ANCHOR_INDEX : FINAL;
+  return {
+    layer,
+    version,
+    outputs,
+    inputs:
+      mintScript === undefined
+        ? inputs.map(({ outpoint }) => ({ outpoint, scriptSig: "", sequence: FINAL }))
+        : [{ outpoint: `${"0".repeat(64)}:${index}`, scriptSig: mintScript, sequence: index }],
+  };
+}
+
+export function makeTx(draft: Draft): Tx {
+  const wire = toWire(draft);
+  return { ...draft, version: wire.version, txid: txidOf(wire) };
+}
+
+export function coinOf(tx: Tx, vout: number): Coin {
+  const output = tx.outputs[vout];
+  if (!output) throw new Error(`transaction ${tx.txid} has no output ${vout}`);
+  return { ...output, outpoint: `${tx.txid}:${vout}` };
+}
+
+export const coinsOf = (tx: Tx): Coin[] => tx.outputs.map((_output, vout) => coinOf(tx, vout));
+export const total = (outputs: Output[]): bigint => outputs.reduce((sum, { value }) => sum + value, 0n);
+export const feeOf = (tx: Tx): bigint => (tx.mintScript === undefined ? total(tx.inputs) - total(tx.outputs) : 0n);
+
+/** An L1 output, left to the miners when it would be dust. */
+export const unlessDust = (script: string, value: bigint): Output[] => (value >= DUST ? [{ script, value }] : []);
+export const unlessEmpty = (script: string, value: bigint): Output[] => (value > 0n ? [{ script, value }] : []);
+
+/** The shortest prefix of `coins` that is worth `target(its length)`, or undefined when all of them are not. */
+export function gather(coins: Coin[], target: (count: number) => bigint): Coin[] | undefined {
+  let sum = 0n;
+  const last = coins.findIndex(({ value }, index) => (sum += value) >= target(index + 1));
+  return last < 0 ? undefined : coins.slice(0, last + 1);
+}
+
+export function without(coins: Coin[], spent: Coin[]): Coin[] {
+  return coins.filter((coin) => !spent.some(({ outpoint }) => outpoint === coin.outpoint));
+}

@@ -1,0 +1,132 @@
+import { isMarker } from "./scripts.ts";
+import { splitOutpoint } from "./serialize.ts";
+import type { Blocks, Coin, Tx } from "./state.ts";
+import { coinsOf, feeOf } from "./transaction.ts";
+
+/** One layer's blocks and mempool. The indexes are derived, so only `blocks` is saved. */
+export class UtxoChain {
+  readonly #blocks: Blocks;
+  readonly #lookUp: (txid: string) => Tx;
+  readonly #spenders = new Map<string, string>();
+  readonly #coinsByScript = new Map<string, Coin[]>();
+  readonly #mempool = new Set<Tx>();
+
+  constructor(blocks: Blocks, lookUp: (txid: string) => Tx) {
+    this.#blocks = blocks;
+    this.#lookUp = lookUp;
+    this.#reindex();
+  }
+
+  get height(): number {
+    return this.#blocks.height;
+  }
+
+  mempool(): Tx[] {
+    return [...this.#mempool];
+  }
+
+  /** Confirmed and unconfirmed, parents first. */
+  transactions(): Tx[] {
+    return Object.keys(this.#blocks.entries).map(this.#lookUp);
+  }
+
+  entry(txid: string): Blocks["entries"][string] | undefined {
+    return Object.hasOwn(this.#blocks.entries, txid) ? this.#blocks.entries[txid] : undefined;
+  }
+
+  isConfirmed(txid: string, asOf: number = this.height): boolean {
+    return (this.entry(txid)?.height ?? Infinity) <= asOf;
+  }
+
+  coin(outpoint: string): Coin | undefined {
+    const { txid, vout } = splitOutpoint(outpoint);
+    const output = this.entry(txid) && this.#lookUp(txid).outputs[vout];
+    return output && `${txid}:${vout}` === outpoint ? { ...output, outpoint } : undefined;
+  }
+
+  /** Counts a spend in the mempool. */
+  isSpent(outpoint: string): boolean {
+    return this.#spenders.has(outpoint);
+  }
+
+  isSpentAsOf(outpoint: string, asOf: number): boolean {
+    const spender = this.#spenders.get(outpoint);
+    return spender !== undefined && this.isConfirmed(spender, asOf);
+  }
+
+  /** What an index built up to block `asOf` lists for a script, largest first. */
+  indexedCoins(script: string, asOf: number = this.height): Coin[] {
+    return (this.#coinsByScript.get(script) ?? [])
+      .filter(({ outpoint }) => !this.isSpentAsOf(outpoint, asOf))
+      .filter(({ outpoint }) => this.isConfirmed(splitOutpoint(outpoint).txid, asOf))
+      .sort((a, b) => Number(b.value - a.value));
+  }
+
+  /** Every output that neither a block nor the mempool spends. */
+  unspentCoins(): Coin[] {
+    return [...this.#coinsByScript.values()].flat().filter(({ outpoint }) => !this.isSpent(outpoint));
+  }
+
+  /** Whether the node now has `tx`. It refuses one with a missing or already spent input. */
+  accept(tx: Tx): boolean {
+    if (this.entry(tx.txid)) return true;
+    const spendable = ({ outpoint, script, value }: Coin): boolean => {
+      const coin = this.coin(outpoint);
+      return coin?.value === value && coin.script === script && !this.isSpent(outpoint);
+    };
+    if (!tx.inputs.every(spendable)) return false;
+    if (feeOf(tx) < 0n || tx.outputs.some(({ value }) => value < 0n)) {
+      throw new Error(`${tx.kind} transaction ${tx.txid} creates sats`);
+    }
+    this.#blocks.entries[tx.txid] = { height: null, time: 0 };
+    this.#index(tx);
+    return true;
+  }
+
+  /** Adds `count` blocks, the first of which holds `txs`. */
+  mine(count: number, time: number, txs: Tx[] = this.mempool()): void {
+    for (const tx of txs) {
+      this.#blocks.entries[tx.txid] = { height: this.height + 1, time };
+      this.#mempool.delete(tx);
+    }
+    this.#blocks.height += count;
+  }
+
+  /** Removes unconfirmed transactions with their descendants, and returns them all. */
+  drop(txs: Tx[]): Tx[] {
+    const doomed = new Set(txs.map(({ txid }) => txid));
+    const all = this.transactions();
+    for (const tx of all) {
+      if (tx.inputs.some(({ outpoint }) => doomed.has(splitOutpoint(outpoint).txid))) doomed.add(tx.txid);
+    }
+    this.#blocks.entries = Object.fromEntries(Object.entries(this.#blocks.entries).filter(([id]) => !doomed.has(id)));
+    this.#reindex();
+    return all.filter(({ txid }) => doomed.has(txid));
+  }
+
+  /** Replaces the last `depth` blocks with a longer run of empty ones. */
+  reorganize(depth: number): void {
+    for (const entry of Object.values(this.#blocks.entries)) {
+      if (entry.height !== null && entry.height > this.height - depth) entry.height = null;
+    }
+    this.#blocks.height += 1;
+    this.#reindex();
+  }
+
+  #reindex(): void {
+    this.#spenders.clear();
+    this.#coinsByScript.clear();
+    this.#mempool.clear();
+    for (const tx of this.transactions()) this.#index(tx);
+  }
+
+  #index(tx: Tx): void {
+    if (this.entry(tx.txid)?.height === null) this.#mempool.add(tx);
+    for (const { outpoint } of tx.inputs) this.#spenders.set(outpoint, tx.txid);
+    for (const coin of coinsOf(tx).filter(({ script }) => !isMarker(script))) {
+      const coins = this.#coinsByScript.get(coin.script) ?? [];
+      coins.push(coin);
+      this.#coinsByScript.set(coin.script, coins);
+    }
+  }
+}

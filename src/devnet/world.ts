@@ -1,0 +1,62 @@
+import type { Service, StandingFault } from "./fault-schema.ts";
+import { keysFor, type Keys } from "./keys.ts";
+import { RS } from "./protocol.ts";
+import { addressOf } from "./scripts.ts";
+import type { Condition, Reservation, State, Tx, Withheld } from "./state.ts";
+import { UtxoChain } from "./utxo-chain.ts";
+
+export const isUnfinished = ({ status }: Reservation): boolean => status > RS.CLOSED;
+
+/** The saved state, with the keys and indexes that follow from it. */
+export class World {
+  readonly keys: Keys;
+  readonly l1: UtxoChain;
+  readonly l2: UtxoChain;
+  readonly address: string;
+  readonly channelId: string;
+
+  constructor(readonly state: State) {
+    this.keys = keysFor(state.seed);
+    this.l1 = new UtxoChain(state.l1, (txid) => this.tx(txid));
+    this.l2 = new UtxoChain(state.l2, (txid) => this.tx(txid));
+    this.address = addressOf(this.keys.walletScript, state.chain);
+    this.channelId = addressOf(this.keys.channel.script, state.chain);
+  }
+
+  tx(txid: string): Tx {
+    const tx = this.state.txs[txid];
+    if (!tx) throw new Error(`the devnet never made transaction ${txid}`);
+    return tx;
+  }
+
+  remember(...txs: Tx[]): void {
+    for (const tx of txs) this.state.txs[tx.txid] ??= tx;
+  }
+
+  isConfirmed(txid: string): boolean {
+    return this[this.tx(txid).layer].isConfirmed(txid);
+  }
+
+  /** Whether the transaction is now known to its layer's node. */
+  broadcast(txid: string): boolean {
+    const { state } = this;
+    const tx = this.tx(txid);
+    if (state.evicted.some((evicted) => evicted.txid === txid) || !this[tx.layer].accept(tx)) return false;
+    if (this.l2.mempool().length > 0) state.l2.nextBlockAt ??= state.now + state.settings.l2BlockMs;
+    return true;
+  }
+
+  /** Unix microseconds, as the real wallet's reservation ids are. */
+  nextId(): number {
+    this.state.lastId = Math.max(this.state.lastId + 1, Math.floor(this.state.now) * 1000);
+    return this.state.lastId;
+  }
+
+  condition(kind: StandingFault["kind"], service?: Service): Condition | undefined {
+    return this.state.faults.conditions.find((condition) => condition.kind === kind && condition.service === service);
+  }
+
+  withholds(what: Withheld): boolean {
+    return this.state.settings.withhold.includes(what);
+  }
+}
