@@ -1,0 +1,80 @@
+import type { Refusal } from "./codes.ts";
+import type { Layer, TxRef } from "./evidence.ts";
+import type { Baseline, Limits, Move } from "./move.ts";
+
+export interface Request {
+  id: string;
+  move: Move;
+  channelId: string | null;
+  /** The request must not leave after this. */
+  sendBy: number;
+  /** For wallets that honour an expiry. */
+  expiresAt: number;
+}
+
+export type Reply = { at: number } & (
+  | { result: "accepted"; reservationId: string | null; txs: TxRef[] }
+  /** Only for an error that the wallet raises before anything can move. */
+  | { result: "rejected"; error: string; passing: boolean }
+  /** `askingUntil` is set while the wallet may still be waiting for its user's approval. */
+  | { result: "unknown"; error: string; sentAt: number; askingUntil: number | null }
+  /** `sendBy` had passed, so nothing left. */
+  | { result: "unsent" }
+);
+
+/** One of the transactions that a move needs. */
+export interface Leg {
+  role: string;
+  layer: Layer;
+  txid: string | null;
+  visible: boolean;
+  confirmations: number;
+  required: number;
+}
+
+export type ChannelState = "NO_CHANNEL" | "READY_SAFE" | "READY_DEGRADED" | "UNSAFE";
+
+/** What one read shows of an attempt. */
+export interface Sighting {
+  at: number;
+  /** When the legs last changed. */
+  changedAt: number;
+  /** Evidence that could not be had, or is stale. */
+  gaps: Refusal[];
+  /** New, unclaimed transactions with the move's effect. */
+  candidates: string[];
+  /** The candidate taken as ours. It is kept through an eviction. */
+  principal: { txid: string; inputs: string[]; attribution: "wallet" | "inferred" | "person" } | null;
+  legs: Leg[];
+  /** Every visible transaction that belongs to the move. */
+  txs: TxRef[];
+  reservation: { id: string; pending: boolean; failed: boolean; named: boolean } | null;
+  /** A transaction that the wallet named as ours, and that does something else. */
+  misdirected: string | null;
+  /** The L1 height at which another transaction was first seen to spend the principal's inputs. */
+  conflictAt: number | null;
+  replaced: boolean;
+  wallet: "baseline" | "moved" | "unknown";
+  peer: "baseline" | "moved" | "unknown";
+  /** Whether the baseline's channel point has been spent on L1. */
+  pointSpent: boolean;
+  /** Whether the wallet's channel shows the move as done, and for the right amount. */
+  booked: "yes" | "not yet" | "wrongly";
+  channel: { id: string | null; state: ChannelState; problems: Refusal[] };
+}
+
+export interface Attempt {
+  request: Request;
+  baseline: Baseline;
+  limits: Limits;
+  /** `null` when the engine stopped mid-send. */
+  reply: Reply | null;
+  sighting: Sighting | null;
+  /** The transaction that a person says is this attempt's. */
+  vouched: string | null;
+  /** Time observed since the request could last have been answered, and the unbroken part with nothing to see. */
+  watchedMs: number;
+  quietMs: number;
+}
+
+export type Decision = { decision: "applied"; txid: string } | { decision: "not_applied" } | { decision: "abandon" };

@@ -1,0 +1,71 @@
+/** `CS_READY` in the wallet's channel statuses. */
+export const CS_READY = 16;
+
+/** Why the engine stops. The specification's and the adapter contract's codes are kept as they are. */
+export type Code =
+  | "AMOUNT_TOO_SMALL"
+  | "ASSET_UNSUPPORTED"
+  | "BALANCE_MISMATCH"
+  | "CHAIN_MISMATCH"
+  | "CHANNEL_BUSY"
+  | "CHANNEL_CHANGED"
+  | "CHANNEL_EXISTS"
+  | "CHANNEL_NOT_READY"
+  | "CHANNEL_POINT_SPENT"
+  | "CHANNEL_POINT_UNCONFIRMED"
+  | "COMMITMENT_INVALID"
+  | "COMMIT_HEIGHT_REGRESSED"
+  | "CSV_DELAY_UNACCEPTABLE"
+  | "DEADLINE_PASSED"
+  | "EVIDENCE_CONTRADICTS"
+  | "EXPAND_NOT_NEEDED"
+  | "GATE_PASS_EXPIRED"
+  | "INDEXER_STALE"
+  | "INSUFFICIENT_CHANNEL_CAPACITY"
+  | "INSUFFICIENT_L1_BALANCE"
+  | "INSUFFICIENT_L1_FEE_BALANCE"
+  | "INSUFFICIENT_SPENDABLE_BALANCE"
+  | "INVALID_DESTINATION"
+  | "L2_BALANCE_PENDING"
+  | "LATE_ARRIVAL"
+  | "MISSING_COMMITMENT_EXPORT"
+  | "MISSING_L1_TX_STATUS"
+  | "MISSING_L2_UTXO_STATUS"
+  | "MISSING_PEER_CHANNEL_STATE"
+  | "MISSING_RESERVATION_STATE"
+  | "NOT_APPLIED"
+  | "NO_REMOTE_BALANCE"
+  | "PEER_OFFLINE"
+  | "PEER_STATE_MISMATCH"
+  | "PUNISH_COVERAGE_MISSING"
+  | "PUNISH_COVERAGE_UNKNOWN"
+  | "RESERVATION_FAILED"
+  | "RESERVATION_STUCK"
+  | "SAFETY_SNAPSHOT_REQUIRED"
+  | "SEVERAL_CANDIDATES"
+  | "SIGNATURE_INVALID"
+  | "STATE_BACKUP_MISSING"
+  | "TRANSACTION_REPLACED"
+  | "UNBACKED_ACCEPTANCE"
+  | "UTXO_LOCKED"
+  | "WALLET_CHANGED"
+  | "WALLET_LOCKED"
+  | "WALLET_NOT_READY"
+  | "WALLET_REJECTED"
+  | "WALLET_ROLLED_BACK"
+  | "WALLET_UNAVAILABLE"
+  | "WRONG_EFFECT";
+
+export interface Refusal {
+  rule: Code;
+  limit: string;
+  observed: string;
+  message: string;
+}
+
+export const refusal = (rule: Code, limit: string, observed: string, message: string): Refusal => ({
+  rule,
+  limit,
+  observed,
+  message,
+});

@@ -1,0 +1,114 @@
+import type { Attempt, Decision, Reply } from "../model/attempt.ts";
+import { refusal, type Refusal } from "../model/codes.ts";
+import type { Evidence } from "../model/evidence.ts";
+import { claimantOf, type Abandoned, type Order } from "../model/move.ts";
+import { refusalsOf, type Check } from "../rules/check.ts";
+import { objection, reconsider } from "../rules/reconcile.ts";
+import { patienceMs } from "../rules/timing.ts";
+import type { GateInput, GateOutput } from "../steps/gate.ts";
+
+export type Ending = "confirmed" | "blocked" | "failed" | "abandoned";
+
+export interface OperationContext {
+  order: Order;
+  /** The request that is, or may be, with the wallet. */
+  attempt: Attempt | null;
+  attempts: number;
+  /** No retry may start after this. */
+  retryBy: number | null;
+  checks: Check[];
+  refusals: Refusal[];
+  abandoned: Abandoned[];
+  /** A person's latest decision. */
+  resolution: { decision: Decision; reviewed: boolean; objection: Refusal | null } | null;
+  ending: Ending | null;
+}
+
+export type OperationEvent = { type: "RECHECK" } | ({ type: "RESOLVE" } & Decision);
+
+type Change = Partial<OperationContext>;
+
+export const initialContext = (order: Order): OperationContext => ({
+  order,
+  attempt: null,
+  attempts: 0,
+  retryBy: null,
+  checks: [],
+  refusals: [],
+  abandoned: [],
+  resolution: null,
+  ending: null,
+});
+
+export function attemptOf({ attempt }: OperationContext): Attempt {
+  if (!attempt) throw new Error("This state is reached only after a send.");
+  return attempt;
+}
+
+export function gateInput({ order, attempt, attempts, retryBy }: OperationContext): GateInput {
+  const deadline = attempt && retryBy !== null ? Math.min(order.terms.deadline, retryBy) : order.terms.deadline;
+  return { order: { ...order, terms: { ...order.terms, deadline } }, begun: order.step > 0 || attempts > 0 };
+}
+
+export function beginAttempt({ order, attempts, retryBy }: OperationContext, { pass, checks }: GateOutput): Change {
+  if (!pass) throw new Error("Nothing is sent without a gate pass.");
+  const { baseline, limits, sendBy } = pass;
+  const request = {
+    id: `${claimantOf(order)}/${attempts + 1}`,
+    move: order.move,
+    channelId: baseline.channelPlace?.address ?? null,
+    sendBy,
+    expiresAt: sendBy + limits.requestTimeoutMs,
+  };
+  return {
+    checks,
+    refusals: [],
+    attempts: attempts + 1,
+    retryBy: retryBy ?? sendBy + patienceMs(limits),
+    attempt: { request, baseline, limits, reply: null, sighting: null, vouched: null, watchedMs: 0, quietMs: 0 },
+  };
+}
+
+export const noteRefusal = ({ checks }: GateOutput): Change => ({ checks, refusals: refusalsOf(checks) });
+
+/** For a request that certainly did nothing, so there is no attempt left to follow. */
+export function dropAttempt(reply: Reply): Change {
+  const reason =
+    reply.result === "rejected"
+      ? refusal("WALLET_REJECTED", "accepted", "rejected", `The wallet refused the request: ${reply.error}`)
+      : refusal("GATE_PASS_EXPIRED", "fresh evidence", "stale", "The checks took so long that their result was stale.");
+  return { attempt: null, refusals: [reason] };
+}
+
+/** Leaves a mark by which the attempt is recognised if it arrives after all. */
+export function giveUp(context: OperationContext): Change {
+  const { order, attempt, abandoned } = context;
+  const sighting = attempt?.sighting;
+  if (!attempt || !sighting || (sighting.principal && !sighting.replaced)) return {};
+  const mark: Abandoned = {
+    requestId: attempt.request.id,
+    operationId: order.terms.operationId,
+    move: order.move,
+    // A person has seen the present candidates, so they are not news.
+    baseline: { ...attempt.baseline, txids: [...attempt.baseline.txids, ...sighting.candidates] },
+    at: sighting.at,
+  };
+  return { abandoned: [...abandoned.filter((it) => it.requestId !== mark.requestId), mark] };
+}
+
+export const notApplied = (why: string): Refusal =>
+  refusal("NOT_APPLIED", "applied", "not applied", `${why} It is safe to prepare this again.`);
+
+/** The attempt as the person would have it. */
+export function asDecided(context: OperationContext): Attempt {
+  const decision = context.resolution?.decision;
+  return decision?.decision === "applied" ? { ...attemptOf(context), vouched: decision.txid } : attemptOf(context);
+}
+
+export function review(context: OperationContext, evidence: Evidence): Change {
+  if (!context.resolution) return {};
+  const { decision } = context.resolution;
+  const attempt = reconsider(context.order, asDecided(context), evidence);
+  const against = objection(decision, attempt);
+  return { resolution: { decision, reviewed: true, objection: against }, ...(against ? {} : { attempt }) };
+}

@@ -1,0 +1,261 @@
+import { assign, setup } from "xstate";
+import { observe, send } from "../effects.ts";
+import type { Decision, Reply } from "../model/attempt.ts";
+import type { Order } from "../model/move.ts";
+import { BOOKED } from "../rules/progress.ts";
+import { queryFor } from "../rules/sighting.ts";
+import { ATTEMPTS_MAX } from "../rules/timing.ts";
+import { gate, type GateOutput } from "../steps/gate.ts";
+import { tracking, type TrackingOutput } from "../steps/tracking.ts";
+import { unknownResult, type UnknownResultOutput } from "../steps/unknown-result.ts";
+import {
+  asDecided,
+  attemptOf,
+  beginAttempt,
+  dropAttempt,
+  gateInput,
+  giveUp,
+  initialContext,
+  notApplied,
+  noteRefusal,
+  review,
+  type Ending,
+  type OperationContext,
+  type OperationEvent,
+} from "./context.ts";
+
+/** XState gives a named guard no type for the event of the invoke that it follows. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller names the invoke's output
+const outputOf = <T>(event: object): T => (event as { output: T }).output;
+
+const replied = (event: object, result: Reply["result"]): boolean => outputOf<Reply>(event).result === result;
+const judged = (event: object, verdict: (TrackingOutput | UnknownResultOutput)["verdict"]): boolean =>
+  outputOf<TrackingOutput | UnknownResultOutput>(event).verdict === verdict;
+const upheld = ({ resolution }: OperationContext, decision: Decision["decision"]): boolean =>
+  resolution?.decision.decision === decision && resolution.objection === null;
+
+const base = setup({
+  types: {
+    input: {} as Order,
+    context: {} as OperationContext,
+    output: {} as OperationContext,
+    events: {} as OperationEvent,
+  },
+  actors: { gate, send, unknownResult, tracking, observe },
+  guards: {
+    // A retry goes ahead only on the very state that the proof was about.
+    gatePassed: ({ context: { attempt }, event }) => {
+      const { pass } = outputOf<GateOutput>(event);
+      return !!pass && (!attempt || JSON.stringify(attempt.baseline.channel) === JSON.stringify(pass.baseline.channel));
+    },
+    wasSent: ({ context }) => context.attempt !== null,
+    accepted: ({ event }) => replied(event, "accepted"),
+    rejected: ({ event }) => replied(event, "rejected"),
+    passExpired: ({ event }) => replied(event, "unsent"),
+    rejectedForNow: ({ context, event }) => {
+      const reply = outputOf<Reply>(event);
+      return (
+        reply.result === "rejected" && reply.passing && gateInput({ ...context, attempts: context.attempts - 1 }).begun
+      );
+    },
+    attemptsLeft: ({ context }) => context.attempts < ATTEMPTS_MAX,
+    applied: ({ event }) => judged(event, "applied"),
+    provenNotApplied: ({ event }) => judged(event, "not_applied"),
+    mayRetry: ({ context: { attempts, attempt, retryBy } }) =>
+      attempts < ATTEMPTS_MAX && (attempt?.sighting?.at ?? Infinity) < (retryBy ?? 0),
+    reached: ({ event }) => judged(event, "reached"),
+    unbacked: ({ event }) => judged(event, "unbacked"),
+    appliedUpheld: ({ context }) => upheld(context, "applied"),
+    notAppliedUpheld: ({ context }) => upheld(context, "not_applied"),
+    abandonChosen: ({ context }) => upheld(context, "abandon"),
+    abandonUnsent: ({ event }) => event.type === "RESOLVE" && event.decision === "abandon",
+  },
+  actions: {
+    beginAttempt: assign(({ context, event }) => beginAttempt(context, outputOf(event))),
+    noteRefusal: assign(({ event }) => noteRefusal(outputOf(event))),
+    forbidRetry: assign({ retryBy: 0 }),
+    noteReply: assign({ attempt: ({ context, event }) => ({ ...attemptOf(context), reply: outputOf<Reply>(event) }) }),
+    dropAttempt: assign(({ event }) => dropAttempt(outputOf(event))),
+    noteAttempt: assign({ attempt: ({ event }) => outputOf<TrackingOutput>(event).attempt }),
+    noteDoubts: assign({ refusals: ({ event }) => outputOf<TrackingOutput>(event).refusals }),
+    clearDoubts: assign({ refusals: [] }),
+    giveUp: assign(({ context }) => giveUp(context)),
+    noteNotApplied: assign({ refusals: ({ context }, why: string) => [notApplied(why), ...context.refusals] }),
+    noteDecision: assign(({ context, event }) => {
+      if (event.type !== "RESOLVE") return {};
+      const decision: Decision =
+        event.decision === "applied" ? { decision: "applied", txid: event.txid } : { decision: event.decision };
+      return { resolution: { decision, reviewed: context.attempt === null, objection: null } };
+    }),
+    review: assign(({ context, event }) => review(context, outputOf(event))),
+    end: assign({ ending: (_, ending: Ending) => ending }),
+  },
+});
+
+export type OperationMachine = ReturnType<typeof base.createMachine>;
+type StateConfig = Parameters<typeof base.createStateConfig>[0];
+
+export interface Stage {
+  state: string;
+  /** The role of the transaction that ends this stage. */
+  milestone: string;
+  description: string;
+}
+
+const SAFETY_SNAPSHOT: Stage = {
+  state: "takingSafetySnapshot",
+  milestone: BOOKED,
+  description: "Waiting for the wallet to show it, and taking a safety snapshot",
+};
+
+const resolvable = { RESOLVE: { target: "#reviewing", actions: "noteDecision" } } as const;
+
+function stageStates(stages: Stage[]): Record<string, StateConfig> {
+  return Object.fromEntries(
+    stages.map(({ state, milestone, description }, index): [string, StateConfig] => [
+      state,
+      {
+        description,
+        invoke: {
+          id: "tracking",
+          src: "tracking",
+          input: ({ context }) => ({ order: context.order, attempt: attemptOf(context), milestone }),
+          onDone: [
+            { guard: "reached", target: stages[index + 1]?.state ?? "#confirmed", actions: "noteAttempt" },
+            { guard: "unbacked", target: "#reconciling", actions: "noteAttempt" },
+            { target: "#needsOperator", actions: ["noteAttempt", "noteDoubts"] },
+          ],
+        },
+      },
+    ]),
+  );
+}
+
+/** The statechart that every operation shares: gate, send once, then follow its own stages to the end. */
+export function defineOperation(id: string, description: string, stages: [Stage, ...Stage[]]): OperationMachine {
+  return base.createMachine({
+    id,
+    version: "1",
+    description,
+    context: ({ input }) => initialContext(input),
+    initial: "gating",
+    states: {
+      gating: {
+        description: "Checking that it is safe",
+        invoke: {
+          id: "gate",
+          src: "gate",
+          input: ({ context }) => gateInput(context),
+          onDone: [
+            { guard: "gatePassed", target: "sending", actions: "beginAttempt" },
+            // What stopped the retry may be the first request, arriving late.
+            { guard: "wasSent", target: "reconciling", actions: ["noteRefusal", "forbidRetry"] },
+            { target: "blocked", actions: "noteRefusal" },
+          ],
+        },
+        on: {
+          RESOLVE: [
+            { guard: "wasSent", target: "reviewing", actions: "noteDecision" },
+            { guard: "abandonUnsent", target: "blocked", actions: "noteDecision" },
+          ],
+        },
+      },
+      sending: {
+        description: "Sending the request, once; the decision is already on disk",
+        invoke: {
+          id: "send",
+          src: "send",
+          input: ({ context }) => attemptOf(context).request,
+          onDone: [
+            { guard: "accepted", target: "following", actions: "noteReply" },
+            { guard: "passExpired", target: "notSent", actions: "dropAttempt" },
+            { guard: "rejectedForNow", target: "notSent", actions: "dropAttempt" },
+            { guard: "rejected", target: "failed", actions: "dropAttempt" },
+            { target: "reconciling", actions: "noteReply" },
+          ],
+          onError: "reconciling",
+        },
+      },
+      notSent: {
+        description: "The wallet certainly did nothing",
+        always: [{ guard: "attemptsLeft", target: "gating" }, { target: "failed" }],
+      },
+      following: {
+        description: "Following the transactions",
+        entry: "clearDoubts",
+        initial: stages[0].state,
+        states: stageStates([...stages, SAFETY_SNAPSHOT]),
+        on: resolvable,
+      },
+      reconciling: {
+        id: "reconciling",
+        description: "The result is unknown; nothing is sent again without proof",
+        invoke: {
+          id: "unknownResult",
+          src: "unknownResult",
+          input: ({ context }) => ({ order: context.order, attempt: attemptOf(context) }),
+          onDone: [
+            { guard: "applied", target: "following", actions: "noteAttempt" },
+            { guard: "provenNotApplied", target: "neverArrived", actions: ["noteAttempt", "giveUp"] },
+            { target: "needsOperator", actions: ["noteAttempt", "noteDoubts"] },
+          ],
+        },
+        on: resolvable,
+      },
+      neverArrived: {
+        description: "Retries are bounded in number and age",
+        always: [
+          { guard: "mayRetry", target: "gating", actions: "clearDoubts" },
+          {
+            target: "failed",
+            actions: { type: "noteNotApplied", params: "The request never arrived, and is not sent again." },
+          },
+        ],
+      },
+      needsOperator: {
+        id: "needsOperator",
+        description: "Stopped for a person; the wallet stays held",
+        tags: "needsOperator",
+        on: { RECHECK: { target: "reconciling", actions: "clearDoubts" }, ...resolvable },
+      },
+      reviewing: {
+        id: "reviewing",
+        description: "Checking a person's decision against fresh evidence",
+        entry: "clearDoubts",
+        invoke: {
+          id: "observe",
+          src: "observe",
+          input: ({ context }) => queryFor(context.order, asDecided(context)),
+          onDone: { target: "deciding", actions: "review" },
+        },
+      },
+      deciding: {
+        description: "A decision that the evidence contradicts is refused",
+        always: [
+          { guard: "appliedUpheld", target: "following" },
+          {
+            guard: "notAppliedUpheld",
+            target: "failed",
+            actions: ["giveUp", { type: "noteNotApplied", params: "A person found that the request did nothing." }],
+          },
+          { guard: "abandonChosen", target: "abandoned", actions: "giveUp" },
+          { target: "reconciling" },
+        ],
+      },
+      confirmed: {
+        id: "confirmed",
+        description: "Done, and proven by the chains",
+        type: "final",
+        entry: { type: "end", params: "confirmed" },
+      },
+      blocked: { description: "Refused before sending", type: "final", entry: { type: "end", params: "blocked" } },
+      failed: { description: "Nothing moved", type: "final", entry: { type: "end", params: "failed" } },
+      abandoned: {
+        description: "A person stopped following it",
+        type: "final",
+        entry: { type: "end", params: "abandoned" },
+      },
+    },
+    output: ({ context }) => context,
+  });
+}

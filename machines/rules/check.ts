@@ -1,0 +1,66 @@
+import type { Code, Refusal } from "../model/codes.ts";
+
+export type CheckId =
+  | "deadline"
+  | "wallet"
+  | "wallet_unlocked"
+  | "service_ready"
+  | "network"
+  | "l1_indexer"
+  | "l2_indexer"
+  | "peer_online"
+  | "asset"
+  | "inscriptions"
+  | "channel_ready"
+  | "channel_idle"
+  | "late_arrival"
+  | "utxos_unlocked"
+  | "safety_snapshot"
+  | "commit_height"
+  | "channel_address"
+  | "commitment_inputs"
+  | "commitment_signatures"
+  | "peer_signature"
+  | "commitment_outputs"
+  | "channel_point"
+  | "l2_outputs"
+  | "punish_coverage"
+  | "state_backup"
+  | "peer_state"
+  | "csv_delay"
+  | "l2_pending"
+  | "funds";
+
+/**
+ * How a blocking check clears. `wait` clears as the chains go on, and is never a reason to refuse. `later` may clear
+ * by itself: it refuses a plan that has not begun and pauses one that has. `fix` needs someone to act.
+ */
+export type Remedy = "wait" | "later" | "fix";
+
+export type Blocking = { id: CheckId; status: "missing" | "failed"; remedy: Remedy } & Refusal;
+export type Check = { id: CheckId; status: "verified" | "attested" | "waived"; message: string } | Blocking;
+
+export const verified = (id: CheckId, message: string): Check => ({ id, status: "verified", message });
+export const attested = (id: CheckId, message: string): Check => ({ id, status: "attested", message });
+
+export const missing = (id: CheckId, remedy: Remedy, rule: Code, message: string): Check => ({
+  id,
+  status: "missing",
+  remedy,
+  rule,
+  limit: "evidence",
+  observed: "unknown",
+  message,
+});
+
+export const failed = (id: CheckId, remedy: Remedy, refusal: Refusal): Check => ({
+  id,
+  status: "failed",
+  remedy,
+  ...refusal,
+});
+
+export const isBlocking = (check: Check): check is Blocking => check.status === "missing" || check.status === "failed";
+
+export const refusalsOf = (checks: Check[]): Refusal[] =>
+  checks.filter(isBlocking).map(({ rule, limit, observed, message }) => ({ rule, limit, observed, message }));

@@ -1,0 +1,57 @@
+import { minus, plus, spare, times, type Amount } from "../model/amount.ts";
+import { balanceOf, SATS, type AssetId, type Balances } from "../model/asset.ts";
+import { valueOf, type Evidence } from "../model/evidence.ts";
+
+// The wallet never exposes the Core Node's fee configuration, so these are the SDK's defaults and count as estimates.
+export const OPEN_FEE: Amount = "10000";
+export const OPEN_MIN: Amount = "40000";
+/** Plain sats that must stay on our side, to pay for a commitment. */
+export const COMMITMENT_RESERVE: Amount = "10000";
+export const COMMITMENT_FEE_RATE_MAX = 10;
+export const SPLICING_OUT_FEE: Amount = "2000";
+export const WITHDRAW_FEE: Amount = "2000";
+export const L2_FEE: Amount = "10";
+export const DUST: Amount = "330";
+
+export const minerFee = (vbytes: number, feeRate: number): Amount => times(String(vbytes), feeRate);
+
+export interface Fee {
+  what: string;
+  sats: Amount;
+  estimate: boolean;
+}
+
+export const estimated = (what: string, sats: Amount): Fee => ({ what, sats, estimate: true });
+export const l2Fee: Fee = { what: "SatoshiNet fee", sats: L2_FEE, estimate: false };
+
+/** Where the assets are: live, or as a plan will leave them. */
+export interface Position {
+  l1: Balances;
+  l2: Balances;
+  channel: { local: Balances; remote: Balances } | null;
+}
+
+export function positionOf(evidence: Evidence): Position | null {
+  const [wallet, l1, l2] = [valueOf(evidence.wallet), valueOf(evidence.l1), valueOf(evidence.l2)];
+  if (!wallet || !l1 || !l2) return null;
+  const channel = wallet.channel && { local: wallet.channel.local, remote: wallet.channel.remote };
+  return { l1: l1.balances, l2: l2.balances, channel };
+}
+
+export const credit = (balances: Balances, asset: AssetId, ...amounts: Amount[]): Balances => ({
+  ...balances,
+  [asset]: plus(balanceOf(balances, asset), ...amounts),
+});
+
+export const debit = (balances: Balances, asset: AssetId, ...amounts: Amount[]): Balances => ({
+  ...balances,
+  [asset]: minus(balanceOf(balances, asset), ...amounts),
+});
+
+export const sidesOf = (position: Position): NonNullable<Position["channel"]> =>
+  position.channel ?? { local: {}, remote: {} };
+
+/** What can leave our side of the channel while it stays open. */
+export function availableInChannel(position: Position, asset: AssetId): Amount {
+  return spare(balanceOf(sidesOf(position).local, asset), asset === SATS ? COMMITMENT_RESERVE : "0");
+}

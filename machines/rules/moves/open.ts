@@ -1,0 +1,45 @@
+import { minus, plus } from "../../model/amount.ts";
+import { quantity, SATS } from "../../model/asset.ts";
+import { COMMITMENT_RESERVE, debit, estimated, minerFee, OPEN_FEE, OPEN_MIN } from "../economics.ts";
+import { affordsOnL1, anchorOf, shortOf, spendsFrom, type MoveRules } from "./shape.ts";
+
+const VBYTES = 200;
+
+export const open: MoveRules = {
+  reservationType: "open",
+  layer: "btc_l1",
+  heights: 0,
+  describe: (move) => `Open a channel with ${quantity(move.amount)}`,
+
+  refuse: (move, position) => [
+    ...shortOf(
+      "AMOUNT_TOO_SMALL",
+      { needs: OPEN_MIN, has: move.amount },
+      ({ needs, has }) => `A channel opens with at least ${needs}, not ${has}.`,
+    ),
+    ...affordsOnL1("INSUFFICIENT_L1_BALANCE", "Opening", plus(move.amount, minerFee(VBYTES, move.feeRate)), position),
+  ],
+
+  project(move, position) {
+    const miner = minerFee(VBYTES, move.feeRate);
+    return {
+      position: {
+        ...position,
+        l1: debit(position.l1, SATS, move.amount, miner),
+        channel: { local: { [SATS]: minus(move.amount, OPEN_FEE) }, remote: {} },
+      },
+      fees: [estimated("Core Node's opening fee", OPEN_FEE), estimated("miner fee", miner)],
+      risks: [`${quantity(COMMITMENT_RESERVE)} stay in the channel until it is closed.`],
+    };
+  },
+
+  // The Core Node sets its fee, so only the total that leaves the wallet is known beforehand.
+  hasEffect: (tx, { move, baseline, channelScript }) =>
+    !spendsFrom(tx, channelScript) &&
+    tx.outputs.some((output) => output.script === channelScript) &&
+    plus(...tx.outputs.filter((output) => output.script !== baseline.wallet.script).map((output) => output.sats)) ===
+      move.amount,
+
+  legs: (principal, activity) => [{ role: "funding", layer: "btc_l1", txid: principal }, anchorOf(principal, activity)],
+  localChanges: () => null,
+};

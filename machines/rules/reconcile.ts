@@ -1,0 +1,120 @@
+import type { Attempt, Decision, Leg, Sighting } from "../model/attempt.ts";
+import { refusal, type Refusal } from "../model/codes.ts";
+import type { Evidence } from "../model/evidence.ts";
+import type { Order } from "../model/move.ts";
+import { sight } from "./sighting.ts";
+import { answeredBy, backoffMs } from "./timing.ts";
+
+export type Sighted = Attempt & { sighting: Sighting };
+
+export const legConfirmed = (leg: Leg): boolean => leg.confirmations >= leg.required;
+
+/** Everything was read, and nothing shows that the request arrived. The Core Node's word may still be lacking. */
+export const isQuiet = (it: Sighting): boolean =>
+  it.gaps.length === 0 &&
+  it.wallet === "baseline" &&
+  it.peer !== "moved" &&
+  !it.pointSpent &&
+  !it.reservation &&
+  !it.principal &&
+  it.candidates.length === 0;
+
+/** The pause before the next read of an unknown result: even while proof builds up, and slower otherwise. */
+export function watchPauseMs({ sighting, limits, watchedMs }: Attempt): number {
+  const even = Math.max(limits.pollMs, Math.ceil(limits.settleMs / 20));
+  return sighting && isQuiet(sighting) ? even : backoffMs(limits, watchedMs);
+}
+
+/** The attempt after one more read. Only observed time counts: a restart or a clock jump is worth two pauses. */
+export function reconsider(order: Order, attempt: Attempt, evidence: Evidence): Sighted {
+  const before = attempt.sighting;
+  const sighting = sight(order, attempt, evidence);
+  const elapsedMs = before ? evidence.at - Math.max(before.at, answeredBy(attempt)) : 0;
+  const observedMs = Math.max(0, Math.min(elapsedMs, 2 * watchPauseMs(attempt)));
+  const stillQuiet = before && isQuiet(before) && isQuiet(sighting);
+  return {
+    ...attempt,
+    // The timeout that the request was sent under still bounds it.
+    limits: { ...evidence.limits, requestTimeoutMs: attempt.limits.requestTimeoutMs },
+    sighting,
+    watchedMs: attempt.watchedMs + observedMs,
+    quietMs: stillQuiet ? attempt.quietMs + observedMs : 0,
+  };
+}
+
+/** Evidence that no wait will explain, whether or not the result is known. */
+export function anomaly(it: Sighting): Refusal | null {
+  const settled = it.principal?.attribution === "wallet" || it.principal?.attribution === "person";
+  if (it.candidates.length > 1 && !settled) {
+    const list = it.candidates.join(", ");
+    const message = `Several new transactions have this effect: ${list}. Someone else may be using the wallet.`;
+    return refusal("SEVERAL_CANDIDATES", "1", String(it.candidates.length), message);
+  }
+  if (it.misdirected) {
+    const message = `The wallet answered with ${it.misdirected}, which does not move what was asked to where it was asked.`;
+    return refusal("WRONG_EFFECT", "the requested effect", it.misdirected, message);
+  }
+  if (it.reservation?.failed && it.principal?.attribution !== "person") {
+    const message = `The wallet's reservation ${it.reservation.id} failed. Check on both chains where the assets are.`;
+    return refusal("RESERVATION_FAILED", "finished", "failed", message);
+  }
+  if (it.replaced && it.principal) {
+    const message = `Another transaction has spent the inputs of ${it.principal.txid}, which can no longer confirm.`;
+    return refusal("TRANSACTION_REPLACED", it.principal.txid, "replaced", message);
+  }
+  return null;
+}
+
+/** Why an unknown result stays unknown. */
+export function doubts({ sighting: it, reply }: Sighted): Refusal[] {
+  if (it.gaps.length > 0) return it.gaps;
+  if (it.reservation?.pending) {
+    const message = `The wallet's reservation ${it.reservation.id} has made no transaction that the chains show.`;
+    return [refusal("RESERVATION_STUCK", "a visible transaction", "none", message)];
+  }
+  if (it.wallet === "baseline" && it.peer === "moved") {
+    const message =
+      "The Core Node has moved on and the wallet has not, so the wallet's commitment may be revoked. " +
+      "Do not force close. Restore the wallet's state from the Core Node.";
+    return [refusal("PEER_STATE_MISMATCH", "both at the baseline", "the Core Node advanced", message)];
+  }
+  if (!isQuiet(it)) {
+    const message = "The channel has changed since the request was sent, but no transaction has the request's effect.";
+    return [refusal("CHANNEL_CHANGED", "the baseline", "changed", message)];
+  }
+  if (reply?.result === "accepted") {
+    const message = "The wallet accepted the request, but neither it nor the chains show any trace of it.";
+    return [refusal("UNBACKED_ACCEPTANCE", "a reservation or a transaction", "none", message)];
+  }
+  const message =
+    "The wallet and the chains show no trace of the request, but only the Core Node's state could prove that " +
+    "it never arrived, and the engine cannot read that.";
+  return [refusal("MISSING_PEER_CHANNEL_STATE", "the Core Node at the baseline", "unknown", message)];
+}
+
+/** What speaks against a person's decision. Evidence that is only missing does not. */
+export function objection(decision: Decision, attempt: Sighted): Refusal | null {
+  const it = attempt.sighting;
+  const object = (observed: string, message: string): Refusal =>
+    refusal("EVIDENCE_CONTRADICTS", decision.decision, observed, message);
+  if (decision.decision === "abandon") return null;
+  if (decision.decision === "applied") {
+    if (it.candidates.includes(decision.txid)) return null;
+    const why = it.gaps[0]?.message ?? "Check the id.";
+    return object("no match", `The chains show no new, unclaimed ${decision.txid} with this step's effect. ${why}`);
+  }
+  const live = it.candidates[0] ?? (it.replaced ? null : it.principal?.txid) ?? it.misdirected;
+  if (live) return object(live, `The request led to ${live}. Use --applied with it, or --abandon.`);
+  if (it.reservation?.pending && !it.replaced) {
+    return object(
+      "pending",
+      `The wallet is still working on reservation ${it.reservation.id}. Wait, or use --abandon.`,
+    );
+  }
+  if (it.wallet === "baseline" && it.peer === "moved") {
+    return object("the Core Node advanced", "The Core Node has moved on, so the request did arrive. Use --abandon.");
+  }
+  const waitS = Math.ceil((answeredBy(attempt) + attempt.limits.settleMs - it.at) / 1000);
+  if (waitS <= 0 || it.replaced || it.reservation?.failed) return null;
+  return object("too early", `The request could still arrive for another ${waitS} s. Wait, or use --abandon.`);
+}

@@ -1,0 +1,29 @@
+import type { Attempt } from "../model/attempt.ts";
+import type { Limits } from "../model/move.ts";
+
+const HOUR_MS = 3_600_000;
+
+/** How long a plan may take: L1 can leave a transaction unconfirmed for days. */
+export const PLAN_MS = 7 * 24 * HOUR_MS;
+/** Bounds the sends of one step, so that a wallet that drops everything is not asked for ever. */
+export const ATTEMPTS_MAX = 3;
+
+const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
+
+/** How long a gate pass stays good, counted from the start of the read behind it. */
+export const passMs = (limits: Limits): number => clamp(limits.requestTimeoutMs, 5_000, 30_000);
+
+/** Polls slow down as a wait grows, so it costs few reads and is seen to end at most an eighth late. */
+export const backoffMs = (limits: Limits, waitedMs: number): number =>
+  Math.ceil(clamp(waitedMs / 8, limits.pollMs, limits.pollMs * 120));
+
+/** How long an unclear result is watched before a person is asked, and how old a request may be and still be retried. */
+export const patienceMs = (limits: Limits): number =>
+  Math.max(HOUR_MS, 4 * (limits.settleMs + limits.requestTimeoutMs));
+
+/** The last moment at which the request could have been sent and answered. */
+export function answeredBy({ request, reply, limits }: Attempt): number {
+  if (reply === null) return request.sendBy + limits.requestTimeoutMs;
+  if (reply.result !== "unknown") return reply.at;
+  return Math.max(reply.at, reply.sentAt + limits.requestTimeoutMs, reply.askingUntil ?? 0);
+}

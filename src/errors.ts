@@ -1,0 +1,57 @@
+import { z } from "zod";
+
+export interface Refusal {
+  rule: string;
+  limit: string;
+  observed: string;
+  message: string;
+}
+
+/** Sato Kit's error codes. */
+export type ErrorCode = "unknown_tool" | "invalid_input" | "policy_refused" | "not_configured" | "error";
+
+/** An error whose message names the cause and the next step. */
+export class EngineError extends Error {
+  override readonly name = "EngineError";
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly refusals?: Refusal[],
+  ) {
+    super(message);
+  }
+}
+
+export const refused = (refusals: Refusal[]): EngineError =>
+  new EngineError("policy_refused", refusals.map((it) => it.message).join(" "), refusals);
+
+const TEXT_MAX = 300;
+
+/** Text from outside, made one bounded line that cannot steer a terminal. */
+export function plainText(text: string): string {
+  const line = text.slice(0, TEXT_MAX).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+/gu, " ");
+  return line.trim() + (text.length > TEXT_MAX ? "…" : "");
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string {
+  const where = issue.path.join(".");
+  if (issue.code === "unrecognized_keys") {
+    return `unknown field ${issue.keys.map((key) => `"${plainText(where ? `${where}.${key}` : key)}"`).join(", ")}`;
+  }
+  return where ? `${plainText(where)}: ${issue.message}` : issue.message;
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof z.ZodError) return error.issues.slice(0, 5).map(describeIssue).join("; ");
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Parses what a user wrote, and says what is wrong with it in their terms. */
+export function parseOrExplain<T>(schema: z.ZodType<T>, value: unknown, code: ErrorCode, what: string): T {
+  const parsed = schema.safeParse(value, { error: (issue) => (issue.input === undefined ? "is required" : undefined) });
+  if (parsed.success) return parsed.data;
+  const unknownField = parsed.error.issues.some((it) => it.code === "unrecognized_keys" && it.path.length === 0);
+  const fields = unknownField && schema instanceof z.ZodObject ? Object.keys(schema.shape) : null;
+  const hint = fields ? ` The fields are: ${fields.join(", ") || "none"}.` : "";
+  throw new EngineError(code, `${what}: ${messageOf(parsed.error).replace(/\.$/, "")}.${hint}`);
+}

@@ -1,0 +1,45 @@
+import { messageOf } from "./errors.ts";
+
+/** One service that speaks JSON: a GET without a body, a POST with one. It rejects unless it has a whole answer. */
+export type Endpoint = (path: string, body?: unknown, signal?: AbortSignal) => Promise<unknown>;
+
+const REPLY_BYTES_MAX = 16 * 1024 * 1024;
+
+async function readJson(response: Response): Promise<unknown> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+    bytes += chunk.length;
+    if (bytes > REPLY_BYTES_MAX) throw new Error("the reply is larger than 16 MiB");
+    chunks.push(chunk);
+  }
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  try {
+    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+  } catch {
+    throw new Error("the reply is not JSON");
+  }
+}
+
+/** Never retries and never follows a redirect, since either could send a request twice. */
+export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
+  return async (path, body, signal) => {
+    const url = new URL(base);
+    if (path !== "/") url.pathname = url.pathname.replace(/\/$/, "") + path;
+    const timeout = AbortSignal.timeout(Math.ceil(timeoutMs()));
+    try {
+      const response = await fetch(url, {
+        ...(body === undefined
+          ? {}
+          : { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) }),
+        redirect: "error",
+        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+      });
+      return await readJson(response);
+    } catch (error) {
+      // The URL may hold a secret, so only the cause is passed on.
+      const cause = error instanceof Error && error.cause ? error.cause : error;
+      throw new Error(timeout.aborted ? "timeout" : messageOf(cause) || "connection refused", { cause: error });
+    }
+  };
+}

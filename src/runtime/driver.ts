@@ -1,0 +1,137 @@
+import type { AnyEventObject } from "xstate";
+import type { Clock } from "./clock.ts";
+import type { Run } from "./records.ts";
+import { awaitedBy, type Stimulus } from "./tree.ts";
+
+export interface Effect {
+  /** A rejection halts the driver and leaves the run as it was saved, so expected failures must be values. */
+  run(input: unknown, signal: AbortSignal): Promise<unknown>;
+  /** Never run twice. If the driver stopped while it ran, the machine gets an error event in its place. */
+  once: boolean;
+}
+
+export interface DriverPorts {
+  clock: Clock;
+  effects: Record<string, Effect>;
+  /** Applies a stimulus and makes the result durable. `null` when no machine wanted it. */
+  advance(run: Run, stimulus: Stimulus): Promise<Run | null>;
+}
+
+interface Arrival {
+  stimulus: Stimulus;
+  answer?: (taken: boolean) => void;
+}
+
+/** Runs what one saved run is waiting for, one stimulus at a time, until it ends, rests or is stopped. */
+export class Driver {
+  private readonly inbox: Arrival[] = [];
+  private readonly tasks = new Map<number, { once: boolean; abort: AbortController }>();
+  private readonly unsettled = new Set<Promise<void>>();
+  private failure: { error: unknown } | null = null;
+  private stopping = false;
+  private ended = false;
+  private wake: () => void = () => undefined;
+
+  constructor(
+    private run: Run,
+    private readonly ports: DriverPorts,
+  ) {}
+
+  /** Resolves to whether a machine took the event. */
+  send(event: AnyEventObject): Promise<boolean> {
+    if (this.ended) return Promise.resolve(false);
+    return new Promise((answer) => this.arrive({ stimulus: { type: "event", event }, answer }));
+  }
+
+  /** A send that is under way is seen through, because cutting it off would make its result unknown. */
+  stop(): void {
+    this.stopping = true;
+    this.wake();
+  }
+
+  async drive(restored: boolean): Promise<Run> {
+    try {
+      for (const { activation, src } of restored ? awaitedBy(this.run.tree).effects : []) {
+        if (this.effect(src).once) await this.take({ stimulus: { type: "error", activation, error: "interrupted" } });
+      }
+      while (await this.turn());
+      return this.run;
+    } finally {
+      this.ended = true;
+      for (const { abort } of this.tasks.values()) abort.abort();
+      for (const { answer } of this.inbox) answer?.(false);
+      await Promise.all(this.unsettled);
+    }
+  }
+
+  private async turn(): Promise<boolean> {
+    if (this.failure) throw this.failure.error;
+    this.reconcileTasks();
+    const sending = [...this.tasks.values()].some((task) => task.once);
+    if (this.stopping && !sending) return false;
+    const arrival = this.inbox.shift();
+    if (!arrival && this.tasks.size === 0) return false;
+    await (arrival ? this.take(arrival) : new Promise<void>((resolve) => (this.wake = resolve)));
+    return true;
+  }
+
+  private async take({ stimulus, answer }: Arrival): Promise<void> {
+    let next: Run | null = null;
+    try {
+      next = await this.ports.advance(this.run, stimulus);
+      this.run = next ?? this.run;
+    } finally {
+      answer?.(next !== null);
+    }
+  }
+
+  /** Starts what the saved state awaits, and cancels what it no longer does. */
+  private reconcileTasks(): void {
+    const { effects, timers } = awaitedBy(this.run.tree);
+    const live = [...effects, ...timers].map(({ activation }) => activation);
+    for (const [activation, { abort }] of this.tasks) {
+      if (live.includes(activation)) continue;
+      abort.abort();
+      this.tasks.delete(activation);
+    }
+    for (const { activation, src, input } of effects) {
+      const effect = this.effect(src);
+      this.launch(activation, effect.once, async (signal) => ({
+        type: "done",
+        activation,
+        output: await effect.run(input, signal),
+      }));
+    }
+    for (const { activation, at } of timers) {
+      this.launch(activation, false, async (signal) => {
+        await this.ports.clock.sleepUntil(at, signal);
+        return { type: "timer", activation };
+      });
+    }
+  }
+
+  private launch(activation: number, once: boolean, work: (signal: AbortSignal) => Promise<Stimulus>): void {
+    if (this.tasks.has(activation) || (!once && (this.stopping || this.inbox.length > 0))) return;
+    const abort = new AbortController();
+    this.tasks.set(activation, { once, abort });
+    const task = work(abort.signal)
+      .then((stimulus) => this.arrive({ stimulus }))
+      .catch((error: unknown) => {
+        if (!abort.signal.aborted) this.failure = { error };
+        this.wake();
+      })
+      .finally(() => this.unsettled.delete(task));
+    this.unsettled.add(task);
+  }
+
+  private arrive(arrival: Arrival): void {
+    this.inbox.push(arrival);
+    this.wake();
+  }
+
+  private effect(src: string): Effect {
+    const effect = this.ports.effects[src];
+    if (!effect) throw new Error(`No effect is named "${src}".`);
+    return effect;
+  }
+}

@@ -1,0 +1,41 @@
+import { z } from "zod";
+import { table, type Table, type Transaction } from "../store/store.ts";
+import { nodesOf, stimulusSchema, treeSchema, type Tree } from "./tree.ts";
+
+const runSchema = z.object({
+  id: z.string(),
+  /** Raised by each new driver, so that an older one can no longer commit. */
+  fence: z.int(),
+  startedAt: z.number(),
+  updatedAt: z.number(),
+  tree: treeSchema,
+  /** Whatever the caller keeps with the run. */
+  meta: z.unknown(),
+});
+export type Run = z.infer<typeof runSchema>;
+
+/** Live while unfinished, archived afterwards. */
+export const runs = table("operations", runSchema);
+
+export const findRun = async (tx: Transaction, id: string): Promise<Run | undefined> =>
+  (await tx.get(runs, id)) ?? tx.recall(runs, id);
+
+export const RECORDING_FORMAT = "stp.recording/v1";
+
+const decided = {
+  at: z.number(),
+  /** Each machine's state afterwards, from the root down. */
+  states: z.array(z.object({ machine: z.string(), version: z.string(), value: z.unknown() })),
+  verdicts: z.unknown(),
+};
+const entrySchema = z.union([
+  z.object({ format: z.literal(RECORDING_FORMAT), id: z.string(), input: z.unknown(), ...decided }),
+  z.object({ stimulus: stimulusSchema, ...decided }),
+]);
+export type RecordingEntry = z.infer<typeof entrySchema>;
+
+/** The input, then every stimulus with its time: enough to run the machines again with no world. */
+export const recordingOf = (id: string): Table<RecordingEntry> => table(`history/recordings/${id}`, entrySchema);
+
+export const statesOf = (tree: Tree): RecordingEntry["states"] =>
+  nodesOf(tree.root).map(({ machine, version, value }) => ({ machine, version, value }));

@@ -1,0 +1,156 @@
+import type { AnyEventObject, AnyStateMachine } from "xstate";
+import { EngineError } from "../errors.ts";
+import type { Lease, Store, Transaction } from "../store/store.ts";
+import type { Clock } from "./clock.ts";
+import { Driver, type Effect } from "./driver.ts";
+import { RECORDING_FORMAT, recordingOf, runs, statesOf, type Run } from "./records.ts";
+import { startTree, stepTree, type Stimulus, type Tree } from "./tree.ts";
+
+export interface RuntimeOptions {
+  store: Store;
+  clock: Clock;
+  machines: Record<string, AnyStateMachine>;
+  effects: Record<string, Effect>;
+  /** The rules' verdicts in a tree, for the recording. */
+  verdicts(tree: Tree): unknown;
+  /** Writes that must land together with a step. */
+  onCommit(tx: Transaction, run: Run, before: Run | null): Promise<void>;
+  /** Called once a step is durable. */
+  onStep(run: Run): void;
+}
+
+export interface Drive {
+  /** Resolves when the run ends, rests or is stopped. Rejects when the store or an effect breaks. */
+  rested: Promise<Run>;
+  /** Resolves to whether a machine took the event. */
+  send(event: AnyEventObject): Promise<boolean>;
+}
+
+/** Runs machines durably: each step is on disk before anything that it starts. */
+export class Runtime {
+  private readonly drives = new Map<string, Drive & { driver: Driver }>();
+  private closed = false;
+
+  constructor(private readonly options: RuntimeOptions) {}
+
+  /** Starts a run, unless `admit` says no in the same transaction or someone else is starting the same one. */
+  start(
+    { id, machine, input, meta }: { id: string; machine: string; input: unknown; meta: unknown },
+    admit: (tx: Transaction) => Promise<boolean>,
+  ): Promise<Drive | null> {
+    return this.underLease(id, false, async (tx) => {
+      if (!(await admit(tx))) return undefined;
+      const at = this.options.clock.now();
+      const tree = startTree(this.machine(machine), input, at);
+      const run = { id, fence: 1, startedAt: at, updatedAt: at, tree, meta };
+      tx.append(recordingOf(id), { format: RECORDING_FORMAT, id, input, ...this.decided(run) });
+      await this.save(tx, run, null);
+      return run;
+    });
+  }
+
+  /** Drives a saved run, first offering it `event`. `null` when it has ended, or another driver has it. */
+  async resume(id: string, event?: AnyEventObject): Promise<(Drive & { taken: Promise<boolean> }) | null> {
+    let taken = Promise.resolve(false);
+    const offer = (target: Pick<Drive, "send">): void => {
+      if (event) taken = target.send(event);
+    };
+    const running = this.drives.get(id);
+    if (running) offer(running);
+    const takeOver = async (tx: Transaction): Promise<Run | undefined> => {
+      const saved = await tx.get(runs, id);
+      const run = saved && { ...saved, fence: saved.fence + 1 };
+      if (run) tx.put(runs, id, run);
+      return run;
+    };
+    const drive = running ?? (await this.underLease(id, true, takeOver, offer));
+    return drive && { ...drive, taken };
+  }
+
+  async isDriven(id: string): Promise<boolean> {
+    if (this.drives.has(id)) return true;
+    const lease = await this.options.store.lease(id);
+    await lease?.release();
+    return lease === null;
+  }
+
+  /** Stops every driver, leaving its run safe to resume. */
+  async close(): Promise<void> {
+    this.closed = true;
+    const drives = [...this.drives.values()];
+    for (const { driver } of drives) driver.stop();
+    await Promise.allSettled(drives.map(({ rested }) => rested));
+  }
+
+  private async underLease(
+    id: string,
+    restored: boolean,
+    load: (tx: Transaction) => Promise<Run | undefined>,
+    beforeDriving?: (driver: Driver) => void,
+  ): Promise<Drive | null> {
+    const lease = this.closed ? null : await this.options.store.lease(id);
+    if (!lease) return null;
+    let run: Run | undefined;
+    try {
+      run = await this.options.store.transact(load);
+    } finally {
+      if (!run) await lease.release();
+    }
+    if (!run) return null;
+    this.options.onStep(run);
+    const driver = new Driver(run, { ...this.options, advance: (from, stimulus) => this.advance(from, stimulus) });
+    beforeDriving?.(driver);
+    if (this.closed) driver.stop();
+    const drive = { driver, rested: this.driveToRest(id, driver, lease, restored), send: driver.send.bind(driver) };
+    // Nobody need be waiting, and a halt loses nothing: the next driver meets the same error or goes on.
+    drive.rested.catch(() => undefined);
+    this.drives.set(id, drive);
+    return drive;
+  }
+
+  private async driveToRest(id: string, driver: Driver, lease: Lease, restored: boolean): Promise<Run> {
+    let run: Run | undefined;
+    try {
+      return (run = await driver.drive(restored));
+    } finally {
+      this.drives.delete(id);
+      await lease.release(run?.tree.root.done);
+    }
+  }
+
+  private async advance(before: Run, stimulus: Stimulus): Promise<Run | null> {
+    const at = this.options.clock.now();
+    const tree = stepTree(this.machine(before.tree.root.machine), before.tree, stimulus, at);
+    if (!tree) return null;
+    const run = { ...before, tree, updatedAt: at };
+    await this.options.store.transact(async (tx) => {
+      if ((await tx.get(runs, run.id))?.fence !== run.fence) {
+        throw new EngineError("error", `Another process has taken over ${run.id}, so this one has stopped.`);
+      }
+      tx.append(recordingOf(run.id), { stimulus, ...this.decided(run) });
+      await this.save(tx, run, before);
+    });
+    this.options.onStep(run);
+    return run;
+  }
+
+  private async save(tx: Transaction, run: Run, before: Run | null): Promise<void> {
+    if (run.tree.root.done) {
+      tx.delete(runs, run.id);
+      tx.archive(runs, run.id, run);
+    } else {
+      tx.put(runs, run.id, run);
+    }
+    await this.options.onCommit(tx, run, before);
+  }
+
+  private decided({ tree, updatedAt }: Run): { at: number; states: ReturnType<typeof statesOf>; verdicts: unknown } {
+    return { at: updatedAt, states: statesOf(tree), verdicts: this.options.verdicts(tree) };
+  }
+
+  private machine(id: string): AnyStateMachine {
+    const machine = this.options.machines[id];
+    if (!machine) throw new EngineError("error", `This release has no "${id}" machine. Use the one that started it.`);
+    return machine;
+  }
+}

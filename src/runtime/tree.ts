@@ -1,0 +1,209 @@
+import {
+  initialTransition,
+  StateMachine,
+  transition,
+  type AnyEventObject,
+  type AnyMachineSnapshot,
+  type AnyStateMachine,
+  type AnyStateNode,
+  type MachineContext,
+  type StateValue,
+} from "xstate";
+import { z } from "zod";
+import { EngineError } from "../errors.ts";
+
+/** A machine's snapshot with everything that it is waiting for. */
+export interface Node {
+  machine: string;
+  version: string;
+  value: StateValue;
+  context: unknown;
+  done: boolean;
+  output?: unknown;
+  /** By invoke id. A child machine is a node; anything else is an effect that the driver runs. */
+  invokes: Record<string, { activation: number; src: string; input?: unknown; child?: Node }>;
+  /** By event type. Deadlines are absolute, so they outlive a restart. */
+  timers: Record<string, { activation: number; at: number }>;
+}
+
+export interface Tree {
+  root: Node;
+  /** Each invoke and timer gets the next number, so a result can answer only the one that asked. */
+  activations: number;
+}
+
+const stateValueSchema: z.ZodType<StateValue> = z.lazy(() =>
+  z.union([z.string(), z.record(z.string(), stateValueSchema)]),
+);
+const nodeSchema: z.ZodType<Node> = z.object({
+  machine: z.string(),
+  version: z.string(),
+  value: stateValueSchema,
+  context: z.unknown(),
+  done: z.boolean(),
+  output: z.unknown().optional(),
+  invokes: z.record(
+    z.string(),
+    z.object({
+      activation: z.int(),
+      src: z.string(),
+      input: z.unknown().optional(),
+      child: z.lazy(() => nodeSchema).optional(),
+    }),
+  ),
+  timers: z.record(z.string(), z.object({ activation: z.int(), at: z.number() })),
+});
+export const treeSchema: z.ZodType<Tree> = z.object({ root: nodeSchema, activations: z.int() });
+
+export const stimulusSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("done"), activation: z.int(), output: z.unknown() }),
+  z.object({ type: z.literal("error"), activation: z.int(), error: z.string() }),
+  z.object({ type: z.literal("timer"), activation: z.int() }),
+  z.object({ type: z.literal("event"), event: z.looseObject({ type: z.string() }) }),
+]);
+export type Stimulus = z.infer<typeof stimulusSchema>;
+
+interface Turn {
+  now: number;
+  activations: number;
+}
+
+/** The parts of XState's `spawnChild` and `raise` actions that matter here. */
+interface Action {
+  type: string;
+  params?: { id?: string; src?: unknown; input?: unknown; delay?: number; event?: AnyEventObject };
+}
+
+export function childMachine(machine: AnyStateMachine, src: string): AnyStateMachine | null {
+  const logic: unknown = machine.implementations.actors[src];
+  return logic instanceof StateMachine ? (logic as AnyStateMachine) : null;
+}
+
+export function activeStates(state: AnyStateNode, value: StateValue | undefined): AnyStateNode[] {
+  const entries = typeof value === "string" ? [[value, undefined] as const] : Object.entries(value ?? {});
+  return [
+    state,
+    ...entries.flatMap(([key, inner]) => (state.states[key] ? activeStates(state.states[key], inner) : [])),
+  ];
+}
+
+/** Turns a transition's result into a node, starting the children that its states invoke. */
+function settle(machine: AnyStateMachine, result: [unknown, unknown], before: Node | null, turn: Turn): Node {
+  const [snapshot, actions] = result as [AnyMachineSnapshot, Action[]];
+  if (snapshot.status === "error") throw snapshot.error;
+  const node: Node = {
+    machine: machine.id,
+    version: machine.version ?? "",
+    value: snapshot.value as StateValue,
+    context: snapshot.context,
+    done: snapshot.status === "done",
+    invokes: {},
+    timers: {},
+  };
+  if (node.done) return { ...node, output: snapshot.output };
+
+  // The states say what is live: one that was left at once still returns its actions. Those only say what is new.
+  const started = (type: string, id: string): Action["params"] =>
+    actions.findLast((action) => action.type === type && action.params?.id === id)?.params;
+  for (const state of activeStates(machine.root, node.value)) {
+    for (const { eventType } of state.after) {
+      const raised = started("xstate.raise", eventType);
+      const timer = raised
+        ? { activation: ++turn.activations, at: turn.now + (raised.delay ?? 0) }
+        : before?.timers[eventType];
+      if (timer) node.timers[eventType] = timer;
+    }
+    for (const { id, src } of state.invoke) {
+      if (typeof src !== "string") throw new Error(`${state.id} must invoke a named actor.`);
+      const spawned = started("xstate.spawnChild", id);
+      const invoke = spawned ? activate(machine, src, spawned.input, turn) : before?.invokes[id];
+      if (invoke) node.invokes[id] = invoke;
+    }
+  }
+  return reportFinishedChild(machine, node, turn);
+}
+
+function activate(machine: AnyStateMachine, src: string, input: unknown, turn: Turn): Node["invokes"][string] {
+  const activation = ++turn.activations;
+  const child = childMachine(machine, src);
+  return child
+    ? { activation, src, child: settle(child, initialTransition(child, input), null, turn) }
+    : { activation, src, input };
+}
+
+const without = <T>(record: Record<string, T>, key: string): Record<string, T> =>
+  Object.fromEntries(Object.entries(record).filter(([other]) => other !== key));
+
+function finish(machine: AnyStateMachine, node: Node, id: string, result: object, turn: Turn): Node {
+  const type = `xstate.${"error" in result ? "error" : "done"}.actor.${id}`;
+  return feed(machine, { ...node, invokes: without(node.invokes, id) }, { type, actorId: id, ...result }, turn);
+}
+
+function reportFinishedChild(machine: AnyStateMachine, node: Node, turn: Turn): Node {
+  const [id, invoke] = Object.entries(node.invokes).find(([, { child }]) => child?.done) ?? [];
+  return id === undefined ? node : finish(machine, node, id, { output: invoke?.child?.output }, turn);
+}
+
+function restore(machine: AnyStateMachine, node: Node): AnyMachineSnapshot {
+  if (node.machine !== machine.id || node.version !== (machine.version ?? "")) {
+    throw new EngineError(
+      "error",
+      `This operation was saved by version ${node.version} of the ${node.machine} machine, and this release has ` +
+        `version ${machine.version ?? "none"}. It is left as it is. Resume it with the release that started it, or a later one.`,
+    );
+  }
+  return machine.resolveState({ value: node.value, context: node.context as MachineContext }) as AnyMachineSnapshot;
+}
+
+const feed = (machine: AnyStateMachine, node: Node, event: AnyEventObject, turn: Turn): Node =>
+  settle(machine, transition(machine, restore(machine, node), event), node, turn);
+
+/** `null` when no node is waiting for the stimulus. An outside event goes to the deepest node that takes it. */
+function route(machine: AnyStateMachine, node: Node, stimulus: Stimulus, turn: Turn): Node | null {
+  if (node.done) return null;
+  for (const [id, invoke] of Object.entries(node.invokes)) {
+    const logic = childMachine(machine, invoke.src);
+    const child = logic && invoke.child && route(logic, invoke.child, stimulus, turn);
+    if (child)
+      return reportFinishedChild(machine, { ...node, invokes: { ...node.invokes, [id]: { ...invoke, child } } }, turn);
+    if (stimulus.type === "event" || invoke.child || invoke.activation !== stimulus.activation) continue;
+    if (stimulus.type === "done") return finish(machine, node, id, { output: stimulus.output }, turn);
+    if (stimulus.type === "error") return finish(machine, node, id, { error: stimulus.error }, turn);
+  }
+  if (stimulus.type === "event") {
+    return restore(machine, node).can(stimulus.event) ? feed(machine, node, stimulus.event, turn) : null;
+  }
+  const [type] = Object.entries(node.timers).find(([, timer]) => timer.activation === stimulus.activation) ?? [];
+  if (stimulus.type !== "timer" || type === undefined) return null;
+  return feed(machine, { ...node, timers: without(node.timers, type) }, { type }, turn);
+}
+
+export function startTree(machine: AnyStateMachine, input: unknown, now: number): Tree {
+  const turn = { now, activations: 0 };
+  return { root: settle(machine, initialTransition(machine, input), null, turn), activations: turn.activations };
+}
+
+/** The tree after a stimulus, or `null` when the stimulus is stale or unwanted. It runs nothing. */
+export function stepTree(machine: AnyStateMachine, tree: Tree, stimulus: Stimulus, now: number): Tree | null {
+  const turn = { now, activations: tree.activations };
+  const root = route(machine, tree.root, stimulus, turn);
+  return root && { root, activations: turn.activations };
+}
+
+export const nodesOf = (node: Node): Node[] => [
+  node,
+  ...Object.values(node.invokes).flatMap(({ child }) => (child ? nodesOf(child) : [])),
+];
+
+export interface Awaited {
+  effects: { activation: number; src: string; input?: unknown }[];
+  timers: { activation: number; at: number }[];
+}
+
+export function awaitedBy(tree: Tree): Awaited {
+  const nodes = nodesOf(tree.root);
+  return {
+    effects: nodes.flatMap((node) => Object.values(node.invokes).filter((invoke) => !invoke.child)),
+    timers: nodes.flatMap((node) => Object.values(node.timers)),
+  };
+}

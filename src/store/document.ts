@@ -1,0 +1,112 @@
+import { z } from "zod";
+import { EngineError, messageOf } from "../errors.ts";
+import type { Store, Table, Transaction } from "./store.ts";
+
+/** A write to a history file. It names its offset, so doing it twice is the same as doing it once. */
+const deliverySchema = z.object({ file: z.string(), offset: z.number(), text: z.string() });
+export type Delivery = z.infer<typeof deliverySchema>;
+
+export const documentSchema = z.object({
+  live: z.record(z.string(), z.record(z.string(), z.unknown())),
+  outbox: z.array(deliverySchema),
+});
+export type Document = z.infer<typeof documentSchema>;
+
+/** Where a document and its history files are kept. */
+export interface Medium extends Pick<Store, "lease" | "close"> {
+  name: string;
+  exclusively<T>(work: () => Promise<T>): Promise<T>;
+  /** The document, with its outbox delivered. */
+  load(): Document;
+  /** Saves the document atomically, then delivers its outbox. */
+  save(document: Document): void;
+  read(file: string): string | undefined;
+  size(file: string): number;
+}
+
+export const damaged = (where: string, cause: string): EngineError =>
+  new EngineError(
+    "error",
+    `The store at ${where} is damaged (${cause}). The engine has stopped and sends nothing. ` +
+      "Restore it from a backup. Do not delete it: it may record a transfer that is still under way.",
+  );
+
+const RECORD_FORMAT = "stp.record/v1";
+const recordSchema = z.object({ format: z.literal(RECORD_FORMAT), value: z.unknown() });
+
+/** Keys come from outside, so they are spelled out in a form that is safe and distinct on every file system. */
+const fileName = (key: string): string => key.replace(/[^a-z0-9_-]/g, (char) => `%${char.charCodeAt(0).toString(16)}.`);
+const recordFile = (name: string, key: string): string => `history/${name}/${fileName(key)}.json`;
+const logFile = (name: string): string => `${name}.jsonl`;
+
+function openTransaction(medium: Medium, live: Document["live"]): { tx: Transaction; outbox: () => Delivery[] | null } {
+  const pending = new Map<string, Delivery>();
+  let changed = false;
+  const decode = <T>(what: string, parse: () => T): Promise<T> => {
+    try {
+      return Promise.resolve(parse());
+    } catch (error) {
+      return Promise.reject(damaged(medium.name, `${what}: ${messageOf(error)}`));
+    }
+  };
+  const rows = ({ name }: Table<unknown>): Record<string, unknown> => (live[name] ??= {});
+
+  const tx: Transaction = {
+    get: (table, key) =>
+      decode(table.name, () => (Object.hasOwn(rows(table), key) ? table.schema.parse(rows(table)[key]) : undefined)),
+    list: (table) => decode(table.name, () => Object.values(rows(table)).map((row) => table.schema.parse(row))),
+    put(table, key, value) {
+      rows(table)[key] = value;
+      changed = true;
+    },
+    delete(table, key) {
+      changed ||= Object.hasOwn(rows(table), key);
+      Reflect.deleteProperty(rows(table), key);
+    },
+    recall(table, key) {
+      const file = recordFile(table.name, key);
+      const text = pending.get(file)?.text ?? medium.read(file);
+      return decode(file, () =>
+        text === undefined ? undefined : table.schema.parse(recordSchema.parse(JSON.parse(text)).value),
+      );
+    },
+    archive(table, key, value) {
+      const file = recordFile(table.name, key);
+      pending.set(file, { file, offset: 0, text: JSON.stringify({ format: RECORD_FORMAT, value }) });
+    },
+    readLog(log) {
+      const file = logFile(log.name);
+      const lines = ((medium.read(file) ?? "") + (pending.get(file)?.text ?? "")).split("\n").filter(Boolean);
+      return decode(file, () => lines.map((line) => log.schema.parse(JSON.parse(line))));
+    },
+    append(log, entry) {
+      const file = logFile(log.name);
+      const { offset, text } = pending.get(file) ?? { offset: medium.size(file), text: "" };
+      pending.set(file, { file, offset, text: `${text}${JSON.stringify(entry)}\n` });
+    },
+  };
+  return { tx, outbox: () => (changed || pending.size > 0 ? [...pending.values()] : null) };
+}
+
+/** A store whose live state is one document. History leaves through the document's outbox, so one write commits all. */
+export function documentStore(medium: Medium): Store {
+  let queue: Promise<unknown> = Promise.resolve();
+  return {
+    transact(work) {
+      const result = queue.then(() =>
+        medium.exclusively(async () => {
+          const { live } = medium.load();
+          const transaction = openTransaction(medium, live);
+          const value = await work(transaction.tx);
+          const outbox = transaction.outbox();
+          if (outbox) medium.save({ live, outbox });
+          return value;
+        }),
+      );
+      queue = result.catch(() => undefined);
+      return result;
+    },
+    lease: (name) => medium.lease(fileName(name)),
+    close: () => queue.then(() => medium.close()),
+  };
+}
