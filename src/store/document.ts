@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { z } from "zod";
 import { EngineError, messageOf } from "../errors.ts";
 import type { Store, Table, Transaction } from "./store.ts";
@@ -34,8 +35,17 @@ export const damaged = (where: string, cause: string): EngineError =>
 const RECORD_FORMAT = "stp.record/v1";
 const recordSchema = z.object({ format: z.literal(RECORD_FORMAT), value: z.unknown() });
 
+/** File systems allow 255 bytes, and an outbox that names a longer file could never be delivered. */
+const FILE_NAME_MAX = 120;
+
 /** Keys come from outside, so they are spelled out in a form that is safe and distinct on every file system. */
-const fileName = (key: string): string => key.replace(/[^a-z0-9_-]/g, (char) => `%${char.charCodeAt(0).toString(16)}.`);
+function fileName(key: string): string {
+  const name = key.replace(/[^a-z0-9_-]/g, (char) => `%${char.charCodeAt(0).toString(16)}.`);
+  return name.length <= FILE_NAME_MAX ? name : `~${createHash("sha256").update(name).digest("hex")}`;
+}
+
+/** Assigning to `__proto__` stores nothing, so that key is escaped, and so is any that looks escaped. */
+const rowName = (key: string): string => (/^~*__proto__$/.test(key) ? `~${key}` : key);
 const recordFile = (name: string, key: string): string => `history/${name}/${fileName(key)}.json`;
 const logFile = (name: string): string => `${name}.jsonl`;
 
@@ -50,18 +60,19 @@ function openTransaction(medium: Medium, live: Document["live"]): { tx: Transact
     }
   };
   const rows = ({ name }: Table<unknown>): Record<string, unknown> => (live[name] ??= {});
+  const has = (table: Table<unknown>, key: string): boolean => Object.hasOwn(rows(table), rowName(key));
 
   const tx: Transaction = {
     get: (table, key) =>
-      decode(table.name, () => (Object.hasOwn(rows(table), key) ? table.schema.parse(rows(table)[key]) : undefined)),
+      decode(table.name, () => (has(table, key) ? table.schema.parse(rows(table)[rowName(key)]) : undefined)),
     list: (table) => decode(table.name, () => Object.values(rows(table)).map((row) => table.schema.parse(row))),
     put(table, key, value) {
-      rows(table)[key] = value;
+      rows(table)[rowName(key)] = value;
       changed = true;
     },
     delete(table, key) {
-      changed ||= Object.hasOwn(rows(table), key);
-      Reflect.deleteProperty(rows(table), key);
+      changed ||= has(table, key);
+      Reflect.deleteProperty(rows(table), rowName(key));
     },
     recall(table, key) {
       const file = recordFile(table.name, key);
@@ -91,8 +102,11 @@ function openTransaction(medium: Medium, live: Document["live"]): { tx: Transact
 /** A store whose live state is one document. History leaves through the document's outbox, so one write commits all. */
 export function documentStore(medium: Medium): Store {
   let queue: Promise<unknown> = Promise.resolve();
+  let closing: Promise<void> | undefined;
   return {
     transact(work) {
+      // The lock's descriptor may by now belong to another file.
+      if (closing) return Promise.reject(new EngineError("error", `The store at ${medium.name} is closed.`));
       const result = queue.then(() =>
         medium.exclusively(async () => {
           const { live } = medium.load();
@@ -106,7 +120,12 @@ export function documentStore(medium: Medium): Store {
       queue = result.catch(() => undefined);
       return result;
     },
-    lease: (name) => medium.lease(fileName(name)),
-    close: () => queue.then(() => medium.close()),
+    async lease(name) {
+      const lease = await medium.lease(`${fileName(name)}.lease`);
+      let released: Promise<void> | undefined;
+      // A second release would end someone else's lease.
+      return lease && { release: (forGood) => (released ??= lease.release(forGood)) };
+    },
+    close: () => (closing ??= queue.then(() => medium.close())),
   };
 }

@@ -10,6 +10,8 @@ import { makeDirectory, openPrivate, readIfPresent, replaceAtomically, syncDirec
 import type { Lease, Store } from "./store.ts";
 
 const FORMAT = "stp.store/v1";
+/** Made after the first document even when empty, so that a deleted document is not taken for a new store. */
+const HISTORY = "history";
 const fileSchema = z.object({ format: z.string(), checksum: z.string(), document: z.unknown() });
 const checksumOf = (text: string): string => createHash("sha256").update(text).digest("hex");
 
@@ -26,8 +28,7 @@ class SyncedFile implements SyncAdapter<Document> {
   read(): Document {
     const text = readIfPresent(this.path);
     if (text === undefined) {
-      if (fs.existsSync(join(this.dir, "history")))
-        throw damaged(this.dir, "state.json is gone, but its history is not");
+      if (this.checksum || fs.existsSync(join(this.dir, HISTORY))) throw damaged(this.dir, "state.json is gone");
       return { live: {}, outbox: [] };
     }
     let file: z.infer<typeof fileSchema>;
@@ -116,7 +117,10 @@ export function lowdbStore(dir: string): Store {
   /** Whoever wrote the document may have died before delivering, so each process delivers what it has not seen. */
   function deliverOutbox(): void {
     if (delivered === file.checksum) return;
-    writing(dir, () => db.data.outbox.forEach(deliver));
+    writing(dir, () => {
+      makeDirectory(join(dir, HISTORY));
+      db.data.outbox.forEach(deliver);
+    });
     delivered = file.checksum;
   }
 
@@ -143,6 +147,9 @@ export function lowdbStore(dir: string): Store {
     read: (name) => readIfPresent(join(dir, name)),
     size,
     lease: (name) => Promise.resolve(writing(dir, () => takeLease(join(dir, "locks", name)))),
-    close: () => Promise.resolve(fs.closeSync(lock)),
+    close() {
+      fs.closeSync(lock);
+      return Promise.resolve();
+    },
   });
 }
