@@ -1,0 +1,18 @@
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+import { machines } from "../machines/index.ts";
+import { differences, updateFolder } from "./visualize/folder.ts";
+import { pagesOf } from "./visualize/pages.ts";
+
+const { values } = parseArgs({ options: { check: { type: "boolean" } } });
+const dir = fileURLToPath(new URL("../visualizations", import.meta.url));
+const pages = await pagesOf(Object.values(machines));
+
+if (values.check) {
+  const found = differences(dir, pages);
+  for (const { name, problem } of found) console.error(`visualizations/${name} is ${problem}. Run: npm run visualize`);
+  process.exitCode = found.length > 0 ? 1 : 0;
+} else {
+  updateFolder(dir, pages);
+  console.log(`visualizations/ is up to date, with ${pages.size} files.`);
+}
