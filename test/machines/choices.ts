@@ -1,0 +1,56 @@
+import fc from "fast-check";
+import { FAULTS } from "./faults.ts";
+import { PHASES } from "./phases.ts";
+
+const weighted = <const T>(...options: [number, T][]) =>
+  fc.constantFrom(...options.flatMap(([weight, value]) => Array<T>(weight).fill(value)));
+
+/** Everything that chance decides for one step. Most is unused, since only the tree says what is awaited. */
+const choice = fc.record({
+  act: weighted([26, "answer"], [1, "stale"], [3, "event"]),
+  event: weighted([3, "RECHECK"], [3, "applied"], [1, "applied, wrongly"], [3, "not_applied"], [1, "abandon"]),
+  reply: weighted(
+    [3, "accepted"],
+    [1, "accepted, with no ids"],
+    [3, "unknown"],
+    [1, "unknown, asking the user"],
+    [2, "interrupted"],
+    [2, "unsent"],
+    [1, "rejected for now"],
+    [1, "rejected"],
+  ),
+  faults: fc.oneof(
+    { weight: 5, arbitrary: fc.constant<number[]>([]) },
+    { weight: 1, arbitrary: fc.array(fc.nat(FAULTS.length - 1), { minLength: 1, maxLength: 2 }) },
+  ),
+  withheld: weighted([11, false], [1, true]),
+  /** Someone else has used the channel. */
+  advanced: weighted([9, false], [1, true]),
+  /** Taken up by a send, and by a read when `drifts`. */
+  phase: weighted<(typeof PHASES)[number]>(
+    [10, "nothing"],
+    [7, "booked"],
+    ...PHASES.map((it) => [1, it] as [1, typeof it]),
+  ),
+  drifts: weighted([3, false], [1, true]),
+  delayMs: weighted([30, 0], [20, 300], [8, 4000], [1, 7_200_000]),
+  pick: fc.nat(50),
+});
+
+export type Choice = typeof choice extends fc.Arbitrary<infer T> ? T : never;
+
+/** The first number picks the machine's input. The bias to small values is off, as it would starve the rare paths. */
+export const walks = fc.noBias(fc.tuple(fc.nat(1000), fc.array(choice, { minLength: 1, maxLength: 70, size: "max" })));
+
+export const CALM: Choice = {
+  act: "answer",
+  event: "abandon",
+  reply: "accepted",
+  faults: [],
+  withheld: false,
+  advanced: false,
+  phase: "booked",
+  drifts: false,
+  delayMs: 0,
+  pick: 0,
+};

@@ -1,0 +1,118 @@
+import type { AnyStateMachine } from "xstate";
+import type { Reply, Request } from "../../machines/model/attempt.ts";
+import type { Query } from "../../machines/model/evidence.ts";
+import type { Order } from "../../machines/model/move.ts";
+import { awaitedBy, nodesOf, startTree, stepTree, type Stimulus, type Tree } from "../../src/runtime/tree.ts";
+import type { Choice } from "./choices.ts";
+import { FAULTS, withhold, type Fault } from "./faults.ts";
+import { FOOTPRINTS, OURS, show, type Phase } from "./phases.ts";
+import { advance, evidenceOf, healthyWorld, START, txid } from "./world.ts";
+
+/** What was put into a read, as opposed to what the rules made of it. */
+export interface Read {
+  order: Order;
+  at: number;
+  faults: Fault[];
+  /** `null` for a read by the gate. */
+  phase: Phase | null;
+  withheld: boolean;
+  advanced: boolean;
+}
+
+/** Where a machine has got to in a world that chance controls. */
+export interface Walk {
+  machine: AnyStateMachine;
+  tree: Tree;
+  now: number;
+  phase: Phase;
+  /** The stimulus that led here, with `taken` false if no machine wanted it. */
+  last: { stimulus: Stimulus; taken: boolean; stale?: true; read?: Read; request?: Request } | null;
+}
+
+export const EVENTS: Record<Choice["event"], { type: string; decision?: string; txid?: string }> = {
+  RECHECK: { type: "RECHECK" },
+  applied: { type: "RESOLVE", decision: "applied", txid: OURS },
+  "applied, wrongly": { type: "RESOLVE", decision: "applied", txid: txid("unheard of") },
+  not_applied: { type: "RESOLVE", decision: "not_applied" },
+  abandon: { type: "RESOLVE", decision: "abandon" },
+};
+
+export const begin = (machine: AnyStateMachine, input: unknown, phase: Phase = "nothing"): Walk => ({
+  machine,
+  tree: startTree(machine, input, START),
+  now: START,
+  phase,
+  last: null,
+});
+
+function apply(walk: Walk, stimulus: Stimulus, notes: Partial<Walk["last"]> = {}): Walk {
+  const tree = stepTree(walk.machine, walk.tree, stimulus, walk.now);
+  return { ...walk, tree: tree ?? walk.tree, last: { ...notes, stimulus, taken: tree !== null } };
+}
+
+function observe(walk: Walk, activation: number, query: Query, choice: Choice): Walk {
+  const { order } = nodesOf(walk.tree.root).at(-1)!.context as { order: Order };
+  const world = healthyWorld(order.move.kind, walk.now);
+  const phase = query.since && choice.drifts ? choice.phase : walk.phase;
+  const advanced = choice.advanced && !query.since && world.hasChannel;
+  const faults = choice.faults.map((index) => FAULTS[index]!);
+  if (query.since) show(world, order.move, phase);
+  if (advanced) advance(world, 1);
+  if (choice.withheld) withhold(world);
+  for (const fault of faults) fault.inject(world, order.move.kind);
+  const read = { order, at: world.at, faults, phase: query.since && phase, withheld: choice.withheld, advanced };
+  const output = evidenceOf(world, query.since !== null);
+  return apply({ ...walk, phase, now: world.at + choice.delayMs }, { type: "done", activation, output }, { read });
+}
+
+function send(walk: Walk, activation: number, request: Request, choice: Choice): Walk {
+  const at = walk.now + choice.delayMs;
+  const txs = [{ layer: FOOTPRINTS[request.move.kind].layer, txid: OURS }];
+  const unknown = { at, result: "unknown", error: "timeout", sentAt: walk.now } as const;
+  const replies: Record<Choice["reply"], Reply | null> = {
+    accepted: { at, result: "accepted", reservationId: "ours", txs },
+    "accepted, with no ids": { at, result: "accepted", reservationId: null, txs: [] },
+    unknown: { ...unknown, askingUntil: null },
+    "unknown, asking the user": { ...unknown, askingUntil: at + 12_000 },
+    interrupted: null,
+    unsent: { at, result: "unsent" },
+    "rejected for now": { at, result: "rejected", error: "locked", passing: true },
+    rejected: { at, result: "rejected", error: "no", passing: false },
+  };
+  const output = replies[choice.reply];
+  const stimulus: Stimulus = output
+    ? { type: "done", activation, output }
+    : { type: "error", activation, error: "interrupted" };
+  return apply({ ...walk, now: at, phase: choice.phase }, stimulus, { request });
+}
+
+/** A result for something that is over, or of the wrong sort for something that is not. */
+function staleStimulus({ tree }: Walk, { pick }: Choice): Stimulus {
+  const { effects, timers } = awaitedBy(tree);
+  const activation = Math.max(0, tree.activations - (pick % 5));
+  const isIn = (awaited: { activation: number }[]) => awaited.some((it) => it.activation === activation);
+  if (isIn(effects) || (!isIn(timers) && pick % 3 === 0)) return { type: "timer", activation };
+  return pick % 3 === 1 ? { type: "error", activation, error: "late" } : { type: "done", activation, output: {} };
+}
+
+export function step(walk: Walk, choice: Choice): Walk {
+  const { effects, timers } = awaitedBy(walk.tree);
+  const [effect, timer] = [effects[0], timers[0]];
+  if (choice.act === "stale") return apply(walk, staleStimulus(walk, choice), { stale: true });
+  if (choice.act === "answer" && effect) {
+    if (effect.src === "observe") return observe(walk, effect.activation, effect.input as Query, choice);
+    if (effect.src === "send") return send(walk, effect.activation, effect.input as Request, choice);
+    throw new Error(`Teach test/machines/walk.ts to answer the "${effect.src}" effect.`);
+  }
+  if (choice.act === "answer" && timer) {
+    return apply({ ...walk, now: Math.max(walk.now, timer.at) }, { type: "timer", activation: timer.activation });
+  }
+  return apply(walk, { type: "event", event: EVENTS[choice.event] });
+}
+
+/** Every point of a walk, from its start until the choices run out or the machine ends. */
+export function follow(start: Walk, choices: Choice[]): Walk[] {
+  const points = [start];
+  for (const choice of choices) if (!points.at(-1)!.tree.root.done) points.push(step(points.at(-1)!, choice));
+  return points;
+}
