@@ -2,6 +2,7 @@ import { z } from "zod";
 import { table, type Table, type Transaction } from "../store/store.ts";
 import { nodesOf, stimulusSchema, treeSchema, type Tree } from "./tree.ts";
 
+// JSON drops `undefined`, and zod wants the key even of an unknown value, so those that may be it are optional.
 const runSchema = z.object({
   id: z.string(),
   /** Raised by each new driver, so that an older one can no longer commit. */
@@ -10,7 +11,7 @@ const runSchema = z.object({
   updatedAt: z.number(),
   tree: treeSchema,
   /** Whatever the caller keeps with the run. */
-  meta: z.unknown(),
+  meta: z.unknown().optional(),
 });
 export type Run = z.infer<typeof runSchema>;
 
@@ -26,10 +27,10 @@ const decided = {
   at: z.number(),
   /** Each machine's state afterwards, from the root down. */
   states: z.array(z.object({ machine: z.string(), version: z.string(), value: z.unknown() })),
-  verdicts: z.unknown(),
+  verdicts: z.unknown().optional(),
 };
 const entrySchema = z.union([
-  z.object({ format: z.literal(RECORDING_FORMAT), id: z.string(), input: z.unknown(), ...decided }),
+  z.object({ format: z.literal(RECORDING_FORMAT), id: z.string(), input: z.unknown().optional(), ...decided }),
   z.object({ stimulus: stimulusSchema, ...decided }),
 ]);
 export type RecordingEntry = z.infer<typeof entrySchema>;

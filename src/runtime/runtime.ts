@@ -4,7 +4,7 @@ import type { Lease, Store, Transaction } from "../store/store.ts";
 import type { Clock } from "./clock.ts";
 import { Driver, type Effect } from "./driver.ts";
 import { RECORDING_FORMAT, recordingOf, runs, statesOf, type Run } from "./records.ts";
-import { startTree, stepTree, type Stimulus, type Tree } from "./tree.ts";
+import { checkVersions, startTree, stepTree, type Stimulus, type Tree } from "./tree.ts";
 
 export interface RuntimeOptions {
   store: Store;
@@ -29,6 +29,7 @@ export interface Drive {
 /** Runs machines durably: each step is on disk before anything that it starts. */
 export class Runtime {
   private readonly drives = new Map<string, Drive & { driver: Driver }>();
+  private readonly opening = new Set<Promise<unknown>>();
   private closed = false;
 
   constructor(private readonly options: RuntimeOptions) {}
@@ -49,7 +50,10 @@ export class Runtime {
     });
   }
 
-  /** Drives a saved run, first offering it `event`. `null` when it has ended, or another driver has it. */
+  /**
+   * Drives a saved run, first offering it `event`. `null` when it has ended, or another driver has it.
+   * Rejects, touching nothing, when this release lacks the version of a machine that saved it.
+   */
   async resume(id: string, event?: AnyEventObject): Promise<(Drive & { taken: Promise<boolean> }) | null> {
     let taken = Promise.resolve(false);
     const offer = (target: Pick<Drive, "send">): void => {
@@ -59,8 +63,10 @@ export class Runtime {
     if (running) offer(running);
     const takeOver = async (tx: Transaction): Promise<Run | undefined> => {
       const saved = await tx.get(runs, id);
-      const run = saved && { ...saved, fence: saved.fence + 1 };
-      if (run) tx.put(runs, id, run);
+      if (!saved) return undefined;
+      checkVersions(this.machine(saved.tree.root.machine), saved.tree.root);
+      const run = { ...saved, fence: saved.fence + 1 };
+      tx.put(runs, id, run);
       return run;
     };
     const drive = running ?? (await this.underLease(id, true, takeOver, offer));
@@ -77,12 +83,19 @@ export class Runtime {
   /** Stops every driver, leaving its run safe to resume. */
   async close(): Promise<void> {
     this.closed = true;
-    const drives = [...this.drives.values()];
-    for (const { driver } of drives) driver.stop();
-    await Promise.allSettled(drives.map(({ rested }) => rested));
+    for (const { driver } of this.drives.values()) driver.stop();
+    await Promise.allSettled(this.opening);
+    await Promise.allSettled([...this.drives.values()].map(({ rested }) => rested));
   }
 
-  private async underLease(
+  /** Keeps track of a driver that is not yet in `drives`, so that `close` can wait for it. */
+  private underLease(...args: Parameters<Runtime["openDrive"]>): Promise<Drive | null> {
+    const opened = this.openDrive(...args).finally(() => this.opening.delete(opened));
+    this.opening.add(opened);
+    return opened;
+  }
+
+  private async openDrive(
     id: string,
     restored: boolean,
     load: (tx: Transaction) => Promise<Run | undefined>,
@@ -92,12 +105,13 @@ export class Runtime {
     if (!lease) return null;
     let run: Run | undefined;
     try {
-      run = await this.options.store.transact(load);
+      const loaded = await this.options.store.transact(load);
+      if (loaded) this.options.onStep(loaded);
+      run = loaded;
     } finally {
       if (!run) await lease.release();
     }
     if (!run) return null;
-    this.options.onStep(run);
     const driver = new Driver(run, { ...this.options, advance: (from, stimulus) => this.advance(from, stimulus) });
     beforeDriving?.(driver);
     if (this.closed) driver.stop();

@@ -6,7 +6,6 @@ import {
   type AnyMachineSnapshot,
   type AnyStateMachine,
   type AnyStateNode,
-  type MachineContext,
   type StateValue,
 } from "xstate";
 import { z } from "zod";
@@ -56,7 +55,7 @@ const nodeSchema: z.ZodType<Node> = z.object({
 export const treeSchema: z.ZodType<Tree> = z.object({ root: nodeSchema, activations: z.int() });
 
 export const stimulusSchema = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("done"), activation: z.int(), output: z.unknown() }),
+  z.object({ type: z.literal("done"), activation: z.int(), output: z.unknown().optional() }),
   z.object({ type: z.literal("error"), activation: z.int(), error: z.string() }),
   z.object({ type: z.literal("timer"), activation: z.int() }),
   z.object({ type: z.literal("event"), event: z.looseObject({ type: z.string() }) }),
@@ -106,7 +105,7 @@ function settle(machine: AnyStateMachine, result: [unknown, unknown], before: No
   const started = (type: string, id: string): Action["params"] =>
     actions.findLast((action) => action.type === type && action.params?.id === id)?.params;
   for (const state of activeStates(machine.root, node.value)) {
-    for (const { eventType } of state.after) {
+    for (const { eventType } of state.after as { eventType: string }[]) {
       const raised = started("xstate.raise", eventType);
       const timer = raised
         ? { activation: ++turn.activations, at: turn.now + (raised.delay ?? 0) }
@@ -144,7 +143,8 @@ function reportFinishedChild(machine: AnyStateMachine, node: Node, turn: Turn): 
   return id === undefined ? node : finish(machine, node, id, { output: invoke?.child?.output }, turn);
 }
 
-function restore(machine: AnyStateMachine, node: Node): AnyMachineSnapshot {
+/** Throws unless every machine in the node is the version that saved it. */
+export function checkVersions(machine: AnyStateMachine, node: Node): void {
   if (node.machine !== machine.id || node.version !== (machine.version ?? "")) {
     throw new EngineError(
       "error",
@@ -152,8 +152,14 @@ function restore(machine: AnyStateMachine, node: Node): AnyMachineSnapshot {
         `version ${machine.version ?? "none"}. It is left as it is. Resume it with the release that started it, or a later one.`,
     );
   }
-  return machine.resolveState({ value: node.value, context: node.context as MachineContext }) as AnyMachineSnapshot;
+  for (const { src, child } of Object.values(node.invokes)) {
+    const logic = childMachine(machine, src);
+    if (logic && child) checkVersions(logic, child);
+  }
 }
+
+const restore = (machine: AnyStateMachine, { value, context }: Node): AnyMachineSnapshot =>
+  machine.resolveState({ value, context }) as AnyMachineSnapshot;
 
 const feed = (machine: AnyStateMachine, node: Node, event: AnyEventObject, turn: Turn): Node =>
   settle(machine, transition(machine, restore(machine, node), event), node, turn);
@@ -185,6 +191,7 @@ export function startTree(machine: AnyStateMachine, input: unknown, now: number)
 
 /** The tree after a stimulus, or `null` when the stimulus is stale or unwanted. It runs nothing. */
 export function stepTree(machine: AnyStateMachine, tree: Tree, stimulus: Stimulus, now: number): Tree | null {
+  checkVersions(machine, tree.root);
   const turn = { now, activations: tree.activations };
   const root = route(machine, tree.root, stimulus, turn);
   return root && { root, activations: turn.activations };

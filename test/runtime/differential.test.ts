@@ -1,0 +1,109 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { createActor, SimulatedClock, type AnyActorRef, type AnyEventObject, type AnyStateMachine } from "xstate";
+import { machines, withEffects } from "../../machines/index.ts";
+import { findRun } from "../../src/runtime/records.ts";
+import { Runtime } from "../../src/runtime/runtime.ts";
+import { memoryStore } from "../../src/store/memory.ts";
+import { CALM, walks, type Choice } from "../machines/choices.ts";
+import { inputFor } from "../machines/inputs.ts";
+import { begin, follow, type Walk } from "../machines/walk.ts";
+import { START } from "../machines/world.ts";
+import { manualClock, manualEffect, settled, type Call } from "./harness.ts";
+
+interface Host {
+  calls: Call[];
+  setTime(at: number): Promise<unknown>;
+  send(event: AnyEventObject): Promise<unknown>;
+  stop(): Promise<{ value: unknown; context: unknown; output: unknown }>;
+}
+
+async function onRuntime(machine: AnyStateMachine, input: unknown): Promise<Host> {
+  const [store, clock, calls] = [memoryStore(), manualClock(START), [] as Call[]];
+  const effect = (src: string) => ({ once: src === "send", run: manualEffect(src, calls, clock) });
+  const runtime = new Runtime({
+    store,
+    clock,
+    machines,
+    effects: { observe: effect("observe"), send: effect("send") },
+    verdicts: () => null,
+    onCommit: () => Promise.resolve(),
+    onStep: () => undefined,
+  });
+  await runtime.start({ id: "run", machine: machine.id, input, meta: null }, () => Promise.resolve(true));
+  return {
+    calls,
+    setTime: clock.set,
+    send: (event) => runtime.resume("run", event).then(settled),
+    async stop() {
+      const { value, context, output } = (await store.transact((tx) => findRun(tx, "run")))!.tree.root;
+      return { value, context, output };
+    },
+  };
+}
+
+/** The runtime offers an event to the deepest machine that takes it. */
+function offer(actor: AnyActorRef, event: AnyEventObject): boolean {
+  const snapshot = actor.getSnapshot();
+  if (!snapshot.children || snapshot.status !== "active") return false;
+  if (Object.values<AnyActorRef>(snapshot.children).some((child) => offer(child, event))) return true;
+  return snapshot.can(event) && (actor.send(event), true);
+}
+
+function onXState(machine: AnyStateMachine, input: unknown): Host {
+  const [clock, calls] = [new SimulatedClock(), [] as Call[]];
+  clock.set(START);
+  const provided = withEffects(machine, {
+    observe: manualEffect("observe", calls, clock),
+    send: manualEffect("send", calls, clock),
+  });
+  const actor = createActor(provided, { input, clock }).start();
+  return {
+    calls,
+    setTime: (at) => (clock.set(at), settled()),
+    send: (event) => (offer(actor, event), settled()),
+    async stop() {
+      const { value, context, output } = actor.getSnapshot();
+      actor.stop();
+      return { value, context, output };
+    },
+  };
+}
+
+/** Gives a host a walk's answers and events at the walk's times. The host keeps its own timers. */
+async function play(host: Host, points: Walk[]) {
+  for (const { last, now } of points) {
+    const stimulus = last?.stimulus;
+    // Stopping just short shows a timer that fires early.
+    if (stimulus?.type === "timer") await host.setTime(now - 1);
+    await host.setTime(now);
+    if (stimulus?.type === "done") await host.calls.at(-1)!.answer(stimulus.output);
+    if (stimulus?.type === "event") await host.send(stimulus.event);
+  }
+  return { calls: host.calls.map(({ src, input, at }) => ({ src, input, at })), ...(await host.stop()) };
+}
+
+const withoutCrash = (choice: Choice): Choice => ({
+  ...choice,
+  act: choice.act === "stale" ? "answer" : choice.act,
+  reply: choice.reply === "interrupted" ? "unknown" : choice.reply,
+});
+const ending = Array<Choice>(12).fill({ ...CALM, drifts: true });
+
+describe("with no crash, the runtime matches createActor", () => {
+  it.each(Object.keys(machines))("in the calls, their times and the output of %s", async (id) => {
+    const machine = machines[id]!;
+    let outputs = 0;
+    const property = fc.asyncProperty(walks, async ([pick, choices]) => {
+      const input = inputFor(id, pick);
+      const points = follow(begin(machine, input, choices[0]!.phase), [...choices.map(withoutCrash), ...ending]);
+      const expected = await play(onXState(machine, input), points);
+      assert.deepStrictEqual(await play(await onRuntime(machine, input), points), expected);
+      assert.deepStrictEqual(expected.output, points.at(-1)!.tree.root.output);
+      if (expected.output) outputs++;
+    });
+    await fc.assert(property, { seed: 1, numRuns: 8, includeErrorInReport: true });
+    expect(outputs).toBeGreaterThan(0);
+  });
+});
