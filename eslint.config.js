@@ -5,7 +5,7 @@ const forbid = (files, regex, message) => ({
   files,
   rules: { "no-restricted-imports": ["error", { patterns: [{ regex, message }] }] },
 });
-const folders = (...names) => `(^|/)(${names.join("|")})(/|\\.ts$)`;
+const folders = (...names) => `^(\\.\\./)+(${names.join("|")})(/|\\.ts$)`;
 const outer = ["cli", "engine", "config", "actions", "devnet"];
 const bitcoin = `^bitcoinjs-lib|^@noble/secp256k1|${folders("machines", "wallet", "chain", "evidence", ...outer)}`;
 

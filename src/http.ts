@@ -1,7 +1,8 @@
-import { messageOf } from "./errors.ts";
+import { z } from "zod";
+import { messageOf, plainText } from "./errors.ts";
 
 /** One service that speaks JSON: a GET without a body, a POST with one. It rejects unless it has a whole answer. */
-export type Endpoint = (path: string, body?: unknown, signal?: AbortSignal) => Promise<unknown>;
+export type Endpoint = (path: string, body?: unknown) => Promise<unknown>;
 
 const REPLY_BYTES_MAX = 16 * 1024 * 1024;
 
@@ -23,7 +24,7 @@ async function readJson(response: Response): Promise<unknown> {
 
 /** Never retries and never follows a redirect, since either could send a request twice. */
 export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
-  return async (path, body, signal) => {
+  return async (path, body) => {
     const url = new URL(base);
     if (path !== "/") url.pathname = url.pathname.replace(/\/$/, "") + path;
     const timeout = AbortSignal.timeout(Math.ceil(timeoutMs()));
@@ -33,7 +34,7 @@ export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
           ? {}
           : { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) }),
         redirect: "error",
-        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+        signal: timeout,
       });
       return await readJson(response);
     } catch (error) {
@@ -42,4 +43,22 @@ export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
       throw new Error(timeout.aborted ? "timeout" : messageOf(cause) || "connection refused", { cause: error });
     }
   };
+}
+
+/** A service's own answer that it cannot do something, as opposed to no answer. */
+export class ServiceRefusal extends Error {}
+
+const envelopeSchema = z.object({ code: z.number(), msg: z.string().optional() });
+
+/** For the indexers and nodes, which answer `{code, msg, ...}`. */
+export async function askService<T>(
+  endpoint: Endpoint,
+  schema: z.ZodType<T>,
+  path: string,
+  body?: unknown,
+): Promise<T> {
+  const reply = await endpoint(path, body);
+  const { code, msg = "" } = envelopeSchema.parse(reply);
+  if (code !== 0) throw new ServiceRefusal(plainText(msg) || `code ${code}`);
+  return schema.parse(reply);
 }

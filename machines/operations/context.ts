@@ -13,6 +13,8 @@ export interface OperationContext {
   order: Order;
   /** The request that is, or may be, with the wallet. */
   attempt: Attempt | null;
+  /** The one before it, which a retry that never left falls back to. */
+  previous: Attempt | null;
   attempts: number;
   /** No retry may start after this. */
   retryBy: number | null;
@@ -31,6 +33,7 @@ type Change = Partial<OperationContext>;
 export const initialContext = (order: Order): OperationContext => ({
   order,
   attempt: null,
+  previous: null,
   attempts: 0,
   retryBy: null,
   checks: [],
@@ -50,7 +53,10 @@ export function gateInput({ order, attempt, attempts, retryBy }: OperationContex
   return { order: { ...order, terms: { ...order.terms, deadline } }, begun: order.step > 0 || attempts > 0 };
 }
 
-export function beginAttempt({ order, attempts, retryBy }: OperationContext, { pass, checks }: GateOutput): Change {
+export function beginAttempt(
+  { order, attempt, attempts, retryBy }: OperationContext,
+  { pass, checks }: GateOutput,
+): Change {
   if (!pass) throw new Error("Nothing is sent without a gate pass.");
   const { baseline, limits, sendBy } = pass;
   const request = {
@@ -63,6 +69,7 @@ export function beginAttempt({ order, attempts, retryBy }: OperationContext, { p
   return {
     checks,
     refusals: [],
+    previous: attempt,
     attempts: attempts + 1,
     retryBy: retryBy ?? sendBy + patienceMs(limits),
     attempt: { request, baseline, limits, reply: null, sighting: null, vouched: null, watchedMs: 0, quietMs: 0 },
@@ -71,13 +78,13 @@ export function beginAttempt({ order, attempts, retryBy }: OperationContext, { p
 
 export const noteRefusal = ({ checks }: GateOutput): Change => ({ checks, refusals: refusalsOf(checks) });
 
-/** For a request that certainly did nothing, so there is no attempt left to follow. */
-export function dropAttempt(reply: Reply): Change {
+/** For a request that certainly did nothing, so it leaves no attempt of its own to follow. */
+export function dropAttempt({ previous }: OperationContext, reply: Reply): Change {
   const reason =
     reply.result === "rejected"
       ? refusal("WALLET_REJECTED", "accepted", "rejected", `The wallet refused the request: ${reply.error}`)
       : refusal("GATE_PASS_EXPIRED", "fresh evidence", "stale", "The checks took so long that their result was stale.");
-  return { attempt: null, refusals: [reason] };
+  return { attempt: previous, refusals: [reason] };
 }
 
 /** Leaves a mark by which the attempt is recognised if it arrives after all. */

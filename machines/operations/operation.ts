@@ -75,7 +75,7 @@ const base = setup({
     noteRefusal: assign(({ event }) => noteRefusal(outputOf(event))),
     forbidRetry: assign({ retryBy: 0 }),
     noteReply: assign({ attempt: ({ context, event }) => ({ ...attemptOf(context), reply: outputOf<Reply>(event) }) }),
-    dropAttempt: assign(({ event }) => dropAttempt(outputOf(event))),
+    dropAttempt: assign(({ context, event }) => dropAttempt(context, outputOf(event))),
     noteAttempt: assign({ attempt: ({ event }) => outputOf<TrackingOutput>(event).attempt }),
     noteDoubts: assign({ refusals: ({ event }) => outputOf<TrackingOutput>(event).refusals }),
     clearDoubts: assign({ refusals: [] }),
@@ -92,7 +92,6 @@ const base = setup({
   },
 });
 
-export type OperationMachine = ReturnType<typeof base.createMachine>;
 type StateConfig = Parameters<typeof base.createStateConfig>[0];
 
 export interface Stage {
@@ -131,8 +130,11 @@ function stageStates(stages: Stage[]): Record<string, StateConfig> {
   );
 }
 
+export type OperationMachine = ReturnType<typeof defineOperation>;
+
 /** The statechart that every operation shares: gate, send once, then follow its own stages to the end. */
-export function defineOperation(id: string, description: string, stages: [Stage, ...Stage[]]): OperationMachine {
+// eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- only XState can spell a machine's type
+export function defineOperation(id: string, description: string, stages: [Stage, ...Stage[]]) {
   return base.createMachine({
     id,
     version: "1",

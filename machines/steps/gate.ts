@@ -28,10 +28,13 @@ const blockedBy =
   ({ context }: { context: GateContext }): boolean =>
     context.checks.some((check) => isBlocking(check) && ids.includes(check.id));
 
-function judge({ order, read }: GateContext, evidence: Evidence): Partial<GateContext> {
+function judge({ order, read, begun }: GateContext, evidence: Evidence): Partial<GateContext> {
   const { at, limits } = evidence;
+  const checks = runChecks(order.move, order.terms, evidence);
   return {
-    checks: runChecks(order.move, order.terms, evidence),
+    checks,
+    // The splice that brings a pending asset keeps the channel busy a little longer, and that is waited for too.
+    begun: begun || checks.some((check) => isBlocking(check) && check.id === "l2_pending"),
     read: { firstAt: read?.firstAt ?? at, at, limits, baseline: baselineOf(evidence) },
   };
 }

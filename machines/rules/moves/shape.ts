@@ -36,7 +36,8 @@ export interface MoveRules {
   localChanges(move: Move): Amount[] | null;
 }
 
-export const spendsFrom = (tx: Tx, script: string): boolean => tx.inputs.some((input) => input.script === script);
+export const spendsFrom = (tx: Pick<Tx, "inputs">, script: string): boolean =>
+  tx.inputs.some((input) => input.script === script);
 
 export const pays = (tx: Tx, script: string | undefined, asset: AssetId, amount: Amount): boolean =>
   tx.outputs.some(

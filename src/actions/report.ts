@@ -1,0 +1,137 @@
+import type { Amount } from "../../machines/model/amount.ts";
+import { nameOf } from "../../machines/model/asset.ts";
+import type { ChannelState, Leg } from "../../machines/model/attempt.ts";
+import type { Move, Network } from "../../machines/model/move.ts";
+import { refusalsOf, type Check } from "../../machines/rules/check.ts";
+import { MOVES } from "../../machines/rules/moves/index.ts";
+import { legConfirmed } from "../../machines/rules/reconcile.ts";
+import type { Moved, Outcome, Standing } from "../kit/action.ts";
+import type { Run } from "../runtime/records.ts";
+import { waiversIn, type Itinerary } from "./propose.ts";
+import { stepsOf, type StepView } from "./steps.ts";
+
+export interface StepReport {
+  action: string;
+  description: string;
+  /** `planned`, a state of the operation's machine, or how it ended. */
+  state: string;
+  attempts: number;
+  transactions: Leg[];
+  resvId: string | null;
+  /** Who says that the transactions are this step's. */
+  attribution: "wallet" | "inferred" | "person" | null;
+}
+
+/** The specification's output fields, and what a caller needs to act on them. */
+export interface StpReport extends Standing {
+  network: Network;
+  asset: { name: string; amount: Amount };
+  from: string;
+  to: string;
+  channelId: string | null;
+  channelState: ChannelState | null;
+  resvId: string | null;
+  currentStatus: string;
+  nextCheck: string | null;
+  risk: string[];
+  steps: StepReport[];
+  /** The latest gate's checks. */
+  checks: Check[];
+}
+
+function reportStep(move: Move, step: StepView | undefined): StepReport {
+  const { sighting, reply } = step?.attempt ?? {};
+  return {
+    action: `stp.${move.kind}`,
+    description: MOVES[move.kind].describe(move),
+    state: step?.state ?? "planned",
+    attempts: step?.attempts ?? 0,
+    transactions: sighting?.principal ? sighting.legs : [],
+    resvId: (reply?.result === "accepted" ? reply.reservationId : null) ?? sighting?.reservation?.id ?? null,
+    attribution: sighting?.principal?.attribution ?? null,
+  };
+}
+
+function movedBy({ ending, attempt }: StepView): Moved {
+  if (ending === "confirmed") return "all";
+  if (ending === "failed" || !attempt) return "none";
+  return ending === null && attempt.sighting?.principal && !attempt.sighting.replaced ? "partial" : "unknown";
+}
+
+function standingOf(done: boolean, steps: StepView[], last: StepView | undefined): { outcome: Outcome; moved: Moved } {
+  const each = steps.map(movedBy);
+  if (done && last?.ending === "confirmed") return { outcome: "confirmed", moved: "all" };
+  const moved = each.includes("unknown") ? "unknown" : each.every((it) => it === "none") ? "none" : "partial";
+  if (!done) return { outcome: last?.state === "needsOperator" ? "needs_operator" : "pending", moved };
+  return { outcome: last?.ending === "failed" && moved === "none" ? "failed" : "blocked", moved };
+}
+
+function nextCheckOf(run: Run, step: StepView | undefined): string | null {
+  if (run.tree.root.done || !step) return null;
+  if (step.state === "needsOperator")
+    return `A person must look at the wallet and the chains, then run: stp resolve ${run.id}`;
+  if (step.state === "gating") return "The safety checks, on fresh evidence";
+  const sighting = step.attempt?.sighting;
+  if (!sighting?.principal) return "The wallet, the Core Node and both chains, against the state before the request";
+  const leg = sighting.legs.find((it) => !legConfirmed(it));
+  if (!leg) return "The wallet's safety snapshot";
+  return `The ${leg.role} on ${leg.layer === "btc_l1" ? "L1" : "SatoshiNet"}${leg.txid ? `: ${leg.txid}` : ""}`;
+}
+
+function risksOf({ order, attempt, ending, abandoned }: StepView): string[] {
+  const sighting = attempt?.sighting;
+  const step = `stp.${order.move.kind}`;
+  const dropped = sighting?.legs.find(({ txid, visible }) => !visible && txid && txid === sighting.principal?.txid);
+  return [
+    sighting?.principal?.attribution === "inferred" &&
+      `The wallet did not name the transaction of ${step}; that ${sighting.principal.txid} is ours is inferred from its effect.`,
+    dropped && ending === null && `${dropped.txid} has left the mempool. It may come back, so nothing is sent again.`,
+    ending === "abandoned" &&
+      `A person abandoned ${step}. It may have moved, or may still: check the chains before repeating it.`,
+    ending !== "abandoned" &&
+      abandoned.length > 0 &&
+      `A request for ${step} was given up as lost. If it arrives after all, the engine stops and reports it.`,
+  ].filter((risk) => typeof risk === "string");
+}
+
+const ENDED: Record<string, string> = {
+  confirmed: "Done, and proven by the chains",
+  blocked: "Refused before sending",
+  failed: "The request did nothing",
+  abandoned: "Abandoned by a person",
+};
+
+export function reportRun(run: Run, plan: Itinerary): StpReport {
+  const steps = stepsOf(run.tree);
+  const last = steps.at(-1);
+  const reports = plan.moves.map((move, index) => reportStep(move, steps[index]));
+  const channel = steps.findLast((step) => step.attempt?.sighting)?.attempt?.sighting?.channel;
+  const standing = standingOf(run.tree.root.done, steps, last);
+  const waivers = waiversIn(steps.flatMap((step) => step.checks));
+  const waiting =
+    last?.state === "gating" ? refusalsOf(last.checks) : last?.ending ? [] : (last?.attempt?.sighting?.gaps ?? []);
+  const position =
+    plan.moves.length > 1 && standing.outcome !== "confirmed" ? `Step ${steps.length} of ${plan.moves.length}: ` : "";
+  return {
+    ...standing,
+    network: plan.network,
+    asset: { name: nameOf(plan.asset), amount: plan.amount },
+    from: plan.from,
+    to: plan.to,
+    channelId: channel?.id ?? plan.channelId,
+    channelState: last?.ending === "confirmed" ? (channel?.state ?? null) : null,
+    txIds: [...new Set(reports.flatMap(({ transactions }) => transactions.flatMap(({ txid }) => txid ?? [])))],
+    resvId: reports.findLast(({ resvId }) => resvId)?.resvId ?? null,
+    currentStatus: position + (ENDED[last?.state ?? ""] ?? last?.description ?? ""),
+    nextCheck: nextCheckOf(run, last),
+    risk: [
+      ...steps.flatMap(risksOf),
+      ...(last?.ending === "confirmed" ? (channel?.problems ?? []).map(({ message }) => message) : []),
+      ...waivers.map((waiver) => `The policy waives the ${waiver} check.`),
+    ],
+    refusals: last?.refusals.length ? last.refusals : waiting,
+    waivers,
+    steps: reports,
+    checks: last?.checks ?? [],
+  };
+}

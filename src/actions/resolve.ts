@@ -1,0 +1,97 @@
+import { z } from "zod";
+import type { Decision } from "../../machines/model/attempt.ts";
+import { refusal } from "../../machines/model/codes.ts";
+import { valueOf } from "../../machines/model/evidence.ts";
+import { refusalsOf } from "../../machines/rules/check.ts";
+import { marksOf } from "../../machines/rules/marks.ts";
+import { checkSafety } from "../../machines/rules/safety.ts";
+import { checkIndexers } from "../../machines/rules/services.ts";
+import { txidSchema } from "../chain/bytes.ts";
+import { EngineError, refused } from "../errors.ts";
+import { saveMarks } from "../evidence/memory.ts";
+import { abandonedMarks, claims } from "../evidence/records.ts";
+import { noteCorrection, noteDecision } from "../kit/bookkeeping.ts";
+import type { Desk } from "../kit/desk.ts";
+import type { Operations } from "../kit/operations.ts";
+import type { Run } from "../runtime/records.ts";
+import { look, type Context } from "./context.ts";
+import type { StpReport } from "./report.ts";
+import { stepsOf } from "./steps.ts";
+
+type StpDesk = Desk<Context, StpReport>;
+
+export const decisionSchema: z.ZodType<Decision> = z.discriminatedUnion("decision", [
+  z.strictObject({ decision: z.literal("applied"), txid: z.string().trim().pipe(txidSchema) }),
+  z.strictObject({ decision: z.literal("not_applied") }),
+  z.strictObject({ decision: z.literal("abandon") }),
+]);
+
+/** Settles a late arrival: it is the lost request, it is someone else's, or the engine stops watching for it. */
+async function resolveLateArrival(desk: StpDesk, run: Run, decision: Decision): Promise<boolean> {
+  return desk.store.transact(async (tx) => {
+    const marks = (await tx.list(abandonedMarks)).filter(
+      ({ operationId, arrived }) => operationId === run.id && arrived,
+    );
+    const [first] = marks;
+    if (!first?.arrived) return false;
+    if (decision.decision === "applied" && decision.txid !== first.arrived) {
+      const message = `What arrived late is ${first.arrived}, not ${decision.txid}.`;
+      throw refused([refusal("EVIDENCE_CONTRADICTS", "applied", first.arrived, message)]);
+    }
+    tx.archive(claims, first.arrived, decision.decision === "applied" ? first.requestId : "someone else");
+    // One transaction answers one request; the operation's other lost requests are still watched for.
+    for (const mark of marks.filter(({ arrived }) => arrived === first.arrived)) {
+      if (mark === first && decision.decision !== "not_applied") tx.delete(abandonedMarks, mark.requestId);
+      else tx.put(abandonedMarks, mark.requestId, { ...mark, arrived: null });
+    }
+    await noteDecision(desk, tx, run, { ...decision, late_arrival: first.arrived });
+    return true;
+  });
+}
+
+/** Hands a person's decision to an operation, and resolves once the evidence has been weighed against it. */
+export async function resolveOperation(
+  desk: StpDesk,
+  operations: Operations<Context, StpReport>,
+  id: string,
+  decision: Decision,
+): Promise<void> {
+  const run = await operations.find(id);
+  const index = stepsOf(run.tree).length - 1;
+  if (run.tree.root.done) {
+    if (await resolveLateArrival(desk, run, decision)) return;
+    throw new EngineError(
+      "invalid_input",
+      `${id} has ended and nothing of it has arrived late, so there is nothing to resolve.`,
+    );
+  }
+  const drive = await operations.drive(id, { type: "RESOLVE", ...decision });
+  if (!drive)
+    throw new EngineError("error", `Another process is driving ${id}. Stop that process, then resolve again.`);
+  if (!(await drive.taken)) {
+    throw new EngineError("invalid_input", `${id} has no request to decide on now. Let it go on, or use --abandon.`);
+  }
+  const reviewed = await operations.until(id, drive, ({ tree }) => !!stepsOf(tree)[index]?.resolution?.reviewed);
+  const objection = stepsOf(reviewed.tree)[index]?.resolution?.objection;
+  if (objection) throw refused([objection]);
+}
+
+/** Takes the wallet's present commitment as the latest, for marks that are wrong. Evidence against it refuses. */
+export async function resetMarks(desk: StpDesk): Promise<{ channel_id: string; commit_height: number }> {
+  const evidence = await look(desk.context);
+  const channel = valueOf(evidence.wallet)?.channel;
+  const marks = marksOf(evidence, evidence.memory.channel?.life ?? 0);
+  if (!channel || !marks) throw new EngineError("error", "The wallet shows no channel with a commitment to take.");
+  const corrected = { ...evidence, memory: { ...evidence.memory, channel: marks } };
+  const against = refusalsOf([...checkIndexers(evidence), ...checkSafety(channel, corrected)]);
+  if (against.length > 0) throw refused(against);
+  const result = { channel_id: channel.address, commit_height: marks.height };
+  await desk.store.transact(async (tx) => {
+    saveMarks(tx, channel.address, marks);
+    await noteCorrection(desk, tx, `Take commit height ${marks.height} as the latest`, {
+      ...result,
+      was: evidence.memory.channel,
+    });
+  });
+  return result;
+}

@@ -1,0 +1,107 @@
+import { Transaction } from "bitcoinjs-lib";
+import type { Audit, Channel, Finding } from "../../machines/model/evidence.ts";
+import { fromHex, p2wsh } from "./bytes.ts";
+import { faultInOutputs, type Shares, type Side } from "./commitment-outputs.ts";
+import { outpointOf, type Decoded } from "./decode.ts";
+import { channelKeys, checkChannelInput } from "./signatures.ts";
+
+export interface Exhibits {
+  channel: Shares & Pick<Channel, "point" | "outpointsL1">;
+  redeemScript: string;
+  /** `null` when the wallet does not say which of the two keys is its own. */
+  walletKey: string | null;
+  /** `hex` is `null` where the wallet gives a commitment by txid only. */
+  commitments: Record<Side, { txid: string | null; hex: string | null }>;
+  /** The channel's outputs as L1 has them, by outpoint. One that L1 does not show is absent. */
+  prevouts: Record<string, Decoded["outputs"][number] | undefined>;
+}
+
+interface Commitment {
+  side: Side;
+  tx: Transaction;
+}
+
+const verified = (detail: string): Finding => ({ status: "verified", detail });
+const failed = (detail: string): Finding => ({ status: "failed", detail: `${detail} Do not use this channel.` });
+const nameOf = (side: Side): string => (side === "local" ? "Our commitment" : "The Core Node's commitment");
+
+function auditAddress({ channel, redeemScript, walletKey }: Exhibits): Finding {
+  const keys = channelKeys(redeemScript);
+  if (!keys) return failed("The channel's script is not a 2-of-2 of two sorted keys.");
+  if (p2wsh(fromHex(redeemScript)) !== channel.script) return failed("The channel's address is not that of its keys.");
+  if (walletKey === null) return { status: "attested", detail: "The address follows from two keys, neither named." };
+  return keys.includes(walletKey)
+    ? verified("The channel's address follows from the wallet's key and the Core Node's.")
+    : failed("The wallet's key is not one of the channel's two.");
+}
+
+function auditInputs(commitments: Commitment[], { channel, commitments: named, prevouts }: Exhibits): Finding {
+  for (const { side, tx } of commitments) {
+    if (tx.getId() !== named[side].txid) return failed(`${nameOf(side)} is not the one in the safety snapshot.`);
+    const spends = tx.ins.map(outpointOf);
+    if (!spends.includes(channel.point)) return failed(`${nameOf(side)} does not spend the channel point.`);
+    if (spends.toSorted().join() !== channel.outpointsL1.toSorted().join()) {
+      return failed(`${nameOf(side)} does not spend exactly the channel's outputs.`);
+    }
+    if (tx.locktime !== 0 || tx.ins.some(({ sequence }) => sequence !== Transaction.DEFAULT_SEQUENCE)) {
+      return failed(`${nameOf(side)} has a time lock, so it could not be broadcast when needed.`);
+    }
+  }
+  const foreign = channel.outpointsL1.find((it) => (prevouts[it]?.script ?? channel.script) !== channel.script);
+  return foreign ? failed(`${foreign} is not at the channel's address.`) : verified("Both spend the channel point.");
+}
+
+function auditSignatures(commitments: Commitment[], exhibits: Exhibits): Pick<Audit, "signatures" | "peerSignature"> {
+  const states = commitments.flatMap(({ side, tx }) =>
+    tx.ins.flatMap((input, index) => {
+      const sats = BigInt(exhibits.prevouts[outpointOf(input)]?.sats ?? 0);
+      return Object.values(checkChannelInput(tx, index, exhibits.redeemScript, sats)).map((state) => ({ side, state }));
+    }),
+  );
+  const bad = states.find(({ state }) => state === "invalid");
+  const count = states.filter(({ state }) => state === "valid").length;
+  const present: Finding =
+    count > 0
+      ? verified(`The ${count} signatures present are valid.`)
+      : { status: "attested", detail: "The wallet shows the commitments unsigned." };
+  return {
+    signatures: bad ? failed(`${nameOf(bad.side)} has an invalid signature.`) : present,
+    peerSignature: states.every(({ side, state }) => side === "remote" || state === "valid")
+      ? verified("Our commitment has the Core Node's signature.")
+      : { status: "attested", detail: "The wallet withholds the Core Node's signature, and says that it checked it." },
+  };
+}
+
+function auditOutputs(commitments: Commitment[], { channel, prevouts }: Exhibits): Finding {
+  const spent = channel.outpointsL1.reduce((sum, it) => sum + BigInt(prevouts[it]?.sats ?? 0), 0n);
+  for (const { side, tx } of commitments) {
+    const fault = faultInOutputs(tx, side, channel, spent);
+    if (fault) return failed(`${nameOf(side)} ${fault}.`);
+  }
+  return verified("The outputs agree with the balances.");
+}
+
+/** Checks the commitments from their bytes, taking nothing from the wallet that L1 can tell. */
+export function auditCommitments(exhibits: Exhibits): Audit {
+  const address = auditAddress(exhibits);
+  const rest = (all: Finding): Audit => ({ address, inputs: all, signatures: all, peerSignature: all, outputs: all });
+  let commitments: Commitment[];
+  try {
+    commitments = (["local", "remote"] as const).flatMap((side) => {
+      const { hex } = exhibits.commitments[side];
+      return hex === null ? [] : [{ side, tx: Transaction.fromHex(hex) }];
+    });
+  } catch {
+    return rest(failed("A commitment is not a Bitcoin transaction."));
+  }
+  if (commitments.length === 0)
+    return rest({ status: "attested", detail: "The wallet does not show its commitments." });
+  if (exhibits.commitments.local.hex === null) {
+    return rest({ status: "missing", detail: "The wallet shows the Core Node's commitment, but not ours." });
+  }
+  const inputs = auditInputs(commitments, exhibits);
+  const unseen = exhibits.channel.outpointsL1.find((outpoint) => !exhibits.prevouts[outpoint]);
+  if (inputs.status === "failed") return rest(inputs);
+  if (unseen) return { ...rest({ status: "missing", detail: `L1 does not show the output ${unseen}.` }), inputs };
+  return { address, inputs, ...auditSignatures(commitments, exhibits), outputs: auditOutputs(commitments, exhibits) };
+}

@@ -1,0 +1,96 @@
+import { ACTIONS } from "../actions/index.ts";
+import type { Resumed } from "../engine.ts";
+import { failureOf, type Failure } from "../envelope.ts";
+import { refused } from "../errors.ts";
+import { idempotencyKeySchema } from "../kit/prepare.ts";
+import { findAction } from "../kit/registry.ts";
+import { inputFromFlags } from "./fields.ts";
+import { EXIT, note, respond, type Answer } from "./output.ts";
+import { describeReading } from "./readings.ts";
+import { describeIntent, describeReport, listed, tableOf } from "./sentences.ts";
+import { answerWith, exitCodeOf, lastWord, withEngine, type Flags } from "./session.ts";
+
+type Verb = "read" | "prepare" | "run";
+
+function listActions(verb: Verb): Answer {
+  const actions = ACTIONS.filter(({ kind }) => (kind === "read") === (verb === "read")).map(({ id, title }) => ({
+    id,
+    title,
+  }));
+  const table = tableOf(
+    ["Action", "What it does"],
+    actions.map(({ id, title }) => [id, title]),
+  );
+  return { result: { actions }, text: `${table}\nFor an action's fields: stp ${verb} <action> --help` };
+}
+
+async function perform(verb: Verb, id: string, input: object, flags: Flags): Promise<Answer | Failure> {
+  if (verb === "read") {
+    const result = await withEngine(flags, (engine) => engine.read(id, input));
+    return { result, text: describeReading(id, result) };
+  }
+  const outcome = await withEngine(flags, async (engine, wait) => {
+    const intent = await engine.prepare(id, input);
+    if (!intent.policy.ok) return { ...failureOf(id, refused(intent.policy.refusals)), intent };
+    const next = `Nothing is sent yet. Before ${intent.expires_at}, run: stp execute --intent ${intent.intent_id}`;
+    if (verb === "prepare") return { result: intent, text: `${describeIntent(intent)}\n${next}` };
+    if (!flags.json) note(describeIntent(intent));
+    // An interrupt while planning means "do not start".
+    wait.signal?.throwIfAborted();
+    return engine.execute({ intent_id: intent.intent_id }, wait);
+  });
+  return "outcome" in outcome ? answerWith(await lastWord(flags, outcome)) : outcome;
+}
+
+export function callAction(verb: Verb, [name, ...args]: string[], flags: Flags): Promise<void> {
+  return respond(name ?? verb, flags, async () => {
+    if (name === undefined || ["-h", "--help"].includes(name)) return listActions(verb);
+    const action = findAction(ACTIONS, name, verb === "read" ? "read" : "operation");
+    const shape = { ...action.input.shape, ...(verb === "read" ? {} : { idempotency_key: idempotencyKeySchema }) };
+    const input = inputFromFlags(`stp ${verb} ${action.id}`, action.description, shape, args);
+    return typeof input === "string"
+      ? { result: { help: input }, text: input }
+      : perform(verb, action.id, input, flags);
+  });
+}
+
+export function execute(intent_id: string, flags: Flags): Promise<void> {
+  return respond("execute", flags, async () => {
+    const report = await withEngine(flags, (engine, wait) => engine.execute({ intent_id }, wait));
+    return answerWith(await lastWord(flags, report));
+  });
+}
+
+export function status(id: string | undefined, flags: Flags): Promise<void> {
+  return respond("status", flags, () =>
+    withEngine(flags, async (engine) => {
+      if (id !== undefined) return answerWith(await engine.status(id));
+      const operations = await engine.list();
+      const unfinished = operations.filter(({ nextCheck }) => nextCheck !== null);
+      const rows = operations.map((it) => [it.operationId, it.outcome, it.moved, it.intent]);
+      const table =
+        rows.length > 0 ? tableOf(["Operation", "Outcome", "Moved", "Goal"], rows) : "No operation has run yet.";
+      return { result: { operations }, text: [table, ...unfinished.map(describeReport)].join("\n") };
+    }),
+  );
+}
+
+function describeResumed({ operations, foreignReservations }: Resumed): string {
+  const foreign = foreignReservations.map(({ id, type, advice }) => `${type} ${id}. ${advice}`);
+  return [
+    ...(operations.length > 0 ? operations.map(describeReport) : ["No operation is unfinished."]),
+    ...listed("The wallet has unfinished reservations that the engine did not start:", foreign),
+  ].join("\n");
+}
+
+export function resume(flags: Flags): Promise<void> {
+  return respond("resume", flags, async () => {
+    const resumed = await withEngine(flags, (engine, wait) => engine.resume(wait));
+    const result = { ...resumed, operations: await Promise.all(resumed.operations.map((it) => lastWord(flags, it))) };
+    const exitCode = Math.max(
+      exitCodeOf(result.operations),
+      result.foreignReservations.length > 0 ? EXIT.unfinished : 0,
+    );
+    return { result, text: describeResumed(result), exitCode };
+  });
+}

@@ -1,0 +1,46 @@
+import { failureOf, type Failure } from "../envelope.ts";
+
+export const EXIT = { done: 0, failed: 1, refused: 2, unfinished: 3 } as const;
+
+export interface Answer {
+  result: unknown;
+  /** The same, for a person. */
+  text: string;
+  exitCode?: number;
+}
+
+/** Nothing that reaches a terminal may steer it, wherever the text came from. */
+export const printable = (text: string): string => text.replace(/(?!\n)[\p{Cc}\p{Cf}]/gu, " ");
+
+export const say = (text: string): void => console.log(printable(text));
+export const note = (text: string): void => console.error(printable(text));
+
+export function fail(failure: Failure, json: boolean | undefined): void {
+  const { code, message, refusals } = failure.error;
+  process.exitCode = code === "policy_refused" ? EXIT.refused : EXIT.failed;
+  if (json) console.log(JSON.stringify(failure));
+  else
+    note(
+      refusals
+        ? ["Refused.", ...refusals.map((it) => `  - ${it.message} (${it.rule})`)].join("\n")
+        : `Error: ${message}`,
+    );
+}
+
+/** Runs a command, and prints its answer or its error: one envelope with `--json`, sentences without. */
+export async function respond(
+  tool: string,
+  { json }: { json?: boolean },
+  work: () => Promise<Answer | Failure>,
+): Promise<void> {
+  const answer = await Promise.resolve()
+    .then(work)
+    .catch((error: unknown) => failureOf(tool, error));
+  if ("error" in answer) {
+    fail(answer, json);
+    return;
+  }
+  process.exitCode = answer.exitCode ?? EXIT.done;
+  if (json) console.log(JSON.stringify({ ok: true, tool, result: answer.result }));
+  else say(answer.text);
+}

@@ -1,0 +1,47 @@
+import type { Decision } from "../../machines/model/attempt.ts";
+import { EngineError } from "../errors.ts";
+import { respond, type Answer } from "./output.ts";
+import { confirm, requireTerminal } from "./person.ts";
+import { describeReport } from "./sentences.ts";
+import { answerWith, lastWord, withEngine, type Flags } from "./session.ts";
+
+interface ResolveFlags extends Flags {
+  applied?: string;
+  notApplied?: boolean;
+  abandon?: boolean;
+  resetMarks?: boolean;
+}
+
+function decisionIn({ applied, notApplied, abandon }: ResolveFlags): [Decision, string] | null {
+  if (applied) return [{ decision: "applied", txid: applied }, "Did the request take effect, as that transaction?"];
+  if (notApplied)
+    return [{ decision: "not_applied" }, "Did the request do nothing? If it did, repeating it pays twice."];
+  return abandon ? [{ decision: "abandon" }, "Stop following it, though it may have moved money?"] : null;
+}
+
+async function resetMarks(flags: Flags): Promise<Answer> {
+  await confirm(
+    "The engine will forget the commit height that it saw. If the wallet's commitment is revoked, broadcasting it loses the whole channel.",
+    "Is the wallet's present commitment the latest?",
+  );
+  const result = await withEngine(flags, (engine) => engine.resetMarks());
+  return { result, text: `Commit height ${result.commit_height} is now the latest of ${result.channel_id}.` };
+}
+
+export function resolve(id: string | undefined, flags: ResolveFlags): Promise<void> {
+  return respond("resolve", flags, async () => {
+    requireTerminal("stp resolve");
+    if (flags.resetMarks) return resetMarks(flags);
+    const [decision, question] = decisionIn(flags) ?? [];
+    if (!id || !decision || !question) {
+      throw new EngineError(
+        "invalid_input",
+        "Give an operation's id, and --applied <txid>, --not-applied or --abandon.",
+      );
+    }
+    await confirm(describeReport(await withEngine(flags, (engine) => engine.status(id))), question);
+    const report = await lastWord(flags, await withEngine(flags, (engine, wait) => engine.resolve(id, decision, wait)));
+    // The decision was taken, even where it leaves the operation failed.
+    return { ...answerWith(report), ...(report.nextCheck === null && { exitCode: 0 }) };
+  });
+}

@@ -1,0 +1,58 @@
+import { createEngine, type Engine, type Report, type Wait } from "../engine.ts";
+import { EXIT, type Answer } from "./output.ts";
+import { showProgress } from "./progress.ts";
+import { describeReport } from "./sentences.ts";
+
+export interface Flags {
+  json?: boolean;
+  policy?: string;
+  /** False with `--no-wait`. */
+  wait?: boolean;
+  timeout?: number;
+}
+
+/** Past its first request, or unable to send it yet. */
+const underWay = ({ steps, refusals }: Report): boolean =>
+  refusals.length > 0 || !["gating", "sending"].includes(steps[0]?.state ?? "");
+
+/** An engine for one command, which drives only what it is asked to. An interrupt leaves the work safe to resume. */
+export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: Wait) => Promise<T>): Promise<T> {
+  const engine = await createEngine({ policy: flags.policy, resume: false });
+  const stop = new AbortController();
+  const abort = (): void => stop.abort();
+  process.once("SIGINT", abort).once("SIGTERM", abort);
+  if (flags.wait === false) engine.on("progress", (report) => underWay(report) && abort());
+  const endProgress = showProgress(engine);
+  try {
+    return await work(engine, {
+      signal: stop.signal,
+      timeout: flags.timeout === undefined ? undefined : flags.timeout * 1000,
+    });
+  } finally {
+    await engine.close();
+    endProgress();
+    process.off("SIGINT", abort).off("SIGTERM", abort);
+  }
+}
+
+const EXIT_BY_OUTCOME = {
+  confirmed: EXIT.done,
+  failed: EXIT.failed,
+  blocked: EXIT.refused,
+  pending: EXIT.unfinished,
+  needs_operator: EXIT.unfinished,
+};
+
+export const exitCodeOf = (reports: Report[]): number =>
+  Math.max(0, ...reports.map(({ outcome }) => EXIT_BY_OUTCOME[outcome]));
+
+export const answerWith = (report: Report): Answer => ({
+  result: report,
+  text: describeReport(report),
+  exitCode: exitCodeOf([report]),
+});
+
+/** The report once this command has stopped driving, which may be a step on from when its wait ended. */
+export async function lastWord(flags: Flags, report: Report): Promise<Report> {
+  return report.outcome === "pending" ? withEngine(flags, (engine) => engine.status(report.operationId)) : report;
+}

@@ -1,0 +1,82 @@
+import { resolve } from "node:path";
+import type { Context } from "../actions/context.ts";
+import { limitsOf, type Policy, type PolicyInput } from "../actions/policy.ts";
+import { Indexer } from "../chain/indexer.ts";
+import { EngineError } from "../errors.ts";
+import { reading } from "../evidence/sources.ts";
+import { systemClock, type Clock } from "../runtime/clock.ts";
+import { lowdbStore } from "../store/lowdb.ts";
+import type { Store } from "../store/store.ts";
+import { ContractDialect } from "../wallet/contract.ts";
+import { bindStore, homeOf, requireNetwork } from "./home.ts";
+import { httpServices, type Services } from "./services.ts";
+import { policySource, variablesOf, type Environment, type Variables } from "./settings.ts";
+
+export interface Configuration {
+  /** The state directory. By default `STP_DIR`, or else `.stp` for the embedded devnet and a per-user one otherwise. */
+  dir?: string;
+  /** The policy, or its file. By default `STP_POLICY`, or else `policy.json`. */
+  policy?: string | PolicyInput;
+  /** In place of `process.env` and `process.cwd()`. */
+  env?: Environment;
+  cwd?: string;
+  /** In place of the ones that the environment names. The engine closes the store. */
+  services?: Services;
+  store?: Store;
+  clock?: Clock;
+}
+
+export const EMBEDDED_DIR = ".stp";
+
+function requireEmbedded({ network }: Policy, variables: Variables): void {
+  const stray = (["STP_L1_INDEXER_BASE", "STP_L2_INDEXER_BASE", "STP_CORE_NODE_URL"] as const).find(
+    (name) => variables[name],
+  );
+  if (network === "devnet" && !stray) return;
+  const why = stray ? `${stray} is set` : `The policy is for ${network}`;
+  throw new EngineError("not_configured", `${why}, but no wallet is. Set SAT20_ADAPTER_URL.`);
+}
+
+/** Connects to whatever the configuration names. Only a configuration that names nothing gets the embedded devnet. */
+export async function openContext(given: Configuration): Promise<{ context: Context; clock: Clock }> {
+  const { cwd = process.cwd() } = given;
+  const variables = variablesOf(given.env ?? process.env);
+  const url = variables.SAT20_ADAPTER_URL;
+  const policy = policySource(given.policy ?? variables.STP_POLICY, cwd, !!(given.services ?? url));
+  const { network } = policy();
+  // A transport asks for its timeout in mid-call, where a policy that has just broken must not look like an outage.
+  let limits = limitsOf(policy());
+  const timeoutMs = (): number => limits.requestTimeoutMs;
+  const dir = given.dir ?? variables.STP_DIR;
+  let { store, clock = systemClock } = given;
+  let services = given.services ?? (url ? httpServices(url, variables, timeoutMs) : undefined);
+  try {
+    if (!services) {
+      requireEmbedded(policy(), variables);
+      const home = resolve(cwd, dir ?? EMBEDDED_DIR);
+      store ??= lowdbStore(home);
+      const { embeddedDevnet, devnetClock, devnetServices } = await import("./embedded.ts");
+      const devnet = await embeddedDevnet(home);
+      [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
+    }
+    const now = (): number => clock.now();
+    const wallet = new ContractDialect(services.wallet, network, now);
+    const identity = await reading(() => wallet.identify());
+    requireNetwork(identity, network);
+    store ??= lowdbStore(dir === undefined ? homeOf(network, url ?? "", identity) : resolve(cwd, dir));
+    const context: Context = {
+      owner: await bindStore(store, network, identity),
+      wallet,
+      indexers: { btc_l1: new Indexer("btc_l1", services.l1), satoshinet: new Indexer("satoshinet", services.l2) },
+      coreNode: services.coreNode ?? null,
+      store,
+      now,
+      policy,
+      limits: () => (limits = limitsOf(policy())),
+    };
+    return { context, clock };
+  } catch (error) {
+    await store?.close();
+    throw error;
+  }
+}

@@ -1,0 +1,54 @@
+import { resolve } from "node:path";
+import { z } from "zod";
+import { policySchema, type Policy, type PolicyInput } from "../actions/policy.ts";
+import { EngineError, parseOrExplain } from "../errors.ts";
+import { readPolicyFile } from "../kit/policy-file.ts";
+
+export type Environment = Record<string, string | undefined>;
+
+/** A variable that is set to nothing is not set. */
+const variable = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
+  z.preprocess((value) => (typeof value === "string" && value.trim() ? value.trim() : undefined), schema.optional());
+const url = variable(z.url({ protocol: /^https?$/, error: "must be an http or https URL" }));
+const unsupported = variable(z.never({ error: "is not supported by this release; unset it" }));
+
+const environmentSchema = z.object({
+  STP_DIR: variable(z.string()),
+  STP_POLICY: variable(z.string()),
+  SAT20_ADAPTER_URL: url,
+  STP_L1_INDEXER_BASE: url,
+  STP_L2_INDEXER_BASE: url,
+  STP_CORE_NODE_URL: url,
+  // Ignoring one of these would quietly run on the devnet in place of the wallet that it names.
+  STP_ADAPTER_URL: unsupported,
+  STP_CLIENT_CMD: unsupported,
+  SAT20_CLIENT_CMD: unsupported,
+  STP_TRANSCEND_RPC_URL: unsupported,
+  STP_DATABASE_URL: unsupported,
+});
+export type Variables = z.infer<typeof environmentSchema>;
+
+export const variablesOf = (env: Environment): Variables =>
+  parseOrExplain(environmentSchema, { ...env }, "not_configured", "The environment is not valid");
+
+const EXAMPLE = '{"schema": "stp.policy/v1", "network": "testnet"}';
+
+/** A function that gives the policy as it stands, so that an edit to the file applies to the next send. */
+export function policySource(given: string | PolicyInput | undefined, cwd: string, needed: boolean): () => Policy {
+  if (typeof given === "object") {
+    const fixed = parseOrExplain(policySchema, given, "not_configured", "The policy is not valid");
+    return () => fixed;
+  }
+  const path = resolve(cwd, given ?? "policy.json");
+  let required = needed || given !== undefined;
+  return () => {
+    const json = readPolicyFile(path);
+    if (json === undefined && required) {
+      throw new EngineError("not_configured", `There is no policy at ${path}. Create it, for example with: ${EXAMPLE}`);
+    }
+    // A policy that disappears must not loosen the limits.
+    required ||= json !== undefined;
+    const value = json === undefined ? { schema: "stp.policy/v1" } : json;
+    return parseOrExplain(policySchema, value, "not_configured", `The policy ${path} is not valid`);
+  };
+}

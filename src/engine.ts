@@ -1,0 +1,215 @@
+import { EventEmitter } from "node:events";
+import { z } from "zod";
+import { machines } from "../machines/index.ts";
+import type { Decision, Request } from "../machines/model/attempt.ts";
+import type { Query } from "../machines/model/evidence.ts";
+import type { Context } from "./actions/context.ts";
+import { ACTIONS } from "./actions/index.ts";
+import { mandateOf } from "./actions/policy.ts";
+import type { Preview } from "./actions/propose.ts";
+import type { StpReport } from "./actions/report.ts";
+import { decisionSchema, resetMarks, resolveOperation } from "./actions/resolve.ts";
+import { verdictsOf } from "./actions/steps.ts";
+import { foreignReservations, type ForeignReservation } from "./actions/strangers.ts";
+import { openContext, type Configuration } from "./config/open.ts";
+import { parseOrExplain } from "./errors.ts";
+import { observe } from "./evidence/observe.ts";
+import { abandonedMarks } from "./evidence/records.ts";
+import type { Desk } from "./kit/desk.ts";
+import { intentIdSchema } from "./kit/intents.ts";
+import { Operations, type Reported } from "./kit/operations.ts";
+import { prepare, viewOf, type Prepared } from "./kit/prepare.ts";
+import { findAction } from "./kit/registry.ts";
+import type { Clock } from "./runtime/clock.ts";
+
+export type Intent = Prepared & Preview;
+export type Report = Reported<StpReport>;
+
+export interface EngineOptions extends Configuration {
+  /** Whether to go on with unfinished operations in the background. By default, yes. */
+  resume?: boolean;
+}
+
+/** Ends the wait, never the work, which goes on while the engine is open. */
+export interface Wait {
+  /** In milliseconds. */
+  timeout?: number;
+  signal?: AbortSignal;
+}
+
+export interface Resumed {
+  operations: Report[];
+  foreignReservations: ForeignReservation[];
+}
+
+interface Events {
+  /** After each saved step. */
+  progress: [report: Report];
+  /** The store or the policy broke, and the operation was left as it was last saved. */
+  halt: [operationId: string, error: unknown];
+}
+
+const executeSchema = z.strictObject({ intent_id: intentIdSchema });
+const waitSchema = z.strictObject({
+  timeout: z
+    .number()
+    .min(0)
+    .max(2 ** 31 - 1)
+    .optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+
+export class Engine extends EventEmitter<Events> {
+  private readonly desk: Desk<Context, StpReport>;
+  private readonly operations: Operations<Context, StpReport>;
+  private readonly calls = new Set<Promise<unknown>>();
+  private closed: Promise<void> | undefined;
+
+  private constructor(context: Context, clock: Clock) {
+    super();
+    const { network } = context.policy();
+    const chain = network === "mainnet" ? "bitcoin" : `bitcoin-${network}`;
+    this.desk = {
+      actions: ACTIONS,
+      context,
+      chain,
+      store: context.store,
+      clock,
+      mandate: () => mandateOf(context.policy()),
+    };
+    const effects = {
+      observe: { once: false, run: (query: unknown) => observe(context, query as Query) },
+      send: { once: true, run: (request: unknown) => context.wallet.send(request as Request) },
+    };
+    this.operations = new Operations(
+      this.desk,
+      { machines, effects, verdicts: verdictsOf },
+      {
+        onProgress: (report) => this.emit("progress", report),
+        onHalt: (id, error) => this.emit("halt", id, error),
+      },
+    );
+  }
+
+  static async create(options: EngineOptions = {}): Promise<Engine> {
+    const { context, clock } = await openContext(options);
+    const engine = new Engine(context, clock);
+    if (options.resume === false) return engine;
+    try {
+      for (const id of await engine.operations.unfinished()) await engine.operations.drive(id, { type: "RECHECK" });
+      return engine;
+    } catch (error) {
+      await engine.close();
+      throw error;
+    }
+  }
+
+  /** Runs an action that moves nothing. */
+  read(action: string, input: unknown = {}): Promise<unknown> {
+    return this.call(async () => {
+      const found = findAction(this.desk.actions, action, "read");
+      const parsed = parseOrExplain(found.input, input, "invalid_input", `The input of ${found.id} is not valid`);
+      return found.run(parsed, this.desk.context);
+    });
+  }
+
+  /** Plans an action and lists every refusal in `policy`. Nothing is sent. */
+  prepare(action: string, input: unknown = {}): Promise<Intent> {
+    return this.call(async () => viewOf(await prepare(this.desk, action, input)) as Intent);
+  }
+
+  /** Carries an intent out, once. Executing it again gives the same operation. */
+  execute(input: { intent_id: string }, wait: Wait = {}): Promise<Report> {
+    return this.waiting(wait, async (signal) => {
+      const { intent_id } = parseOrExplain(executeSchema, input, "invalid_input", "The input of execute is not valid");
+      return this.settle(await this.operations.start(intent_id), signal);
+    });
+  }
+
+  /** An operation as it was last saved. This reads only the store. */
+  status(operationId: string): Promise<Report> {
+    return this.call(async () => this.withLateArrivals(await this.operations.status(operationId.trim())));
+  }
+
+  /** The unfinished operations, then the latest finished ones. */
+  list(): Promise<Report[]> {
+    return this.call(async () => Promise.all((await this.operations.list()).map((it) => this.withLateArrivals(it))));
+  }
+
+  /** The specification's workflow C: goes on with every unfinished operation, and reports the wallet's other work. */
+  resume(wait: Wait = {}): Promise<Resumed> {
+    return this.waiting(wait, async (signal) => {
+      const ids = await this.operations.unfinished();
+      const operations = await Promise.all(ids.map((id) => this.settle(id, signal)));
+      return { operations, foreignReservations: await foreignReservations(this.desk.context, operations) };
+    });
+  }
+
+  /** A person's decision on an operation that the evidence cannot settle. Never offer it to an agent. */
+  resolve(operationId: string, decision: Decision, wait: Wait = {}): Promise<Report> {
+    return this.waiting(wait, async (signal) => {
+      const parsed = parseOrExplain(decisionSchema, decision, "invalid_input", "The decision is not valid");
+      await resolveOperation(this.desk, this.operations, operationId.trim(), parsed);
+      return this.settle(operationId.trim(), signal);
+    });
+  }
+
+  /** A person's word that the wallet's present commitment is the latest. Never offer it to an agent. */
+  resetMarks(): ReturnType<typeof resetMarks> {
+    return this.call(() => resetMarks(this.desk));
+  }
+
+  /** Leaves unfinished operations safe to resume. A send that is under way is seen through first. */
+  close(): Promise<void> {
+    return (this.closed ??= (async () => {
+      await this.operations.close();
+      await Promise.allSettled(this.calls);
+      await this.desk.store.close();
+    })());
+  }
+
+  private async settle(id: string, signal: AbortSignal): Promise<Report> {
+    return this.withLateArrivals(await this.operations.settle(id, signal));
+  }
+
+  private async withLateArrivals(report: Report): Promise<Report> {
+    const marks = await this.desk.store.transact((tx) => tx.list(abandonedMarks));
+    const late = marks.flatMap(({ operationId, arrived }) =>
+      operationId === report.operationId && arrived
+        ? `A request that was given up seems to have arrived late, as ${arrived}. Look, then run: stp resolve ${operationId}`
+        : [],
+    );
+    return late.length > 0 ? { ...report, risk: [...late, ...report.risk] } : report;
+  }
+
+  private waiting<T>(wait: Wait, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return this.call(async () => {
+      const { timeout, signal } = parseOrExplain(waitSchema, wait, "invalid_input", "The wait is not valid");
+      const stop = new AbortController();
+      const abort = (): void => stop.abort();
+      const timer = timeout === undefined ? undefined : setTimeout(abort, timeout);
+      if (signal?.aborted) abort();
+      signal?.addEventListener("abort", abort);
+      try {
+        return await work(stop.signal);
+      } finally {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", abort);
+      }
+    });
+  }
+
+  /** Keeps the store open for as long as a call needs it. */
+  private async call<T>(work: () => Promise<T>): Promise<T> {
+    this.operations.requireOpen();
+    const result = work();
+    this.calls.add(result);
+    try {
+      return await result;
+    } finally {
+      this.calls.delete(result);
+    }
+  }
+}
+
+export const createEngine = (options?: EngineOptions): Promise<Engine> => Engine.create(options);

@@ -1,0 +1,28 @@
+import type { Layer, Place, Reading } from "../../machines/model/evidence.ts";
+import type { Limits } from "../../machines/model/move.ts";
+import type { Indexer } from "../chain/indexer.ts";
+import { messageOf, plainText } from "../errors.ts";
+import type { Endpoint } from "../http.ts";
+import type { Store } from "../store/store.ts";
+import type { Dialect } from "../wallet/dialect.ts";
+
+/** Everything that evidence is read from. */
+export interface Sources {
+  /** The wallet that the store belongs to. */
+  owner: Place;
+  wallet: Dialect;
+  indexers: Record<Layer, Indexer>;
+  coreNode: Endpoint | null;
+  store: Store;
+  now(): number;
+  limits(): Limits;
+}
+
+/** Turns a source's failure into a value. Store errors must not pass through here: they stop the engine. */
+export async function reading<T>(read: () => Promise<T>): Promise<Reading<T>> {
+  try {
+    return { ok: true, value: await read() };
+  } catch (error) {
+    return { ok: false, error: plainText(messageOf(error)) };
+  }
+}

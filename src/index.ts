@@ -1,0 +1,19 @@
+export { machines, withEffects, type Effects } from "../machines/index.ts";
+export type { Decision } from "../machines/model/attempt.ts";
+export type { PolicyInput } from "./actions/policy.ts";
+export type { Services } from "./config/services.ts";
+export {
+  createEngine,
+  type Engine,
+  type EngineOptions,
+  type Intent,
+  type Report,
+  type Resumed,
+  type Wait,
+} from "./engine.ts";
+export { EngineError, type ErrorCode, type Refusal } from "./errors.ts";
+export type { Endpoint } from "./http.ts";
+export type { Clock } from "./runtime/clock.ts";
+export { lowdbStore } from "./store/lowdb.ts";
+export { memoryStore } from "./store/memory.ts";
+export type { Store } from "./store/store.ts";

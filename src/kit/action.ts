@@ -1,0 +1,51 @@
+import type { z } from "zod";
+import type { Refusal } from "../errors.ts";
+import type { Run } from "../runtime/records.ts";
+import type { Transaction } from "../store/store.ts";
+
+export type Outcome = "confirmed" | "pending" | "blocked" | "failed" | "needs_operator";
+export type Moved = "none" | "partial" | "all" | "unknown";
+
+/** The least that an action says of a run. `failed` always means that nothing moved. */
+export interface Standing {
+  outcome: Outcome;
+  moved: Moved;
+  txIds: string[];
+  refusals: Refusal[];
+  waivers: string[];
+}
+
+/** What `prepare` found: what to show, and the plan that `execute` will run unchanged. */
+export interface Proposal<Plan = unknown, Preview extends object = object> {
+  summary: string;
+  preview: Preview;
+  refusals: Refusal[];
+  plan: Plan;
+}
+
+interface Described {
+  id: string;
+  title: string;
+  description: string;
+  input: z.ZodObject;
+}
+
+export interface ReadAction<Context = unknown> extends Described {
+  kind: "read";
+  run(input: unknown, context: Context): Promise<unknown>;
+}
+
+/** An action that moves value. Its methods get only what its own schema and earlier methods gave. */
+export interface OperationAction<Context = unknown, Report extends Standing = Standing> extends Described {
+  kind: "operation";
+  /** The input in one spelling, without estimates. Two requests with equal terms ask for the same thing. */
+  terms(input: unknown, context: Context): Promise<object>;
+  propose(terms: object, context: Context): Promise<Proposal>;
+  launch(plan: unknown, start: { operationId: string; at: number }): { machine: string; input: unknown };
+  report(run: Run, plan: unknown): Report;
+  /** Writes that must land with a step. Resolves to a person's decision, if the step upheld one. */
+  onCommit?(tx: Transaction, run: Run, before: Run | null): Promise<object | null>;
+}
+
+export type Action<Context = unknown, Report extends Standing = Standing> =
+  ReadAction<Context> | OperationAction<Context, Report>;

@@ -1,0 +1,85 @@
+import { z } from "zod";
+import type { Run } from "../runtime/records.ts";
+import { table, type Transaction } from "../store/store.ts";
+import type { Standing } from "./action.ts";
+import { signingOf, type Desk } from "./desk.ts";
+import { releaseHold } from "./hold.ts";
+import { intentSchema, saveIntent, type IntentRecord } from "./intents.ts";
+import { writeReceipt } from "./receipts.ts";
+import { findAction } from "./registry.ts";
+
+const RECENT_MAX = 10;
+const recent = table("recent", z.array(z.string()));
+
+export const recentlyFinished = async (tx: Transaction): Promise<string[]> => (await tx.get(recent, "finished")) ?? [];
+export const intentOf = (run: Run): IntentRecord => z.object({ intent: intentSchema }).parse(run.meta).intent;
+
+export interface Filed {
+  operationId: string;
+  intentId: string;
+  action: string;
+  /** The goal, in words. */
+  intent: string;
+  startedAt: string;
+  updatedAt: string;
+}
+
+export function reportOf<Context, Report extends Standing>(desk: Desk<Context, Report>, run: Run): Filed & Report {
+  const intent = intentOf(run);
+  return {
+    operationId: run.id,
+    intentId: intent.id,
+    action: intent.action,
+    intent: intent.summary,
+    ...findAction(desk.actions, intent.action, "operation").report(run, intent.plan),
+    startedAt: new Date(run.startedAt).toISOString(),
+    updatedAt: new Date(run.updatedAt).toISOString(),
+  };
+}
+
+/** What lands with every step: the action's own records and, at the end, the receipt and the hold's release. */
+export async function keepBooks<Context>(
+  desk: Desk<Context>,
+  tx: Transaction,
+  run: Run,
+  before: Run | null,
+): Promise<void> {
+  const intent = intentOf(run);
+  const decision = await findAction(desk.actions, intent.action, "operation").onCommit?.(tx, run, before);
+  if (decision) await noteDecision(desk, tx, run, decision);
+  if (!run.tree.root.done) return;
+  const { outcome, moved, txIds, refusals, waivers } = reportOf(desk, run);
+  const details = { operation_id: run.id, outcome, moved, tx_ids: txIds, waivers };
+  const status = outcome === "confirmed" ? "executed" : "failed";
+  await writeReceipt(
+    tx,
+    { intent, status, approval: "policy", refusals, txHash: txIds.at(-1), details },
+    signingOf(desk),
+  );
+  await releaseHold(tx, run.id);
+  tx.put(recent, "finished", [run.id, ...(await recentlyFinished(tx))].slice(0, RECENT_MAX));
+}
+
+export function noteDecision<Context>(desk: Desk<Context>, tx: Transaction, run: Run, decision: object): Promise<void> {
+  const details = { operation_id: run.id, ...decision };
+  const entry = {
+    intent: intentOf(run),
+    action: "stp.resolve",
+    status: "executed",
+    approval: "human",
+    details,
+  } as const;
+  return writeReceipt(tx, entry, signingOf(desk));
+}
+
+/** A person's correction that belongs to no operation. Its intent is spent, and exists to give the receipt an id. */
+export async function noteCorrection<Context>(
+  desk: Desk<Context>,
+  tx: Transaction,
+  summary: string,
+  details: object,
+): Promise<void> {
+  const empty = { terms: {}, idempotencyKey: null, preview: {}, plan: null, refusals: [] };
+  const intent = await saveIntent(tx, { ...empty, action: "stp.resolve", summary, expiresAt: desk.clock.now() });
+  await writeReceipt(tx, { intent, status: "executed", approval: "human", details }, signingOf(desk));
+}

@@ -1,0 +1,157 @@
+import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
+import type { AnyEventObject } from "xstate";
+import { EngineError, plainText } from "../errors.ts";
+import { findRun, runs, type Run } from "../runtime/records.ts";
+import { Runtime, type Drive, type RuntimeOptions } from "../runtime/runtime.ts";
+import type { Standing } from "./action.ts";
+import { admit, startedBy } from "./admission.ts";
+import { keepBooks, recentlyFinished, reportOf, type Filed } from "./bookkeeping.ts";
+import type { Desk } from "./desk.ts";
+import { loadIntent, operationIdOf } from "./intents.ts";
+import { findAction } from "./registry.ts";
+
+/** How often to look at an operation that another process drives. */
+const FOLLOW_MS = 100;
+
+/** `driven` is false when no process is working on the operation, as after a crash or `--no-wait`. */
+export type Reported<Report> = Filed & Report & { driven: boolean };
+
+export interface Listeners<Report> {
+  onProgress(report: Reported<Report>): void;
+  /** The store or the policy broke, and the operation was left as it was last saved. */
+  onHalt(operationId: string, error: unknown): void;
+}
+
+/** Starts, resumes and follows the operations of one store. */
+export class Operations<Context, Report extends Standing> {
+  private readonly runtime: Runtime;
+  private readonly watched = new WeakSet<Promise<Run>>();
+  private readonly waiters = new Set<(run: Run) => void>();
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly desk: Desk<Context, Report>,
+    options: Pick<RuntimeOptions, "machines" | "effects" | "verdicts">,
+    private readonly listeners: Listeners<Report>,
+  ) {
+    this.runtime = new Runtime({
+      ...options,
+      store: desk.store,
+      clock: desk.clock,
+      onCommit: (tx, run, before) => keepBooks(desk, tx, run, before),
+      onStep: (run) => this.announce(run),
+    });
+  }
+
+  /** Resolves to the id of the intent's operation, which is started unless it already was. */
+  async start(intentId: string): Promise<string> {
+    const { store, clock, actions } = this.desk;
+    const intent = await store.transact((tx) => loadIntent(tx, intentId));
+    const id = operationIdOf(intent.id);
+    const launch = findAction(actions, intent.action, "operation").launch(intent.plan, {
+      operationId: id,
+      at: clock.now(),
+    });
+    for (;;) {
+      this.requireOpen();
+      const drive = await this.runtime.start({ id, ...launch, meta: { intent } }, (tx) => admit(this.desk, tx, intent));
+      if (drive) {
+        this.watch(id, drive);
+        return id;
+      }
+      const started = await store.transact((tx) => startedBy(tx, intent));
+      if (started) return started;
+      // Someone else is starting it at this moment.
+      await setTimeout(FOLLOW_MS / 10);
+    }
+  }
+
+  /** Drives an operation here, first offering it `event`. `null` when it has ended or another process has it. */
+  async drive(id: string, event?: AnyEventObject): Promise<(Drive & { taken: Promise<boolean> }) | null> {
+    const drive = await this.runtime.resume(id, event);
+    if (drive) this.watch(id, drive);
+    return drive;
+  }
+
+  /** Waits until an operation ends or stops for a person, or `signal` aborts. It takes over from a driver that dies. */
+  async settle(id: string, signal?: AbortSignal): Promise<Reported<Report>> {
+    const stop = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
+    const stopped = once(stop, "abort");
+    let updatedAt = 0;
+    let event: AnyEventObject | undefined = { type: "RECHECK" };
+    for (;;) {
+      const run = await this.find(id);
+      if (run.tree.root.done) return this.reported(run);
+      const drive = await this.drive(id, event);
+      if (drive && !stop.aborted) await Promise.race([drive.rested, stopped]);
+      if (drive ?? stop.aborted) return this.status(id);
+      event = undefined;
+      if (run.updatedAt > updatedAt) this.announce(run);
+      updatedAt = run.updatedAt;
+      await Promise.race([setTimeout(FOLLOW_MS), stopped]);
+    }
+  }
+
+  /** The first saved state of an operation driven here for which `holds`, or the one in which it rests. */
+  async until(id: string, { rested }: Drive, holds: (run: Run) => boolean): Promise<Run> {
+    let listener: (run: Run) => void = () => undefined;
+    const reached = new Promise<Run>((resolve) => {
+      listener = (run) => run.id === id && holds(run) && resolve(run);
+    });
+    this.waiters.add(listener);
+    try {
+      listener(await this.find(id));
+      return await Promise.race([reached, rested]);
+    } finally {
+      this.waiters.delete(listener);
+    }
+  }
+
+  async find(id: string): Promise<Run> {
+    const run = /^op_[0-9a-f]{20}$/.test(id) && (await this.desk.store.transact((tx) => findRun(tx, id)));
+    if (run) return run;
+    throw new EngineError("invalid_input", `This store has no operation "${plainText(id)}". List them: stp status.`);
+  }
+
+  async status(id: string): Promise<Reported<Report>> {
+    return this.reported(await this.find(id));
+  }
+
+  unfinished(): Promise<string[]> {
+    return this.desk.store.transact(async (tx) => (await tx.list(runs)).map(({ id }) => id));
+  }
+
+  /** The unfinished operations, then the latest finished ones. */
+  async list(): Promise<Reported<Report>[]> {
+    const ids = new Set([...(await this.unfinished()), ...(await this.desk.store.transact(recentlyFinished))]);
+    return Promise.all([...ids].map((id) => this.status(id)));
+  }
+
+  requireOpen(): void {
+    if (this.closing.signal.aborted) throw new EngineError("error", "The engine is closed. Create a new one.");
+  }
+
+  async close(): Promise<void> {
+    const closed = this.runtime.close();
+    this.closing.abort();
+    await closed;
+  }
+
+  private async reported(run: Run): Promise<Reported<Report>> {
+    return { ...reportOf(this.desk, run), driven: !run.tree.root.done && (await this.runtime.isDriven(run.id)) };
+  }
+
+  private announce(run: Run): void {
+    for (const waiter of this.waiters) waiter(run);
+    const report = reportOf(this.desk, run);
+    // A listener that throws must not halt the operation.
+    queueMicrotask(() => this.listeners.onProgress({ ...report, driven: report.outcome === "pending" }));
+  }
+
+  private watch(id: string, { rested }: Drive): void {
+    if (this.watched.has(rested)) return;
+    this.watched.add(rested);
+    rested.catch((error: unknown) => this.listeners.onHalt(id, error));
+  }
+}

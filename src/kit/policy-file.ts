@@ -1,0 +1,21 @@
+import fs from "node:fs";
+import { EngineError, messageOf, plainText } from "../errors.ts";
+
+const BYTES_MAX = 256 * 1024;
+
+/** The JSON in a policy file, or `undefined` when there is no such file. */
+export function readPolicyFile(path: string): unknown {
+  const stats = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stats) return undefined;
+  if (!stats.isFile() || stats.size > BYTES_MAX) {
+    throw new EngineError("not_configured", `The policy ${path} must be a file of at most 256 KiB.`);
+  }
+  try {
+    return JSON.parse(new TextDecoder().decode(fs.readFileSync(path)));
+  } catch (error) {
+    throw new EngineError(
+      "not_configured",
+      `The policy ${path} is not JSON (${plainText(messageOf(error))}). Correct it.`,
+    );
+  }
+}

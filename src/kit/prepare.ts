@@ -1,0 +1,68 @@
+import { z } from "zod";
+import { parseOrExplain, type Refusal } from "../errors.ts";
+import { signingOf, type Desk } from "./desk.ts";
+import { heldBy, holderOf } from "./hold.ts";
+import { executedUnderKey } from "./idempotency.ts";
+import { loadIntent, saveIntent, type IntentRecord } from "./intents.ts";
+import { writeReceipt } from "./receipts.ts";
+import { findAction } from "./registry.ts";
+
+export interface Prepared {
+  intent_id: string;
+  action: string;
+  summary: string;
+  expires_at: string;
+  /** Every rule that refuses it. A refused intent cannot be executed. */
+  policy: { ok: boolean; refusals: Refusal[] };
+}
+
+export const idempotencyKeySchema = z
+  .string()
+  .min(1)
+  .max(200)
+  .optional()
+  .describe("Any text that names this request. The same key and terms give the same operation.");
+
+export const viewOf = ({ id, action, summary, expiresAt, refusals, preview }: IntentRecord): Prepared => ({
+  intent_id: id,
+  action,
+  summary,
+  expires_at: new Date(expiresAt).toISOString(),
+  policy: { ok: refusals.length === 0, refusals },
+  ...preview,
+});
+
+/** Simulates an action on live evidence and fixes its plan. Nothing is sent. */
+export async function prepare<Context>(desk: Desk<Context>, name: string, given: unknown): Promise<IntentRecord> {
+  const action = findAction(desk.actions, name, "operation");
+  const schema = action.input.extend({ idempotency_key: idempotencyKeySchema });
+  const { idempotency_key, ...input } = parseOrExplain(
+    schema,
+    given,
+    "invalid_input",
+    `The input of ${action.id} is not valid`,
+  );
+  const terms = { ...(await action.terms(input, desk.context)) };
+  const request = { action: action.id, terms, idempotencyKey: idempotencyKeySchema.parse(idempotency_key) ?? null };
+  const earlier = await desk.store.transact(async (tx) => {
+    const id = await executedUnderKey(tx, request);
+    return id === null ? null : loadIntent(tx, id);
+  });
+  if (earlier) return earlier;
+
+  const { summary, preview, plan, refusals: found } = await action.propose(terms, desk.context);
+  const mandate = desk.mandate();
+  return desk.store.transact(async (tx) => {
+    // The same request may have started while this one was being planned, which would make the wallet look busy.
+    const twin = await executedUnderKey(tx, request);
+    if (twin !== null) return loadIntent(tx, twin);
+    const holder = await holderOf(tx);
+    const own = holder ? [heldBy(holder), ...found.filter(({ rule }) => rule !== "CHANNEL_BUSY")] : found;
+    const refusals = [...mandate.refusals, ...own];
+    const expiresAt = desk.clock.now() + mandate.intentTtlMs;
+    const intent = await saveIntent(tx, { ...request, summary, preview: { ...preview }, plan, refusals, expiresAt });
+    const status = refusals.length > 0 ? "refused" : "prepared";
+    await writeReceipt(tx, { intent, status, approval: "none", refusals }, signingOf(desk));
+    return intent;
+  });
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import type { Peer } from "../../machines/model/evidence.ts";
+import { listOf } from "../chain/assets.ts";
+import { outpointSchema } from "../chain/bytes.ts";
+import { askService, ServiceRefusal, type Endpoint } from "../http.ts";
+import { detailsTextSchema, reservationIdSchema } from "./sdk-json.ts";
+
+const channelSchema = z.object({
+  channel: z
+    .object({ status: z.int(), chanPoint: outpointSchema, commitHeight: z.int().min(0) })
+    .transform(({ status, chanPoint, commitHeight }) => ({ status, point: chanPoint, height: commitHeight })),
+});
+const reservationsSchema = z.object({ resvs: listOf(z.object({ id: reservationIdSchema })) });
+
+/** `null` only for the node's own words that it has no such thing. */
+function unless(words: RegExp): (error: unknown) => null {
+  return (error) => {
+    if (error instanceof ServiceRefusal && words.test(error.message)) return null;
+    throw error;
+  };
+}
+
+/** The Core Node's view of one channel, through its management RPC. */
+export async function readPeer(endpoint: Endpoint, channelId: string): Promise<Peer> {
+  // Reservations first: one that finishes between the two reads has by then moved the channel.
+  const { resvs } = await askService(endpoint, reservationsSchema, "/info/resvs");
+  const reservations: string[] = [];
+  for (const { id } of resvs) {
+    const found = await askService(endpoint, z.object({ resvs: detailsTextSchema }), `/info/resv/${id}`).catch(
+      unless(/reservation not found/i),
+    );
+    if (found && (found.resvs.ChannelId ?? channelId) === channelId) reservations.push(id);
+  }
+  const found = await askService(endpoint, channelSchema, `/info/channel/${channelId}`).catch(
+    unless(/can't find channel/i),
+  );
+  return { channel: found?.channel ?? null, reservations };
+}

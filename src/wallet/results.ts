@@ -1,0 +1,92 @@
+import { z } from "zod";
+import type { Reply } from "../../machines/model/attempt.ts";
+import type { TxRef } from "../../machines/model/evidence.ts";
+import { listOf } from "../chain/assets.ts";
+import { txidSchema } from "../chain/bytes.ts";
+import { plainText } from "../errors.ts";
+import { reservationIdSchema } from "./sdk-json.ts";
+
+/** The wallet's own test for a result that it does not know. It outranks any code beside it. */
+const UNKNOWN_WORDS =
+  /eof|timeout|timed out|connection reset|connection refused|broken pipe|server closed idle connection|bad gateway|service unavailable|no such host/i;
+
+/** Raised before anything can move, and likely to clear by themselves. */
+const PASSING = ["PEER_OFFLINE", "WALLET_LOCKED", "WALLET_NOT_READY", "CHANNEL_BUSY", "UTXO_LOCKED"];
+/** Raised before anything can move. Any other error may come after money has. */
+const REJECTIONS = [
+  ...PASSING,
+  "CHAIN_MISMATCH",
+  "CHANNEL_EXISTS",
+  "CHANNEL_NOT_FOUND",
+  "CHANNEL_NOT_READY",
+  "INSUFFICIENT_CHANNEL_CAPACITY",
+  "INSUFFICIENT_L1_FEE_BALANCE",
+  "INSUFFICIENT_SPENDABLE_BALANCE",
+  "INVALID_AMOUNT",
+  "INVALID_PARAMS",
+  "UNSUPPORTED_OPERATION",
+];
+/** Assumed when a wallet asks its user and does not say for how long. */
+const ASKING_MS = 600_000;
+
+const text = z.string().optional();
+
+/** The contract's failure, in its nested or its legacy flat form. */
+export const failureSchema = z
+  .object({
+    ok: z.literal(false),
+    chain: text,
+    error: z.object({ code: text, message: text }).optional(),
+    error_code: text,
+    message: text,
+    approval: z
+      .object({
+        expires_at: z
+          .number()
+          .min(0)
+          .max(2 ** 40)
+          .optional(),
+      })
+      .optional(),
+  })
+  .transform(({ chain, error, error_code, message, approval }) => {
+    const [code, words] = [error?.code ?? error_code ?? "", error?.message ?? message ?? ""];
+    const description = plainText([code, words].filter(Boolean).join(": ")) || "an error with no text";
+    return { chain, code, words, description, expiresAtS: approval?.expires_at };
+  });
+
+const acceptanceSchema = z.object({
+  ok: z.literal(true),
+  reservation_id: reservationIdSchema.nullish(),
+  layer_tx_ids: z.object({ btc_l1: listOf(txidSchema), satoshinet: listOf(txidSchema) }).optional(),
+  tx_ids: listOf(txidSchema),
+});
+
+function txsOf({ layer_tx_ids, tx_ids }: z.infer<typeof acceptanceSchema>): TxRef[] {
+  // With no layers given, each id is looked for on both; only the chain that has it will say so.
+  const ids = layer_tx_ids ?? { btc_l1: tx_ids, satoshinet: tx_ids };
+  return (["btc_l1", "satoshinet"] as const).flatMap((layer) => ids[layer].map((txid) => ({ layer, txid })));
+}
+
+export const unknownResult = (error: string, sentAt: number, at: number, askingUntil: number | null = null): Reply => ({
+  result: "unknown",
+  error: plainText(error),
+  sentAt,
+  at,
+  askingUntil,
+});
+
+/** Which of the three results a reply to a send is. */
+export function resultOf(reply: unknown, sentAt: number, at: number): Reply {
+  const accepted = acceptanceSchema.safeParse(reply).data;
+  if (accepted) return { result: "accepted", at, reservationId: accepted.reservation_id ?? null, txs: txsOf(accepted) };
+  const failure = failureSchema.safeParse(reply).data;
+  if (!failure) return unknownResult("the wallet's reply could not be understood", sentAt, at);
+  const { code, words, description, expiresAtS } = failure;
+  if (code === "AUTH_REQUIRED") {
+    return unknownResult(description, sentAt, at, expiresAtS === undefined ? at + ASKING_MS : expiresAtS * 1000);
+  }
+  return REJECTIONS.includes(code) && !UNKNOWN_WORDS.test(words)
+    ? { result: "rejected", at, error: description, passing: PASSING.includes(code) }
+    : unknownResult(description, sentAt, at);
+}

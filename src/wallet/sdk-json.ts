@@ -1,0 +1,116 @@
+import { z } from "zod";
+import { fromUnits, plus } from "../../machines/model/amount.ts";
+import { SATS, type Balances } from "../../machines/model/asset.ts";
+import type { Channel, Layer, Reservation, TxRef } from "../../machines/model/evidence.ts";
+import { placeOf } from "../chain/addresses.ts";
+import { assetNameSchema, balanceRowsSchema, listOf, satsSchema, totalOf } from "../chain/assets.ts";
+import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
+
+// The JSON of SAT20's wallet SDK, which every adapter passes on.
+
+const scaledSchema = z
+  .object({ Precision: z.int().min(0).max(38), Value: z.string().regex(/^\d{1,78}$/) })
+  .transform(({ Precision, Value }) => fromUnits(BigInt(Value), Precision));
+
+const l2UtxoSchema = z
+  .object({
+    OutPointStr: outpointSchema,
+    OutValue: z.object({
+      Value: satsSchema,
+      Assets: listOf(z.object({ Name: assetNameSchema, Amount: scaledSchema })),
+    }),
+  })
+  .transform(({ OutPointStr, OutValue }) => ({
+    outpoint: OutPointStr,
+    holds: totalOf([{ [SATS]: OutValue.Value }, ...OutValue.Assets.map((it) => ({ [it.Name]: it.Amount }))]),
+  }));
+
+const wholeSats = (balances: Balances): boolean => !plus(balances[SATS] ?? "0").includes(".");
+
+export const channelSchema = z
+  .object({
+    channelId: z.string().max(100),
+    chanPoint: outpointSchema,
+    redeemScript: hexSchema.max(200),
+    status: z.int(),
+    csvDelay: z.int().min(0),
+    commitHeight: z.int().min(0),
+    lastPaymentId: z.string().nullish(),
+    fundingUtxos: listOf(outpointSchema),
+    stubUtxos: listOf(outpointSchema),
+    UtxosL2: listOf(l2UtxoSchema),
+    pendingUtxosL2: listOf(l2UtxoSchema),
+    localbalanceL1: balanceRowsSchema.refine(wholeSats),
+    remotebalanceL1: balanceRowsSchema.refine(wholeSats),
+  })
+  .transform((it): { channel: Channel; redeemScript: string } => {
+    const { address, script } = placeOf(it.channelId);
+    const channel = {
+      address,
+      script,
+      status: it.status,
+      point: it.chanPoint,
+      height: it.commitHeight,
+      csvDelay: it.csvDelay,
+      local: it.localbalanceL1,
+      remote: it.remotebalanceL1,
+      spendableL2: totalOf(it.UtxosL2.map(({ holds }) => holds)),
+      pendingL2: totalOf(it.pendingUtxosL2.map(({ holds }) => holds)),
+      outpointsL1: [...new Set([...it.fundingUtxos, it.chanPoint, ...it.stubUtxos])],
+      outpointsL2: it.UtxosL2.map(({ outpoint }) => outpoint),
+      lastPaymentId: txidSchema.safeParse(it.lastPaymentId).data ?? null,
+    };
+    return { channel, redeemScript: it.redeemScript };
+  });
+
+export const reservationIdSchema = z.union([z.string().regex(/^[\w.:-]{1,80}$/), z.int().transform(String)]);
+
+const RS_CLOSED = 0;
+const RS_CONFIRMED = 0x10000;
+const TXID_FIELDS: Record<string, Layer> = {
+  FundingTxId: "btc_l1",
+  SplicingTxId: "btc_l1",
+  CloseTxId: "btc_l1",
+  AnchorTxId: "satoshinet",
+  DeAnchorTxId: "satoshinet",
+  PaymentTxId: "satoshinet",
+};
+
+const detailsSchema = z.looseObject({
+  ChannelId: z.string().optional(),
+  IsL1Tx: z.boolean().optional(),
+  ActionResvs: listOf(z.object({ TxId: z.unknown() })),
+});
+export type ReservationDetails = z.infer<typeof detailsSchema>;
+
+/** A reservation's details come as JSON inside a string. */
+export const detailsTextSchema = z.string().transform((text) => detailsSchema.parse(JSON.parse(text)));
+
+function txsIn(details: ReservationDetails): TxRef[] {
+  const named: [unknown, Layer][] = [
+    ...details.ActionResvs.map(({ TxId }): [unknown, Layer] => [TxId, "satoshinet"]),
+    ...Object.entries(TXID_FIELDS).map(([field, layer]): [unknown, Layer] => [details[field], layer]),
+    [details.TxId, details.IsL1Tx ? "btc_l1" : "satoshinet"],
+  ];
+  return named.flatMap(([value, layer]) => {
+    const txid = txidSchema.safeParse(value).data;
+    return txid ? [{ layer, txid }] : [];
+  });
+}
+
+export const reservationSchema = z
+  .object({
+    reservation_id: reservationIdSchema,
+    type: z.string().regex(/^\w{1,40}$/),
+    status: z.int(),
+    json: detailsTextSchema,
+  })
+  .transform(({ reservation_id, type, status, json }): Reservation => {
+    const finished = status === RS_CLOSED || status === RS_CONFIRMED;
+    return {
+      id: reservation_id,
+      type,
+      state: status < 0 ? "failed" : finished ? "finished" : "pending",
+      txs: txsIn(json),
+    };
+  });

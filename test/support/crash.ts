@@ -1,0 +1,45 @@
+import type { Services, Store } from "../../src/index.ts";
+
+export class Crash extends Error {}
+
+/** A store and services that die for good at the `fatal`th point: before or after a write or a wallet call. */
+export function crashing(store: Store, services: Services, fatal: number) {
+  const points: string[] = [];
+  const alive = () => {
+    if (points.length > fatal) throw new Crash();
+  };
+  const point = (name: string) => {
+    alive();
+    points.push(name);
+    alive();
+  };
+
+  const dyingStore: Store = {
+    ...store,
+    async transact(work) {
+      alive();
+      let wrote = false;
+      const result = await store.transact(async (tx) => {
+        const watched = new Proxy(tx, {
+          get(target, name: keyof typeof tx) {
+            wrote ||= ["put", "archive", "append"].includes(name);
+            return target[name];
+          },
+        });
+        const value = await work(watched);
+        if (wrote) point("before write");
+        return value;
+      });
+      if (wrote) point("after write");
+      return result;
+    },
+  };
+  const wallet: Services["wallet"] = async (path, body) => {
+    const { op } = body as { op: string };
+    point(`before ${op}`);
+    const reply = await services.wallet(path, body);
+    point(`after ${op}`);
+    return reply;
+  };
+  return { store: dyingStore, services: { ...services, wallet }, points, crashed: () => points.length > fatal };
+}
