@@ -3,6 +3,7 @@ import { z } from "zod";
 import { machines } from "../machines/index.ts";
 import type { Decision, Request } from "../machines/model/attempt.ts";
 import type { Query } from "../machines/model/evidence.ts";
+import { withLateArrivals } from "./actions/arrivals.ts";
 import type { Context } from "./actions/context.ts";
 import { ACTIONS } from "./actions/index.ts";
 import { mandateOf } from "./actions/policy.ts";
@@ -14,7 +15,6 @@ import { foreignReservations, type ForeignReservation } from "./actions/stranger
 import { openContext, type Configuration } from "./config/open.ts";
 import { parseOrExplain } from "./errors.ts";
 import { observe } from "./evidence/observe.ts";
-import { abandonedMarks } from "./evidence/records.ts";
 import type { Desk } from "./kit/desk.ts";
 import { intentIdSchema } from "./kit/intents.ts";
 import { Operations, type Reported } from "./kit/operations.ts";
@@ -39,7 +39,8 @@ export interface Wait {
 
 export interface Resumed {
   operations: Report[];
-  foreignReservations: ForeignReservation[];
+  /** `null` when the wallet or an indexer could not be read. */
+  foreignReservations: ForeignReservation[] | null;
 }
 
 interface Events {
@@ -141,7 +142,10 @@ export class Engine extends EventEmitter<Events> {
     return this.waiting(wait, async (signal) => {
       const ids = await this.operations.unfinished();
       const operations = await Promise.all(ids.map((id) => this.settle(id, signal)));
-      return { operations, foreignReservations: await foreignReservations(this.desk.context, operations) };
+      return {
+        operations,
+        foreignReservations: await foreignReservations(this.desk.context, operations).catch(() => null),
+      };
     });
   }
 
@@ -172,14 +176,8 @@ export class Engine extends EventEmitter<Events> {
     return this.withLateArrivals(await this.operations.settle(id, signal));
   }
 
-  private async withLateArrivals(report: Report): Promise<Report> {
-    const marks = await this.desk.store.transact((tx) => tx.list(abandonedMarks));
-    const late = marks.flatMap(({ operationId, arrived }) =>
-      operationId === report.operationId && arrived
-        ? `A request that was given up seems to have arrived late, as ${arrived}. Look, then run: stp resolve ${operationId}`
-        : [],
-    );
-    return late.length > 0 ? { ...report, risk: [...late, ...report.risk] } : report;
+  private withLateArrivals(report: Report): Promise<Report> {
+    return this.desk.store.transact((tx) => withLateArrivals(tx, report));
   }
 
   private waiting<T>(wait: Wait, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

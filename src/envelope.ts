@@ -1,9 +1,9 @@
-import { EngineError, messageOf, type ErrorCode, type Refusal } from "./errors.ts";
+import { EngineError, Halted, messageOf, type ErrorCode, type Refusal } from "./errors.ts";
 
 export interface Failure {
   ok: false;
   tool: string;
-  error: { code: ErrorCode; message: string; refusals?: Refusal[] };
+  error: { code: ErrorCode; message: string; refusals?: Refusal[]; operationId?: string };
   /** The intent that was refused. */
   intent?: object;
 }
@@ -13,5 +13,14 @@ export type Envelope<T = unknown> = { ok: true; tool: string; result: T } | Fail
 
 export function failureOf(tool: string, error: unknown): Failure {
   const { code = "error", refusals } = error instanceof EngineError ? error : {};
-  return { ok: false, tool, error: { code, message: messageOf(error), ...(refusals && { refusals }) } };
+  return {
+    ok: false,
+    tool,
+    error: {
+      code,
+      message: messageOf(error),
+      ...(refusals && { refusals }),
+      ...(error instanceof Halted && { operationId: error.operationId }),
+    },
+  };
 }

@@ -12,13 +12,24 @@ export type ErrorCode = "unknown_tool" | "invalid_input" | "policy_refused" | "n
 
 /** An error whose message names the cause and the next step. */
 export class EngineError extends Error {
-  override readonly name = "EngineError";
+  override readonly name: string = "EngineError";
   constructor(
     readonly code: ErrorCode,
     message: string,
     readonly refusals?: Refusal[],
   ) {
     super(message);
+  }
+}
+
+/** An error that stopped an operation part of the way. It must not be taken for a failure, and repeated. */
+export class Halted extends EngineError {
+  constructor(
+    readonly operationId: string,
+    cause: unknown,
+  ) {
+    const advice = `The operation ${operationId} is unfinished: do not repeat it, but go on with stp resume.`;
+    super(cause instanceof EngineError ? cause.code : "error", `${messageOf(cause)} ${advice}`);
   }
 }
 

@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import { z } from "zod";
 import { messageOf, plainText } from "./errors.ts";
 
@@ -27,12 +28,18 @@ export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
   return async (path, body) => {
     const url = new URL(base);
     if (path !== "/") url.pathname = url.pathname.replace(/\/$/, "") + path;
+    // fetch refuses a URL with a password, in an error that quotes it.
+    const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString("base64");
+    const headers = {
+      "content-type": "application/json",
+      ...((url.username || url.password) && { authorization: `Basic ${login}` }),
+    };
+    url.username = url.password = "";
     const timeout = AbortSignal.timeout(Math.ceil(timeoutMs()));
     try {
       const response = await fetch(url, {
-        ...(body === undefined
-          ? {}
-          : { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) }),
+        headers,
+        ...(body === undefined ? {} : { method: "POST", body: JSON.stringify(body) }),
         redirect: "error",
         signal: timeout,
       });
@@ -40,7 +47,10 @@ export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
     } catch (error) {
       // The URL may hold a secret, so only the cause is passed on.
       const cause = error instanceof Error && error.cause ? error.cause : error;
-      throw new Error(timeout.aborted ? "timeout" : messageOf(cause) || "connection refused", { cause: error });
+      throw new Error(
+        timeout.aborted ? "timeout" : messageOf(cause).replace(/https?:\/\/\S+/g, url.host) || "connection refused",
+        { cause: error },
+      );
     }
   };
 }

@@ -54,7 +54,8 @@ export type Code =
   | "WALLET_REJECTED"
   | "WALLET_ROLLED_BACK"
   | "WALLET_UNAVAILABLE"
-  | "WRONG_EFFECT";
+  | "WRONG_EFFECT"
+  | "max_fee_rate";
 
 export interface Refusal {
   rule: Code;

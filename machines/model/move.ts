@@ -11,6 +11,7 @@ export interface Limits {
   waive: Waiver[];
   csvDelayMin: number;
   csvDelayMax: number;
+  feeRateMax: number;
   confirmations: number;
   requestTimeoutMs: number;
   settleMs: number;

@@ -48,9 +48,13 @@ export function attemptOf({ attempt }: OperationContext): Attempt {
   return attempt;
 }
 
-export function gateInput({ order, attempt, attempts, retryBy }: OperationContext): GateInput {
+/** Whether part of the plan has reached the wallet, or may have. */
+export const hasBegun = ({ order, attempt }: Pick<OperationContext, "order" | "attempt">): boolean =>
+  order.step > 0 || attempt !== null;
+
+export function gateInput({ order, attempt, retryBy }: OperationContext): GateInput {
   const deadline = attempt && retryBy !== null ? Math.min(order.terms.deadline, retryBy) : order.terms.deadline;
-  return { order: { ...order, terms: { ...order.terms, deadline } }, begun: order.step > 0 || attempts > 0 };
+  return { order: { ...order, terms: { ...order.terms, deadline } }, begun: hasBegun({ order, attempt }) };
 }
 
 export function beginAttempt(
@@ -71,7 +75,7 @@ export function beginAttempt(
     refusals: [],
     previous: attempt,
     attempts: attempts + 1,
-    retryBy: retryBy ?? sendBy + patienceMs(limits),
+    retryBy: (attempt ? retryBy : null) ?? sendBy + patienceMs(limits),
     attempt: { request, baseline, limits, reply: null, sighting: null, vouched: null, watchedMs: 0, quietMs: 0 },
   };
 }

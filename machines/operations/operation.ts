@@ -4,7 +4,7 @@ import type { Decision, Reply } from "../model/attempt.ts";
 import type { Order } from "../model/move.ts";
 import { BOOKED } from "../rules/progress.ts";
 import { queryFor } from "../rules/sighting.ts";
-import { ATTEMPTS_MAX } from "../rules/timing.ts";
+import { ATTEMPTS_MAX, resendPauseMs } from "../rules/timing.ts";
 import { gate, type GateOutput } from "../steps/gate.ts";
 import { tracking, type TrackingOutput } from "../steps/tracking.ts";
 import { unknownResult, type UnknownResultOutput } from "../steps/unknown-result.ts";
@@ -15,6 +15,7 @@ import {
   dropAttempt,
   gateInput,
   giveUp,
+  hasBegun,
   initialContext,
   notApplied,
   noteRefusal,
@@ -55,14 +56,14 @@ const base = setup({
     rejectedForNow: ({ context, event }) => {
       const reply = outputOf<Reply>(event);
       return (
-        reply.result === "rejected" && reply.passing && gateInput({ ...context, attempts: context.attempts - 1 }).begun
+        reply.result === "rejected" && reply.passing && hasBegun({ order: context.order, attempt: context.previous })
       );
     },
-    attemptsLeft: ({ context }) => context.attempts < ATTEMPTS_MAX,
+    worthAnotherTry: ({ context }) => hasBegun(context) || context.attempts < ATTEMPTS_MAX,
     applied: ({ event }) => judged(event, "applied"),
     provenNotApplied: ({ event }) => judged(event, "not_applied"),
-    mayRetry: ({ context: { attempts, attempt, retryBy } }) =>
-      attempts < ATTEMPTS_MAX && (attempt?.sighting?.at ?? Infinity) < (retryBy ?? 0),
+    mayRetry: ({ context: { abandoned, attempt, retryBy } }) =>
+      abandoned.length < ATTEMPTS_MAX && (attempt?.sighting?.at ?? Infinity) < (retryBy ?? 0),
     reached: ({ event }) => judged(event, "reached"),
     unbacked: ({ event }) => judged(event, "unbacked"),
     appliedUpheld: ({ context }) => upheld(context, "applied"),
@@ -70,6 +71,7 @@ const base = setup({
     abandonChosen: ({ context }) => upheld(context, "abandon"),
     abandonUnsent: ({ event }) => event.type === "RESOLVE" && event.decision === "abandon",
   },
+  delays: { pause: ({ context }) => resendPauseMs(context.attempts) },
   actions: {
     beginAttempt: assign(({ context, event }) => beginAttempt(context, outputOf(event))),
     noteRefusal: assign(({ event }) => noteRefusal(outputOf(event))),
@@ -108,6 +110,13 @@ const SAFETY_SNAPSHOT: Stage = {
 };
 
 const resolvable = { RESOLVE: { target: "#reviewing", actions: "noteDecision" } } as const;
+
+const unsent = {
+  RESOLVE: [
+    { guard: "wasSent", target: "reviewing", actions: "noteDecision" },
+    { guard: "abandonUnsent", target: "blocked", actions: "noteDecision" },
+  ],
+} as const;
 
 function stageStates(stages: Stage[]): Record<string, StateConfig> {
   return Object.fromEntries(
@@ -155,12 +164,7 @@ export function defineOperation(id: string, description: string, stages: [Stage,
             { target: "blocked", actions: "noteRefusal" },
           ],
         },
-        on: {
-          RESOLVE: [
-            { guard: "wasSent", target: "reviewing", actions: "noteDecision" },
-            { guard: "abandonUnsent", target: "blocked", actions: "noteDecision" },
-          ],
-        },
+        on: unsent,
       },
       sending: {
         description: "Sending the request, once; the decision is already on disk",
@@ -172,7 +176,7 @@ export function defineOperation(id: string, description: string, stages: [Stage,
             { guard: "accepted", target: "following", actions: "noteReply" },
             { guard: "passExpired", target: "notSent", actions: "dropAttempt" },
             { guard: "rejectedForNow", target: "notSent", actions: "dropAttempt" },
-            { guard: "rejected", target: "failed", actions: "dropAttempt" },
+            { guard: "rejected", target: "turnedAway", actions: "dropAttempt" },
             { target: "reconciling", actions: "noteReply" },
           ],
           onError: "reconciling",
@@ -180,7 +184,12 @@ export function defineOperation(id: string, description: string, stages: [Stage,
       },
       notSent: {
         description: "The wallet certainly did nothing",
-        always: [{ guard: "attemptsLeft", target: "gating" }, { target: "failed" }],
+        always: [{ guard: "worthAnotherTry", target: "pausing" }, { target: "failed" }],
+      },
+      pausing: { description: "Waiting before asking the wallet again", after: { pause: "gating" }, on: unsent },
+      turnedAway: {
+        description: "What turned a retry away may be the first request, arriving late",
+        always: [{ guard: "wasSent", target: "reconciling", actions: "forbidRetry" }, { target: "failed" }],
       },
       following: {
         description: "Following the transactions",

@@ -11,6 +11,7 @@ export type CheckId =
   | "peer_online"
   | "asset"
   | "inscriptions"
+  | "fee_rate"
   | "channel_ready"
   | "channel_idle"
   | "late_arrival"
@@ -62,5 +63,11 @@ export const failed = (id: CheckId, remedy: Remedy, refusal: Refusal): Check => 
 
 export const isBlocking = (check: Check): check is Blocking => check.status === "missing" || check.status === "failed";
 
-export const refusalsOf = (checks: Check[]): Refusal[] =>
-  checks.filter(isBlocking).map(({ rule, limit, observed, message }) => ({ rule, limit, observed, message }));
+/** Checks that block for one reason give one refusal. */
+export const refusalsOf = (checks: Check[]): Refusal[] => [
+  ...new Map(
+    checks
+      .filter(isBlocking)
+      .map(({ rule, limit, observed, message }) => [message, { rule, limit, observed, message }]),
+  ).values(),
+];

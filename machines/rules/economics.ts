@@ -28,14 +28,16 @@ export const l2Fee: Fee = { what: "SatoshiNet fee", sats: L2_FEE, estimate: fals
 export interface Position {
   l1: Balances;
   l2: Balances;
-  channel: { local: Balances; remote: Balances } | null;
+  /** `inputs` counts the channel's L1 outputs, each of which a close or a splice pays for. */
+  channel: { local: Balances; remote: Balances; inputs: number } | null;
 }
 
 export function positionOf(evidence: Evidence): Position | null {
   const [wallet, l1, l2] = [valueOf(evidence.wallet), valueOf(evidence.l1), valueOf(evidence.l2)];
   if (!wallet || !l1 || !l2) return null;
-  const channel = wallet.channel && { local: wallet.channel.local, remote: wallet.channel.remote };
-  return { l1: l1.balances, l2: l2.balances, channel };
+  const { channel } = wallet;
+  const sides = channel && { local: channel.local, remote: channel.remote, inputs: channel.outpointsL1.length };
+  return { l1: l1.balances, l2: l2.balances, channel: sides };
 }
 
 export const credit = (balances: Balances, asset: AssetId, ...amounts: Amount[]): Balances => ({
@@ -49,7 +51,7 @@ export const debit = (balances: Balances, asset: AssetId, ...amounts: Amount[]):
 });
 
 export const sidesOf = (position: Position): NonNullable<Position["channel"]> =>
-  position.channel ?? { local: {}, remote: {} };
+  position.channel ?? { local: {}, remote: {}, inputs: 0 };
 
 /** What can leave our side of the channel while it stays open. */
 export function availableInChannel(position: Position, asset: AssetId): Amount {

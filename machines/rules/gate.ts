@@ -16,6 +16,12 @@ function checkDeadline({ deadline }: Terms, { at }: Evidence): Check {
   return failed("deadline", "fix", refusal("DEADLINE_PASSED", String(deadline), String(at), message));
 }
 
+function checkFeeRate({ feeRate }: Move, { limits: { feeRateMax } }: Evidence): Check {
+  if (feeRate <= feeRateMax) return verified("fee_rate", "The fee rate is within the policy.");
+  const message = `${feeRate} sat/vB is above the policy's max_fee_rate of ${feeRateMax}. Pass a lower fee_rate, or raise the limit.`;
+  return failed("fee_rate", "fix", refusal("max_fee_rate", String(feeRateMax), String(feeRate), message));
+}
+
 function checkAsset(move: Move, { asset }: Evidence): Check[] {
   const name = nameOf(move.asset);
   const fits = asset.ok && (move.amount.split(".")[1] ?? "").length <= asset.value.decimals;
@@ -31,7 +37,11 @@ function checkAsset(move: Move, { asset }: Evidence): Check[] {
   ];
 }
 
-function checkReady(move: Move, { channel, reservations }: Wallet, { channelId }: Terms): Check {
+function checkReady(move: Move, { channel, channelPlace, reservations }: Wallet, { channelId }: Terms): Check {
+  if (channelId && channelPlace && channelId !== channelPlace.address) {
+    const message = `${channelId} is not this wallet's channel, which is at ${channelPlace.address}. Leave channel_id out.`;
+    return failed("channel_ready", "fix", refusal("CHANNEL_NOT_READY", channelPlace.address, channelId, message));
+  }
   if (move.kind === "open") {
     if (!channel) return attested("channel_ready", "The wallet has no channel yet.");
     const message = `The wallet already has the channel ${channel.address}. Use stp.enter to add to it.`;
@@ -122,6 +132,7 @@ export function runChecks(move: Move, terms: Terms, evidence: Evidence): Check[]
     ...checkWallet(evidence, terms.wallet),
     ...checkIndexers(evidence),
     ...checkAsset(move, evidence),
+    checkFeeRate(move, evidence),
     checkLateArrival(evidence),
   ];
   const wallet = valueOf(evidence.wallet);

@@ -117,9 +117,14 @@ export function planExit({ amount, to, from }: ExitGoal, setting: Setting): Draf
   }
   const inChannel = availableInChannel(position, asset);
   const all = amount === "all";
-  // Even with `from: satoshinet`, the channel makes up for fees when the whole balance there is asked for.
-  const lent = from === "satoshinet" && (all || below(held, amount)) ? "0" : inChannel;
-  const { moves, gain } = gather(from === "channel" ? "0" : all ? held : amount, all || from ? "0" : lent, setting);
+  const { moves, gain } = gather(
+    from === "channel" ? "0" : all ? held : amount,
+    all || from ? "0" : inChannel,
+    setting,
+  );
+  // Even with `from: satoshinet`, the channel makes up for the fees when the whole balance there is asked for.
+  const fees = plus(...forecast(moves, setting).steps.flatMap((step) => step.fees.map(({ sats }) => sats)));
+  const lent = from !== "satoshinet" ? inChannel : all || below(held, amount) ? "0" : least(inChannel, fees);
   const reachable = plus(gain, lent);
   const total = all ? reachable : amount;
   const where = from === null ? "SatoshiNet and the channel" : from === "channel" ? "the channel" : "SatoshiNet";

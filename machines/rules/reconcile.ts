@@ -103,7 +103,8 @@ export function objection(decision: Decision, attempt: Sighted): Refusal | null 
     const why = it.gaps[0]?.message ?? "Check the id.";
     return object("no match", `The chains show no new, unclaimed ${decision.txid} with this step's effect. ${why}`);
   }
-  const live = it.candidates[0] ?? (it.replaced ? null : it.principal?.txid) ?? it.misdirected;
+  if (it.misdirected) return object(it.misdirected, `The request led to ${it.misdirected}. Use --abandon.`);
+  const live = it.candidates[0] ?? (it.replaced ? null : it.principal?.txid);
   if (live) return object(live, `The request led to ${live}. Use --applied with it, or --abandon.`);
   if (it.reservation?.pending && !it.replaced) {
     return object(
@@ -113,6 +114,14 @@ export function objection(decision: Decision, attempt: Sighted): Refusal | null 
   }
   if (it.wallet === "baseline" && it.peer === "moved") {
     return object("the Core Node advanced", "The Core Node has moved on, so the request did arrive. Use --abandon.");
+  }
+  const finished = it.reservation?.named && !it.reservation.pending && !it.reservation.failed;
+  const unexplained = (it.wallet === "moved" || it.pointSpent) && (it.gaps.length > 0 || it.booked === "yes");
+  if (finished || (unexplained && !it.replaced)) {
+    return object(
+      "the wallet advanced",
+      "The wallet has moved on as if the request took effect. Wait, or use --abandon.",
+    );
   }
   const waitS = Math.ceil((answeredBy(attempt) + attempt.limits.settleMs - it.at) / 1000);
   if (waitS <= 0 || it.replaced || it.reservation?.failed) return null;

@@ -19,12 +19,16 @@ function checkVerdict(safety: Safety): Check {
     : refuse(safety.verdict, `The wallet itself calls the channel ${safety.verdict}. Find out why in the wallet.`);
 }
 
-function checkHeight(channel: Channel, safety: Safety, { memory }: Evidence): Check {
+function checkHeight(channel: Channel, safety: Safety, { memory, l1 }: Evidence): Check {
   const marks = memory.channel;
   if (marks?.height === channel.height && marks.remoteCommitment === safety.remoteCommitment) {
     return verified("commit_height", `Commit height ${channel.height} is the highest seen.`);
   }
   if (!marks) return missing("commit_height", "later", "SAFETY_SNAPSHOT_REQUIRED", "No commitment has been seen yet.");
+  if (channel.point !== marks.point && !valueOf(l1)?.pointTx) {
+    const unseen = `L1 does not show the channel point ${channel.point}, so its commit height cannot be judged yet.`;
+    return missing("commit_height", "later", "MISSING_L1_TX_STATUS", unseen);
+  }
   const message =
     channel.height < marks.height
       ? `The wallet is at commit height ${channel.height}, but was at ${marks.height}.`

@@ -5,7 +5,7 @@ const HOUR_MS = 3_600_000;
 
 /** How long a plan may take: L1 can leave a transaction unconfirmed for days. */
 export const PLAN_MS = 7 * 24 * HOUR_MS;
-/** Bounds the sends of one step, so that a wallet that drops everything is not asked for ever. */
+/** Bounds the lost requests of one step, so that a wallet that drops everything is not asked for ever. */
 export const ATTEMPTS_MAX = 3;
 
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
@@ -16,6 +16,9 @@ export const passMs = (limits: Limits): number => clamp(limits.requestTimeoutMs,
 /** Polls slow down as a wait grows, so it costs few reads and is seen to end at most an eighth late. */
 export const backoffMs = (limits: Limits, waitedMs: number): number =>
   Math.ceil(clamp(waitedMs / 8, limits.pollMs, limits.pollMs * 120));
+
+/** Before a request that certainly did nothing is made again. */
+export const resendPauseMs = (attempts: number): number => Math.min(500 * 2 ** attempts, 600_000);
 
 /** How long an unclear result is watched before a person is asked, and how old a request may be and still be retried. */
 export const patienceMs = (limits: Limits): number =>

@@ -52,6 +52,7 @@ export const gate = setup({
     peerOffline: blockedBy("peer_online"),
     assetUnknown: blockedBy("asset"),
     needsInscriptions: blockedBy("inscriptions"),
+    feeRateTooHigh: blockedBy("fee_rate"),
     channelNotReady: blockedBy("channel_ready"),
     channelBusy: blockedBy("channel_idle"),
     lateArrival: blockedBy("late_arrival"),
@@ -139,7 +140,12 @@ export const gate = setup({
     },
     funds: {
       description: "The amount and the fees are there, and spendable",
-      always: [{ guard: "l2Pending", target: "held" }, { guard: "fundsShort", target: "held" }, { target: "passed" }],
+      always: [
+        { guard: "l2Pending", target: "held" },
+        { guard: "feeRateTooHigh", target: "held" },
+        { guard: "fundsShort", target: "held" },
+        { target: "passed" },
+      ],
     },
     held: {
       description: "A check is missing or failed",

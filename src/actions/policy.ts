@@ -32,11 +32,12 @@ export const policySchema = z.strictObject({
 export type PolicyInput = z.input<typeof policySchema>;
 export type Policy = z.output<typeof policySchema>;
 
-export const limitsOf = ({ network, waive, csv_delay, confirmations, timing }: Policy): Limits => ({
+export const limitsOf = ({ network, waive, csv_delay, max_fee_rate, confirmations, timing }: Policy): Limits => ({
   network,
   waive,
   csvDelayMin: csv_delay.min,
   csvDelayMax: csv_delay.max,
+  feeRateMax: max_fee_rate,
   confirmations,
   requestTimeoutMs: Math.ceil(timing.request_timeout_s * 1000),
   settleMs: Math.ceil(timing.settle_s * 1000),

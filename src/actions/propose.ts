@@ -8,7 +8,6 @@ import { positionOf, type Fee, type Position } from "../../machines/rules/econom
 import { mayWait, runChecks } from "../../machines/rules/gate.ts";
 import { MOVES } from "../../machines/rules/moves/index.ts";
 import { forecast, moveOf, type Draft, type Setting } from "../../machines/rules/plan.ts";
-import type { Refusal } from "../errors.ts";
 import { reading } from "../evidence/sources.ts";
 import type { Proposal } from "../kit/action.ts";
 import { look, type Context } from "./context.ts";
@@ -82,15 +81,12 @@ export const waiversIn = (checks: Check[]): string[] => [
 
 const OFF_CHAIN: MoveKind[] = ["lock", "unlock"];
 
-function refuseFeeRate(rate: number | null, { max_fee_rate: most }: ReturnType<Context["policy"]>): Refusal[] {
-  if (rate === null) {
-    return [
-      refusal("MISSING_L1_TX_STATUS", "an estimate", "unknown", "The indexer gave no fee estimate. Pass fee_rate."),
-    ];
-  }
-  const message = `${rate} sat/vB is above the policy's max_fee_rate of ${most}. Pass a lower fee_rate, or raise the limit.`;
-  return rate > most ? [{ rule: "max_fee_rate", limit: String(most), observed: String(rate), message }] : [];
-}
+const NO_ESTIMATE = refusal(
+  "MISSING_L1_TX_STATUS",
+  "an estimate",
+  "unknown",
+  "The indexer gave no fee estimate. Pass fee_rate.",
+);
 
 /** Plans from live evidence, and lists everything that stands in the way. */
 export async function propose<Terms extends Asked>(
@@ -141,7 +137,7 @@ export async function propose<Terms extends Asked>(
       ...(waits ? [] : refusalsOf(blocking.filter(({ remedy }) => remedy !== "wait"))),
       ...draft.refusals,
       ...unaffordable,
-      ...(onL1 ? refuseFeeRate(estimate, context.policy()) : []),
+      ...(onL1 && estimate === null ? [NO_ESTIMATE] : []),
     ],
     plan: {
       machine: route.machine,

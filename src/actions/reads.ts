@@ -22,8 +22,13 @@ import { named } from "./propose.ts";
 
 const onChannel = z.strictObject({ channel_id: fields.channel_id });
 
-const lookAt = (input: { channel_id?: string }, context: Context): Promise<Evidence> =>
-  look(context, { channelId: channelIn(input.channel_id, context) });
+async function lookAt(input: { channel_id?: string }, context: Context): Promise<Evidence> {
+  const channelId = channelIn(input.channel_id, context);
+  const evidence = await look(context, { channelId });
+  const own = valueOf(evidence.wallet)?.channelPlace?.address;
+  if (!channelId || !own || own === channelId) return evidence;
+  throw new EngineError("invalid_input", `${channelId} is not this wallet's channel, which is at ${own}.`);
+}
 
 /** A read never fills a gap with zeros. */
 export function required<T>(source: string, read: Reading<T> | null): T {

@@ -70,7 +70,7 @@ function nextCheckOf(run: Run, step: StepView | undefined): string | null {
   if (run.tree.root.done || !step) return null;
   if (step.state === "needsOperator")
     return `A person must look at the wallet and the chains, then run: stp resolve ${run.id}`;
-  if (step.state === "gating") return "The safety checks, on fresh evidence";
+  if (step.state === "gating" || step.state === "pausing") return "The safety checks, on fresh evidence";
   const sighting = step.attempt?.sighting;
   if (!sighting?.principal) return "The wallet, the Core Node and both chains, against the state before the request";
   const leg = sighting.legs.find((it) => !legConfirmed(it));

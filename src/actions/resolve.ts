@@ -9,7 +9,7 @@ import { checkIndexers } from "../../machines/rules/services.ts";
 import { txidSchema } from "../chain/bytes.ts";
 import { EngineError, refused } from "../errors.ts";
 import { saveMarks } from "../evidence/memory.ts";
-import { abandonedMarks, claims } from "../evidence/records.ts";
+import { abandonedMarks, arrivals, claims } from "../evidence/records.ts";
 import { noteCorrection, noteDecision } from "../kit/bookkeeping.ts";
 import type { Desk } from "../kit/desk.ts";
 import type { Operations } from "../kit/operations.ts";
@@ -39,6 +39,9 @@ async function resolveLateArrival(desk: StpDesk, run: Run, decision: Decision): 
       throw refused([refusal("EVIDENCE_CONTRADICTS", "applied", first.arrived, message)]);
     }
     tx.archive(claims, first.arrived, decision.decision === "applied" ? first.requestId : "someone else");
+    if (decision.decision !== "not_applied") {
+      tx.archive(arrivals, run.id, [...((await tx.recall(arrivals, run.id)) ?? []), first.arrived]);
+    }
     // One transaction answers one request; the operation's other lost requests are still watched for.
     for (const mark of marks.filter(({ arrived }) => arrived === first.arrived)) {
       if (mark === first && decision.decision !== "not_applied") tx.delete(abandonedMarks, mark.requestId);

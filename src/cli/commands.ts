@@ -76,10 +76,11 @@ export function status(id: string | undefined, flags: Flags): Promise<void> {
 }
 
 function describeResumed({ operations, foreignReservations }: Resumed): string {
-  const foreign = foreignReservations.map(({ id, type, advice }) => `${type} ${id}. ${advice}`);
+  const foreign = (foreignReservations ?? []).map(({ id, type, advice }) => `${type} ${id}. ${advice}`);
   return [
     ...(operations.length > 0 ? operations.map(describeReport) : ["No operation is unfinished."]),
     ...listed("The wallet has unfinished reservations that the engine did not start:", foreign),
+    ...(foreignReservations ? [] : ["The wallet's own reservations could not be read."]),
   ].join("\n");
 }
 
@@ -89,7 +90,7 @@ export function resume(flags: Flags): Promise<void> {
     const result = { ...resumed, operations: await Promise.all(resumed.operations.map((it) => lastWord(flags, it))) };
     const exitCode = Math.max(
       exitCodeOf(result.operations),
-      result.foreignReservations.length > 0 ? EXIT.unfinished : 0,
+      result.foreignReservations?.length === 0 ? 0 : EXIT.unfinished,
     );
     return { result, text: describeResumed(result), exitCode };
   });

@@ -16,8 +16,8 @@ export const say = (text: string): void => console.log(printable(text));
 export const note = (text: string): void => console.error(printable(text));
 
 export function fail(failure: Failure, json: boolean | undefined): void {
-  const { code, message, refusals } = failure.error;
-  process.exitCode = code === "policy_refused" ? EXIT.refused : EXIT.failed;
+  const { code, message, refusals, operationId } = failure.error;
+  process.exitCode = operationId ? EXIT.unfinished : code === "policy_refused" ? EXIT.refused : EXIT.failed;
   if (json) console.log(JSON.stringify(failure));
   else
     note(

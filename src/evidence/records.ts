@@ -22,6 +22,9 @@ export const tips = table("tips", z.object({ height: z.int(), since: z.number() 
 /** By txid: the step that a transaction belongs to, so that no other can take it for its own. */
 export const claims = table("claims", z.string());
 
+/** By operation id: the transactions that a person took for its lost requests. */
+export const arrivals = table("arrivals", z.array(z.string()));
+
 export interface Mark extends Abandoned {
   /** A transaction with the request's effect that turned up after it was given up. */
   arrived: string | null;

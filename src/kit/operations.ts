@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { AnyEventObject } from "xstate";
-import { EngineError, plainText } from "../errors.ts";
+import { EngineError, Halted, plainText } from "../errors.ts";
 import { findRun, runs, type Run } from "../runtime/records.ts";
 import { Runtime, type Drive, type RuntimeOptions } from "../runtime/runtime.ts";
 import type { Standing } from "./action.ts";
@@ -75,7 +75,11 @@ export class Operations<Context, Report extends Standing> {
   }
 
   /** Waits until an operation ends or stops for a person, or `signal` aborts. It takes over from a driver that dies. */
-  async settle(id: string, signal?: AbortSignal): Promise<Reported<Report>> {
+  settle(id: string, signal?: AbortSignal): Promise<Reported<Report>> {
+    return this.follow(id, signal).catch((error: unknown) => Promise.reject(new Halted(id, error)));
+  }
+
+  private async follow(id: string, signal?: AbortSignal): Promise<Reported<Report>> {
     const stop = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
     const stopped = once(stop, "abort");
     let updatedAt = 0;

@@ -84,7 +84,7 @@ export class ContractDialect implements Dialect {
     const listed = (status.channels ?? []).filter(({ channel }) => (channelId ?? channel.address) === channel.address);
     if (listed.length > 1) throw new Error("it has several channels; name one with channel_id");
     const [found] = listed;
-    const place = channelId ?? found?.channel.address ?? status.channel_address;
+    const place = found?.channel.address ?? status.channel_address ?? channelId;
     return {
       wallet: {
         // The address tells the network, because real adapters repeat whichever chain they are given.

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { address } from "bitcoinjs-lib";
 import { describe, expect, it, onTestFinished } from "vitest";
 import type { Fault } from "../../src/devnet/index.ts";
 import { HOUR, newWorld, rulesOf, sats, worldWithChannel, type World } from "../support/world.ts";
@@ -144,6 +145,38 @@ describe("the gate", () => {
       outcome: "blocked",
       refusals: [{ rule: "STATE_BACKUP_MISSING" }],
     });
+  });
+
+  it("applies a fee limit that is lowered after prepare", async () => {
+    const world = await worldWithChannel();
+    const { intent_id } = await world.engine.prepare("stp.splicing_in", sats(1_000, { fee_rate: 150 }));
+    const engine = await world.start({ policy: { schema: "stp.policy/v1", max_fee_rate: 5 } });
+    expect(rulesOf(await engine.execute({ intent_id }))).toEqual(["max_fee_rate"]);
+  });
+
+  it("refuses a close whose many inputs would leave us nothing", async () => {
+    const world = await newWorld();
+    await world.stranger.run("open", 40_000);
+    for (let count = 0; count < 4; count++) await world.stranger.run("splicing_in", 1_000);
+    expect(await world.refusals("stp.close", { fee_rate: 60 })).toEqual(["INSUFFICIENT_SPENDABLE_BALANCE"]);
+  });
+
+  it("refuses a channel_id that is not the wallet's, and dust to a legacy address", async () => {
+    const world = await newWorld();
+    expect(await world.refusals("stp.enter", sats(1_000, { channel_id: world.devnet.address }))).toEqual([
+      "CHANNEL_NOT_READY",
+    ]);
+    await world.stranger.run("open", 50_000);
+    const to_l1_address = address.toBase58Check(new Uint8Array(20), 0x6f);
+    expect(await world.refusals("stp.splicing_out", sats(545, { to_l1_address }))).toEqual(["AMOUNT_TOO_SMALL"]);
+  });
+
+  it("does not call a channel unsafe for a splice that L1 cannot show yet", async () => {
+    const world = await worldWithChannel();
+    await world.engine.read("stp.status");
+    await world.stranger.run("splicing_in", 1_000);
+    await world.devnet.fault({ kind: "service_down", service: "l1" });
+    expect(await world.engine.read("stp.status")).toMatchObject({ status: "READY_DEGRADED" });
   });
 
   it("refuses to move value on mainnet, and still reads", async () => {

@@ -167,6 +167,14 @@ describe("stp.exit", () => {
     expect(await paid(world)).toBe("8000");
   });
 
+  it("does not pass the channel's sats off as SatoshiNet's", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fund({ layer: "satoshinet", amount: "25000" });
+    expect(await world.refusals("stp.exit", toPayee(world, 25_000, { from: "satoshinet", fee_rate: 50 }))).toEqual([
+      "INSUFFICIENT_SPENDABLE_BALANCE",
+    ]);
+  });
+
   it("delivers all but the channel's reserve", async () => {
     const world = await worldWithChannel();
     await world.run("stp.unlock", sats(5_000));

@@ -111,6 +111,31 @@ describe("a request with no clear answer", () => {
     expect(await world.run("stp.unlock", sats(2_000))).toMatchObject({ outcome: "confirmed" });
   });
 
+  it("looks for the first request again when a retry is turned away", async () => {
+    const world = await newWorld();
+    let opens = 0;
+    const wallet = async (path: string, body: unknown) => {
+      if ((body as { op: string }).op !== "stp.open") return world.services.wallet(path, body);
+      if (++opens === 1) throw new Error("timeout");
+      await world.services.wallet(path, body);
+      return world.services.wallet(path, body);
+    };
+    world.engine = await world.start({ services: { ...world.services, wallet } });
+    expect(await world.run("stp.open", { amount_sats: "50000" })).toMatchObject({ outcome: "confirmed" });
+  });
+
+  it("outlasts passing rejections once a plan has begun", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({
+      kind: "error_reply",
+      op: "stp.unlock",
+      code: "PEER_OFFLINE",
+      message: "peer is offline",
+      count: 6,
+    });
+    expect(await world.run("stp.enter", sats(1_000, { unlock: true }))).toMatchObject({ outcome: "confirmed" });
+  });
+
   it("is given up after three lost requests", async () => {
     const world = await worldWithChannel();
     await world.devnet.fault({ kind: "request_lost", count: 9 });
@@ -197,6 +222,31 @@ describe("without the Core Node's state", () => {
     ]);
     expect(await world.run("stp.unlock", sats(1_000))).toMatchObject({ outcome: "confirmed" });
     expect(await world.run("stp.unlock", sats(1_000))).toMatchObject({ outcome: "confirmed" });
+  });
+
+  it("a late arrival corrects the report of an operation that had failed", async () => {
+    const world = await worldWithChannel(NO_PEER);
+    await world.devnet.fault({ kind: "request_delayed", ms: 2 * HOUR });
+    const { operationId } = await world.run("stp.unlock", sats(1_000));
+    await world.engine.resolve(operationId, { decision: "not_applied" });
+    await world.devnet.advance(3 * HOUR);
+    const { late_arrivals } = (await world.engine.read("stp.status")) as { late_arrivals: [{ txid: string }] };
+    const [{ txid }] = late_arrivals;
+    await world.engine.resolve(operationId, { decision: "applied", txid });
+    expect(await world.engine.status(operationId)).toMatchObject({
+      outcome: "blocked",
+      moved: "partial",
+      txIds: [txid],
+    });
+  });
+
+  it("an indexer's outage does not let a person deny what the wallet did", async () => {
+    const world = await worldWithChannel(NO_PEER);
+    await world.devnet.fault({ kind: "reply_lost" });
+    const { operationId } = await world.runUntil("stp.unlock", sats(1_000), inState("reconciling"));
+    await world.devnet.fault({ kind: "service_down", service: "l2" });
+    await world.resume();
+    await expect(world.engine.resolve(operationId, { decision: "not_applied" })).rejects.toThrow(/wallet has moved on/);
   });
 
   it("a decision that the evidence contradicts is refused", async () => {

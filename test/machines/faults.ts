@@ -106,6 +106,7 @@ export const FAULTS: Fault[] = [
     ({ channel }) => Object.assign(channel, { pendingL2: channel.local, spendableL2: {} }),
     inChannel,
   ),
+  fault("feeRateTooHigh", "the policy allows a lower fee rate", (w) => (w.limits.feeRateMax = 1)),
   fault("fundsShort", "the balances are tiny", (w) => (w.l1.balances = w.l2.balances = w.channel.local = sats(100))),
 ];
 

@@ -85,7 +85,8 @@ export function judge(points: Walk[], tally: Tally) {
     checkGate(request, read);
     assert(!sends.some((it) => it.request.id === request.id), "a request's id was used twice");
     const earlier = sends.filter(({ gate }) => gate.order.step === read.order.step);
-    assert(earlier.length < SENDS_MAX, "sent too often");
+    const mayHaveActed = earlier.filter(({ reply }) => reply?.result !== "rejected" && reply?.result !== "unsent");
+    assert(mayHaveActed.length < SENDS_MAX, "sent too often");
     const previous = earlier.at(-1);
     if (!previous) {
       assert.equal(confirmed, new Set(sends.map(({ gate }) => gate.order.step)).size, "an earlier step is unconfirmed");

@@ -16,6 +16,7 @@ export const [LOCAL, REMOTE, HEIGHT] = [100_000, 20_000, 5];
 export const LIMITS: Limits = {
   network: "devnet",
   waive: [],
+  feeRateMax: 200,
   csvDelayMin: 100,
   csvDelayMax: 2000,
   confirmations: 1,

@@ -5,7 +5,6 @@ import { deAnchorOf, shortOf, spendsFrom, type MoveRules } from "./shape.ts";
 
 /** The wallet's size estimate for two outputs and this many channel inputs. */
 const vbytes = (inputs: number): number => Math.ceil((42 + 386 * inputs + 172 * 2) / 4);
-const INPUTS_USUAL = 2;
 
 export const close: MoveRules = {
   reservationType: "close",
@@ -18,14 +17,14 @@ export const close: MoveRules = {
     shortOf(
       "INSUFFICIENT_SPENDABLE_BALANCE",
       {
-        needs: plus(minerFee(vbytes(INPUTS_USUAL), move.feeRate), DUST),
+        needs: plus(minerFee(vbytes(sidesOf(position).inputs), move.feeRate), DUST),
         has: balanceOf(sidesOf(position).local, SATS),
       },
       ({ has }) => `At ${move.feeRate} sat/vB the miner fee would take all of our ${has}. Lower fee_rate.`,
     ),
 
   project(move, position) {
-    const miner = minerFee(vbytes(INPUTS_USUAL), move.feeRate);
+    const miner = minerFee(vbytes(sidesOf(position).inputs), move.feeRate);
     const left = balanceOf(position.l2, SATS);
     return {
       position: { ...position, l1: credit(position.l1, SATS, minus(move.amount, miner)), channel: null },

@@ -41,12 +41,16 @@ export const lockWithExpand: MoveRules = {
   ],
 
   project(move, position) {
-    const { local, remote } = sidesOf(position);
+    const { local, remote, inputs } = sidesOf(position);
     return {
       position: {
         ...position,
         l2: debit(debit(position.l2, move.asset, move.amount), SATS, lockWithExpandFees(move.feeRate)),
-        channel: { local: credit(local, move.asset, move.amount), remote: { ...remote, [move.asset]: "0" } },
+        channel: {
+          inputs: inputs + 1,
+          local: credit(local, move.asset, move.amount),
+          remote: { ...remote, [move.asset]: "0" },
+        },
       },
       fees: [l2Fee, l2Fee, estimated("contract's withdrawal fee", withdrawFee(move.feeRate))],
       risks: [

@@ -34,12 +34,16 @@ export const lock: MoveRules = {
   ],
 
   project(move, position) {
-    const { local, remote } = sidesOf(position);
+    const { local, remote, inputs } = sidesOf(position);
     return {
       position: {
         ...position,
         l2: debit(debit(position.l2, move.asset, move.amount), SATS, L2_FEE),
-        channel: { local: credit(local, move.asset, move.amount), remote: debit(remote, move.asset, move.amount) },
+        channel: {
+          inputs,
+          local: credit(local, move.asset, move.amount),
+          remote: debit(remote, move.asset, move.amount),
+        },
       },
       fees: [l2Fee],
       risks: [],

@@ -26,7 +26,7 @@ export const open: MoveRules = {
       position: {
         ...position,
         l1: debit(position.l1, SATS, move.amount, miner),
-        channel: { local: { [SATS]: minus(move.amount, OPEN_FEE) }, remote: {} },
+        channel: { local: { [SATS]: minus(move.amount, OPEN_FEE) }, remote: {}, inputs: 1 },
       },
       fees: [estimated("Core Node's opening fee", OPEN_FEE), estimated("miner fee", miner)],
       risks: [`${quantity(COMMITMENT_RESERVE)} stay in the channel until it is closed.`],

@@ -66,10 +66,13 @@ export function shortOf(
   return [refusal(rule, needs, has, explain(words))];
 }
 
-export const aboveDust = (what: string, sats: Amount): Refusal[] =>
+/** Nodes relay nothing smaller, and the wallet checks only for 330, whatever the address. */
+const dustAt = (script = ""): Amount => (script.startsWith("76a9") ? "546" : script.startsWith("a9") ? "540" : DUST);
+
+export const aboveDust = (what: string, sats: Amount, to?: Place | null): Refusal[] =>
   shortOf(
     "AMOUNT_TOO_SMALL",
-    { needs: DUST, has: sats },
+    { needs: dustAt(to?.script), has: sats },
     ({ needs, has }) => `${what} would be ${has}, and an L1 output needs at least ${needs}. Move a larger amount.`,
   );
 

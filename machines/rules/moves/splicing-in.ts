@@ -25,12 +25,12 @@ export const splicingIn: MoveRules = {
 
   project(move, position) {
     const miner = minerFee(VBYTES, move.feeRate);
-    const { local, remote } = sidesOf(position);
+    const { local, remote, inputs } = sidesOf(position);
     return {
       position: {
         ...position,
         l1: debit(debit(position.l1, move.asset, move.amount), SATS, miner),
-        channel: { local: credit(local, move.asset, move.amount), remote },
+        channel: { inputs: inputs + 1, local: credit(local, move.asset, move.amount), remote },
       },
       fees: [estimated("miner fee", miner)],
       risks: [],

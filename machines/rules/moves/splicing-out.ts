@@ -12,9 +12,10 @@ import {
 } from "../economics.ts";
 import { aboveDust, affordsOnL1, deAnchorOf, pays, shortOf, spendsFrom, type MoveRules } from "./shape.ts";
 
-const VBYTES = 480;
+/** At most: the wallet may draw on every one of the channel's outputs. */
+const vbytes = (inputs: number): number => 286 + 97 * Math.max(inputs, 2);
 /** The wallet picks its fee inputs for a larger transaction than it usually builds, and fails without them. */
-const VBYTES_SET_ASIDE = 850;
+const VBYTES_SPARE = 370;
 
 export const splicingOut: MoveRules = {
   reservationType: "splicing",
@@ -23,7 +24,7 @@ export const splicingOut: MoveRules = {
   describe: (move) => `Splice ${quantity(move.amount, move.asset)} out to ${move.to?.address ?? "the wallet"} on L1`,
 
   refuse: (move, position) => [
-    ...aboveDust("The splice", move.amount),
+    ...aboveDust("The splice", move.amount, move.to),
     ...shortOf(
       "INSUFFICIENT_SPENDABLE_BALANCE",
       { needs: move.amount, has: availableInChannel(position, move.asset), asset: move.asset },
@@ -34,20 +35,20 @@ export const splicingOut: MoveRules = {
     ...affordsOnL1(
       "INSUFFICIENT_L1_FEE_BALANCE",
       "Paying for the splicing-out",
-      plus(SPLICING_OUT_FEE, minerFee(VBYTES_SET_ASIDE, move.feeRate)),
+      plus(SPLICING_OUT_FEE, minerFee(vbytes(sidesOf(position).inputs) + VBYTES_SPARE, move.feeRate)),
       position,
     ),
   ],
 
   project(move, position, wallet) {
-    const miner = minerFee(VBYTES, move.feeRate);
-    const { local, remote } = sidesOf(position);
+    const miner = minerFee(vbytes(sidesOf(position).inputs), move.feeRate);
+    const { local, remote, inputs } = sidesOf(position);
     const kept = move.to?.script === wallet.script ? move.amount : "0";
     return {
       position: {
         ...position,
         l1: credit(debit(position.l1, SATS, SPLICING_OUT_FEE, miner), move.asset, kept),
-        channel: { local: debit(local, move.asset, move.amount), remote },
+        channel: { inputs, local: debit(local, move.asset, move.amount), remote },
       },
       fees: [estimated("Core Node's splicing-out fee", SPLICING_OUT_FEE), estimated("miner fee", miner)],
       risks: [],

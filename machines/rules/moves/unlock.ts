@@ -35,13 +35,14 @@ export const unlock: MoveRules = {
 
   project(move, position, wallet) {
     const fromChannel = unlockFeeFromChannel(position);
-    const { local, remote } = sidesOf(position);
+    const { local, remote, inputs } = sidesOf(position);
     const kept = move.to?.script === wallet.script ? move.amount : "0";
     return {
       position: {
         ...position,
         l2: credit(debit(position.l2, SATS, minus(L2_FEE, fromChannel)), move.asset, kept),
         channel: {
+          inputs,
           local: debit(local, move.asset, move.amount, fromChannel),
           remote: credit(remote, move.asset, move.amount, fromChannel),
         },
