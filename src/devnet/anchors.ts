@@ -2,8 +2,9 @@ import type { Multisig } from "./keys.ts";
 import { PLAIN_SATS } from "./protocol.ts";
 import { anchorScript, markerScript } from "./scripts.ts";
 import { splitOutpoint } from "./serialize.ts";
-import type { Coin, Output, Tx } from "./state.ts";
-import { coinsOf, makeTx } from "./transaction.ts";
+import type { Channel, Coin, Output, Tx } from "./state.ts";
+import { makeTx, total } from "./transaction.ts";
+import type { World } from "./world.ts";
 
 /** Name, maximum supply, divisibility and units a sat. */
 const TICKER_INFO = `${PLAIN_SATS}-21000000000000000-0-1`;
@@ -40,26 +41,43 @@ export function buildAnchor({ operation, holder, funding, to = holder.script, ma
 export interface Descent {
   operation: string;
   holder: Multisig;
-  /** The L1 transaction that releases the sats burnt here. */
-  release: Tx;
+  /** The L1 transaction that releases the sats burnt here, and those of its outputs that the payload names. */
+  l1TxId: string;
+  returned?: Coin[];
   inputs: Coin[];
   value: bigint;
   change: Output[];
   marker?: Output;
 }
 
-export function buildDeAnchor({ operation, holder, release, inputs, value, change, marker }: Descent): Tx {
-  const returned = coinsOf(release).filter(({ script }) => script === holder.script);
+export function buildDeAnchor({
+  operation,
+  holder,
+  l1TxId,
+  returned = [],
+  inputs,
+  value,
+  change,
+  marker,
+}: Descent): Tx {
   return makeTx({
     layer: "l2",
     kind: "deanchor",
     inputs,
-    outputs: [...change, { script: markerScript("descending", release.txid), value }, ...(marker ? [marker] : [])],
+    outputs: [...change, { script: markerScript("descending", l1TxId), value }, ...(marker ? [marker] : [])],
     crossing: {
       script: holder.script,
       operation,
-      l1TxId: release.txid,
+      l1TxId,
       l1Outpoints: returned.map(({ outpoint }) => outpoint),
     },
   });
+}
+
+/** Burns all that the channel holds on L2. As in the real wallet, it names no returned output. */
+export function buildClosingDeAnchor(world: World, channel: Channel, l1TxId: string): Tx {
+  const inputs = [...channel.utxosL2, ...channel.pendingUtxosL2];
+  const marker = channelMarker(world.channelId, channel.height);
+  const holder = world.keys.channel;
+  return buildDeAnchor({ operation: "close", holder, l1TxId, inputs, value: total(inputs), change: [], marker });
 }

@@ -7,7 +7,7 @@ export function txidsOf(reservation: Reservation): string[] {
   if (reservation.kind === "lock_with_expand") {
     return [...new Set([...reservation.steps.map(({ txid }) => txid), reservation.awaited])];
   }
-  return "l1" in reservation ? [reservation.l1, reservation.l2] : [reservation.l2];
+  return ["l1" in reservation ? reservation.l1 : undefined, reservation.l2].filter((txid) => txid !== undefined);
 }
 
 /** The inputs of every transaction that the wallet's unfinished reservations hold. */

@@ -1,8 +1,8 @@
 import type { Keys, Side } from "./keys.ts";
-import { COMMITMENT_FEE, COMMITMENT_RATE_CAP, DUST, minerFee } from "./protocol.ts";
+import { COMMITMENT_FEE, COMMITMENT_RATE_CAP, minerFee } from "./protocol.ts";
 import { clientDelayedScript, p2wsh, serverDelayedScript } from "./scripts.ts";
 import type { Channel, Coin, Output, Tx } from "./state.ts";
-import { coinsOf, makeTx, unlessDust } from "./transaction.ts";
+import { makeTx, unlessDust } from "./transaction.ts";
 
 /** A channel state that has yet to be signed. */
 export type Terms = Omit<Channel, "localCommitment" | "remoteCommitment">;
@@ -28,30 +28,21 @@ export function settlement(kind: Tx["kind"], terms: Terms, rate: number, server:
 
 export function buildCommitment(keys: Keys, side: Side, terms: Terms, feeRate: number): Tx {
   const rate = Math.min(feeRate, COMMITMENT_RATE_CAP);
-  const delayed = p2wsh(delayedScript(keys, side, terms));
+  const delay = {
+    side,
+    height: terms.height,
+    csvDelay: terms.csvDelay,
+    witnessScript: delayedScript(keys, side, terms),
+  };
+  const delayed = p2wsh(delay.witnessScript);
   if (side === "local") {
     const server = { script: keys.contract.script, value: terms.remote };
-    return settlement("local_commitment", terms, rate, server, { script: delayed, value: terms.local });
+    return { ...settlement("local_commitment", terms, rate, server, { script: delayed, value: terms.local }), delay };
   }
   const shift = COMMITMENT_FEE / 2n;
   const client = { script: keys.channel.script, value: terms.local - shift };
-  return settlement("remote_commitment", terms, rate, { script: delayed, value: terms.remote + shift }, client);
-}
-
-/** The transactions that take a revoked remote commitment's outputs; none when the server's cannot pay the fee. */
-export function buildPunishPackage(keys: Keys, revoked: Terms, commitment: Tx, feeRate: number): Tx[] {
-  const witnessScript = delayedScript(keys, "remote", revoked);
-  const fee = minerFee(feeRate, { multisigInputs: 1, outputs: 1 });
-  const claim = (script: string, details: Pick<Tx, "kind" | "revoked">): Tx[] =>
-    coinsOf(commitment)
-      .filter((coin) => coin.script === script && coin.value >= fee + DUST)
-      .map((coin) => {
-        const outputs = [{ script: keys.walletScript, value: coin.value - fee }];
-        return makeTx({ layer: "l1", version: 2, inputs: [coin], outputs, ...details });
-      });
-
-  const punish = claim(p2wsh(witnessScript), { kind: "punish", revoked: { height: revoked.height, witnessScript } });
-  // The client's share returns to the channel address, and open keeps no sweep for it.
-  if (punish.length === 0 || revoked.height === 0) return punish;
-  return [...punish, ...claim(keys.channel.script, { kind: "punish_sweep" })];
+  return {
+    ...settlement("remote_commitment", terms, rate, { script: delayed, value: terms.remote + shift }, client),
+    delay,
+  };
 }

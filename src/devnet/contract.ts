@@ -4,7 +4,7 @@ import { L2_FEE, PLAIN_SATS, minerFee } from "./protocol.ts";
 import { markerScript } from "./scripts.ts";
 import { requireAboveDust } from "./operations/balance.ts";
 import type { Coin, State, Tx } from "./state.ts";
-import { coinOf, gather, makeTx, total, unlessDust, unlessEmpty } from "./transaction.ts";
+import { coinOf, coinsAt, gather, makeTx, total, unlessDust, unlessEmpty } from "./transaction.ts";
 import type { World } from "./world.ts";
 
 const withdrawFee = (feeRate: number): bigint => 2_000n + BigInt(feeRate) * 515n;
@@ -56,7 +56,8 @@ function pay(world: World, withdrawal: State["withdrawals"][number]): void {
   const deAnchor = buildDeAnchor({
     operation: "withdraw",
     holder: contract,
-    release: payment,
+    l1TxId: payment.txid,
+    returned: coinsAt(payment, contract.script),
     inputs: [received],
     value: received.value - earned,
     change: unlessEmpty(contract.script, earned),

@@ -5,7 +5,7 @@ import { heal, injectFault } from "./faults.ts";
 import { configure, genesis, optionsSchema, type DevnetOptions } from "./genesis.ts";
 import { ledgerOf, type Ledger } from "./ledger.ts";
 import { addressOf } from "./scripts.ts";
-import { deliver, movesValue } from "./services/network.ts";
+import { changesState, deliver } from "./services/network.ts";
 import { stringifyState, type Chain, type DevnetSnapshot } from "./state.ts";
 import { fileStorage, memoryStorage, type Storage } from "./storage.ts";
 import { advance, currentTime, mine, nextEventAt, runUntil } from "./timeline.ts";
@@ -87,7 +87,7 @@ function devnetOver(storage: Storage): Devnet {
     async request(service, path, body) {
       checked(serviceSchema, service, "service");
       const sent = overTheWire(body);
-      const run = movesValue(service, sent) ? write : read;
+      const run = changesState(service, sent) ? write : read;
       const delivery = await run((world) => deliver(world, service, path, sent));
       if (delivery === "silence") return new Promise<never>(() => undefined);
       if ("dropped" in delivery) throw new DroppedCall(delivery.dropped);

@@ -45,3 +45,10 @@ export function fund(world: World, { layer, amount, address = world.address }: z
   runMonitors(world);
   return txid;
 }
+
+/** Leaves what an interrupted splice would: a coin at the channel address, anchored but in no commitment. */
+export function strandAnchoredCoin(world: World, amount: string): void {
+  const holder = world.keys.channel;
+  const funding = coinOf(mint(world, [{ script: holder.script, value: fundingSchema.shape.amount.parse(amount) }]), 0);
+  confirmAlone(world, buildAnchor({ operation: "splicing_in", holder, funding }));
+}

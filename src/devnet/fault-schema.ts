@@ -14,6 +14,17 @@ export const mutationOpSchema = z.enum([
   "stp.lock",
   "stp.lock_with_expand",
   "stp.close",
+  "stp.reopen",
+  "stp.rebuild",
+  "stp.restore",
+  "stp.clean_channel",
+  "stp.expand",
+  "stp.expand_all",
+  "stp.sweep_build",
+  "stp.punish_broadcast",
+  "stp.test_retain_server_commitment",
+  "stp.test_broadcast_retained_server_commitment",
+  "wallet.send_assets",
 ]);
 export type MutationOp = z.infer<typeof mutationOpSchema>;
 
@@ -35,6 +46,7 @@ export const messageFaultSchema = z.discriminatedUnion("kind", [
     applied: z.boolean().optional(),
     ...hits,
   }),
+  z.strictObject({ kind: z.literal("partial_broadcast"), ...hits }),
   z.strictObject({ kind: z.literal("empty_ok"), ...hits }),
   z.strictObject({ kind: z.literal("reservation_fails"), ...hits }),
   z.strictObject({ kind: z.literal("reply_withheld"), ...hits }),
@@ -48,6 +60,8 @@ export const standingFaultSchema = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("service_down"), service: serviceSchema, ...lasts }),
   z.strictObject({ kind: z.literal("indexer_error"), layer: indexer, ...lasts }),
   z.strictObject({ kind: z.literal("indexer_lag"), layer: indexer, ...lasts }),
+  z.strictObject({ kind: z.literal("wallet_absent"), ...lasts }),
+  z.strictObject({ kind: z.literal("monitor_stopped"), ...lasts }),
   z.strictObject({ kind: z.literal("chain_stall"), ...lasts }),
   z.strictObject({ kind: z.literal("coverage_lost"), ...lasts }),
 ]);
@@ -60,6 +74,10 @@ export const faultSchema = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("replacement") }),
   z.strictObject({ kind: z.literal("reorg"), depth: z.int().min(1).max(100) }),
   z.strictObject({ kind: z.literal("wallet_rollback") }),
+  z.strictObject({ kind: z.literal("peer_broadcasts"), height: z.int().min(0).optional() }),
+  z.strictObject({ kind: z.literal("wallet_state_lost") }),
+  z.strictObject({ kind: z.literal("channel_forgotten") }),
+  z.strictObject({ kind: z.literal("splice_interrupted"), amount: z.union([z.string(), z.int()]).optional() }),
   z.strictObject({ kind: z.literal("random"), seed: z.int(), rate: z.number().min(0).max(1) }),
 ]);
 export type Fault = z.input<typeof faultSchema>;

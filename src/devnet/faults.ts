@@ -1,6 +1,9 @@
+import { peerBroadcasts } from "./core-watch.ts";
 import type { MessageFault, MutationOp, ParsedFault, StandingFault } from "./fault-schema.ts";
+import { strandAnchoredCoin } from "./faucet.ts";
 import { readmit } from "./mempool-faults.ts";
 import { runMonitors } from "./monitor.ts";
+import { forget } from "./operations/restore.ts";
 import { sha256 } from "./scripts.ts";
 import type { Condition, Faults } from "./state.ts";
 import type { World } from "./world.ts";
@@ -19,11 +22,11 @@ function conditionOf(world: World, fault: StandingFault): Condition {
 }
 
 function rollBackWallet({ state }: World): void {
-  const { backup, wallet } = state;
-  if (!backup) throw new Error("the wallet has no earlier commitment to roll back to");
-  wallet.channel = backup;
-  wallet.punishRecords = wallet.punishRecords.filter(({ commitTxid }) => commitTxid !== backup.remoteCommitment);
-  state.backup = null;
+  const { previous, wallet } = state;
+  if (!previous) throw new Error("the wallet has no earlier commitment to roll back to");
+  wallet.channel = previous;
+  wallet.punishRecords = wallet.punishRecords.filter(({ commitTxid }) => commitTxid !== previous.remoteCommitment);
+  state.previous = null;
 }
 
 export function injectFault(world: World, fault: ParsedFault): void {
@@ -35,6 +38,8 @@ export function injectFault(world: World, fault: ParsedFault): void {
     case "service_down":
     case "indexer_error":
     case "indexer_lag":
+    case "wallet_absent":
+    case "monitor_stopped":
     case "chain_stall":
     case "coverage_lost":
       faults.conditions.push(conditionOf(world, fault));
@@ -50,6 +55,20 @@ export function injectFault(world: World, fault: ParsedFault): void {
       break;
     case "wallet_rollback":
       rollBackWallet(world);
+      break;
+    case "peer_broadcasts":
+      peerBroadcasts(world, fault.height);
+      break;
+    case "wallet_state_lost":
+      forget(world, "wallet");
+      break;
+    case "channel_forgotten":
+      forget(world, "wallet");
+      forget(world, "core");
+      world.state.backup = null;
+      break;
+    case "splice_interrupted":
+      strandAnchoredCoin(world, String(fault.amount ?? 10_000));
       break;
     case "random":
       faults.random = { seed: fault.seed, rate: fault.rate, draws: 0 };
@@ -93,7 +112,10 @@ function drawRandomFault(world: World): void {
 export function takeMessageFault(world: World, op: MutationOp): MessageFault | undefined {
   drawRandomFault(world);
   const { faults } = world.state;
-  const fault = faults.messages.find((candidate) => (candidate.op ?? op) === op);
+  const fault = faults.messages.find(
+    (candidate) =>
+      (candidate.op ?? op) === op && (candidate.kind !== "partial_broadcast" || op === "stp.punish_broadcast"),
+  );
   if (!fault) return undefined;
   fault.count = (fault.count ?? 1) - 1;
   faults.messages = faults.messages.filter(({ count }) => count !== 0);

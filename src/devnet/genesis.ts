@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { z } from "zod";
 import { mint } from "./faucet.ts";
 import { noFaults } from "./faults.ts";
+import { hashPassword } from "./services/wallet-keys.ts";
 import { STATE_VERSION, chainSchema, stateSchema, withheldSchema, type Party, type State } from "./state.ts";
 import { currentTime } from "./timeline.ts";
 import { World } from "./world.ts";
@@ -23,6 +24,7 @@ export const optionsSchema = z.strictObject({
   l2BlockMs: z.number().positive().optional(),
   csvDelay: z.int().min(1).max(0xffff).optional(),
   withhold: z.array(withheldSchema).optional(),
+  walletPunishes: z.boolean().optional(),
   from: stateSchema.optional(),
 });
 export type DevnetOptions = z.input<typeof optionsSchema>;
@@ -37,7 +39,7 @@ export function genesis(options: Options): World {
     version: STATE_VERSION,
     chain: options.chain ?? "devnet",
     seed: options.seed ?? randomInt(2 ** 47),
-    settings: { l1BlockMs: L1_BLOCK_MS, l2BlockMs: L2_BLOCK_MS, csvDelay: 144, withhold: [] },
+    settings: { l1BlockMs: L1_BLOCK_MS, l2BlockMs: L2_BLOCK_MS, csvDelay: 144, withhold: [], walletPunishes: false },
     now,
     clockOffset: options.time === "flowing" ? 0 : null,
     lastId: 0,
@@ -46,7 +48,13 @@ export function genesis(options: Options): World {
     l2: { height: 1, entries: {}, nextBlockAt: null },
     wallet: newcomer(),
     core: newcomer(),
+    previous: null,
     backup: null,
+    passwordHash: hashPassword("devnet"),
+    secretsGiven: 0,
+    serverCommitments: [],
+    retained: null,
+    published: [],
     withdrawals: [],
     evicted: [],
     delayed: [],
@@ -75,6 +83,7 @@ export function configure(state: State, options: Options): void {
   settings.l2BlockMs = options.l2BlockMs ?? settings.l2BlockMs;
   settings.csvDelay = options.csvDelay ?? settings.csvDelay;
   settings.withhold = options.withhold ?? settings.withhold;
+  settings.walletPunishes = options.walletPunishes ?? settings.walletPunishes;
   if (options.time === "virtual") state.clockOffset = null;
   if (options.time === "flowing") state.clockOffset ??= state.now - Date.now();
 }

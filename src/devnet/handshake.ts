@@ -1,4 +1,5 @@
-import { buildCommitment, buildPunishPackage, type Terms } from "./commitments.ts";
+import { buildPunishPackage } from "./claims.ts";
+import { buildCommitment, type Terms } from "./commitments.ts";
 import { CS, WalletError } from "./protocol.ts";
 import type { Channel, Party, Reservation, Tx } from "./state.ts";
 import type { World } from "./world.ts";
@@ -12,10 +13,13 @@ export interface Plan {
   reservation: Reservation;
   /** A local action that goes on after it, known only to the wallet. */
   action?: Reservation;
+  /** The L2 transaction that emptied the channel address first. It has gone out already. */
+  drain?: string;
 }
 
 export function requireWallet(world: World): void {
-  if (world.condition("wallet_locked")) throw new WalletError("WALLET_LOCKED", "wallet is not created/unlocked");
+  if (world.condition("wallet_locked") ?? world.condition("wallet_absent"))
+    throw new WalletError("WALLET_LOCKED", "wallet is not created/unlocked");
   if (world.condition("wallet_not_ready")) throw new WalletError("WALLET_NOT_READY", "not ready");
 }
 
@@ -25,6 +29,13 @@ export function requirePeer(world: World): void {
 
 export function channelNotFound(channelId: string): WalletError {
   return new WalletError("CHANNEL_NOT_FOUND", `can't find channel ${channelId}`);
+}
+
+/** The wallet's record of the channel, in any state. */
+export function storedChannel(world: World, channelId: string = world.channelId): Channel {
+  const { channel } = world.state.wallet;
+  if (!channel || channelId !== world.channelId) throw channelNotFound(channelId);
+  return channel;
 }
 
 /** The channel, once both parties are there and agree on it. An unfinished reservation is no obstacle. */
@@ -48,7 +59,7 @@ function signCommitments(world: World, { terms, feeRate }: Plan): Channel {
 
 function keepPunishRecord(world: World, revoked: Channel, feeRate: number): void {
   const commitTxid = revoked.remoteCommitment;
-  const txs = buildPunishPackage(world.keys, revoked, world.tx(commitTxid), feeRate);
+  const txs = buildPunishPackage(world, world.tx(commitTxid), feeRate);
   if (txs.length === 0) return;
   world.remember(...txs);
   world.state.wallet.punishRecords.push({ commitTxid, punishTxids: txs.map(({ txid }) => txid) });
@@ -73,10 +84,14 @@ export function shakeHands(world: World, plan: Plan, acknowledged = true): boole
   const channel = kind === "close" && before ? { ...before, ...plan.terms } : signCommitments(world, plan);
   world.remember(...plan.txs);
   adopt(state.core, channel, plan.reservation);
+  if (kind === "open") [state.serverCommitments, state.retained] = [[], null];
+  state.serverCommitments[channel.height] = channel.remoteCommitment;
+  // The final acknowledgement carries the secret, so it has left the wallet even when no answer comes.
+  state.secretsGiven = Math.max(state.secretsGiven, channel.height);
   if (!acknowledged) return true;
 
-  state.backup = kind === "open" || kind === "close" ? null : before;
-  if (state.backup) keepPunishRecord(world, state.backup, plan.feeRate);
+  state.previous = kind === "open" || kind === "close" ? null : before;
+  if (state.previous) keepPunishRecord(world, state.previous, plan.feeRate);
   if (kind === "open") state.wallet.punishRecords = [];
   adopt(state.wallet, channel, plan.reservation);
   if (plan.action) state.wallet.reservations.push(plan.action);

@@ -1,9 +1,9 @@
 import { z } from "zod";
+import { anchorsAreBacked } from "./backing.ts";
 import { addressOf, isMarker } from "./scripts.ts";
-import { splitOutpoint } from "./serialize.ts";
 import { hexOf } from "./signing.ts";
 import type { Tx } from "./state.ts";
-import { coinOf, feeOf, total } from "./transaction.ts";
+import { feeOf, total } from "./transaction.ts";
 import type { UtxoChain } from "./utxo-chain.ts";
 import type { World } from "./world.ts";
 
@@ -42,14 +42,6 @@ function balances(world: World, chain: UtxoChain): Record<string, string> {
 
 function conserves(chain: UtxoChain): boolean {
   return total(chain.unspentCoins()) === sum(chain.transactions(), (tx) => mintedBy(tx) - burntBy(tx) - feeOf(tx));
-}
-
-/** Every anchor is worth exactly the L1 output that it names, and no output is anchored twice. */
-function anchorsAreBacked(world: World): boolean {
-  const anchors = world.l2.transactions().filter(({ kind }) => kind === "anchor");
-  const backing = new Set(anchors.flatMap(({ crossing }) => crossing?.l1Outpoints ?? []));
-  const coins = [...backing].map(splitOutpoint).map(({ txid, vout }) => coinOf(world.tx(txid), vout));
-  return backing.size === anchors.length && total(coins) === sum(anchors, mintedBy);
 }
 
 function signAll(world: World, txs: Tx[]): Ledger["l1Transactions"] {

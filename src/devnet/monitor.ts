@@ -1,9 +1,12 @@
 import { runContract } from "./contract.ts";
+import { coreDueHeights, watchAsCoreNode } from "./core-watch.ts";
 import { disturbMempool } from "./mempool-faults.ts";
 import { continueLockWithExpand } from "./operations/lock-with-expand.ts";
+import { saveBackup } from "./operations/restore.ts";
 import { CS, RS } from "./protocol.ts";
 import type { Channel, Party, Reservation } from "./state.ts";
 import { without } from "./transaction.ts";
+import { walletDueHeights, watchAsWallet } from "./wallet-watch.ts";
 import { isUnfinished, type World } from "./world.ts";
 
 const FINISHED_KEPT = 20;
@@ -17,12 +20,11 @@ function follow(path: Path, status: number): number {
 }
 
 /** A pending L2 output becomes spendable when its transaction is broadcast, not when it confirms. */
-function broadcastL2(world: World, channel: Channel, txid: string): boolean {
-  if (!world.broadcast(txid)) return false;
-  const enabled = channel.pendingUtxosL2.filter(({ outpoint }) => outpoint.startsWith(txid));
+function enablePending(world: World, { channel }: Party): void {
+  const enabled = channel?.pendingUtxosL2.filter(({ outpoint }) => world.l2.coin(outpoint)) ?? [];
+  if (!channel || enabled.length === 0) return;
   channel.pendingUtxosL2 = without(channel.pendingUtxosL2, enabled);
   channel.utxosL2 = [...channel.utxosL2, ...enabled];
-  return true;
 }
 
 /** Forgets the revoked commitments that share an input with a splice. */
@@ -37,8 +39,10 @@ function prunePunishRecords(world: World, party: Party, spliceTxid: string): tru
 
 function nextStatus(world: World, party: Party, channel: Channel, reservation: Reservation): number {
   if (reservation.kind === "lock_with_expand") return continueLockWithExpand(world, reservation);
+  if (reservation.kind === "force_close") return RS.CLOSED;
+  if (channel.status < CS.CLOSED && ["open", "close"].includes(reservation.kind)) return RS.FAILED;
   const { status, l2 } = reservation;
-  const sendL2 = (): boolean => broadcastL2(world, channel, l2);
+  const sendL2 = (): boolean => world.broadcast(l2);
   const confirmedL2 = (): boolean => world.isConfirmed(l2);
   const anchoring: Path = {
     [RS.SPLICINGIN_CONFIRMED]: [sendL2, RS.SPLICINGIN_ANCHOR_BROADCASTED],
@@ -99,11 +103,13 @@ function nextStatus(world: World, party: Party, channel: Channel, reservation: R
 /** Takes one step of each unfinished reservation, and says whether any moved. */
 function stepReservations(world: World, party: Party): boolean {
   let moved = false;
+  enablePending(world, party);
   for (const reservation of party.reservations.filter(isUnfinished)) {
     const { channel } = party;
     if (!channel) continue;
     const [reservationBefore, channelBefore] = [reservation.status, channel.status];
     reservation.status = nextStatus(world, party, channel, reservation);
+    enablePending(world, party);
     moved ||= reservation.status !== reservationBefore || channel.status !== channelBefore;
   }
   const forgotten = party.reservations.filter(({ status }) => status === RS.CLOSED).slice(0, -FINISHED_KEPT);
@@ -118,5 +124,14 @@ export function runMonitors(world: World): void {
     runContract(world);
     moved = [wallet, core].map((party) => stepReservations(world, party)).includes(true);
   }
+  watchAsWallet(world);
+  watchAsCoreNode(world);
+  saveBackup(world);
   disturbMempool(world);
+}
+
+/** The next L1 height at which a monitor has something to do even if the blocks until then are empty. */
+export function nextDueHeight(world: World): number {
+  const heights = [...walletDueHeights(world), ...coreDueHeights(world)];
+  return Math.min(...heights.filter((height) => height > world.l1.height));
 }

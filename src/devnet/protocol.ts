@@ -10,6 +10,8 @@ export const DEFAULT_FEE_RATE = 1;
 
 /** Channel statuses. */
 export const CS = {
+  CLOSED_UNEXPECTED: -2,
+  CLOSED_FORCELY: -1,
   CLOSED: 0,
   FUNDING_BROADCASTED: 1,
   FUNDING_CONFIRMED: 2,
@@ -18,6 +20,9 @@ export const CS = {
   CLOSING_STARTED: 7,
   CLOSING_DEANCHOR_BROADCASTED: 8,
   CLOSING_BROADCASTED: 10,
+  FORCE_BROADCASTED: 12,
+  FORCE_CONFIRMED: 13,
+  SWEEP_BROADCASTED: 14,
   READY: 16,
 } as const;
 
@@ -67,6 +72,11 @@ export type ErrorCode =
   | "CHAIN_MISMATCH"
   | "UNSUPPORTED_OPERATION"
   | "MISSING_RESERVATION_STATE"
+  | "MISSING_PUNISH_COVERAGE"
+  | "MISSING_L1_TX_STATUS"
+  | "BROADCAST_FAILED"
+  | "INVALID_PASSWORD"
+  | "WALLET_EXISTS"
   | "CORE_NODE_UNAVAILABLE";
 
 /** A failure that the wallet reports to its caller, as opposed to a defect in the devnet. */

@@ -11,6 +11,7 @@ export interface WireAsset {
 export interface WireTx {
   layer: "l1" | "l2";
   version: number;
+  lockTime?: number;
   inputs: { outpoint: string; scriptSig: string; sequence: number }[];
   outputs: (Output & { assets?: WireAsset[] })[];
 }
@@ -62,7 +63,7 @@ export function serialize(tx: WireTx, witnesses: string[][] = []): Buffer {
       ...sized(fromHex(script)),
     ]),
     ...(segwit ? witnesses.flatMap((items) => list(items, (item) => sized(fromHex(item)))) : []),
-    uint32(0),
+    uint32(tx.lockTime ?? 0),
   ]);
 }
 

@@ -25,9 +25,11 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
       const digest = unsigned.hashForWitnessV0(index, fromHex(witnessScript), input.value, Transaction.SIGHASH_ALL);
       return toHex(scripts.signature.encode(sign(digest, secret, { prehash: false }), Transaction.SIGHASH_ALL));
     };
-    if (tx.revoked) {
-      const { height, witnessScript } = tx.revoked;
-      return [ecdsa(witnessScript, keys.revocation("remote", height)), "01", witnessScript];
+    if (tx.claim) {
+      const { side, height, witnessScript, revoked } = tx.claim;
+      if (revoked) return [ecdsa(witnessScript, keys.revocation(side, height)), "01", witnessScript];
+      if (side === "local") return [ecdsa(witnessScript, keys.wallet), "", witnessScript];
+      return ["", ...keys.contract.signers.map((key) => ecdsa(witnessScript, key)), "", witnessScript];
     }
     const multisig = keys.multisigFor(input.script);
     if (multisig) {

@@ -28,6 +28,15 @@ export type Output = z.infer<typeof outputSchema>;
 const coinSchema = outputSchema.extend({ outpoint: z.string() });
 export type Coin = z.infer<typeof coinSchema>;
 
+/** The script that holds a commitment's outputs for its owner. */
+const delaySchema = z.object({
+  side: z.enum(["local", "remote"]),
+  height: z.int(),
+  csvDelay: z.int(),
+  witnessScript: z.string(),
+});
+export type Delay = z.infer<typeof delaySchema>;
+
 /** Kept unsigned: signatures are deterministic, so they are made only when someone asks for the bytes. */
 const txSchema = z.object({
   txid,
@@ -42,6 +51,10 @@ const txSchema = z.object({
     "remote_commitment",
     "punish",
     "punish_sweep",
+    "sweep",
+    "server_punish",
+    "server_sweep",
+    "payment",
     "contract_payment",
     "replacement",
     "anchor",
@@ -55,8 +68,13 @@ const txSchema = z.object({
   outputs: z.array(outputSchema),
   /** The input script of a transaction that spends nothing: a coinbase or an anchor. */
   mintScript: z.string().optional(),
-  /** For a punish transaction, the commit height whose revocation key signs it and the script that it spends. */
-  revoked: z.object({ height: z.int(), witnessScript: z.string() }).optional(),
+  lockTime: z.int().optional(),
+  /** For a commitment, its owner's script. */
+  delay: delaySchema.optional(),
+  /** For a punish or a sweep, the script that it spends and by which branch. */
+  claim: delaySchema.extend({ revoked: z.boolean() }).optional(),
+  /** For a splice, the outputs that carry on what was anchored before it. */
+  continuations: z.array(z.int()).optional(),
   /** What the Core Node earns by this transaction. */
   serviceFee: satsSchema.optional(),
   /** For an anchor or de-anchor, its counterpart on L1. */
@@ -89,12 +107,14 @@ const channelSchema = z.object({
   lastPaymentId: z.string(),
   localCommitment: z.string(),
   remoteCommitment: z.string(),
+  sweep: txid.optional(),
 });
 export type Channel = z.infer<typeof channelSchema>;
 
 const reserved = { id: z.int(), status: z.int() };
 const reservationSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["open", "splicing_in", "splicing_out", "close"]), ...reserved, l1: txid, l2: txid }),
+  z.object({ kind: z.literal("force_close"), ...reserved, l1: txid, l2: txid.optional() }),
   z.object({ kind: z.enum(["pay", "expand"]), ...reserved, l2: txid }),
   z.object({
     kind: z.literal("lock_with_expand"),
@@ -152,6 +172,7 @@ export const stateSchema = z.object({
     l2BlockMs: z.number().positive(),
     csvDelay: z.int(),
     withhold: z.array(withheldSchema),
+    walletPunishes: z.boolean(),
   }),
   now: z.number(),
   /** Devnet time less real time, or null when time is virtual. */
@@ -163,7 +184,17 @@ export const stateSchema = z.object({
   wallet: partySchema,
   core: partySchema,
   /** The wallet's channel before its latest update. */
-  backup: channelSchema.nullable(),
+  previous: channelSchema.nullable(),
+  /** The last state that the wallet acknowledged, kept away from the wallet. */
+  backup: z.object({ channel: channelSchema, punishRecords: partySchema.shape.punishRecords }).nullable(),
+  passwordHash: z.string(),
+  /** The Core Node holds the wallet's revocation secret for every height below this, whichever life gave it. */
+  secretsGiven: z.int(),
+  /** The Core Node's commitments in this life, by height, and the one kept for a drill. */
+  serverCommitments: z.array(txid),
+  retained: txid.nullable(),
+  /** Commitments that were broadcast. A life is known by its channel's `openedAt`. */
+  published: z.array(z.object({ txid, life: z.int(), revoked: z.boolean(), serverClaim: txid.optional() })),
   withdrawals: z.array(z.object({ invoke: txid, amount: satsSchema, feeRate: z.int(), payment: txid.nullable() })),
   evicted: z.array(z.object({ txid, until: z.number() })),
   delayed: z.array(z.object({ at: z.number(), body: z.record(z.string(), z.unknown()) })),

@@ -1,8 +1,11 @@
 import { readmit } from "./mempool-faults.ts";
-import { runMonitors } from "./monitor.ts";
+import { nextDueHeight, runMonitors } from "./monitor.ts";
 import { performMutation } from "./services/mutations.ts";
 import type { State } from "./state.ts";
 import type { World } from "./world.ts";
+
+/** Keeps a fractional block time from leaving a block that is due just unmined. */
+const ROUNDING = 1e-6;
 
 export function currentTime({ now, clockOffset }: State): number {
   return clockOffset === null ? now : Math.max(now, Date.now() + clockOffset);
@@ -11,9 +14,10 @@ export function currentTime({ now, clockOffset }: State): number {
 /** When something next happens. An empty L1 block is not an event, so idle days cost nothing. */
 export function nextEventAt(world: World): number {
   const { state } = world;
-  const l1Busy = world.l1.mempool().length > 0 && !world.condition("chain_stall");
+  const idleBlocks = world.l1.mempool().length > 0 ? 0 : nextDueHeight(world) - world.l1.height - 1;
+  const l1Next = world.condition("chain_stall") ? null : state.l1.nextBlockAt;
   const times = [
-    l1Busy ? state.l1.nextBlockAt : null,
+    l1Next === null ? null : l1Next + idleBlocks * state.settings.l1BlockMs,
     state.l2.nextBlockAt,
     ...state.delayed.map(({ at }) => at),
     ...[...state.evicted, ...state.faults.conditions].map(({ until }) => until),
@@ -26,7 +30,7 @@ function moveClock(world: World, time: number): void {
   const { l1, settings } = world.state;
   world.state.now = Math.max(world.state.now, time);
   if (l1.nextBlockAt === null || l1.nextBlockAt > time) return;
-  const blocks = Math.floor((time - l1.nextBlockAt) / settings.l1BlockMs) + 1;
+  const blocks = Math.floor((time - l1.nextBlockAt) / settings.l1BlockMs + ROUNDING) + 1;
   if (!world.condition("chain_stall")) world.l1.mine(blocks, l1.nextBlockAt);
   l1.nextBlockAt += blocks * settings.l1BlockMs;
 }
@@ -59,7 +63,12 @@ export function advance(world: World, ms: number): void {
 }
 
 export function mine(world: World, blocks: number): void {
-  if (blocks > 0 && !world.condition("chain_stall")) world.l1.mine(blocks, world.state.now);
+  const { l1 } = world;
+  const target = l1.height + (world.condition("chain_stall") ? 0 : blocks);
   mineL2(world);
-  runMonitors(world);
+  do {
+    const count = Math.min(target, nextDueHeight(world)) - l1.height;
+    if (count > 0) l1.mine(count, world.state.now);
+    runMonitors(world);
+  } while (l1.height < target);
 }

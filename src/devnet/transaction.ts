@@ -1,4 +1,5 @@
 import { DUST } from "./protocol.ts";
+import { p2wsh } from "./scripts.ts";
 import { txidOf, type WireTx } from "./serialize.ts";
 import type { Coin, Output, Tx } from "./state.ts";
 
@@ -7,15 +8,22 @@ const ANCHOR_INDEX = 0xfffffffe;
 
 export type Draft = Omit<Tx, "txid" | "version"> & { version?: number };
 
-export function toWire({ layer, version = 1, inputs, outputs, mintScript }: Draft): WireTx {
+/** How many confirmations an input needs before it can be spent: the CSV delay for a sweep, or else none. */
+export function csvOf({ claim }: Draft, { script }: Coin): number | undefined {
+  return claim && !claim.revoked && script === p2wsh(claim.witnessScript) ? claim.csvDelay : undefined;
+}
+
+export function toWire(draft: Draft): WireTx {
+  const { layer, version = 1, lockTime, inputs, outputs, mintScript } = draft;
   const index = layer === "l2" ? ANCHOR_INDEX : FINAL;
   return {
     layer,
     version,
+    lockTime,
     outputs,
     inputs:
       mintScript === undefined
-        ? inputs.map(({ outpoint }) => ({ outpoint, scriptSig: "", sequence: FINAL }))
+        ? inputs.map((coin) => ({ outpoint: coin.outpoint, scriptSig: "", sequence: csvOf(draft, coin) ?? FINAL }))
         : [{ outpoint: `${"0".repeat(64)}:${index}`, scriptSig: mintScript, sequence: index }],
   };
 }
@@ -32,6 +40,7 @@ export function coinOf(tx: Tx, vout: number): Coin {
 }
 
 export const coinsOf = (tx: Tx): Coin[] => tx.outputs.map((_output, vout) => coinOf(tx, vout));
+export const coinsAt = (tx: Tx, script: string): Coin[] => coinsOf(tx).filter((coin) => coin.script === script);
 export const total = (outputs: Output[]): bigint => outputs.reduce((sum, { value }) => sum + value, 0n);
 export const feeOf = (tx: Tx): bigint => (tx.mintScript === undefined ? total(tx.inputs) - total(tx.outputs) : 0n);
 

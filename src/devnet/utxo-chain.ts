@@ -1,7 +1,7 @@
 import { isMarker } from "./scripts.ts";
 import { splitOutpoint } from "./serialize.ts";
 import type { Blocks, Coin, Tx } from "./state.ts";
-import { coinsOf, feeOf } from "./transaction.ts";
+import { coinsOf, csvOf, feeOf } from "./transaction.ts";
 
 /** One layer's blocks and mempool. The indexes are derived, so only `blocks` is saved. */
 export class UtxoChain {
@@ -10,6 +10,8 @@ export class UtxoChain {
   readonly #spenders = new Map<string, string>();
   readonly #coinsByScript = new Map<string, Coin[]>();
   readonly #mempool = new Set<Tx>();
+  /** Grows with every transaction accepted. */
+  accepted = 0;
 
   constructor(blocks: Blocks, lookUp: (txid: string) => Tx) {
     this.#blocks = blocks;
@@ -49,6 +51,19 @@ export class UtxoChain {
     return this.#spenders.has(outpoint);
   }
 
+  spender(outpoint: string): Tx | undefined {
+    const txid = this.#spenders.get(outpoint);
+    return txid === undefined ? undefined : this.#lookUp(txid);
+  }
+
+  /** BIP 68: whether the next block may hold `tx`. */
+  isMature(tx: Tx): boolean {
+    return tx.inputs.every((coin) => {
+      const csv = csvOf(tx, coin);
+      return csv === undefined || this.isConfirmed(splitOutpoint(coin.outpoint).txid, this.height + 1 - csv);
+    });
+  }
+
   isSpentAsOf(outpoint: string, asOf: number): boolean {
     const spender = this.#spenders.get(outpoint);
     return spender !== undefined && this.isConfirmed(spender, asOf);
@@ -67,19 +82,20 @@ export class UtxoChain {
     return [...this.#coinsByScript.values()].flat().filter(({ outpoint }) => !this.isSpent(outpoint));
   }
 
-  /** Whether the node now has `tx`. It refuses one with a missing or already spent input. */
+  /** Whether the node now has `tx`. It refuses one with a missing, spent or immature input. */
   accept(tx: Tx): boolean {
     if (this.entry(tx.txid)) return true;
     const spendable = ({ outpoint, script, value }: Coin): boolean => {
       const coin = this.coin(outpoint);
       return coin?.value === value && coin.script === script && !this.isSpent(outpoint);
     };
-    if (!tx.inputs.every(spendable)) return false;
+    if (!tx.inputs.every(spendable) || !this.isMature(tx)) return false;
     if (feeOf(tx) < 0n || tx.outputs.some(({ value }) => value < 0n)) {
       throw new Error(`${tx.kind} transaction ${tx.txid} creates sats`);
     }
     this.#blocks.entries[tx.txid] = { height: null, time: 0 };
     this.#index(tx);
+    this.accepted++;
     return true;
   }
 
@@ -111,6 +127,8 @@ export class UtxoChain {
     }
     this.#blocks.height += 1;
     this.#reindex();
+    const immature = this.mempool().filter((tx) => !this.isMature(tx));
+    if (immature.length > 0) this.drop(immature);
   }
 
   #reindex(): void {

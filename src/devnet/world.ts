@@ -1,11 +1,13 @@
 import type { Service, StandingFault } from "./fault-schema.ts";
 import { keysFor, type Keys } from "./keys.ts";
-import { RS } from "./protocol.ts";
+import { CS, RS } from "./protocol.ts";
 import { addressOf } from "./scripts.ts";
-import type { Condition, Reservation, State, Tx, Withheld } from "./state.ts";
+import type { Channel, Condition, Reservation, State, Tx, Withheld } from "./state.ts";
 import { UtxoChain } from "./utxo-chain.ts";
 
 export const isUnfinished = ({ status }: Reservation): boolean => status > RS.CLOSED;
+
+export const isLive = (channel: Channel | null): channel is Channel => channel !== null && channel.status > CS.CLOSED;
 
 /** The saved state, with the keys and indexes that follow from it. */
 export class World {
@@ -31,6 +33,11 @@ export class World {
 
   remember(...txs: Tx[]): void {
     for (const tx of txs) this.state.txs[tx.txid] ??= tx;
+  }
+
+  /** Whether the transaction is in a block or a mempool. */
+  isVisible(txid: string): boolean {
+    return this[this.tx(txid).layer].entry(txid) !== undefined;
   }
 
   isConfirmed(txid: string): boolean {

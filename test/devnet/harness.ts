@@ -48,6 +48,20 @@ export class Caller {
     return reply;
   }
 
+  /** The wallet's record of the channel, in any state. */
+  async rawStatus(): Promise<unknown> {
+    const { result, error } = await this.call("stp.safety_snapshot");
+    return result?.raw_status ?? error?.code;
+  }
+
+  async satsOnL1(address: string = this.net.address): Promise<number> {
+    return Number((await this.net.ledger()).l1[address] ?? 0);
+  }
+
+  async remoteCommitment(): Promise<string> {
+    return String((await this.call("stp.safety_snapshot")).result?.remote_commitment_txid);
+  }
+
   async status(): Promise<z.infer<typeof statusSchema>> {
     return statusSchema.parse((await this.call("stp.status")).result);
   }

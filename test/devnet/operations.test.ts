@@ -146,7 +146,6 @@ describe("a careless caller", () => {
     ["lock", 100, {}, "INSUFFICIENT_CHANNEL_CAPACITY", "not allow lock, no assets"],
     ["lock_with_expand", 1_000, {}, "INSUFFICIENT_CHANNEL_CAPACITY", "not allow lock, no assets"],
     ["lock_with_expand", 90_000, {}, "INSUFFICIENT_CHANNEL_CAPACITY", "no enough asset :: in contract"],
-    ["close", 0, { mode: "force" }, "UNSUPPORTED_OPERATION", "cooperatively"],
   ])("is refused %s of %d with %o, and nothing moves", async (op, sats, fields, code, text) => {
     const caller = await withChannel();
     if (op.startsWith("lock")) await caller.net.fund({ layer: "satoshinet", amount: "5000" });

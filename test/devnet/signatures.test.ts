@@ -1,26 +1,8 @@
 import { Transaction } from "bitcoinjs-lib";
 import bitcore from "bitcore-lib";
 import { beforeAll, describe, expect, it } from "vitest";
-import type { Ledger } from "../../src/devnet/index.ts";
 import { newCaller, withChannel } from "./harness.ts";
-
-type Signed = Ledger["l1Transactions"][number];
-
-const { Interpreter } = bitcore.Script;
-const FLAGS = ["P2SH", "WITNESS", "TAPROOT", "CHECKSEQUENCEVERIFY", "DERSIG", "LOW_S", "NULLDUMMY", "MINIMALIF"]
-  .map((name) => Interpreter[`SCRIPT_VERIFY_${name}`] ?? expect.unreachable(`bitcore-lib has no ${name} flag`))
-  .reduce((all, flag) => all | flag);
-
-/** Whether bitcore-lib accepts each input. */
-function verdicts({ hex, prevouts }: Pick<Signed, "hex" | "prevouts">): boolean[] {
-  const tx = new bitcore.Transaction(hex);
-  const spent = prevouts.map(({ script, value }) => ({ script: new bitcore.Script(script), satoshis: Number(value) }));
-  tx.inputs.forEach((input, index) => (input.output = new bitcore.Transaction.Output(spent[index]!)));
-  return tx.inputs.map((input, index) => {
-    const { script, satoshis } = spent[index]!;
-    return new Interpreter().verify(input.script, script, tx, index, FLAGS, input.getWitnesses(), satoshis);
-  });
-}
+import { verdicts, type Signed } from "./interpreter.ts";
 
 const KINDS = [
   "funding",

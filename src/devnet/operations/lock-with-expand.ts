@@ -6,8 +6,8 @@ import type { Channel, Reservation } from "../state.ts";
 import { coinOf, total } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { requireAboveDust } from "./balance.ts";
+import { planExpand } from "./expand.ts";
 import { planLock } from "./payments.ts";
-import { planExpand } from "./splicing-in.ts";
 
 type LocalAction = Extract<Reservation, { kind: "lock_with_expand" }>;
 

@@ -2,45 +2,62 @@ import { buildAnchor } from "../anchors.ts";
 import { selectL1 } from "../coins.ts";
 import { requirePeer, requireWallet, type Plan } from "../handshake.ts";
 import { CS, MANAGE_FEE, MIN_OPEN_AMOUNT, WalletError, minerFee } from "../protocol.ts";
-import { coinOf, makeTx, total, unlessDust } from "../transaction.ts";
-import type { World } from "../world.ts";
+import { splitOutpoint } from "../serialize.ts";
+import type { Coin, Tx } from "../state.ts";
+import { coinOf, makeTx, total, unlessDust, unlessEmpty } from "../transaction.ts";
+import { isLive, type World } from "../world.ts";
+import { drainChannelL2 } from "./drain.ts";
 
-export function planOpen(world: World, amount: bigint, feeRate: number): Plan {
-  const { keys, state } = world;
+export function requireNoChannel(world: World): void {
+  const { wallet, core } = world.state;
   requireWallet(world);
   requirePeer(world);
-  if ([state.wallet, state.core].some(({ channel }) => channel && channel.status !== CS.CLOSED)) {
-    throw new WalletError("CHANNEL_EXISTS", "channel exists");
-  }
-  const fee = (taprootInputs: number): bigint => minerFee(feeRate, { taprootInputs, outputs: 3 });
-  const inputs = selectL1(world, amount, fee);
-  if (amount < MIN_OPEN_AMOUNT) {
-    throw new WalletError("INVALID_AMOUNT", `channel capacity must larger than ${MIN_OPEN_AMOUNT}`);
-  }
+  if (isLive(wallet.channel) || isLive(core.channel)) throw new WalletError("CHANNEL_EXISTS", "channel exists");
+}
 
-  const funding = makeTx({
+/** Pays `amount` from the wallet: the opening fee to the contract, and the rest to the channel. */
+export function buildFunding(world: World, amount: bigint, manageFee: bigint, feeRate: number): Tx {
+  const { keys } = world;
+  const toContract = unlessEmpty(keys.contract.script, manageFee);
+  const fee = (taprootInputs: number): bigint => minerFee(feeRate, { taprootInputs, outputs: 2 + toContract.length });
+  const inputs = selectL1(world, amount, fee);
+  return makeTx({
     layer: "l1",
     kind: "funding",
     inputs,
     outputs: [
-      { script: keys.channel.script, value: amount - MANAGE_FEE },
-      { script: keys.contract.script, value: MANAGE_FEE },
+      { script: keys.channel.script, value: amount - manageFee },
+      ...toContract,
       ...unlessDust(keys.walletScript, total(inputs) - amount - fee(inputs.length)),
     ],
-    serviceFee: MANAGE_FEE,
+    serviceFee: manageFee,
   });
-  const chanPoint = coinOf(funding, 0);
-  const anchor = buildAnchor({ operation: "open", holder: keys.channel, funding: chanPoint });
+}
+
+interface Beginning {
+  chanPoint: Coin;
+  /** The transaction that makes the channel point, unless it exists already. */
+  funding?: Tx;
+  /** An earlier anchor to take over, in place of a new one. */
+  anchor?: Tx;
+  drain?: string;
+}
+
+/** Starts a life of the channel, at height 0. */
+export function planLife(world: World, feeRate: number, { chanPoint, funding, drain, ...given }: Beginning): Plan {
+  const anchor = given.anchor ?? buildAnchor({ operation: "open", holder: world.keys.channel, funding: chanPoint });
   const id = world.nextId();
+  const l1 = splitOutpoint(chanPoint.outpoint).txid;
   return {
     feeRate,
-    txs: [funding, anchor],
-    reservation: { kind: "open", id, status: CS.FUNDING_BROADCASTED, l1: funding.txid, l2: anchor.txid },
+    drain,
+    txs: funding ? [funding, anchor] : [anchor],
+    reservation: { kind: "open", id, status: CS.FUNDING_BROADCASTED, l1, l2: anchor.txid },
     terms: {
       status: CS.FUNDING_BROADCASTED,
       height: 0,
       openedAt: id,
-      csvDelay: state.settings.csvDelay,
+      csvDelay: world.state.settings.csvDelay,
       local: chanPoint.value,
       remote: 0n,
       chanPoint,
@@ -50,4 +67,14 @@ export function planOpen(world: World, amount: bigint, feeRate: number): Plan {
       lastPaymentId: "",
     },
   };
+}
+
+export function planOpen(world: World, amount: bigint, feeRate: number): Plan {
+  requireNoChannel(world);
+  const drain = drainChannelL2(world);
+  if (amount < MIN_OPEN_AMOUNT) {
+    throw new WalletError("INVALID_AMOUNT", `channel capacity must larger than ${MIN_OPEN_AMOUNT}`);
+  }
+  const funding = buildFunding(world, amount, MANAGE_FEE, feeRate);
+  return planLife(world, feeRate, { chanPoint: coinOf(funding, 0), funding, drain });
 }

@@ -2,13 +2,13 @@ import { buildAnchor, channelMarker } from "../anchors.ts";
 import { selectL1 } from "../coins.ts";
 import type { Terms } from "../commitments.ts";
 import type { Plan } from "../handshake.ts";
-import { DEFAULT_FEE_RATE, RS, minerFee } from "../protocol.ts";
+import { RS, minerFee } from "../protocol.ts";
 import type { Channel, Coin, Tx } from "../state.ts";
 import { coinOf, makeTx, total, unlessDust } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { requireAboveDust } from "./balance.ts";
 
-function ascend(world: World, channel: Channel, operation: string, funding: Coin): { anchor: Tx; terms: Terms } {
+export function ascend(world: World, channel: Channel, operation: string, funding: Coin): { anchor: Tx; terms: Terms } {
   const marker = channelMarker(world.channelId, channel.height);
   return {
     anchor: buildAnchor({ operation, holder: world.keys.channel, funding, marker }),
@@ -36,6 +36,7 @@ export function planSplicingIn(world: World, channel: Channel, amount: bigint, f
       { script: keys.channel.script, value: channel.chanPoint.value },
       ...unlessDust(keys.walletScript, total(inputs) - amount - fee(inputs.length)),
     ],
+    continuations: [1],
   });
   const { anchor, terms } = ascend(world, channel, "splicing_in", coinOf(splice, 0));
   const status = RS.SPLICINGIN_STARTED;
@@ -44,16 +45,5 @@ export function planSplicingIn(world: World, channel: Channel, amount: bigint, f
     txs: [splice, anchor],
     reservation: { kind: "splicing_in", id: world.nextId(), status, l1: splice.txid, l2: anchor.txid },
     terms: { ...terms, chanPoint: coinOf(splice, 1), pendingUtxosL2: [...terms.pendingUtxosL2, coinOf(anchor, 0)] },
-  };
-}
-
-/** Adopts a coin that is already at the channel address: a splicing-in with no L1 transaction. */
-export function planExpand(world: World, channel: Channel, funding: Coin): Plan {
-  const { anchor, terms } = ascend(world, channel, "expand", funding);
-  return {
-    feeRate: DEFAULT_FEE_RATE,
-    txs: [anchor],
-    reservation: { kind: "expand", id: world.nextId(), status: RS.SPLICINGIN_CONFIRMED, l2: anchor.txid },
-    terms: { ...terms, utxosL2: [...terms.utxosL2, coinOf(anchor, 0)] },
   };
 }

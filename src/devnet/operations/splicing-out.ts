@@ -4,7 +4,7 @@ import { channelCoins } from "../commitments.ts";
 import type { Plan } from "../handshake.ts";
 import { DUST, RS, SPLICING_OUT_FEE, minerFee } from "../protocol.ts";
 import type { Channel, Coin } from "../state.ts";
-import { coinOf, gather, makeTx, total, unlessDust, unlessEmpty, without } from "../transaction.ts";
+import { coinOf, coinsAt, gather, makeTx, total, unlessDust, unlessEmpty, without } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { requireAboveDust, requireAvailable } from "./balance.ts";
 
@@ -41,6 +41,7 @@ export function planSplicingOut(world: World, channel: Channel, amount: bigint, 
       { script: keys.coreScript, value: SPLICING_OUT_FEE },
       ...unlessDust(keys.walletScript, total(feeCoins) - cost(feeCoins.length)),
     ],
+    continuations: kept > 0n ? [1, 2] : [1],
     serviceFee: SPLICING_OUT_FEE,
   });
 
@@ -48,7 +49,8 @@ export function planSplicingOut(world: World, channel: Channel, amount: bigint, 
   const deAnchor = buildDeAnchor({
     operation: "splicing_out",
     holder: keys.channel,
-    release: splice,
+    l1TxId: splice.txid,
+    returned: coinsAt(splice, keys.channel.script),
     inputs: burnt,
     value: amount,
     change: [{ script: keys.channel.script, value: total(burnt) - amount }],

@@ -1,11 +1,10 @@
-import { CS } from "../protocol.ts";
 import type { Channel } from "../state.ts";
-import { isUnfinished, type World } from "../world.ts";
+import { isLive, isUnfinished, type World } from "../world.ts";
 import { ServiceError, route, type Routes } from "./routes.ts";
 import { channelJson, reservationJson } from "./sdk-json.ts";
 
 function liveChannel({ state: { core } }: World): Channel | undefined {
-  return core.channel && core.channel.status !== CS.CLOSED ? core.channel : undefined;
+  return isLive(core.channel) ? core.channel : undefined;
 }
 
 const ROUTES: Routes<World> = {

@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { crossingsUpTo, type Crossing } from "../backing.ts";
 import { PLAIN_SATS } from "../protocol.ts";
 import { addressOf, fromHex, isMarker, scriptOf } from "../scripts.ts";
 import { splitOutpoint } from "../serialize.ts";
 import { hexOf } from "../signing.ts";
-import type { Coin, Tx } from "../state.ts";
+import type { Coin } from "../state.ts";
 import { total } from "../transaction.ts";
 import type { UtxoChain } from "../utxo-chain.ts";
 import type { World } from "../world.ts";
@@ -121,12 +122,7 @@ const L1_ROUTES: Routes<Indexer> = {
   }),
 };
 
-type Crossing = Tx & { crossing: NonNullable<Tx["crossing"]> };
-
-/** The anchors and de-anchors in indexed blocks. */
-function crossings({ chain, indexed }: Indexer): Crossing[] {
-  return chain.transactions().filter((tx): tx is Crossing => !!tx.crossing && chain.isConfirmed(tx.txid, indexed));
-}
+const crossings = ({ world, indexed }: Indexer): Crossing[] => crossingsUpTo(world, indexed);
 
 function ledgerEntry({ chain }: Indexer, channel: string, { txid, kind, outputs, crossing }: Crossing): object {
   const ascending = kind === "anchor";
@@ -138,7 +134,7 @@ function ledgerEntry({ chain }: Indexer, channel: string, { txid, kind, outputs,
     l2TxId: txid,
     l2Height: chain.entry(txid)?.height,
     l1TxId,
-    [ascending ? "l1Outpoints" : "returnedChannelOutputs"]: l1Outpoints,
+    [ascending ? "l1Outpoints" : "returnedChannelOutputs"]: l1Outpoints.length > 0 ? l1Outpoints : undefined,
     value: Number(total(outputs.filter(({ script }) => ascending || isMarker(script)))),
     assets: null,
     legacy: false,

@@ -5,6 +5,7 @@ import { askCoreNode } from "./core-node.ts";
 import { askIndexer } from "./indexers.ts";
 import { performMutation } from "./mutations.ts";
 import { bodySchema, mutationOpOf, replyOrFailure, success, type Body } from "./requests.ts";
+import { isKeyOp, manageKeys } from "./wallet-keys.ts";
 import { readWallet } from "./wallet-reads.ts";
 
 /** What the caller gets: a reply, a transport error, or nothing ever. */
@@ -12,11 +13,12 @@ export type Delivery = { reply: object } | { dropped: string } | "silence";
 
 const walletBody = (body: unknown): Body => bodySchema.safeParse(body).data ?? {};
 
-export function movesValue(service: Service, body: unknown): boolean {
-  return service === "wallet" && mutationOpOf(walletBody(body)) !== undefined;
+export function changesState(service: Service, body: unknown): boolean {
+  return service === "wallet" && (mutationOpOf(walletBody(body)) !== undefined || isKeyOp(walletBody(body)));
 }
 
 function askWallet(world: World, body: Body): Delivery {
+  if (isKeyOp(body)) return { reply: replyOrFailure(world, body, () => success(world, body, manageKeys(world, body))) };
   const op = mutationOpOf(body);
   if (op === undefined) {
     return { reply: replyOrFailure(world, body, () => success(world, body, { result: readWallet(world, body) })) };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { mutationOpSchema } from "../fault-schema.ts";
+import { layerSchema, mutationOpSchema } from "../fault-schema.ts";
 import { DEFAULT_FEE_RATE, PLAIN_SATS, WalletError } from "../protocol.ts";
 import { satsSchema } from "../state.ts";
 import type { World } from "../world.ts";
@@ -12,13 +12,12 @@ const SATS_ALIASES = [PLAIN_SATS, "sat", "sats", "plain", "plain:sat"];
 const amount = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), satsSchema);
 const priced = { fee_rate: z.int().min(0).max(100_000).optional() };
 const onChannel = { channel_id: z.string().optional(), ...priced };
-const transfer = {
-  ...onChannel,
-  asset: z.string().refine((name) => SATS_ALIASES.includes(name), {
-    error: ({ input }) => `can't get ticker ${String(input)} info`,
-  }),
-  amount,
-};
+const asset = z.string().refine((name) => SATS_ALIASES.includes(name), {
+  error: ({ input }) => `can't get ticker ${String(input)} info`,
+});
+const transfer = { ...onChannel, asset, amount };
+const onL1 = { network: z.enum(["", "btc_l1"]).optional(), ...onChannel };
+const drill = { commit_height: z.int().min(0).optional(), confirm_unsafe_test_only: z.literal(true), ...onChannel };
 
 const mutationSchema = z
   .discriminatedUnion("op", [
@@ -27,6 +26,14 @@ const mutationSchema = z
     z.object({ op: z.literal("stp.splicing_out"), to_l1_address: z.string().optional(), ...transfer }),
     z.object({ op: z.literal("stp.unlock"), to: z.string().optional(), ...transfer }),
     z.object({ op: z.literal("stp.close"), mode: z.enum(["cooperative", "force"]).optional(), ...onChannel }),
+    z.object({ op: z.enum(["stp.reopen", "stp.rebuild", "stp.restore", "stp.clean_channel"]), ...onChannel }),
+    z.object({ op: z.literal("stp.expand"), asset, ...onL1 }),
+    z.object({ op: z.literal("stp.expand_all"), asset: asset.optional(), ...onL1 }),
+    z.object({ op: z.literal("stp.sweep_build"), commit_txid: z.string().optional(), ...onChannel }),
+    z.object({ op: z.literal("stp.punish_broadcast"), commit_txid: z.string(), ...onChannel }),
+    z.object({ op: z.literal("stp.test_retain_server_commitment"), ...drill }),
+    z.object({ op: z.literal("stp.test_broadcast_retained_server_commitment"), ...drill }),
+    z.object({ op: z.literal("wallet.send_assets"), layer: layerSchema, to: z.string().min(1), ...transfer }),
   ])
   .transform((request) => ({ ...request, feeRate: Math.max(request.fee_rate ?? 0, DEFAULT_FEE_RATE) }));
 export type Mutation = z.output<typeof mutationSchema>;
@@ -41,8 +48,13 @@ export function parseParams<T>(schema: z.ZodType<T>, body: Body): T {
   throw new WalletError(code, `invalid ${field}: ${issue?.message ?? ""}`);
 }
 
-export const parseMutation = (body: Body): Mutation => parseParams(mutationSchema, body);
-export const mutationOpOf = (body: Body): Mutation["op"] | undefined => mutationOpSchema.safeParse(body.op).data;
+/** The two build calls move value only when told to broadcast. */
+export function mutationOpOf({ op, broadcast }: Body): Mutation["op"] | undefined {
+  if (op === "stp.punish_build") return broadcast === true ? "stp.punish_broadcast" : undefined;
+  return op === "stp.sweep_build" && broadcast !== true ? undefined : mutationOpSchema.safeParse(op).data;
+}
+
+export const parseMutation = (body: Body): Mutation => parseParams(mutationSchema, { ...body, op: mutationOpOf(body) });
 
 export function requireChain({ state }: World, body: Body): void {
   if (body.chain === state.chain) return;

@@ -84,6 +84,7 @@ function reservationDetails(world: World, reservation: Reservation): [type: stri
     case "pay":
       return ["pay", { PaymentTxId: reservation.l2 }];
     case "close":
+    case "force_close":
       return ["close", { CloseTxId: reservation.l1, DeAnchorTxId: reservation.l2 }];
     case "lock_with_expand": {
       const { awaited, steps } = reservation;

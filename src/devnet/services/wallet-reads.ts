@@ -1,12 +1,14 @@
 import { z } from "zod";
 import { lockedCoins, txidsOf } from "../coins.ts";
-import { channelNotFound } from "../handshake.ts";
+import { storedChannel } from "../handshake.ts";
+import { punishRecords } from "../operations/punish.ts";
 import { CS, PLAIN_SATS, RS, WalletError } from "../protocol.ts";
 import { toHex } from "../scripts.ts";
 import { hexOf } from "../signing.ts";
 import type { Channel, Coin, Reservation } from "../state.ts";
 import { total } from "../transaction.ts";
 import type { World } from "../world.ts";
+import { forceClosePlan, punishDryRun, punishJson, sweepDryRun } from "./protection.ts";
 import { parseParams, type Body } from "./requests.ts";
 import { balanceRows, channelJson, reservationJson } from "./sdk-json.ts";
 
@@ -17,7 +19,7 @@ const transactionParams = z.object({
   tx_ids: z.array(z.string()).optional(),
 });
 
-const isUnlocked = (world: World): boolean => !world.condition("wallet_locked");
+const isUnlocked = (world: World): boolean => !world.condition("wallet_locked") && !world.condition("wallet_absent");
 const isReady = (world: World): boolean => !world.condition("wallet_not_ready");
 const stateBackup = (world: World): object => ({ status: world.withholds("state_backup") ? "UNKNOWN" : "OK" });
 const satsSummary = (coins: Coin[]): object => ({ [PLAIN_SATS]: total(coins).toString() });
@@ -28,24 +30,10 @@ function listedReservations(world: World): Reservation[] {
 }
 
 /** The safety calls find a channel in any state. */
-function storedChannel(world: World, body: Body): Channel {
-  const { channel_id: id = world.channelId } = parseParams(channelParams, body);
-  const { channel } = world.state.wallet;
-  if (!channel || id !== world.channelId) throw channelNotFound(id);
-  return channel;
-}
+const namedChannel = (world: World, body: Body): Channel =>
+  storedChannel(world, parseParams(channelParams, body).channel_id);
 
-function revokedCommitments(world: World): object[] {
-  if (world.condition("coverage_lost")) return [];
-  return world.state.wallet.punishRecords.map(({ commitTxid, punishTxids }) => ({
-    channel_id: world.channelId,
-    commit_txid: commitTxid,
-    punish_txids: punishTxids,
-    verified: true,
-    broadcastable: true,
-    broadcasted: false,
-  }));
-}
+const revokedCommitments = (world: World): object[] => punishRecords(world).map((record) => punishJson(world, record));
 
 function commitmentFacts(world: World, channel: Channel): object {
   return {
@@ -61,6 +49,7 @@ function commitmentFacts(world: World, channel: Channel): object {
 }
 
 function walletStatus(world: World): object {
+  if (world.condition("wallet_absent")) return { wallet_exists: false, unlocked: false, stp_ready: false };
   return {
     wallet_exists: true,
     unlocked: isUnlocked(world),
@@ -87,7 +76,7 @@ function stpStatus(world: World): object {
 
 /** Consults neither the chain nor reservations, and takes an empty watchtower to mean that nothing was revoked. */
 function safetySnapshot(world: World, body: Body): object {
-  const channel = storedChannel(world, body);
+  const channel = namedChannel(world, body);
   const revoked = revokedCommitments(world);
   return {
     ...commitmentFacts(world, channel),
@@ -108,7 +97,7 @@ function safetySnapshot(world: World, body: Body): object {
 }
 
 function commitmentExport(world: World, body: Body): object {
-  const channel = storedChannel(world, body);
+  const channel = namedChannel(world, body);
   if (world.withholds("commitment_hex")) return commitmentFacts(world, channel);
   const halfSigned = (txid: string): string => hexOf(world.tx(txid), world.keys, world.keys.wallet);
   return {
@@ -119,7 +108,7 @@ function commitmentExport(world: World, body: Body): object {
 }
 
 function punishStatus(world: World, body: Body): object {
-  storedChannel(world, body);
+  namedChannel(world, body);
   return { revoked_commitments: revokedCommitments(world) };
 }
 
@@ -164,6 +153,9 @@ const READS = new Map<unknown, (world: World, body: Body) => object>([
   ["stp.safety_snapshot", safetySnapshot],
   ["stp.commitment_export", commitmentExport],
   ["stp.punish_status", punishStatus],
+  ["stp.punish_build", punishDryRun],
+  ["stp.force_close_plan", (world, body) => forceClosePlan(world, namedChannel(world, body))],
+  ["stp.sweep_build", sweepDryRun],
   ["stp.transaction", transactionStatus],
 ]);
 

@@ -1,0 +1,73 @@
+import { buildClosingDeAnchor } from "./anchors.ts";
+import { buildClaim, delayOf, delayedCoins, sweepHeight } from "./claims.ts";
+import { CS, DEFAULT_FEE_RATE, WalletError } from "./protocol.ts";
+import type { State } from "./state.ts";
+import { isLive, type World } from "./world.ts";
+
+type Published = State["published"][number];
+
+function closeLife({ state: { core } }: World, life: number, status: number): void {
+  if (!isLive(core.channel) || core.channel.openedAt !== life) return;
+  core.channel.status = status;
+  core.reservations = [];
+}
+
+/** The Core Node broadcasts one of its own commitments, outbidding whatever conflicts with it in the mempool. */
+export function publishServerCommitment(world: World, txid: string): void {
+  const { state, l1 } = world;
+  const { channel } = state.core;
+  if (!isLive(channel)) throw new WalletError("CHANNEL_NOT_FOUND", "the Core Node has no open channel");
+  if (world.isVisible(txid)) return;
+  const { inputs } = world.tx(txid);
+  const rivals = inputs.flatMap(({ outpoint }) => l1.spender(outpoint) ?? []);
+  if (rivals.some((rival) => l1.isConfirmed(rival.txid)) || !inputs.every(({ outpoint }) => l1.coin(outpoint))) {
+    throw new WalletError("BROADCAST_FAILED", `commitment ${txid}: bad-txns-inputs-missingorspent`);
+  }
+  l1.drop(rivals);
+  world.broadcast(txid);
+  const revoked = txid !== channel.remoteCommitment;
+  state.published.push({ txid, life: channel.openedAt, revoked });
+  // A cheat carries on as if nothing had happened.
+  if (revoked) return;
+  const deAnchor = buildClosingDeAnchor(world, channel, txid);
+  world.remember(deAnchor);
+  world.broadcast(deAnchor.txid);
+  closeLife(world, channel.openedAt, CS.CLOSED_FORCELY);
+}
+
+export function peerBroadcasts(world: World, height = world.state.core.channel?.height ?? 0): void {
+  const txid = world.state.serverCommitments[height];
+  if (txid === undefined) throw new Error(`the Core Node has no commitment at height ${height}`);
+  publishServerCommitment(world, txid);
+}
+
+function claim(world: World, published: Published, revoked: boolean): boolean {
+  if (published.serverClaim !== undefined) return world.broadcast(published.serverClaim);
+  const tx = buildClaim(world, world.tx(published.txid), revoked, DEFAULT_FEE_RATE);
+  if (!tx) return false;
+  world.remember(tx);
+  if (world.broadcast(tx.txid)) published.serverClaim = tx.txid;
+  return published.serverClaim !== undefined;
+}
+
+/** Punishes the wallet's commitments whose secrets it holds, and sweeps its own once they mature. */
+export function watchAsCoreNode(world: World): void {
+  if (world.condition("peer_offline")) return;
+  for (const published of world.state.published.filter(({ txid }) => world.isVisible(txid))) {
+    const commitment = world.tx(published.txid);
+    const { side, height } = delayOf(commitment);
+    const taken = (): boolean => delayedCoins(commitment).some(({ outpoint }) => world.l1.isSpent(outpoint));
+    if (side === "local") {
+      const punished = height < world.state.secretsGiven && !taken() && claim(world, published, true);
+      closeLife(world, published.life, punished ? CS.CLOSED_UNEXPECTED : CS.CLOSED_FORCELY);
+      continue;
+    }
+    if (!taken() && world.l1.height >= sweepHeight(world, commitment)) claim(world, published, false);
+    if (taken()) closeLife(world, published.life, CS.CLOSED_FORCELY);
+  }
+}
+
+export function coreDueHeights(world: World): number[] {
+  const commitments = world.state.published.map(({ txid }) => world.tx(txid));
+  return commitments.filter(({ kind }) => kind === "remote_commitment").map((tx) => sweepHeight(world, tx));
+}
