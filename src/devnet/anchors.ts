@@ -1,13 +1,16 @@
+import { SATS, changeOf, holding, isSats, outputFor, toText } from "./assets/units.ts";
 import type { Multisig } from "./keys.ts";
-import { PLAIN_SATS } from "./protocol.ts";
 import { anchorScript, markerScript } from "./scripts.ts";
-import { splitOutpoint } from "./serialize.ts";
-import type { Channel, Coin, Output, Tx } from "./state.ts";
-import { makeTx, total } from "./transaction.ts";
+import { serializeAssets, splitOutpoint } from "./serialize.ts";
+import type { Channel, Coin, Holding, Output, Tx } from "./state.ts";
+import { makeTx, wireAsset } from "./transaction.ts";
 import type { World } from "./world.ts";
 
 /** Name, maximum supply, divisibility and units a sat. */
-const TICKER_INFO = `${PLAIN_SATS}-21000000000000000-0-1`;
+function tickerInfo(world: World, item: Holding): string {
+  const maxSupply = isSats(item) ? 21_000_000_000_000_000n : (world.assets.find(item.name)?.maxSupply ?? 0n);
+  return `${item.name}-${toText(item, maxSupply)}-${item.precision}-${item.bindingSat}`;
+}
 
 export function channelMarker(channelId: string, height: number): Output {
   return { script: markerScript("channelId", `${channelId}-${height}`), value: 0n };
@@ -18,20 +21,25 @@ export interface Ascent {
   holder: Multisig;
   /** The L1 output that backs the new L2 sats. */
   funding: Coin;
+  /** The one asset that ascends; by default, the output's sats. */
+  item?: Holding;
   to?: string;
   marker?: Output;
 }
 
-export function buildAnchor({ operation, holder, funding, to = holder.script, marker }: Ascent): Tx {
-  const { outpoint, value } = funding;
+export function buildAnchor(world: World, ascent: Ascent): Tx {
+  const { operation, holder, funding, item = holding(SATS, funding.value), to = holder.script, marker } = ascent;
+  const { outpoint } = funding;
+  const output = outputFor(to, item);
+  const assets = output.assets && serializeAssets(output.assets.map(wireAsset));
   return makeTx({
     layer: "l2",
     kind: "anchor",
     inputs: [],
-    mintScript: anchorScript(outpoint, holder.witnessScript, value),
+    mintScript: anchorScript(outpoint, holder.witnessScript, output.value, assets),
     outputs: [
-      { script: to, value },
-      { script: markerScript("ascending", TICKER_INFO), value: 0n },
+      output,
+      { script: markerScript("ascending", tickerInfo(world, item)), value: 0n },
       ...(marker ? [marker] : []),
     ],
     crossing: { script: holder.script, operation, l1TxId: splitOutpoint(outpoint).txid, l1Outpoints: [outpoint] },
@@ -45,26 +53,18 @@ export interface Descent {
   l1TxId: string;
   returned?: Coin[];
   inputs: Coin[];
-  value: bigint;
+  /** What stays on L2. The rest of the inputs is burnt. */
   change: Output[];
   marker?: Output;
 }
 
-export function buildDeAnchor({
-  operation,
-  holder,
-  l1TxId,
-  returned = [],
-  inputs,
-  value,
-  change,
-  marker,
-}: Descent): Tx {
+export function buildDeAnchor({ operation, holder, l1TxId, returned = [], inputs, change, marker }: Descent): Tx {
+  const burnt = changeOf(markerScript("descending", l1TxId), inputs, change);
   return makeTx({
     layer: "l2",
     kind: "deanchor",
     inputs,
-    outputs: [...change, { script: markerScript("descending", l1TxId), value }, ...(marker ? [marker] : [])],
+    outputs: [...change, burnt, ...(marker ? [marker] : [])],
     crossing: {
       script: holder.script,
       operation,
@@ -79,5 +79,5 @@ export function buildClosingDeAnchor(world: World, channel: Channel, l1TxId: str
   const inputs = [...channel.utxosL2, ...channel.pendingUtxosL2];
   const marker = channelMarker(world.channelId, channel.height);
   const holder = world.keys.channel;
-  return buildDeAnchor({ operation: "close", holder, l1TxId, inputs, value: total(inputs), change: [], marker });
+  return buildDeAnchor({ operation: "close", holder, l1TxId, inputs, change: [], marker });
 }

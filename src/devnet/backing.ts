@@ -1,7 +1,7 @@
-import { isMarker } from "./scripts.ts";
+import { SATS, amountIn, changeOf, isSats } from "./assets/units.ts";
 import { splitOutpoint } from "./serialize.ts";
-import type { Tx } from "./state.ts";
-import { coinOf, total } from "./transaction.ts";
+import type { Output, Tx } from "./state.ts";
+import { coinOf } from "./transaction.ts";
 import type { World } from "./world.ts";
 
 export type Crossing = Tx & { crossing: NonNullable<Tx["crossing"]> };
@@ -29,21 +29,26 @@ export function anchorOf(world: World, outpoint: string): Tx | undefined {
  */
 export function anchorsAreBacked(world: World): boolean {
   const crossedAt = new Map<string, number>();
-  let drain = { at: -1, burnt: 0n };
-  return allCrossings(world).every(({ kind, outputs, crossing }, at) => {
+  let drain = { at: -1, left: [] as Output[] };
+  return allCrossings(world).every((tx, at) => {
+    const { kind, outputs, crossing } = tx;
     const [outpoint = ""] = crossing.l1Outpoints;
     const spliceAt = crossedAt.get(crossing.l1TxId);
     if (spliceAt === undefined) crossedAt.set(crossing.l1TxId, at);
-    if (crossing.operation === DRAIN) drain = { at, burnt: total(outputs.filter(({ script }) => isMarker(script))) };
+    if (crossing.operation === DRAIN) drain = { at, left: outputs };
     if (kind !== "anchor") return true;
 
     const { txid, vout } = splitOutpoint(outpoint);
     const funding = world.tx(txid);
     const earlier = crossedAt.get(outpoint) ?? (funding.continuations?.includes(vout) ? (spliceAt ?? -1) : undefined);
     crossedAt.set(outpoint, at);
-    if (total(outputs) !== coinOf(funding, vout).value) return false;
+    const asset = coinOf(tx, 0).assets?.[0] ?? SATS;
+    const coin = coinOf(funding, vout);
+    const held = isSats(asset) ? coin.value : world.assets.carrier(coin, asset).amount;
+    // Assets can be read only from a transaction that the node has, and an eviction may have taken it for a while.
+    if (held !== amountIn(outputs, asset) && world.isVisible(txid)) return false;
     if (earlier === undefined) return true;
-    drain.burnt -= total(outputs);
-    return drain.at > earlier && drain.burnt >= 0n;
+    drain.left = [changeOf("", drain.left, outputs)];
+    return drain.at > earlier && amountIn(drain.left, asset) >= 0n;
   });
 }

@@ -1,30 +1,56 @@
-import { L2_FEE, PLAIN_SATS, WalletError } from "./protocol.ts";
-import type { Channel, Coin, Reservation } from "./state.ts";
+import { SATS, amountIn, boundSats, changeOf, holding, isSats, shortOf, sum } from "./assets/units.ts";
+import { deploymentOf } from "./operations/deploy-runes.ts";
+import { L2_FEE, WalletError } from "./protocol.ts";
+import type { Asset, Carrier, Coin, Output, Reservation } from "./state.ts";
 import { gather, total, without } from "./transaction.ts";
 import { isUnfinished, type World } from "./world.ts";
 
-export function txidsOf(reservation: Reservation): string[] {
+/** The operation's own transactions, then those that go out with them. */
+export function txidsOf(world: World, reservation: Reservation): string[] {
+  const { before = [] } = reservation;
   if (reservation.kind === "lock_with_expand") {
-    return [...new Set([...reservation.steps.map(({ txid }) => txid), reservation.awaited])];
+    return [...new Set([...reservation.steps.map(({ txid }) => txid), reservation.awaited, ...before])];
   }
-  return ["l1" in reservation ? reservation.l1 : undefined, reservation.l2].filter((txid) => txid !== undefined);
+  if (reservation.kind === "deploy_runes") {
+    const { commit, reveal } = deploymentOf(world, reservation.l1) ?? {};
+    return [reservation.l1, commit, reveal].filter((txid) => txid !== undefined);
+  }
+  const l1 = "l1" in reservation ? reservation.l1 : undefined;
+  const after = reservation.kind === "force_close" ? (world.tx(reservation.l1).after ?? []) : [];
+  return [l1, reservation.l2, ...before, ...after].filter((txid) => txid !== undefined);
 }
 
 /** The inputs of every transaction that the wallet's unfinished reservations hold. */
 export function lockedCoins(world: World): Coin[] {
-  const txids = new Set(world.state.wallet.reservations.filter(isUnfinished).flatMap(txidsOf));
+  const txids = new Set(
+    world.state.wallet.reservations.filter(isUnfinished).flatMap((reservation) => txidsOf(world, reservation)),
+  );
   return [...txids].flatMap((txid) => world.tx(txid).inputs);
 }
 
 /** The real wallet lists coins through an indexer, so it never spends its unconfirmed change. */
-export function spendableCoins(world: World, layer: "l1" | "l2", script: string = world.keys.walletScript): Coin[] {
+function freeCoins(world: World, layer: "l1" | "l2", script: string): Coin[] {
   const promised = [...lockedCoins(world), ...world.state.evicted.flatMap(({ txid }) => world.tx(txid).inputs)];
   return without(world[layer].indexedCoins(script), promised).filter(({ outpoint }) => !world[layer].isSpent(outpoint));
 }
 
-/** Wallet coins on L1 worth `amount` and the fee for spending that many of them. */
-export function selectL1(world: World, amount: bigint, fee: (inputs: number) => bigint): Coin[] {
-  const coins = spendableCoins(world, "l1");
+/** On L1, plain coins only: fees never come from an output that holds an asset. */
+export function spendableCoins(world: World, layer: "l1" | "l2", script: string = world.keys.walletScript): Coin[] {
+  return freeCoins(world, layer, script).filter((coin) => layer === "l2" || world.assets.isPlain(coin));
+}
+
+/** An address's L1 coins of an asset, those that hold nothing else first. */
+export function carriersAt(world: World, script: string, asset: Asset): Carrier[] {
+  if (isSats(asset))
+    return spendableCoins(world, "l1", script).map((coin) => ({ coin, amount: coin.value, ranges: [] }));
+  const kinds = ({ coin }: Carrier): number => world.assets.carried(coin).length;
+  const carriers = freeCoins(world, "l1", script).map((coin) => world.assets.carrier(coin, asset));
+  return carriers.filter(({ amount }) => amount > 0n).sort((a, b) => kinds(a) - kinds(b));
+}
+
+/** Plain coins on L1 worth `amount` and the fee for spending that many of them. */
+export function selectL1(world: World, amount: bigint, fee: (inputs: number) => bigint, script?: string): Coin[] {
+  const coins = spendableCoins(world, "l1", script);
   const selected = gather(coins, (count) => amount + fee(count));
   if (selected) return selected;
   const required = amount + fee(coins.length);
@@ -36,21 +62,24 @@ export function selectL1(world: World, amount: bigint, fee: (inputs: number) => 
   );
 }
 
-function selectOrRefuse(coins: Coin[], amount: bigint, prefix: string): Coin[] {
-  const selected = gather(coins, () => amount);
-  if (selected) return selected;
-  throw new WalletError(
-    "INSUFFICIENT_SPENDABLE_BALANCE",
-    `${prefix}no enough utxo for ${PLAIN_SATS}, require ${amount} but only ${total(coins)}`,
-  );
+/** The first of these L2 coins that can pay `wanted` and a fee, and leave their change the sats that its ORDX needs. */
+export function drawL2(coins: Coin[], wanted: Output, fee: bigint, errorPrefix = ""): Coin[] {
+  const drawn: Coin[] = [];
+  const lacks = (asset: Asset): boolean => amountIn([changeOf("", drawn, [wanted], fee)], asset) < 0n;
+  const pureFirst = coins.toSorted((a, b) => Number(!!a.assets) - Number(!!b.assets));
+  const needs = [
+    ...(wanted.assets ?? []),
+    holding(SATS, wanted.value + fee - sum((wanted.assets ?? []).map(boundSats))),
+  ];
+  for (const item of needs) {
+    for (const coin of without(pureFirst, drawn)) {
+      if (!lacks(item)) break;
+      if (amountIn([coin], item) > 0n) drawn.push(coin);
+    }
+    if (lacks(item)) throw shortOf(item, amountIn(coins, item), errorPrefix);
+  }
+  return drawn;
 }
 
-/** Wallet coins on L2 worth `amount` and the L2 fee. */
-export function selectL2(world: World, amount: bigint): Coin[] {
-  return selectOrRefuse(spendableCoins(world, "l2"), amount + L2_FEE, "");
-}
-
-/** The channel's coins on L2, of which the pending ones do not count. */
-export function selectChannelL2(channel: Channel, amount: bigint, errorPrefix = ""): Coin[] {
-  return selectOrRefuse(channel.utxosL2, amount, errorPrefix);
-}
+/** Wallet coins on L2 that pay `wanted` and the L2 fee. */
+export const selectL2 = (world: World, wanted: Output): Coin[] => drawL2(spendableCoins(world, "l2"), wanted, L2_FEE);

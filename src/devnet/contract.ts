@@ -1,68 +1,95 @@
 import { buildDeAnchor } from "./anchors.ts";
-import { selectL2, spendableCoins } from "./coins.ts";
-import { L2_FEE, PLAIN_SATS, minerFee } from "./protocol.ts";
-import { markerScript } from "./scripts.ts";
+import { buildMove } from "./assets/move.ts";
+import { larger } from "./assets/ranges.ts";
+import {
+  SATS,
+  amountIn,
+  boundSats,
+  changeOf,
+  holding,
+  isBrc20,
+  isSats,
+  outputFor,
+  sum,
+  toText,
+  unlessVoid,
+} from "./assets/units.ts";
+import { carriersAt, selectL1, selectL2, spendableCoins } from "./coins.ts";
 import { requireAboveDust } from "./operations/balance.ts";
-import type { Coin, State, Tx } from "./state.ts";
-import { coinOf, coinsAt, gather, makeTx, total, unlessDust, unlessEmpty } from "./transaction.ts";
+import { L2_FEE, WalletError, minerFee } from "./protocol.ts";
+import { markerScript } from "./scripts.ts";
+import type { Asset, Holding, State, Tx } from "./state.ts";
+import { coinOf, coinsAt, feeOf, makeTx, total, unlessDust, unlessEmpty } from "./transaction.ts";
 import type { World } from "./world.ts";
+
+type Withdrawal = State["withdrawals"][number];
 
 const withdrawFee = (feeRate: number): bigint => 2_000n + BigInt(feeRate) * 515n;
 
-/** The L1 coins from which the Core Node's transcend contract pays withdrawals. */
-export function contractPool(world: World): Coin[] {
-  return spendableCoins(world, "l1", world.keys.contract.script);
+/** What the Core Node's transcend contract has on L1 to pay withdrawals from. */
+export function contractHolds(world: World, asset: Asset): bigint {
+  const { script } = world.keys.contract;
+  if (isBrc20(asset)) return world.assets.available(script, asset);
+  return sum(carriersAt(world, script, asset).map(({ amount }) => amount));
 }
 
-/** Pays the contract on L2 to send `requested` to the channel address on L1. */
-export function withdraw(world: World, requested: bigint, feeRate: number): Tx {
+/** Pays the contract on L2 to send `requested` to the channel address on L1. The fee is in sats for every asset. */
+export function withdraw(world: World, requested: Holding, feeRate: number): Tx {
   const { keys } = world;
   const fee = withdrawFee(feeRate);
-  // Asked for exactly what it holds, the wallet takes the fees out of the amount.
-  const amount = total(spendableCoins(world, "l2")) === requested ? requested - fee - L2_FEE : requested;
-  requireAboveDust(amount);
-  const inputs = selectL2(world, amount + fee);
-  const call = { action: "withdraw", asset: PLAIN_SATS, amount: amount.toString(), to: world.channelId };
+  // Asked for exactly the sats that it holds, the wallet takes the fees out of the amount.
+  const all = isSats(requested) && amountIn(spendableCoins(world, "l2"), SATS) === requested.amount;
+  const item = all ? holding(SATS, requested.amount - fee - L2_FEE) : requested;
+  if (isSats(item)) requireAboveDust(item.amount);
+  const payment = { ...outputFor(keys.contract.script, item), value: boundSats(item) + fee };
+  const inputs = selectL2(world, payment);
+  const call = { action: "withdraw", asset: item.name, amount: toText(item, item.amount), to: world.channelId };
   const invoke = makeTx({
     layer: "l2",
     kind: "withdraw",
     inputs,
     outputs: [
-      { script: keys.contract.script, value: amount + fee },
-      ...unlessEmpty(keys.walletScript, total(inputs) - amount - fee - L2_FEE),
+      payment,
+      ...unlessVoid(changeOf(keys.walletScript, inputs, [payment], L2_FEE)),
       { script: markerScript("invokeContract", JSON.stringify(call)), value: 0n },
     ],
   });
   world.remember(invoke);
   world.broadcast(invoke.txid);
-  world.state.withdrawals.push({ invoke: invoke.txid, amount, feeRate, payment: null });
+  world.state.withdrawals.push({ invoke: invoke.txid, item, feeRate, payment: null });
   return invoke;
 }
 
-function pay(world: World, withdrawal: State["withdrawals"][number]): void {
-  const { contract, channel } = world.keys;
-  const { amount, feeRate } = withdrawal;
+/** The payment, then whatever must be broadcast before it. */
+function buildPayment(world: World, { item, feeRate }: Withdrawal): [Tx, ...Tx[]] {
+  const [from, to] = [world.keys.contract.script, world.keys.channel.script];
+  const kind = "contract_payment";
+  if (!isSats(item)) {
+    const { tx, before } = buildMove(world, { kind, item, from, to, payer: from, feeRate });
+    return [tx, ...before];
+  }
   const fee = (multisigInputs: number): bigint => minerFee(feeRate, { multisigInputs, outputs: 2 });
-  const inputs = gather(contractPool(world), (count) => amount + fee(count));
-  if (!inputs) return;
+  const inputs = selectL1(world, item.amount, fee, from);
+  const change = unlessDust(from, total(inputs) - item.amount - fee(inputs.length));
+  return [makeTx({ layer: "l1", kind, inputs, outputs: [{ script: to, value: item.amount }, ...change] })];
+}
 
-  const change = unlessDust(contract.script, total(inputs) - amount - fee(inputs.length));
-  const outputs = [{ script: channel.script, value: amount }, ...change];
-  const payment = makeTx({ layer: "l1", kind: "contract_payment", inputs, outputs });
+function pay(world: World, withdrawal: Withdrawal): void {
+  const { contract } = world.keys;
+  const txs = buildPayment(world, withdrawal);
+  const [payment] = txs;
   // What leaves the pool on L1 is burnt on L2, and the rest of the user's fee is the Core Node's.
   const received = coinOf(world.tx(withdrawal.invoke), 0);
-  const released = total(inputs) - total(change);
-  const earned = received.value > released ? received.value - released : 0n;
+  const earned = larger(received.value - coinOf(payment, 0).value - sum(txs.map(feeOf)), 0n);
   const deAnchor = buildDeAnchor({
     operation: "withdraw",
     holder: contract,
     l1TxId: payment.txid,
     returned: coinsAt(payment, contract.script),
     inputs: [received],
-    value: received.value - earned,
     change: unlessEmpty(contract.script, earned),
   });
-  world.remember(payment, { ...deAnchor, serviceFee: earned });
+  world.remember(...txs, { ...deAnchor, serviceFee: earned });
   world.broadcast(deAnchor.txid);
   world.broadcast(payment.txid);
   withdrawal.payment = payment.txid;
@@ -72,6 +99,10 @@ function pay(world: World, withdrawal: State["withdrawals"][number]): void {
 export function runContract(world: World): void {
   if (world.condition("peer_offline")) return;
   for (const withdrawal of world.state.withdrawals) {
-    if (withdrawal.payment === null && world.isConfirmed(withdrawal.invoke)) pay(world, withdrawal);
+    try {
+      if (withdrawal.payment === null && world.isConfirmed(withdrawal.invoke)) pay(world, withdrawal);
+    } catch (error) {
+      if (!(error instanceof WalletError)) throw error;
+    }
   }
 }

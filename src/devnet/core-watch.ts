@@ -18,12 +18,16 @@ export function publishServerCommitment(world: World, txid: string): void {
   const { channel } = state.core;
   if (!isLive(channel)) throw new WalletError("CHANNEL_NOT_FOUND", "the Core Node has no open channel");
   if (world.isVisible(txid)) return;
-  const { inputs } = world.tx(txid);
-  const rivals = inputs.flatMap(({ outpoint }) => l1.spender(outpoint) ?? []);
+  const commitment = world.tx(txid);
+  const inputs = world.packageInputs(commitment);
+  const spenders = inputs.flatMap(({ outpoint }) => l1.spender(outpoint) ?? []);
+  const rivals = spenders.filter((spender) => !commitment.before?.includes(spender.txid));
   if (rivals.some((rival) => l1.isConfirmed(rival.txid)) || !inputs.every(({ outpoint }) => l1.coin(outpoint))) {
     throw new WalletError("BROADCAST_FAILED", `commitment ${txid}: bad-txns-inputs-missingorspent`);
   }
-  l1.drop(rivals);
+  // A rival's inscription would set aside BRC-20 that the commitment needs.
+  const parents = rivals.flatMap(({ before = [] }) => before).filter((parent) => !l1.isConfirmed(parent));
+  l1.drop([...rivals, ...parents.map((parent) => world.tx(parent))]);
   world.broadcast(txid);
   const revoked = txid !== channel.remoteCommitment;
   state.published.push({ txid, life: channel.openedAt, revoked });
@@ -56,7 +60,7 @@ export function watchAsCoreNode(world: World): void {
   for (const published of world.state.published.filter(({ txid }) => world.isVisible(txid))) {
     const commitment = world.tx(published.txid);
     const { side, height } = delayOf(commitment);
-    const taken = (): boolean => delayedCoins(commitment).some(({ outpoint }) => world.l1.isSpent(outpoint));
+    const taken = (): boolean => delayedCoins(world, commitment).some(({ outpoint }) => world.l1.isSpent(outpoint));
     if (side === "local") {
       const punished = height < world.state.secretsGiven && !taken() && claim(world, published, true);
       closeLife(world, published.life, punished ? CS.CLOSED_UNEXPECTED : CS.CLOSED_FORCELY);

@@ -1,54 +1,76 @@
 import { z } from "zod";
 import { buildAnchor } from "./anchors.ts";
+import { coinbase, confirmAlone, giveAssets } from "./assets/faucet.ts";
+import { boundSats, holding, isSats, merge, requireUnits } from "./assets/units.ts";
 import { layerSchema } from "./fault-schema.ts";
 import { runMonitors } from "./monitor.ts";
-import { scriptOf, toHex } from "./scripts.ts";
-import { satsSchema, type Output, type Tx } from "./state.ts";
-import { coinOf, makeTx } from "./transaction.ts";
+import { PLAIN_SATS } from "./protocol.ts";
+import { scriptOf } from "./scripts.ts";
+import { splitOutpoint } from "./serialize.ts";
+import type { Coin, Holding } from "./state.ts";
+import { coinOf } from "./transaction.ts";
 import type { World } from "./world.ts";
 
 const MAX_GIFT = 10n ** 12n;
 
-export const fundingSchema = z.strictObject({
-  layer: layerSchema,
-  amount: satsSchema.refine((amount) => amount > 0n && amount <= MAX_GIFT, `expected 1 to ${MAX_GIFT} sats`),
-  address: z.string().optional(),
-});
-export type Funding = z.input<typeof fundingSchema>;
+const amount = z
+  .string()
+  .regex(/^\d+(\.\d+)?$/, "expected a whole number of sats, or an asset's amount, as a decimal string");
+export const fundingSchema = z
+  .strictObject({
+    layer: layerSchema,
+    asset: z.string().optional(),
+    amount,
+    address: z.string().optional(),
+    with: z.array(z.strictObject({ asset: z.string(), amount })).optional(),
+  })
+  .refine((funding) => funding.layer === "btc_l1" || !funding.with, "`with` is for L1 only");
+export type Funding = z.infer<typeof fundingSchema>;
 
-/** Gives `tx` a block of its own, so that the mempool goes on waiting. */
-function confirmAlone(world: World, tx: Tx): Tx {
-  world.remember(tx);
-  world[tx.layer].accept(tx);
-  world[tx.layer].mine(1, world.state.now, [tx]);
-  return tx;
+function giftOf(world: World, { asset: name = PLAIN_SATS, amount }: { asset?: string; amount: string }): Holding {
+  const asset = world.assets.require(name);
+  const item = holding(asset, requireUnits(amount, asset.precision));
+  if (item.amount === 0n || boundSats(item) > MAX_GIFT) {
+    throw new Error(`Invalid funding: expected more than 0, on at most ${MAX_GIFT} sats`);
+  }
+  return item;
 }
 
-export function mint(world: World, outputs: Output[]): Tx {
-  const tag = Buffer.from(`faucet ${world.nextId()}`);
-  const mintScript = toHex(Buffer.of(tag.length, ...tag));
-  return confirmAlone(world, makeTx({ layer: "l1", kind: "coinbase", inputs: [], mintScript, outputs }));
+function give(world: World, script: string, items: Holding[]): Coin {
+  if (!items.every(isSats)) return giveAssets(world, script, items);
+  return coinOf(
+    confirmAlone(
+      world,
+      coinbase(
+        world,
+        items.map((item) => ({ script, value: item.amount })),
+      ),
+    ),
+    0,
+  );
 }
 
-/** L2 sats need backing, so the stranger deposits them with the contract on L1. */
-function deposit(world: World, { script, value }: Output): Tx {
-  const holder = world.keys.contract;
-  const funding = coinOf(mint(world, [{ script: holder.script, value }]), 0);
-  return confirmAlone(world, buildAnchor({ operation: "deposit", holder, funding, to: script }));
-}
-
-export function fund(world: World, { layer, amount, address = world.address }: z.output<typeof fundingSchema>): string {
+export function fund(world: World, funding: Funding): string {
+  const { address = world.address } = funding;
   const script = scriptOf(address, world.state.chain);
   if (script === undefined) throw new Error(`${address} is not a ${world.state.chain} address`);
-  const output = { script, value: amount };
-  const { txid } = layer === "btc_l1" ? mint(world, [output]) : deposit(world, output);
+  const item = giftOf(world, funding);
+  const items = merge([item, ...(funding.with ?? []).map((extra) => giftOf(world, extra))]);
+  // What is on L2 needs backing, so the stranger deposits it with the contract on L1.
+  const holder = world.keys.contract;
+  const coin = give(world, funding.layer === "btc_l1" ? script : holder.script, items);
+  const { txid } =
+    funding.layer === "btc_l1"
+      ? splitOutpoint(coin.outpoint)
+      : confirmAlone(world, buildAnchor(world, { operation: "deposit", holder, funding: coin, item, to: script }));
   runMonitors(world);
   return txid;
 }
 
 /** Leaves what an interrupted splice would: a coin at the channel address, anchored but in no commitment. */
-export function strandAnchoredCoin(world: World, amount: string): void {
+export function strandAnchoredCoin(world: World, gift: { asset?: string; amount: string }): void {
   const holder = world.keys.channel;
-  const funding = coinOf(mint(world, [{ script: holder.script, value: fundingSchema.shape.amount.parse(amount) }]), 0);
-  confirmAlone(world, buildAnchor({ operation: "splicing_in", holder, funding }));
+  const item = giftOf(world, gift);
+  const funding = give(world, holder.script, [item]);
+  confirmAlone(world, buildAnchor(world, { operation: "splicing_in", holder, funding, item }));
 }

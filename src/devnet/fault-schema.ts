@@ -24,6 +24,7 @@ export const mutationOpSchema = z.enum([
   "stp.punish_broadcast",
   "stp.test_retain_server_commitment",
   "stp.test_broadcast_retained_server_commitment",
+  "stp.deploy_runes",
   "wallet.send_assets",
 ]);
 export type MutationOp = z.infer<typeof mutationOpSchema>;
@@ -77,7 +78,12 @@ export const faultSchema = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("peer_broadcasts"), height: z.int().min(0).optional() }),
   z.strictObject({ kind: z.literal("wallet_state_lost") }),
   z.strictObject({ kind: z.literal("channel_forgotten") }),
-  z.strictObject({ kind: z.literal("splice_interrupted"), amount: z.union([z.string(), z.int()]).optional() }),
+  z.strictObject({
+    kind: z.literal("splice_interrupted"),
+    asset: z.string().optional(),
+    amount: z.union([z.string(), z.int()]).optional(),
+  }),
+  z.strictObject({ kind: z.literal("brc20_residue") }),
   z.strictObject({ kind: z.literal("random"), seed: z.int(), rate: z.number().min(0).max(1) }),
 ]);
 export type Fault = z.input<typeof faultSchema>;

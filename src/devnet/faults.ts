@@ -8,8 +8,11 @@ import { sha256 } from "./scripts.ts";
 import type { Condition, Faults } from "./state.ts";
 import type { World } from "./world.ts";
 
+/** The blocks that hold a new wallet's coins and assets, which no reorg reaches. */
+const GENESIS_BLOCKS = 12;
+
 export function noFaults(): Faults {
-  return { messages: [], conditions: [], evictNextMs: null, replaceNext: false, random: null };
+  return { messages: [], conditions: [], evictNextMs: null, replaceNext: false, brc20Residue: false, random: null };
 }
 
 function conditionOf(world: World, fault: StandingFault): Condition {
@@ -51,7 +54,7 @@ export function injectFault(world: World, fault: ParsedFault): void {
       faults.replaceNext = true;
       break;
     case "reorg":
-      world.l1.reorganize(fault.depth);
+      world.l1.reorganize(Math.min(fault.depth, world.l1.height - GENESIS_BLOCKS));
       break;
     case "wallet_rollback":
       rollBackWallet(world);
@@ -68,7 +71,10 @@ export function injectFault(world: World, fault: ParsedFault): void {
       world.state.backup = null;
       break;
     case "splice_interrupted":
-      strandAnchoredCoin(world, String(fault.amount ?? 10_000));
+      strandAnchoredCoin(world, { asset: fault.asset, amount: String(fault.amount ?? 10_000) });
+      break;
+    case "brc20_residue":
+      faults.brc20Residue = true;
       break;
     case "random":
       faults.random = { seed: fault.seed, rate: fault.rate, draws: 0 };

@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import { z } from "zod";
-import { mint } from "./faucet.ts";
+import { DEV_ASSETS, coinbase, confirmAlone, deployDevAssets } from "./assets/faucet.ts";
+import { fund } from "./faucet.ts";
 import { noFaults } from "./faults.ts";
 import { hashPassword } from "./services/wallet-keys.ts";
 import { STATE_VERSION, chainSchema, stateSchema, withheldSchema, type Party, type State } from "./state.ts";
@@ -10,8 +11,7 @@ import { World } from "./world.ts";
 const VIRTUAL_EPOCH = Date.UTC(2026, 0, 1);
 const L1_BLOCK_MS = 600_000;
 const L2_BLOCK_MS = 3_000;
-/** Deeper than the deepest reorg, so that the wallet's first coins stay confirmed. */
-const L1_HISTORY = 100;
+const START_HEIGHT = 101;
 /** In several coins, because unconfirmed change cannot be spent and a careless caller must be able to send twice. */
 const WALLET_COINS: bigint[] = Array.from({ length: 10 }, () => 100_000n);
 
@@ -56,14 +56,17 @@ export function genesis(options: Options): World {
     retained: null,
     published: [],
     withdrawals: [],
+    deployments: [],
     evicted: [],
     delayed: [],
     faults: noFaults(),
     requests: [],
   });
   const coins = WALLET_COINS.map((value) => ({ script: world.keys.walletScript, value }));
-  mint(world, coins);
-  world.l1.mine(L1_HISTORY, now);
+  confirmAlone(world, coinbase(world, coins));
+  deployDevAssets(world);
+  for (const asset of DEV_ASSETS) fund(world, { layer: "btc_l1", asset, amount: "1000000" });
+  world.l1.mine(START_HEIGHT - world.l1.height, now);
   return world;
 }
 

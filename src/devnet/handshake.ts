@@ -51,10 +51,10 @@ export function agreedChannel(world: World, channelId: string = world.channelId)
 }
 
 function signCommitments(world: World, { terms, feeRate }: Plan): Channel {
-  const local = buildCommitment(world.keys, "local", terms, feeRate);
-  const remote = buildCommitment(world.keys, "remote", terms, feeRate);
-  world.remember(local, remote);
-  return { ...terms, localCommitment: local.txid, remoteCommitment: remote.txid };
+  const local = buildCommitment(world, "local", terms, feeRate);
+  const remote = buildCommitment(world, "remote", terms, feeRate);
+  world.remember(...local, ...remote);
+  return { ...terms, localCommitment: local[0].txid, remoteCommitment: remote[0].txid };
 }
 
 function keepPunishRecord(world: World, revoked: Channel, feeRate: number): void {

@@ -1,6 +1,7 @@
 import { Point, etc, getPublicKey } from "@noble/secp256k1";
 import { crypto } from "bitcoinjs-lib";
-import { multisigScript, p2wsh, sha256, toHex } from "./scripts.ts";
+import { fromHex, multisigScript, p2wsh, sha256, toHex } from "./scripts.ts";
+import { compactSize } from "./serialize.ts";
 
 const ORDER = Point.CURVE().n;
 const scalar = (bytes: Uint8Array): bigint => etc.bytesToNumberBE(bytes) % ORDER;
@@ -21,13 +22,35 @@ function keyPair(value: bigint): KeyPair {
   return { secret, pubkey: getPublicKey(secret) };
 }
 
-const tapTweak = (pubkey: Uint8Array): bigint => scalar(crypto.taggedHash("TapTweak", pubkey.subarray(1)));
+function tapTweak(pubkey: Uint8Array, root: Uint8Array = new Uint8Array()): bigint {
+  return scalar(crypto.taggedHash("TapTweak", Buffer.concat([pubkey.subarray(1), root])));
+}
+
+function outputKey(pubkey: Uint8Array, root?: Uint8Array): Uint8Array {
+  const internal = Point.fromBytes(Uint8Array.of(2, ...pubkey.subarray(1)));
+  return internal.add(Point.BASE.multiply(tapTweak(pubkey, root))).toBytes();
+}
 
 /** The BIP 86 key-path output of a compressed public key. */
-export function taprootScript(pubkey: Uint8Array): string {
-  const internal = Point.fromBytes(Uint8Array.of(2, ...pubkey.subarray(1)));
-  const output = internal.add(Point.BASE.multiply(tapTweak(pubkey)));
-  return `5120${toHex(output.toBytes().subarray(1))}`;
+export const taprootScript = (pubkey: Uint8Array): string => `5120${toHex(outputKey(pubkey).subarray(1))}`;
+
+/** A taproot output with one script leaf. */
+export interface Envelope {
+  script: string;
+  leafHash: Uint8Array;
+  controlBlock: string;
+}
+
+const LEAF_VERSION = 0xc0;
+
+function envelope(pubkey: Uint8Array, tapscript: Buffer): Envelope {
+  const leafHash = crypto.taggedHash(
+    "TapLeaf",
+    Buffer.of(LEAF_VERSION, ...compactSize(tapscript.length), ...tapscript),
+  );
+  const key = outputKey(pubkey, leafHash);
+  const controlBlock = toHex(Uint8Array.of(LEAF_VERSION + Number(key[0] === 3), ...pubkey.subarray(1)));
+  return { script: `5120${toHex(key.subarray(1))}`, leafHash, controlBlock };
 }
 
 function multisig(...signers: KeyPair[]): Multisig {
@@ -51,6 +74,11 @@ export class Keys {
   /** The Core Node's own channel with the bootstrap node, which takes its fees and backs its contract. */
   readonly contract: Multisig;
   readonly core: KeyPair;
+  /** Signs every reveal. The real wallet makes a new key each time. */
+  readonly inscriber: KeyPair;
+  readonly inscriberScript: string;
+  readonly faucetScript: string;
+  readonly #envelopes = new Map<string, Envelope>();
   readonly #derived = new Map<string, KeyPair>();
 
   constructor(readonly seed: number) {
@@ -58,16 +86,28 @@ export class Keys {
     this.core = this.#named("core");
     this.walletScript = taprootScript(this.wallet.pubkey);
     this.coreScript = taprootScript(this.core.pubkey);
+    this.inscriber = this.#named("inscriber");
+    this.inscriberScript = taprootScript(this.inscriber.pubkey);
+    this.faucetScript = taprootScript(this.#named("faucet").pubkey);
     this.channel = multisig(this.wallet, this.core);
     this.contract = multisig(this.core, this.#named("bootstrap"));
   }
 
-  /** The key that signs for the wallet's P2TR address. */
-  walletOutputKey(): KeyPair {
-    return this.#cached("wallet output", () => {
-      const { secret, pubkey } = this.wallet;
+  /** The key that signs for one of the devnet's own P2TR addresses. */
+  outputKey(script: string): KeyPair {
+    return this.#cached(`output ${script}`, () => {
+      const owners = [this.wallet, this.core, this.inscriber, this.#named("faucet")];
+      const owner = owners.find(({ pubkey }) => taprootScript(pubkey) === script);
+      if (!owner) throw new Error(`the devnet has no key for ${script}`);
+      const { secret, pubkey } = owner;
       return (pubkey[0] === 2 ? scalar(secret) : ORDER - scalar(secret)) + tapTweak(pubkey);
     });
+  }
+
+  envelope(tapscript: string): Envelope {
+    const made = this.#envelopes.get(tapscript) ?? envelope(this.inscriber.pubkey, fromHex(tapscript));
+    this.#envelopes.set(tapscript, made);
+    return made;
   }
 
   strangerScript(label: string): string {

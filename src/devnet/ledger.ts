@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { accountsSchema, assetAccounts } from "./assets/accounts.ts";
 import { anchorsAreBacked } from "./backing.ts";
 import { addressOf, isMarker } from "./scripts.ts";
 import { hexOf } from "./signing.ts";
@@ -18,6 +19,7 @@ export const ledgerSchema = z.object({
     .nullable(),
   fees: z.object({ l1Miners: text, l2: text, service: text }),
   minted: text,
+  assets: accountsSchema,
   balanced: z.boolean(),
   requests: z.array(z.object({ op: text, asset: text, amount: text, to: text, at: z.number(), applied: z.boolean() })),
   l1Transactions: z.array(
@@ -26,17 +28,18 @@ export const ledgerSchema = z.object({
   names: byAddress,
 });
 
-/** Where every sat is, whatever the faults. Balances count the mempool. */
+/** Where every sat and asset is, whatever the faults. Balances count the mempool, and leave out the faucet. */
 export type Ledger = z.infer<typeof ledgerSchema>;
 
-const sum = (txs: Tx[], valueOf: (tx: Tx) => bigint): bigint => txs.reduce((value, tx) => value + valueOf(tx), 0n);
+const sum = (txs: readonly Tx[], valueOf: (tx: Tx) => bigint): bigint =>
+  txs.reduce((value, tx) => value + valueOf(tx), 0n);
 const mintedBy = (tx: Tx): bigint => (tx.mintScript === undefined ? 0n : total(tx.outputs));
 const burntBy = (tx: Tx): bigint => total(tx.outputs.filter(({ script }) => isMarker(script)));
 
 function balances(world: World, chain: UtxoChain): Record<string, string> {
   const byScript = new Map<string, bigint>();
   for (const { script, value } of chain.unspentCoins()) byScript.set(script, (byScript.get(script) ?? 0n) + value);
-  const held = [...byScript].filter(([, value]) => value > 0n);
+  const held = [...byScript].filter(([script, value]) => value > 0n && script !== world.keys.faucetScript);
   return Object.fromEntries(held.map(([script, value]) => [addressOf(script, world.state.chain), value.toString()]));
 }
 
@@ -60,6 +63,8 @@ export function ledgerOf(world: World): Ledger {
   const { channel } = state.wallet;
   const [l1, l2] = [world.l1.transactions(), world.l2.transactions()];
   const made = Object.values(state.txs);
+  const { assets, conserved } = assetAccounts(world);
+  const atFaucet = total(world.l1.unspentCoins().filter(({ script }) => script === keys.faucetScript));
   const ledger: Ledger = {
     l1: balances(world, world.l1),
     l2: balances(world, world.l2),
@@ -76,8 +81,9 @@ export function ledgerOf(world: World): Ledger {
       l2: sum(l2, feeOf).toString(),
       service: sum([...l1, ...l2], (tx) => tx.serviceFee ?? 0n).toString(),
     },
-    minted: sum(l1, mintedBy).toString(),
-    balanced: conserves(world.l1) && conserves(world.l2) && anchorsAreBacked(world),
+    minted: (sum(l1, mintedBy) - atFaucet).toString(),
+    assets,
+    balanced: conserved && conserves(world.l1) && conserves(world.l2) && anchorsAreBacked(world),
     requests: state.requests.map((request) => ({ ...request })),
     get l1Transactions() {
       return signAll(world, made);

@@ -1,5 +1,5 @@
 import { DUST } from "./protocol.ts";
-import type { Tx } from "./state.ts";
+import type { Coin, Tx } from "./state.ts";
 import { feeOf, makeTx } from "./transaction.ts";
 import type { World } from "./world.ts";
 
@@ -14,8 +14,9 @@ function evict(world: World, txs: Tx[], ms: number): void {
 /** Spends the wallet's input of its newest unconfirmed transaction back to the wallet, at a higher fee. */
 function replace(world: World, txs: Tx[]): void {
   const script = world.keys.walletScript;
-  const victim = txs.findLast(({ kind, inputs }) => kind !== "replacement" && inputs.some((i) => i.script === script));
-  const input = victim?.inputs.find((coin) => coin.script === script);
+  const isPlain = (coin: Coin): boolean => coin.script === script && world.assets.isPlain(coin);
+  const victim = txs.findLast(({ kind, inputs }) => kind !== "replacement" && inputs.some(isPlain));
+  const input = victim?.inputs.find(isPlain);
   if (!victim || !input) return;
   const rest = input.value - feeOf(victim) - FEE_BUMP;
   const outputs = [{ script, value: rest > DUST ? rest : input.value / 2n }];
@@ -30,7 +31,7 @@ function replace(world: World, txs: Tx[]): void {
 export function disturbMempool(world: World): void {
   const { faults } = world.state;
   if (faults.replaceNext) replace(world, world.l1.mempool());
-  const spends = world.l1.mempool().filter(({ kind }) => kind !== "coinbase");
+  const spends = world.l1.mempool().filter(({ kind }) => kind !== "coinbase" && kind !== "faucet");
   if (faults.evictNextMs !== null && spends.length > 0) evict(world, spends, faults.evictNextMs);
 }
 

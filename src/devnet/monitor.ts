@@ -1,10 +1,11 @@
 import { runContract } from "./contract.ts";
 import { coreDueHeights, watchAsCoreNode } from "./core-watch.ts";
 import { disturbMempool } from "./mempool-faults.ts";
+import { deploymentDueHeights, deploymentStatus, runDeployments } from "./operations/deploy-runes.ts";
 import { continueLockWithExpand } from "./operations/lock-with-expand.ts";
 import { saveBackup } from "./operations/restore.ts";
 import { CS, RS } from "./protocol.ts";
-import type { Channel, Party, Reservation } from "./state.ts";
+import type { Party, Reservation } from "./state.ts";
 import { without } from "./transaction.ts";
 import { walletDueHeights, watchAsWallet } from "./wallet-watch.ts";
 import { isUnfinished, type World } from "./world.ts";
@@ -37,7 +38,10 @@ function prunePunishRecords(world: World, party: Party, spliceTxid: string): tru
   return true;
 }
 
-function nextStatus(world: World, party: Party, channel: Channel, reservation: Reservation): number {
+function nextStatus(world: World, party: Party, reservation: Reservation): number {
+  const { channel } = party;
+  if (reservation.kind === "deploy_runes") return deploymentStatus(world, reservation.l1);
+  if (!channel) return reservation.status;
   if (reservation.kind === "lock_with_expand") return continueLockWithExpand(world, reservation);
   if (reservation.kind === "force_close") return RS.CLOSED;
   if (channel.status < CS.CLOSED && ["open", "close"].includes(reservation.kind)) return RS.FAILED;
@@ -49,6 +53,8 @@ function nextStatus(world: World, party: Party, channel: Channel, reservation: R
     [RS.SPLICINGIN_ANCHOR_BROADCASTED]: [confirmedL2, RS.CLOSED],
   };
   if (!("l1" in reservation)) {
+    // An expand's stubs, for which nothing waits.
+    for (const txid of reservation.before ?? []) world.broadcast(txid);
     const paying: Path = {
       [RS.PAYMENT_STARTED]: [sendL2, RS.PAYMENT_BROADCASTED],
       [RS.PAYMENT_BROADCASTED]: [confirmedL2, RS.CLOSED],
@@ -106,11 +112,10 @@ function stepReservations(world: World, party: Party): boolean {
   enablePending(world, party);
   for (const reservation of party.reservations.filter(isUnfinished)) {
     const { channel } = party;
-    if (!channel) continue;
-    const [reservationBefore, channelBefore] = [reservation.status, channel.status];
-    reservation.status = nextStatus(world, party, channel, reservation);
+    const [reservationBefore, channelBefore] = [reservation.status, channel?.status];
+    reservation.status = nextStatus(world, party, reservation);
     enablePending(world, party);
-    moved ||= reservation.status !== reservationBefore || channel.status !== channelBefore;
+    moved ||= reservation.status !== reservationBefore || channel?.status !== channelBefore;
   }
   const forgotten = party.reservations.filter(({ status }) => status === RS.CLOSED).slice(0, -FINISHED_KEPT);
   party.reservations = party.reservations.filter((reservation) => !forgotten.includes(reservation));
@@ -122,6 +127,7 @@ export function runMonitors(world: World): void {
   const { wallet, core } = world.state;
   for (let moved = true; moved;) {
     runContract(world);
+    runDeployments(world);
     moved = [wallet, core].map((party) => stepReservations(world, party)).includes(true);
   }
   watchAsWallet(world);
@@ -132,6 +138,6 @@ export function runMonitors(world: World): void {
 
 /** The next L1 height at which a monitor has something to do even if the blocks until then are empty. */
 export function nextDueHeight(world: World): number {
-  const heights = [...walletDueHeights(world), ...coreDueHeights(world)];
+  const heights = [...walletDueHeights(world), ...coreDueHeights(world), ...deploymentDueHeights(world)];
   return Math.min(...heights.filter((height) => height > world.l1.height));
 }

@@ -1,5 +1,8 @@
 export const PLAIN_SATS = "::";
 export const DUST = 330n;
+export const BRC20_STUB = 2_000n;
+/** The size that every reveal pays for, whatever its envelope. */
+export const REVEAL_VBYTES = 160n;
 export const L2_FEE = 10n;
 export const MANAGE_FEE = 10_000n;
 export const COMMITMENT_FEE = 10_000n;
@@ -43,12 +46,18 @@ export const RS = {
   SPLICINGOUT_BROADCASTED: 0x303,
   ACTION_TX_BROADCASTED: 0x2401,
   ACTION_TX_CONFIRMED: 0x2402,
+  ACTION_RUNNING: 0x2403,
 } as const;
 
 export interface Shape {
   multisigInputs?: number;
   taprootInputs?: number;
   outputs: number;
+}
+
+export function shapeOf(inputs: { script: string }[], outputs: number): Shape {
+  const taprootInputs = inputs.filter(({ script }) => script.startsWith("5120")).length;
+  return { taprootInputs, multisigInputs: inputs.length - taprootInputs, outputs };
 }
 
 /** The miner fee by the SDK's size estimate, in which every output weighs as much as a P2WSH one. */

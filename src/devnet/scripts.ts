@@ -41,7 +41,7 @@ export function serverDelayedScript(revocation: Uint8Array, csv: number, keys: U
   return compile(OP.OP_IF, revocation, OP.OP_CHECKSIG, OP.OP_ELSE, ...afterDelay(csv), ...twoOfTwo(keys), OP.OP_ENDIF);
 }
 
-const CONTENT_TYPES = { channelId: 0, ascending: 1, descending: 2, invokeContract: 22 };
+const CONTENT_TYPES = { channelId: 0, ascending: 1, descending: 2, invokeContract: 22, performAction: 23 };
 
 /** A SatoshiNet data output: OP_RETURN, the SAT20 magic number, a content type and a payload. */
 export function markerScript(type: keyof typeof CONTENT_TYPES, payload: string): string {
@@ -51,11 +51,17 @@ export function markerScript(type: keyof typeof CONTENT_TYPES, payload: string):
 export const isMarker = (script: string): boolean => script.startsWith("6a");
 
 /** The input script of an anchor: the L1 outpoint, who holds it, its value, its assets and the invoice signature. */
-export function anchorScript(outpoint: string, witnessScript: string, value: bigint): string {
+export function anchorScript(outpoint: string, witnessScript: string, value: bigint, assets?: Buffer): string {
   const digits: number[] = [];
   for (let rest = value; rest > 0n; rest >>= 8n) digits.push(Number(rest & 0xffn));
   if ((digits.at(-1) ?? 0) >= 0x80) digits.push(0);
-  return compile(Buffer.from(outpoint), fromHex(witnessScript), Buffer.from(digits), OP.OP_0, Buffer.alloc(71));
+  return compile(
+    Buffer.from(outpoint),
+    fromHex(witnessScript),
+    Buffer.from(digits),
+    assets ?? OP.OP_0,
+    Buffer.alloc(71),
+  );
 }
 
 // Taproot is handled here because bitcoinjs-lib needs a process-wide curve library for it.

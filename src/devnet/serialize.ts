@@ -1,5 +1,4 @@
 import { fromHex, sha256 } from "./scripts.ts";
-import type { Output } from "./state.ts";
 
 export interface WireAsset {
   name: [protocol: string, type: string, ticker: string];
@@ -13,7 +12,7 @@ export interface WireTx {
   version: number;
   lockTime?: number;
   inputs: { outpoint: string; scriptSig: string; sequence: number }[];
-  outputs: (Output & { assets?: WireAsset[] })[];
+  outputs: { script: string; value: bigint; assets?: WireAsset[] }[];
 }
 
 function uint32(value: number): Buffer {
@@ -28,7 +27,7 @@ function uint64(value: bigint): Buffer {
   return bytes;
 }
 
-function compactSize(value: number): Buffer {
+export function compactSize(value: number): Buffer {
   if (value < 0xfd) return Buffer.of(value);
   return value <= 0xffff ? Buffer.of(0xfd, value & 0xff, value >> 8) : Buffer.of(0xfe, ...uint32(value));
 }
@@ -46,6 +45,8 @@ export function splitOutpoint(outpoint: string): { txid: string; vout: number } 
 function encodeAsset({ name, amount, bindingSat }: WireAsset): Buffer[] {
   return [...[...name, amount].flatMap((text) => sized(Buffer.from(text))), compactSize(bindingSat)];
 }
+
+export const serializeAssets = (assets: WireAsset[]): Buffer => Buffer.concat(list(assets, encodeAsset));
 
 /** Bitcoin's format, or SatoshiNet's, which puts an asset list between each output's value and its script. */
 export function serialize(tx: WireTx, witnesses: string[][] = []): Buffer {

@@ -39,8 +39,13 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
     }
     const spentScripts = tx.inputs.map(({ script }) => fromHex(script));
     const spentValues = tx.inputs.map(({ value }) => value);
-    const digest = unsigned.hashForWitnessV1(index, spentScripts, spentValues, Transaction.SIGHASH_DEFAULT);
-    return [toHex(schnorr.sign(digest, keys.walletOutputKey().secret, NO_AUX))];
+    const signature = ({ secret }: KeyPair, leafHash?: Uint8Array): string => {
+      const digest = unsigned.hashForWitnessV1(index, spentScripts, spentValues, Transaction.SIGHASH_DEFAULT, leafHash);
+      return toHex(schnorr.sign(digest, secret, NO_AUX));
+    };
+    if (tx.tapscript === undefined) return [signature(keys.outputKey(input.script))];
+    const { leafHash, controlBlock } = keys.envelope(tx.tapscript);
+    return [signature(keys.inscriber, leafHash), tx.tapscript, controlBlock];
   });
 }
 

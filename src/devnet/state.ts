@@ -15,18 +15,42 @@ export const withheldSchema = z.enum([
 ]);
 export type Withheld = z.infer<typeof withheldSchema>;
 
-export const satsSchema = z
+const units = z
   .string()
-  .regex(/^\d{1,16}$/, "expected a whole number of sats as a decimal string")
+  .regex(/^\d+$/)
   .transform((text) => BigInt(text));
 
 const txid = z.string().length(64);
 
-const outputSchema = z.object({ script: z.string(), value: satsSchema });
+const assetSchema = z.object({ name: z.string(), precision: z.int(), bindingSat: z.int() });
+export type Asset = z.infer<typeof assetSchema>;
+
+/** An amount in the asset's smallest unit. */
+const holdingSchema = assetSchema.extend({ amount: units });
+export type Holding = z.infer<typeof holdingSchema>;
+
+/** Only L2 outputs list their assets. On L1 they must be read from the transactions. */
+const outputSchema = z.object({ script: z.string(), value: units, assets: z.array(holdingSchema).optional() });
 export type Output = z.infer<typeof outputSchema>;
 
 const coinSchema = outputSchema.extend({ outpoint: z.string() });
 export type Coin = z.infer<typeof coinSchema>;
+
+const rangeSchema = z.object({ start: units, end: units });
+export type Range = z.infer<typeof rangeSchema>;
+
+/** An L1 coin with an amount of one asset, and for ORDX the sats that it is bound to. */
+const carrierSchema = z.object({ coin: coinSchema, amount: units, ranges: z.array(rangeSchema) });
+export type Carrier = z.infer<typeof carrierSchema>;
+
+const positionSchema = z.object({
+  asset: assetSchema,
+  local: units,
+  remote: units,
+  carriers: z.array(carrierSchema),
+  stubs: z.array(coinSchema),
+});
+export type Position = z.infer<typeof positionSchema>;
 
 /** The script that holds a commitment's outputs for its owner. */
 const delaySchema = z.object({
@@ -55,6 +79,10 @@ const txSchema = z.object({
     "server_punish",
     "server_sweep",
     "payment",
+    "faucet",
+    "stub",
+    "inscription_commit",
+    "inscription_reveal",
     "contract_payment",
     "replacement",
     "anchor",
@@ -71,12 +99,20 @@ const txSchema = z.object({
   lockTime: z.int().optional(),
   /** For a commitment, its owner's script. */
   delay: delaySchema.optional(),
+  /** For a commitment, the outputs with runes or ORDX, and the BRC-20 that it pays to the owner's peer. */
+  carriers: z.array(z.int()).optional(),
+  peerBrc20: z.array(holdingSchema).optional(),
+  /** Transactions that are broadcast with this one. */
+  before: z.array(txid).optional(),
+  after: z.array(txid).optional(),
+  /** For a reveal, the script that its input spends by, which holds the envelope. */
+  tapscript: z.string().optional(),
   /** For a punish or a sweep, the script that it spends and by which branch. */
   claim: delaySchema.extend({ revoked: z.boolean() }).optional(),
   /** For a splice, the outputs that carry on what was anchored before it. */
   continuations: z.array(z.int()).optional(),
   /** What the Core Node earns by this transaction. */
-  serviceFee: satsSchema.optional(),
+  serviceFee: units.optional(),
   /** For an anchor or de-anchor, its counterpart on L1. */
   crossing: z
     .object({ script: z.string(), operation: z.string(), l1TxId: txid, l1Outpoints: z.array(z.string()) })
@@ -98,10 +134,11 @@ const channelSchema = z.object({
   height: z.int(),
   openedAt: z.int(),
   csvDelay: z.int(),
-  local: satsSchema,
-  remote: satsSchema,
+  local: units,
+  remote: units,
   chanPoint: coinSchema,
   fundingUtxos: z.array(coinSchema),
+  positions: z.array(positionSchema),
   utxosL2: z.array(coinSchema),
   pendingUtxosL2: z.array(coinSchema),
   lastPaymentId: z.string(),
@@ -111,15 +148,16 @@ const channelSchema = z.object({
 });
 export type Channel = z.infer<typeof channelSchema>;
 
-const reserved = { id: z.int(), status: z.int() };
+const reserved = { id: z.int(), status: z.int(), before: z.array(txid).optional() };
 const reservationSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["open", "splicing_in", "splicing_out", "close"]), ...reserved, l1: txid, l2: txid }),
   z.object({ kind: z.literal("force_close"), ...reserved, l1: txid, l2: txid.optional() }),
+  z.object({ kind: z.literal("deploy_runes"), ...reserved, l1: txid }),
   z.object({ kind: z.enum(["pay", "expand"]), ...reserved, l2: txid }),
   z.object({
     kind: z.literal("lock_with_expand"),
     ...reserved,
-    shortfall: satsSchema,
+    shortfall: holdingSchema,
     feeRate: z.int(),
     /** The transaction that the action is waiting for. */
     awaited: txid,
@@ -159,6 +197,7 @@ const faultsSchema = z.object({
   /** How long the next L1 transaction will be kept out of the mempool. */
   evictNextMs: z.number().nullable(),
   replaceNext: z.boolean(),
+  brc20Residue: z.boolean(),
   random: z.object({ seed: z.int(), rate: z.number(), draws: z.int() }).nullable(),
 });
 export type Faults = z.infer<typeof faultsSchema>;
@@ -195,7 +234,18 @@ export const stateSchema = z.object({
   retained: txid.nullable(),
   /** Commitments that were broadcast. A life is known by its channel's `openedAt`. */
   published: z.array(z.object({ txid, life: z.int(), revoked: z.boolean(), serverClaim: txid.optional() })),
-  withdrawals: z.array(z.object({ invoke: txid, amount: satsSchema, feeRate: z.int(), payment: txid.nullable() })),
+  withdrawals: z.array(z.object({ invoke: txid, item: holdingSchema, feeRate: z.int(), payment: txid.nullable() })),
+  deployments: z.array(
+    z.object({
+      fee: txid,
+      runeName: z.string(),
+      runestone: outputSchema,
+      to: z.string(),
+      feeRate: z.int(),
+      commit: txid.optional(),
+      reveal: txid.optional(),
+    }),
+  ),
   evicted: z.array(z.object({ txid, until: z.number() })),
   delayed: z.array(z.object({ at: z.number(), body: z.record(z.string(), z.unknown()) })),
   faults: faultsSchema,

@@ -1,7 +1,7 @@
 import { DUST } from "./protocol.ts";
 import { p2wsh } from "./scripts.ts";
-import { txidOf, type WireTx } from "./serialize.ts";
-import type { Coin, Output, Tx } from "./state.ts";
+import { txidOf, type WireAsset, type WireTx } from "./serialize.ts";
+import type { Coin, Holding, Output, Tx } from "./state.ts";
 
 const FINAL = 0xffffffff;
 const ANCHOR_INDEX = 0xfffffffe;
@@ -13,6 +13,11 @@ export function csvOf({ claim }: Draft, { script }: Coin): number | undefined {
   return claim && !claim.revoked && script === p2wsh(claim.witnessScript) ? claim.csvDelay : undefined;
 }
 
+export function wireAsset({ name, amount, precision, bindingSat }: Holding): WireAsset {
+  const [protocol = "", type = "", ticker = ""] = name.split(":");
+  return { name: [protocol, type, ticker], amount: `${amount}:${precision}`, bindingSat };
+}
+
 export function toWire(draft: Draft): WireTx {
   const { layer, version = 1, lockTime, inputs, outputs, mintScript } = draft;
   const index = layer === "l2" ? ANCHOR_INDEX : FINAL;
@@ -20,7 +25,7 @@ export function toWire(draft: Draft): WireTx {
     layer,
     version,
     lockTime,
-    outputs,
+    outputs: outputs.map((output) => ({ ...output, assets: output.assets?.map(wireAsset) })),
     inputs:
       mintScript === undefined
         ? inputs.map((coin) => ({ outpoint: coin.outpoint, scriptSig: "", sequence: csvOf(draft, coin) ?? FINAL }))
@@ -41,6 +46,7 @@ export function coinOf(tx: Tx, vout: number): Coin {
 
 export const coinsOf = (tx: Tx): Coin[] => tx.outputs.map((_output, vout) => coinOf(tx, vout));
 export const coinsAt = (tx: Tx, script: string): Coin[] => coinsOf(tx).filter((coin) => coin.script === script);
+export const idsOf = (txs: Tx[]): string[] | undefined => (txs.length > 0 ? txs.map(({ txid }) => txid) : undefined);
 export const total = (outputs: Output[]): bigint => outputs.reduce((sum, { value }) => sum + value, 0n);
 export const feeOf = (tx: Tx): bigint => (tx.mintScript === undefined ? total(tx.inputs) - total(tx.outputs) : 0n);
 

@@ -10,6 +10,7 @@ export class UtxoChain {
   readonly #spenders = new Map<string, string>();
   readonly #coinsByScript = new Map<string, Coin[]>();
   readonly #mempool = new Set<Tx>();
+  #log: Tx[] = [];
   /** Grows with every transaction accepted. */
   accepted = 0;
 
@@ -27,9 +28,9 @@ export class UtxoChain {
     return [...this.#mempool];
   }
 
-  /** Confirmed and unconfirmed, parents first. */
-  transactions(): Tx[] {
-    return Object.keys(this.#blocks.entries).map(this.#lookUp);
+  /** Confirmed and unconfirmed, parents first. The same list grows until a drop or a reorg replaces it. */
+  transactions(): readonly Tx[] {
+    return this.#log;
   }
 
   entry(txid: string): Blocks["entries"][string] | undefined {
@@ -135,10 +136,12 @@ export class UtxoChain {
     this.#spenders.clear();
     this.#coinsByScript.clear();
     this.#mempool.clear();
-    for (const tx of this.transactions()) this.#index(tx);
+    this.#log = [];
+    for (const txid of Object.keys(this.#blocks.entries)) this.#index(this.#lookUp(txid));
   }
 
   #index(tx: Tx): void {
+    this.#log.push(tx);
     if (this.entry(tx.txid)?.height === null) this.#mempool.add(tx);
     for (const { outpoint } of tx.inputs) this.#spenders.set(outpoint, tx.txid);
     for (const coin of coinsOf(tx).filter(({ script }) => !isMarker(script))) {

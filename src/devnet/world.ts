@@ -1,8 +1,9 @@
+import { AssetIndex } from "./assets/asset-index.ts";
 import type { Service, StandingFault } from "./fault-schema.ts";
 import { keysFor, type Keys } from "./keys.ts";
 import { CS, RS } from "./protocol.ts";
 import { addressOf } from "./scripts.ts";
-import type { Channel, Condition, Reservation, State, Tx, Withheld } from "./state.ts";
+import type { Channel, Coin, Condition, Reservation, State, Tx, Withheld } from "./state.ts";
 import { UtxoChain } from "./utxo-chain.ts";
 
 export const isUnfinished = ({ status }: Reservation): boolean => status > RS.CLOSED;
@@ -14,6 +15,7 @@ export class World {
   readonly keys: Keys;
   readonly l1: UtxoChain;
   readonly l2: UtxoChain;
+  readonly assets: AssetIndex;
   readonly address: string;
   readonly channelId: string;
 
@@ -21,6 +23,7 @@ export class World {
     this.keys = keysFor(state.seed);
     this.l1 = new UtxoChain(state.l1, (txid) => this.tx(txid));
     this.l2 = new UtxoChain(state.l2, (txid) => this.tx(txid));
+    this.assets = new AssetIndex(this.l1);
     this.address = addressOf(this.keys.walletScript, state.chain);
     this.channelId = addressOf(this.keys.channel.script, state.chain);
   }
@@ -44,11 +47,30 @@ export class World {
     return this[this.tx(txid).layer].isConfirmed(txid);
   }
 
-  /** Whether the transaction is now known to its layer's node. */
+  /** What a transaction and those that go before it spend between them, bar each other's outputs. */
+  packageInputs({ before = [], inputs }: Tx): Coin[] {
+    const all = [...before.flatMap((txid) => this.tx(txid).inputs), ...inputs];
+    return all.filter(({ outpoint }) => !before.some((txid) => outpoint.startsWith(txid)));
+  }
+
+  /** Nothing is inscribed for a transaction that could not follow. */
+  #sendParents(tx: Tx): boolean {
+    const { before } = tx;
+    if (!before || this.isVisible(tx.txid)) return true;
+    const free = ({ outpoint }: Coin): boolean => {
+      const spender = this.l1.spender(outpoint);
+      return spender ? before.includes(spender.txid) : this.l1.coin(outpoint) !== undefined;
+    };
+    return this.packageInputs(tx).every(free) && before.every((txid) => this.broadcast(txid));
+  }
+
+  /** Whether the transaction is now known to its layer's node. Its package goes with it. */
   broadcast(txid: string): boolean {
     const { state } = this;
     const tx = this.tx(txid);
-    if (state.evicted.some((evicted) => evicted.txid === txid) || !this[tx.layer].accept(tx)) return false;
+    if (state.evicted.some((evicted) => evicted.txid === txid)) return false;
+    if (!this.#sendParents(tx) || !this[tx.layer].accept(tx)) return false;
+    for (const child of tx.after ?? []) this.broadcast(child);
     if (this.l2.mempool().length > 0) state.l2.nextBlockAt ??= state.now + state.settings.l2BlockMs;
     return true;
   }

@@ -41,7 +41,7 @@ describe("the served devnet", () => {
     await control.heal();
     await control.mine();
     expect(await control.fund({ layer: "satoshinet", amount: "500" })).toHaveLength(64);
-    expect(await control.ledger()).toMatchObject({ balanced: true, channel: { status: 3 }, minted: "1000500" });
+    expect(await control.ledger()).toMatchObject({ balanced: true, channel: { status: 3 }, minted: "1002160" });
     await expect(control.fund({ layer: "btc_l1", amount: "1e3" })).rejects.toThrow("whole number of sats");
   });
 

@@ -18,7 +18,7 @@ describe("the round trip", () => {
       l2: { [net.address]: "4990", [net.channelAddress]: "29990" },
       channel: { status: 16, height: 4, peerHeight: 4, local: "29990", remote: "5010" },
       fees: { l2: "20", service: "12000" },
-      minted: "1000000",
+      minted: "1001660",
     });
   });
 

@@ -72,7 +72,7 @@ describe("a devnet in a directory", () => {
     const exited = once(await startSecondProcess("fund", "40"), "exit");
     for (let done = 0; done < 40; done++) await net.fund({ layer: "btc_l1", amount: "1000" });
     expect(await exited).toEqual([0, null]);
-    expect((await net.ledger()).minted).toBe("1080000");
+    expect((await net.ledger()).minted).toBe("1081660");
   });
 
   it("keeps the request of a process that is killed mid-send", async () => {

@@ -15,6 +15,7 @@ const KINDS = [
   "punish_sweep",
   "contract_payment",
   "replacement",
+  "faucet",
 ];
 
 describe("an independent script interpreter", () => {

@@ -1,15 +1,18 @@
+import { positionOf } from "../assets/positions.ts";
+import { isSats, toText } from "../assets/units.ts";
 import { COMMITMENT_FEE, DUST, WalletError } from "../protocol.ts";
-import type { Channel } from "../state.ts";
+import type { Asset, Channel, Holding } from "../state.ts";
 
-/** What may leave the wallet's balance: all but the reserve for a commitment's fee. */
-export const available = (channel: Channel): bigint => channel.local - COMMITMENT_FEE;
+/** What may leave the wallet's balance: all but the sats reserved for a commitment's fee. */
+export function available(channel: Channel, asset: Asset): bigint {
+  return positionOf(channel, asset).local - (isSats(asset) ? COMMITMENT_FEE : 0n);
+}
 
-export function requireAvailable(channel: Channel, amount: bigint, errorPrefix = ""): void {
-  if (amount <= available(channel)) return;
-  throw new WalletError(
-    "INSUFFICIENT_SPENDABLE_BALANCE",
-    `${errorPrefix}only ${available(channel)} assets can be used`,
-  );
+export function requireAvailable(channel: Channel, item: Holding, errorPrefix = ""): void {
+  const limit = available(channel, item);
+  if (item.amount <= limit) return;
+  const reason = limit > 0n || isSats(item) ? `only ${toText(item, limit)} assets can be used` : "no assets";
+  throw new WalletError("INSUFFICIENT_SPENDABLE_BALANCE", `${errorPrefix}${reason}`);
 }
 
 export function requireAboveDust(amount: bigint): void {

@@ -19,7 +19,14 @@ export function forceClose(world: World, channel: Channel): Reservation {
   channel.status = CS.FORCE_BROADCASTED;
   state.previous = null;
   state.published.push({ txid: l1, life: channel.openedAt, revoked: channel.height < state.secretsGiven });
-  const reservation: Reservation = { kind: "force_close", id: world.nextId(), status: RS.CLOSED, l1, l2 };
+  const reservation: Reservation = {
+    kind: "force_close",
+    id: world.nextId(),
+    status: RS.CLOSED,
+    l1,
+    l2,
+    before: world.tx(l1).before,
+  };
   state.wallet.reservations.push(reservation);
   return reservation;
 }
@@ -31,7 +38,9 @@ export function sweepOf(world: World, channel: Channel, feeRate: number): Tx | u
 }
 
 export function broadcastSweep(world: World, channel: Channel, sweep: Tx): boolean {
-  const gone = delayedCoins(world.tx(channel.localCommitment)).some(({ outpoint }) => world.l1.isSpent(outpoint));
+  const gone = delayedCoins(world, world.tx(channel.localCommitment)).some(({ outpoint }) =>
+    world.l1.isSpent(outpoint),
+  );
   if (channel.sweep === undefined && (gone || !world.l1.isMature(sweep))) return false;
   world.remember(sweep);
   if (!world.broadcast(sweep.txid)) return false;

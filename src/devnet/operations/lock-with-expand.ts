@@ -1,9 +1,11 @@
-import { contractPool, withdraw } from "../contract.ts";
+import { positionOf } from "../assets/positions.ts";
+import { holding, isSats, requireWholeSats, toText } from "../assets/units.ts";
+import { contractHolds, withdraw } from "../contract.ts";
 import { agreedChannel, requirePeer, requireWallet, shakeHands, type Plan } from "../handshake.ts";
-import { PLAIN_SATS, RS, WalletError } from "../protocol.ts";
+import { RS, WalletError } from "../protocol.ts";
 import { addressOf } from "../scripts.ts";
-import type { Channel, Reservation } from "../state.ts";
-import { coinOf, total } from "../transaction.ts";
+import type { Channel, Holding, Reservation } from "../state.ts";
+import { coinOf } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { requireAboveDust } from "./balance.ts";
 import { planExpand } from "./expand.ts";
@@ -12,20 +14,23 @@ import { planLock } from "./payments.ts";
 type LocalAction = Extract<Reservation, { kind: "lock_with_expand" }>;
 
 /** The first step, which locks the whole remote balance. Nothing checks that the wallet can afford the others. */
-export function planLockWithExpand(world: World, channel: Channel, amount: bigint, feeRate: number): Plan {
-  const shortfall = amount - channel.remote;
-  if (shortfall <= 0n) throw new WalletError("INVALID_AMOUNT", "no need to expand channel");
-  const pool = total(contractPool(world));
-  if (pool < shortfall) {
+export function planLockWithExpand(world: World, channel: Channel, item: Holding, feeRate: number): Plan {
+  const { remote } = positionOf(channel, item);
+  const shortfall = holding(item, item.amount - remote);
+  if (shortfall.amount <= 0n) throw new WalletError("INVALID_AMOUNT", "no need to expand channel");
+  const pool = contractHolds(world, item);
+  if (pool < shortfall.amount) {
     const contract = addressOf(world.keys.contract.script, world.state.chain);
+    const figures = `require ${toText(item, shortfall.amount)} but only ${toText(item, pool)}`;
     throw new WalletError(
       "INSUFFICIENT_CHANNEL_CAPACITY",
-      `no enough asset ${PLAIN_SATS} in contract ${contract}, require ${shortfall} but only ${pool}`,
+      `no enough asset ${item.name} in contract ${contract}, ${figures}`,
     );
   }
-  requireAboveDust(shortfall);
+  if (isSats(item)) requireAboveDust(shortfall.amount);
+  requireWholeSats(shortfall);
 
-  const lock = planLock(world, channel, channel.remote);
+  const lock = planLock(world, channel, holding(item, remote));
   const txid = lock.terms.lastPaymentId;
   const action: LocalAction = {
     kind: "lock_with_expand",
@@ -52,9 +57,12 @@ function takeStep(world: World, action: LocalAction): string | undefined {
     action.steps.push({ action: "withdraw", txid });
     return txid;
   }
-  const expand = planExpand(world, agreedChannel(world), coinOf(confirmed, 0));
+  const coin = coinOf(confirmed, 0);
+  const asset = action.shortfall;
+  const carrier = isSats(asset) ? { coin, amount: coin.value, ranges: [] } : world.assets.carrier(coin, asset);
+  const expand = planExpand(world, agreedChannel(world), asset, carrier);
   shakeHands(world, expand);
-  action.steps.push(...expand.txs.map(({ txid }) => ({ action: "expand" as const, txid })));
+  action.steps.push(...expand.txs.slice(0, 1).map(({ txid }) => ({ action: "expand" as const, txid })));
   return action.steps.at(-1)?.txid;
 }
 

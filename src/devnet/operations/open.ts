@@ -45,7 +45,8 @@ interface Beginning {
 
 /** Starts a life of the channel, at height 0. */
 export function planLife(world: World, feeRate: number, { chanPoint, funding, drain, ...given }: Beginning): Plan {
-  const anchor = given.anchor ?? buildAnchor({ operation: "open", holder: world.keys.channel, funding: chanPoint });
+  const anchor =
+    given.anchor ?? buildAnchor(world, { operation: "open", holder: world.keys.channel, funding: chanPoint });
   const id = world.nextId();
   const l1 = splitOutpoint(chanPoint.outpoint).txid;
   return {
@@ -62,6 +63,7 @@ export function planLife(world: World, feeRate: number, { chanPoint, funding, dr
       remote: 0n,
       chanPoint,
       fundingUtxos: [],
+      positions: [],
       utxosL2: [coinOf(anchor, 0)],
       pendingUtxosL2: [],
       lastPaymentId: "",

@@ -1,23 +1,26 @@
 import { channelMarker } from "../anchors.ts";
-import { selectChannelL2, selectL2, spendableCoins } from "../coins.ts";
+import { positionOf, withPosition } from "../assets/positions.ts";
+import { SATS, amountIn, changeOf, holding, isSats, outputFor, toText, unlessVoid } from "../assets/units.ts";
+import { drawL2, selectL2, spendableCoins } from "../coins.ts";
 import type { Plan } from "../handshake.ts";
 import { DEFAULT_FEE_RATE, L2_FEE, RS, WalletError } from "../protocol.ts";
-import type { Channel, Tx } from "../state.ts";
-import { coinOf, gather, makeTx, total, unlessEmpty, without } from "../transaction.ts";
+import type { Channel, Holding, Tx } from "../state.ts";
+import { coinOf, makeTx, without } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { available, requireAvailable } from "./balance.ts";
 
+const NO_UNLOCK = "not allow unlock, ";
+
 /** `gain` is what the wallet's balance takes from the Core Node's; output 0 of `payment` is the channel's. */
-function planPayment(world: World, channel: Channel, payment: Tx, gain: bigint): Plan {
+function planPayment(world: World, channel: Channel, payment: Tx, gain: Holding): Plan {
+  const held = positionOf(channel, gain);
   return {
     feeRate: DEFAULT_FEE_RATE,
     txs: [payment],
     reservation: { kind: "pay", id: world.nextId(), status: RS.PAYMENT_STARTED, l2: payment.txid },
     terms: {
-      ...channel,
+      ...withPosition(channel, { ...held, local: held.local + gain.amount, remote: held.remote - gain.amount }),
       height: channel.height + 1,
-      local: channel.local + gain,
-      remote: channel.remote - gain,
       utxosL2: without(channel.utxosL2, payment.inputs),
       pendingUtxosL2: [...channel.pendingUtxosL2, coinOf(payment, 0)],
       lastPaymentId: payment.txid,
@@ -25,48 +28,52 @@ function planPayment(world: World, channel: Channel, payment: Tx, gain: bigint):
   };
 }
 
-export function planUnlock(world: World, channel: Channel, amount: bigint, to: string): Plan {
+export function planUnlock(world: World, channel: Channel, item: Holding, to: string): Plan {
   const { keys } = world;
-  const feeCoins = gather(spendableCoins(world, "l2").reverse(), () => L2_FEE) ?? [];
-  const channelFee = feeCoins.length > 0 ? 0n : L2_FEE;
-  const delivered = amount === available(channel) ? amount - channelFee : amount;
-  if (amount === 0n || delivered <= 0n) throw new WalletError("INVALID_AMOUNT", `invalid amount ${amount}`);
+  const own = spendableCoins(world, "l2").reverse();
+  const channelFee = amountIn(own, SATS) >= L2_FEE ? 0n : L2_FEE;
+  if (channelFee > 0n && !isSats(item))
+    throw new WalletError("INSUFFICIENT_SPENDABLE_BALANCE", `${NO_UNLOCK}should provide fee`);
+  const feeCoins = drawL2(own, { script: "", value: 0n }, L2_FEE - channelFee);
+  const delivered = item.amount === available(channel, item) ? item.amount - channelFee : item.amount;
+  if (delivered <= 0n) throw new WalletError("INVALID_AMOUNT", `invalid amount ${toText(item, item.amount)}`);
 
   const debit = delivered + channelFee;
-  requireAvailable(channel, debit, "not allow unlock, ");
-  const inputs = selectChannelL2(channel, debit, "not allow unlock, ");
+  requireAvailable(channel, holding(item, debit), NO_UNLOCK);
+  const output = outputFor(to, holding(item, delivered));
+  const inputs = drawL2(channel.utxosL2, output, channelFee, NO_UNLOCK);
   const payment = makeTx({
     layer: "l2",
     kind: "unlock",
     inputs: [...inputs, ...feeCoins],
     outputs: [
-      { script: keys.channel.script, value: total(inputs) - debit },
-      { script: to, value: delivered },
-      ...unlessEmpty(keys.walletScript, total(feeCoins) - L2_FEE),
+      changeOf(keys.channel.script, inputs, [output], channelFee),
+      output,
+      ...unlessVoid(changeOf(keys.walletScript, feeCoins, [], L2_FEE - channelFee)),
       channelMarker(world.channelId, channel.height),
     ],
   });
-  return planPayment(world, channel, payment, -debit);
+  return planPayment(world, channel, payment, holding(item, -debit));
 }
 
-/** An amount of 0 locks whatever the selected coins hold. */
-export function planLock(world: World, channel: Channel, amount: bigint): Plan {
+/** An amount of 0 locks whatever the first coins to be selected hold. */
+function amountToLock(world: World, item: Holding): bigint {
+  if (item.amount > 0n) return item.amount;
+  const coins = selectL2(world, outputFor("", holding(item, 1n)));
+  return amountIn(coins, item) - (isSats(item) ? L2_FEE : 0n);
+}
+
+export function planLock(world: World, channel: Channel, item: Holding): Plan {
   const { keys } = world;
-  const inputs = selectL2(world, amount);
-  const locked = amount === 0n ? total(inputs) - L2_FEE : amount;
-  if (channel.remote === 0n || locked > channel.remote) {
-    const reason = channel.remote === 0n ? "no assets" : `only ${channel.remote} assets can be used`;
+  const locked = holding(item, amountToLock(world, item));
+  const output = outputFor(keys.channel.script, locked);
+  const inputs = selectL2(world, output);
+  const { remote } = positionOf(channel, item);
+  if (locked.amount > remote) {
+    const reason = remote === 0n ? "no assets" : `only ${toText(item, remote)} assets can be used`;
     throw new WalletError("INSUFFICIENT_CHANNEL_CAPACITY", `not allow lock, ${reason}`, "stp.lock_with_expand");
   }
-  const payment = makeTx({
-    layer: "l2",
-    kind: "lock",
-    inputs,
-    outputs: [
-      { script: keys.channel.script, value: locked },
-      ...unlessEmpty(keys.walletScript, total(inputs) - locked - L2_FEE),
-      channelMarker(world.channelId, channel.height),
-    ],
-  });
-  return planPayment(world, channel, payment, locked);
+  const change = unlessVoid(changeOf(keys.walletScript, inputs, [output], L2_FEE));
+  const outputs = [output, ...change, channelMarker(world.channelId, channel.height)];
+  return planPayment(world, channel, makeTx({ layer: "l2", kind: "lock", inputs, outputs }), locked);
 }

@@ -36,7 +36,9 @@ export function planRebuild(world: World, feeRate: number): Plan {
   if (!chanPoint) throw new WalletError("INVALID_PARAMS", "no L1 channel utxo can rebuild without opening anchor");
   const anchor = ledger.find((tx) => {
     const output = coinOf(tx, 0);
-    return tx.kind === "anchor" && output.value === chanPoint.value && !world.l2.isSpent(output.outpoint);
+    return (
+      tx.kind === "anchor" && !output.assets && output.value === chanPoint.value && !world.l2.isSpent(output.outpoint)
+    );
   });
   if (!anchor) {
     throw new WalletError("INVALID_PARAMS", `can't find existing L2 opening anchor output of value ${chanPoint.value}`);

@@ -12,7 +12,8 @@ export function saveBackup({ state }: World): void {
 }
 
 export function forget({ state }: World, party: "wallet" | "core"): void {
-  Object.assign(state[party], { channel: null, reservations: [], punishRecords: [] });
+  const reservations = state[party].reservations.filter(({ kind }) => kind === "deploy_runes");
+  Object.assign(state[party], { channel: null, reservations, punishRecords: [] });
   if (party === "wallet") state.previous = null;
 }
 

@@ -1,33 +1,44 @@
 import { buildAnchor, channelMarker } from "../anchors.ts";
+import { buildMove, type Moved } from "../assets/move.ts";
+import { missingStubs, withCarrier } from "../assets/positions.ts";
+import { holding, isSats } from "../assets/units.ts";
 import { selectL1 } from "../coins.ts";
 import type { Terms } from "../commitments.ts";
 import type { Plan } from "../handshake.ts";
 import { RS, minerFee } from "../protocol.ts";
-import type { Channel, Coin, Tx } from "../state.ts";
+import type { Asset, Carrier, Channel, Coin, Holding, Tx } from "../state.ts";
 import { coinOf, makeTx, total, unlessDust } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { requireAboveDust } from "./balance.ts";
 
-export function ascend(world: World, channel: Channel, operation: string, funding: Coin): { anchor: Tx; terms: Terms } {
+interface Arrival {
+  asset: Asset;
+  carrier: Carrier;
+  stubs: Coin[];
+}
+
+export function ascend(
+  world: World,
+  channel: Channel,
+  operation: string,
+  arrival: Arrival,
+): { anchor: Tx; terms: Terms } {
+  const { asset, carrier, stubs } = arrival;
   const marker = channelMarker(world.channelId, channel.height);
+  const item = holding(asset, carrier.amount);
   return {
-    anchor: buildAnchor({ operation, holder: world.keys.channel, funding, marker }),
-    terms: {
-      ...channel,
-      height: channel.height + 1,
-      local: channel.local + funding.value,
-      fundingUtxos: [...channel.fundingUtxos, funding],
-    },
+    anchor: buildAnchor(world, { operation, holder: world.keys.channel, funding: carrier.coin, item, marker }),
+    terms: { ...withCarrier(channel, asset, carrier, stubs), height: channel.height + 1 },
   };
 }
 
-export function planSplicingIn(world: World, channel: Channel, amount: bigint, feeRate: number): Plan {
+function moveSats(world: World, channel: Channel, amount: bigint, feeRate: number): Moved {
   const { keys } = world;
   requireAboveDust(amount);
   // The SDK pays for an asset change output that plain sats never have.
   const fee = (taprootInputs: number): bigint => minerFee(feeRate, { taprootInputs, multisigInputs: 1, outputs: 4 });
   const inputs = selectL1(world, amount, fee);
-  const splice = makeTx({
+  const tx = makeTx({
     layer: "l1",
     kind: "splicing_in",
     inputs: [...inputs, channel.chanPoint],
@@ -36,14 +47,37 @@ export function planSplicingIn(world: World, channel: Channel, amount: bigint, f
       { script: keys.channel.script, value: channel.chanPoint.value },
       ...unlessDust(keys.walletScript, total(inputs) - amount - fee(inputs.length)),
     ],
-    continuations: [1],
   });
-  const { anchor, terms } = ascend(world, channel, "splicing_in", coinOf(splice, 0));
+  return { tx, before: [], drawn: [], sent: { coin: coinOf(tx, 0), amount, ranges: [] }, kept: [] };
+}
+
+export function planSplicingIn(world: World, channel: Channel, item: Holding, feeRate: number): Plan {
+  const {
+    walletScript: from,
+    channel: { script },
+  } = world.keys;
+  const stubSats = missingStubs(channel, item);
+  const outputs = [channel.chanPoint.value, ...stubSats].map((value) => ({ script, value }));
+  const { tx, before, sent, kept } = isSats(item)
+    ? moveSats(world, channel, item.amount, feeRate)
+    : buildMove(world, {
+        kind: "splicing_in",
+        item,
+        from,
+        to: script,
+        payer: from,
+        feeRate,
+        inputs: [channel.chanPoint],
+        outputs,
+      });
+  const point = 1 + kept.length;
+  const stubs = stubSats.map((_value, at) => coinOf(tx, point + 1 + at));
+  const { anchor, terms } = ascend(world, channel, "splicing_in", { asset: item, carrier: sent, stubs });
   const status = RS.SPLICINGIN_STARTED;
   return {
     feeRate,
-    txs: [splice, anchor],
-    reservation: { kind: "splicing_in", id: world.nextId(), status, l1: splice.txid, l2: anchor.txid },
-    terms: { ...terms, chanPoint: coinOf(splice, 1), pendingUtxosL2: [...terms.pendingUtxosL2, coinOf(anchor, 0)] },
+    txs: [{ ...tx, continuations: [point] }, anchor, ...before],
+    reservation: { kind: "splicing_in", id: world.nextId(), status, l1: tx.txid, l2: anchor.txid, before: tx.before },
+    terms: { ...terms, chanPoint: coinOf(tx, point), pendingUtxosL2: [...terms.pendingUtxosL2, coinOf(anchor, 0)] },
   };
 }

@@ -1,9 +1,12 @@
 import { buildDeAnchor, channelMarker } from "../anchors.ts";
-import { selectChannelL2, selectL1 } from "../coins.ts";
-import { channelCoins } from "../commitments.ts";
+import { buildMove } from "../assets/move.ts";
+import { carrierCoins, positionOf, withPosition } from "../assets/positions.ts";
+import { changeOf, isBrc20, isSats, outputFor } from "../assets/units.ts";
+import { drawL2, selectL1 } from "../coins.ts";
+import { channelCoins, type Terms } from "../commitments.ts";
 import type { Plan } from "../handshake.ts";
 import { DUST, RS, SPLICING_OUT_FEE, minerFee } from "../protocol.ts";
-import type { Channel, Coin } from "../state.ts";
+import type { Channel, Coin, Holding, Position, Tx } from "../state.ts";
 import { coinOf, coinsAt, gather, makeTx, total, unlessDust, unlessEmpty, without } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { requireAboveDust, requireAvailable } from "./balance.ts";
@@ -14,10 +17,15 @@ function divideChange(channel: Channel, drawn: Coin[], change: bigint): { kept: 
   return change >= 2n * DUST ? { kept: change - DUST, chanPoint: DUST } : { kept: 0n, chanPoint: change };
 }
 
-export function planSplicingOut(world: World, channel: Channel, amount: bigint, to: string, feeRate: number): Plan {
+/** The L1 side of a splicing-out, and the channel's L1 coins and balances after it. */
+interface Release {
+  splice: Tx;
+  before: Tx[];
+  terms: Terms;
+}
+
+function releaseSats(world: World, channel: Channel, amount: bigint, to: string, feeRate: number): Release {
   const { keys } = world;
-  requireAboveDust(amount);
-  requireAvailable(channel, amount);
   const coins = channelCoins(channel);
   const drawn = gather(coins, () => amount) ?? coins;
   const change = total(drawn) - amount;
@@ -44,29 +52,84 @@ export function planSplicingOut(world: World, channel: Channel, amount: bigint, 
     continuations: kept > 0n ? [1, 2] : [1],
     serviceFee: SPLICING_OUT_FEE,
   });
+  const terms = {
+    ...channel,
+    local: channel.local - amount,
+    chanPoint: coinOf(splice, 1 + keptOutputs.length),
+    fundingUtxos: [...without(channel.fundingUtxos, drawn), ...keptOutputs.map(() => coinOf(splice, 1))],
+  };
+  return { splice, before: [], terms };
+}
 
-  const burnt = selectChannelL2(channel, amount);
+/** BRC-20 leaves by a new inscription, so its carriers stay. Once it has all gone they count as stubs. */
+function afterBrc20({ state: { faults } }: World, held: Position, amount: bigint): Position {
+  if (held.local + held.remote > amount) return { ...held, local: held.local - amount };
+  const local = faults.brc20Residue ? held.local : 0n;
+  faults.brc20Residue = false;
+  return { ...held, local, carriers: [], stubs: [...held.stubs, ...carrierCoins(held)] };
+}
+
+function releaseAsset(world: World, channel: Channel, item: Holding, to: string, feeRate: number): Release {
+  const { keys } = world;
+  const from = keys.channel.script;
+  const held = positionOf(channel, item);
+  const { tx, before, drawn, kept } = buildMove(world, {
+    kind: "splicing_out",
+    item,
+    from,
+    to,
+    payer: keys.walletScript,
+    feeRate,
+    carriers: held.carriers,
+    inputs: [channel.chanPoint],
+    outputs: [
+      { script: from, value: channel.chanPoint.value },
+      { script: keys.coreScript, value: SPLICING_OUT_FEE },
+    ],
+  });
+  const position = isBrc20(item)
+    ? afterBrc20(world, held, item.amount)
+    : { ...held, local: held.local - item.amount, carriers: [...held.carriers.slice(drawn.length), ...kept] };
+  return {
+    splice: { ...tx, continuations: kept.length > 0 ? [1, 2] : [1], serviceFee: SPLICING_OUT_FEE },
+    before,
+    terms: { ...withPosition(channel, position), chanPoint: coinOf(tx, 1 + kept.length) },
+  };
+}
+
+export function planSplicingOut(world: World, channel: Channel, item: Holding, to: string, feeRate: number): Plan {
+  const holder = world.keys.channel;
+  if (isSats(item)) requireAboveDust(item.amount);
+  requireAvailable(channel, item);
+  const leaving = outputFor(to, item);
+  const burnt = drawL2(channel.utxosL2, leaving, 0n);
+  const { splice, before, terms } = isSats(item)
+    ? releaseSats(world, channel, item.amount, to, feeRate)
+    : releaseAsset(world, channel, item, to, feeRate);
   const deAnchor = buildDeAnchor({
     operation: "splicing_out",
-    holder: keys.channel,
+    holder,
     l1TxId: splice.txid,
-    returned: coinsAt(splice, keys.channel.script),
+    returned: coinsAt(splice, holder.script),
     inputs: burnt,
-    value: amount,
-    change: [{ script: keys.channel.script, value: total(burnt) - amount }],
+    change: [changeOf(holder.script, burnt, [leaving])],
     marker: channelMarker(world.channelId, channel.height),
   });
   const status = RS.SPLICINGOUT_STARTED;
   return {
     feeRate,
-    txs: [splice, deAnchor],
-    reservation: { kind: "splicing_out", id: world.nextId(), status, l1: splice.txid, l2: deAnchor.txid },
+    txs: [splice, deAnchor, ...before],
+    reservation: {
+      kind: "splicing_out",
+      id: world.nextId(),
+      status,
+      l1: splice.txid,
+      l2: deAnchor.txid,
+      before: splice.before,
+    },
     terms: {
-      ...channel,
+      ...terms,
       height: channel.height + 1,
-      local: channel.local - amount,
-      chanPoint: coinOf(splice, 1 + keptOutputs.length),
-      fundingUtxos: [...without(channel.fundingUtxos, drawn), ...keptOutputs.map(() => coinOf(splice, 1))],
       utxosL2: without(channel.utxosL2, burnt),
       pendingUtxosL2: [...channel.pendingUtxosL2, coinOf(deAnchor, 0)],
     },

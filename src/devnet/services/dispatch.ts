@@ -1,7 +1,9 @@
+import { holding, requireUnits } from "../assets/units.ts";
 import { delayOf } from "../claims.ts";
 import { txidsOf } from "../coins.ts";
 import { agreedChannel, channelNotFound, requireWallet, storedChannel, type Plan } from "../handshake.ts";
 import { planClose } from "../operations/close.ts";
+import { prepareDeployment } from "../operations/deploy-runes.ts";
 import { broadcastRetained, retainCommitment } from "../operations/drill.ts";
 import { planExpandAll, planExpandOne } from "../operations/expand.ts";
 import { forceClose, requireSweep, sweepOrRefuse } from "../operations/force-close.ts";
@@ -16,7 +18,7 @@ import { planSplicingIn } from "../operations/splicing-in.ts";
 import { planSplicingOut } from "../operations/splicing-out.ts";
 import { WalletError } from "../protocol.ts";
 import { scriptOf } from "../scripts.ts";
-import type { Channel, Tx } from "../state.ts";
+import type { Channel, Holding, Tx } from "../state.ts";
 import type { World } from "../world.ts";
 import { punishJson, sweepJson } from "./protection.ts";
 import type { Body, Mutation } from "./requests.ts";
@@ -38,10 +40,19 @@ function recipient(world: World, address = ""): string {
   return script;
 }
 
-function send(world: World, payment: Tx): Outcome {
-  world.remember(payment);
+function itemOf(world: World, request: { asset: string; amount: string }): Holding {
+  const asset = world.assets.require(request.asset);
+  return holding(asset, requireUnits(request.amount, asset.precision));
+}
+
+function send(world: World, txs: [Tx, ...Tx[]]): Outcome {
+  const [payment] = txs;
+  world.remember(...txs);
   world.broadcast(payment.txid);
-  return { txids: [payment.txid], fields: { channel_id: undefined, next_check: "poll wallet.transaction" } };
+  return {
+    txids: txs.map(({ txid }) => txid),
+    fields: { channel_id: undefined, next_check: "poll wallet.transaction" },
+  };
 }
 
 function drillFields(commitment: Tx): Body {
@@ -59,31 +70,39 @@ export function workFor(world: World, request: Mutation): Work {
 
   switch (request.op) {
     case "stp.open":
-      return only(planOpen(world, request.amount_sats, feeRate));
+      return only(planOpen(world, requireUnits(request.amount_sats, 0), feeRate));
     case "stp.reopen":
       return only(planReopen(world, feeRate));
     case "stp.rebuild":
       return only(planRebuild(world, feeRate));
     case "stp.splicing_in":
-      return only(planSplicingIn(world, channel(), request.amount, feeRate));
+      return only(planSplicingIn(world, channel(), itemOf(world, request), feeRate));
     case "stp.splicing_out":
-      return only(planSplicingOut(world, channel(), request.amount, recipient(world, request.to_l1_address), feeRate));
+      return only(
+        planSplicingOut(world, channel(), itemOf(world, request), recipient(world, request.to_l1_address), feeRate),
+      );
     case "stp.unlock":
-      return only(planUnlock(world, channel(), request.amount, recipient(world, request.to)));
+      return only(planUnlock(world, channel(), itemOf(world, request), recipient(world, request.to)));
     case "stp.lock":
-      return only(planLock(world, channel(), request.amount));
+      return only(planLock(world, channel(), itemOf(world, request)));
     case "stp.lock_with_expand":
-      return only(planLockWithExpand(world, channel(), request.amount, feeRate));
+      return only(planLockWithExpand(world, channel(), itemOf(world, request), feeRate));
     case "stp.expand":
-      return only(planExpandOne(world, channel()));
+      return only(planExpandOne(world, channel(), world.assets.require(request.asset)));
     case "stp.expand_all":
-      return { plans: planExpandAll(world, channel, request.asset) };
+      return {
+        plans: planExpandAll(
+          world,
+          channel,
+          request.asset === undefined ? undefined : world.assets.require(request.asset),
+        ),
+      };
     case "stp.close":
       if (request.mode !== "force") return only(planClose(world, channel(), feeRate));
       return {
         act() {
           const reservation = forceClose(world, storedChannel(world));
-          return { txids: txidsOf(reservation), id: reservation.id };
+          return { txids: txidsOf(world, reservation), id: reservation.id };
         },
       };
     case "stp.sweep_build":
@@ -124,11 +143,19 @@ export function workFor(world: World, request: Mutation): Work {
           return { txids: [commitment.txid], fields: drillFields(commitment) };
         },
       };
+    case "stp.deploy_runes": {
+      const pay = prepareDeployment(world, request, recipient(world, request.to), feeRate);
+      return {
+        act() {
+          const reservation = pay();
+          return { txids: txidsOf(world, reservation), id: reservation.id };
+        },
+      };
+    }
     case "wallet.send_assets": {
-      const { layer, amount } = request;
-      const to = recipient(world, request.to);
+      const [item, to] = [itemOf(world, request), recipient(world, request.to)];
       const payment =
-        layer === "btc_l1" ? buildL1Payment(world, amount, to, feeRate) : buildL2Payment(world, amount, to);
+        request.layer === "btc_l1" ? buildL1Payment(world, item, to, feeRate) : buildL2Payment(world, item, to);
       return { act: () => send(world, payment) };
     }
   }

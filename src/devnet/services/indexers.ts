@@ -1,23 +1,15 @@
 import { z } from "zod";
+import { assetsIn } from "../assets/units.ts";
 import { crossingsUpTo, type Crossing } from "../backing.ts";
-import { PLAIN_SATS } from "../protocol.ts";
-import { addressOf, fromHex, isMarker, scriptOf } from "../scripts.ts";
+import { addressOf, isMarker, scriptOf } from "../scripts.ts";
 import { splitOutpoint } from "../serialize.ts";
 import { hexOf } from "../signing.ts";
 import type { Coin } from "../state.ts";
 import { total } from "../transaction.ts";
-import type { UtxoChain } from "../utxo-chain.ts";
 import type { World } from "../world.ts";
+import { assetsJson } from "./asset-json.ts";
+import { summary, tickerInfo, utxoJson, utxosWith, type Indexer } from "./holdings.ts";
 import { ServiceError, route, type Routes } from "./routes.ts";
-import { SATS_NAME, utxoId } from "./sdk-json.ts";
-
-interface Indexer {
-  world: World;
-  layer: "l1" | "l2";
-  chain: UtxoChain;
-  /** The last block indexed, which is behind the node's tip while the indexer lags. */
-  indexed: number;
-}
 
 const FEE_RATES = { slow: 1, normal: 2, fast: 3 };
 const batch = z.array(z.string()).max(500);
@@ -44,11 +36,6 @@ function indexedCoin({ chain, indexed }: Indexer, outpoint: string): Coin | unde
   return chain.isConfirmed(splitOutpoint(outpoint).txid, indexed) ? chain.coin(outpoint) : undefined;
 }
 
-function utxoJson({ outpoint, value, script }: Coin): object {
-  const PkScript = fromHex(script).toString("base64");
-  return { UtxoId: utxoId(outpoint), Outpoint: outpoint, Value: Number(value), PkScript, Assets: null };
-}
-
 function simpleInfo(indexer: Indexer, txid: string): object {
   const { world, layer, chain, indexed } = indexer;
   const entry = chain.entry(txid);
@@ -71,19 +58,17 @@ const SHARED_ROUTES: Routes<Indexer> = {
   },
   "GET /bestheight": ({ indexed }) => ({ data: { height: indexed } }),
   "GET /btc/block/bestblockheight": ({ chain }) => ({ data: chain.height }),
-  "GET /v3/address/summary/:": (indexer, [address]) => {
-    const sats = total(coinsAt(indexer, address));
-    const names = sats > 0n ? [{ ...SATS_NAME, Type: "*" }, SATS_NAME] : [];
-    return { data: names.map((Name) => ({ Name, Amount: sats.toString(), Precision: 0, BindingSat: 1 })) };
-  },
-  "GET /v3/address/asset/:/:": (indexer, [address, asset]) => ({
-    data: asset === PLAIN_SATS ? coinsAt(indexer, address).map(utxoJson) : [],
+  "GET /v3/address/summary/:": (indexer, [address = ""]) => ({
+    data: summary(indexer, addressScript(indexer, address)),
+  }),
+  "GET /v3/address/asset/:/:": (indexer, [address = "", asset = ""]) => ({
+    data: utxosWith(indexer, addressScript(indexer, address), asset),
   }),
   "GET /v3/utxo/info/:": (indexer, [outpoint = ""]) => {
     const coin = indexedCoin(indexer, outpoint);
     if (!coin) throw new ServiceError(`can't find utxo ${outpoint}`);
     if (indexer.chain.isSpentAsOf(outpoint, indexer.indexed)) throw new ServiceError(`utxo ${outpoint} is spent`);
-    return { data: utxoJson(coin) };
+    return { data: utxoJson(indexer, coin) };
   },
   "POST /v3/utxos/existing": (indexer, _params, body) => ({
     data: z
@@ -102,10 +87,7 @@ function txStatus({ chain }: Indexer, txid: string): object {
 
 const L1_ROUTES: Routes<Indexer> = {
   ...SHARED_ROUTES,
-  "GET /v3/tick/info/:": (_indexer, [asset = ""]) => {
-    if (asset !== PLAIN_SATS) throw new ServiceError(`can't find ticker ${asset}`);
-    return { data: { name: SATS_NAME, displayname: "sats", n: 1 } };
-  },
+  "GET /v3/tick/info/:": (indexer, [asset = ""]) => ({ data: tickerInfo(indexer, asset) }),
   "POST /v3/bitcoin/outspends/batch": ({ chain }, _params, body) => {
     const { outpoints } = z.object({ outpoints: batch }).parse(body);
     return {
@@ -126,6 +108,7 @@ const crossings = ({ world, indexed }: Indexer): Crossing[] => crossingsUpTo(wor
 
 function ledgerEntry({ chain }: Indexer, channel: string, { txid, kind, outputs, crossing }: Crossing): object {
   const ascending = kind === "anchor";
+  const crossed = outputs.filter(({ script }) => ascending || isMarker(script));
   const { operation, l1TxId, l1Outpoints } = crossing;
   return {
     channel,
@@ -135,8 +118,8 @@ function ledgerEntry({ chain }: Indexer, channel: string, { txid, kind, outputs,
     l2Height: chain.entry(txid)?.height,
     l1TxId,
     [ascending ? "l1Outpoints" : "returnedChannelOutputs"]: l1Outpoints.length > 0 ? l1Outpoints : undefined,
-    value: Number(total(outputs.filter(({ script }) => ascending || isMarker(script)))),
-    assets: null,
+    value: Number(total(crossed)),
+    assets: assetsJson(assetsIn(crossed)),
     legacy: false,
   };
 }
@@ -152,7 +135,7 @@ function ascendData(indexer: Indexer, outpoint: string): object {
     fundingUtxo: outpoint,
     anchorTxId: anchor.txid,
     value: Number(total(anchor.outputs)),
-    assets: null,
+    assets: assetsJson(assetsIn(anchor.outputs)),
     address: addressOf(anchor.crossing.script, world.state.chain),
     pubKeyA,
     // The real indexer's spelling.
@@ -162,7 +145,9 @@ function ascendData(indexer: Indexer, outpoint: string): object {
 
 const L2_ROUTES: Routes<Indexer> = {
   ...SHARED_ROUTES,
-  "GET /v3/address/utxos/:": (indexer, [address]) => ({ data: coinsAt(indexer, address).map(utxoJson) }),
+  "GET /v3/address/utxos/:": (indexer, [address]) => ({
+    data: coinsAt(indexer, address).map((coin) => utxoJson(indexer, coin)),
+  }),
   "GET /v3/ascend/:": (indexer, [outpoint = ""]) => ({ data: ascendData(indexer, outpoint) }),
   "GET /v3/channel/ledger/:": (indexer, [address = ""]) => {
     const script = addressScript(indexer, address);

@@ -31,7 +31,7 @@ function logRequest({ state }: World, body: Body): RequestRecord {
   const record = {
     op: text(body.op),
     asset: text(body.asset ?? PLAIN_SATS),
-    amount: text(body.amount ?? body.amount_sats),
+    amount: text(body.amount ?? body.amount_sats ?? body.max_supply),
     to: text(body.to ?? body.to_l1_address),
     at: state.now,
     applied: false,

@@ -62,6 +62,8 @@ export function sweepDryRun(world: World, body: Body): Body {
 export function forceClosePlan(world: World, channel: Channel): Body {
   const { keys } = world;
   const commitment = world.tx(channel.localCommitment);
+  const { before = [], after = [] } = commitment;
+  const hexes = (txids: string[]): string[] => txids.map((txid) => hexOf(world.tx(txid), keys));
   const deAnchor = buildClosingDeAnchor(world, channel, commitment.txid);
   return {
     channel_id: world.channelId,
@@ -71,9 +73,13 @@ export function forceClosePlan(world: World, channel: Channel): Body {
     csv_delay: channel.csvDelay,
     commit_txid: commitment.txid,
     deanchor_txid: deAnchor.txid,
+    prev_txids: before,
+    next_txids: after,
     ...hexFields(world, () => ({
       commit_tx_hex: hexOf(commitment, keys, keys.wallet),
       deanchor_tx_hex: hexOf(deAnchor, keys),
+      prev_tx_hex: hexes(before),
+      next_tx_hex: hexes(after),
     })),
     sweep_condition: `more than ${channel.csvDelay} blocks after the commitment confirms`,
     user_action_required: true,

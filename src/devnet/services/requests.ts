@@ -1,20 +1,24 @@
 import { z } from "zod";
 import { layerSchema, mutationOpSchema } from "../fault-schema.ts";
-import { DEFAULT_FEE_RATE, PLAIN_SATS, WalletError } from "../protocol.ts";
-import { satsSchema } from "../state.ts";
+import { DEFAULT_FEE_RATE, WalletError } from "../protocol.ts";
 import type { World } from "../world.ts";
 
 export type Body = Record<string, unknown>;
 export const bodySchema = z.record(z.string(), z.unknown());
 
-const SATS_ALIASES = [PLAIN_SATS, "sat", "sats", "plain", "plain:sat"];
-
-const amount = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), satsSchema);
+const amount = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), z.string());
 const priced = { fee_rate: z.int().min(0).max(100_000).optional() };
 const onChannel = { channel_id: z.string().optional(), ...priced };
-const asset = z.string().refine((name) => SATS_ALIASES.includes(name), {
-  error: ({ input }) => `can't get ticker ${String(input)} info`,
-});
+const asset = z.string();
+/** One character, or its code point. */
+const symbol = z.union([
+  z.string().regex(/^.$/u),
+  z
+    .int()
+    .min(1)
+    .max(0x10ffff)
+    .transform((code) => String.fromCodePoint(code)),
+]);
 const transfer = { ...onChannel, asset, amount };
 const onL1 = { network: z.enum(["", "btc_l1"]).optional(), ...onChannel };
 const drill = { commit_height: z.int().min(0).optional(), confirm_unsafe_test_only: z.literal(true), ...onChannel };
@@ -33,6 +37,17 @@ const mutationSchema = z
     z.object({ op: z.literal("stp.punish_broadcast"), commit_txid: z.string(), ...onChannel }),
     z.object({ op: z.literal("stp.test_retain_server_commitment"), ...drill }),
     z.object({ op: z.literal("stp.test_broadcast_retained_server_commitment"), ...drill }),
+    z.object({
+      op: z.literal("stp.deploy_runes"),
+      asset,
+      symbol: symbol.optional(),
+      max_supply: amount,
+      limit: amount.optional(),
+      self_mint: z.boolean().optional(),
+      to: z.string().optional(),
+      divisibility: z.int().min(0).max(38).optional(),
+      ...priced,
+    }),
     z.object({ op: z.literal("wallet.send_assets"), layer: layerSchema, to: z.string().min(1), ...transfer }),
   ])
   .transform((request) => ({ ...request, feeRate: Math.max(request.fee_rate ?? 0, DEFAULT_FEE_RATE) }));

@@ -1,14 +1,13 @@
+import { balancesOf, carrierCoins, stubCoins } from "../assets/positions.ts";
 import type { Side } from "../keys.ts";
+import { deploymentOf } from "../operations/deploy-runes.ts";
 import { toHex } from "../scripts.ts";
 import { splitOutpoint } from "../serialize.ts";
 import { witnessesOf } from "../signing.ts";
 import type { Channel, Coin, Reservation } from "../state.ts";
 import { toWire } from "../transaction.ts";
 import type { World } from "../world.ts";
-
-export const SATS_NAME = { Protocol: "", Type: "", Ticker: "" };
-
-export const balanceRows = (sats: bigint): object[] => [{ Name: SATS_NAME, Amount: sats.toString(), BindingSat: 1 }];
+import { balanceRows, scaledJson } from "./asset-json.ts";
 
 /** A number that identifies an output, in place of the indexers' encoding of its position in the chain. */
 export function utxoId(outpoint: string): number {
@@ -16,8 +15,9 @@ export function utxoId(outpoint: string): number {
   return parseInt(txid.slice(0, 10), 16) * 256 + vout;
 }
 
-function l2Utxo({ outpoint, value, script }: Coin): object {
-  const OutValue = { Value: Number(value), PkScript: script, Assets: null };
+function l2Utxo(coin: Coin): object {
+  const { outpoint, value, script } = coin;
+  const OutValue = { Value: Number(value), PkScript: script, Assets: scaledJson(coin) };
   return { UtxoId: utxoId(outpoint), OutPointStr: outpoint, OutValue };
 }
 
@@ -61,12 +61,12 @@ export function channelJson(world: World, channel: Channel, viewer: Side): objec
     capacity: Number(channel.local + channel.remote),
     commitHeight: channel.height,
     lastPaymentId: channel.lastPaymentId,
-    fundingUtxos: channel.fundingUtxos.map(({ outpoint }) => outpoint),
-    stubUtxos: [],
+    fundingUtxos: [...channel.fundingUtxos, ...channel.positions.flatMap(carrierCoins)].map(({ outpoint }) => outpoint),
+    stubUtxos: stubCoins(channel).map(({ outpoint }) => outpoint),
     UtxosL2: channel.utxosL2.map(l2Utxo),
     pendingUtxosL2: channel.pendingUtxosL2.map(l2Utxo),
-    localbalanceL1: balanceRows(channel[viewer]),
-    remotebalanceL1: balanceRows(channel[peer]),
+    localbalanceL1: balanceRows(balancesOf(channel, viewer)),
+    remotebalanceL1: balanceRows(balancesOf(channel, peer)),
     ...commitments,
   };
 }
@@ -86,6 +86,10 @@ function reservationDetails(world: World, reservation: Reservation): [type: stri
     case "close":
     case "force_close":
       return ["close", { CloseTxId: reservation.l1, DeAnchorTxId: reservation.l2 }];
+    case "deploy_runes": {
+      const { commit, reveal } = deploymentOf(world, reservation.l1) ?? {};
+      return ["remoteaction", { FeeTxId: reservation.l1, CommitTxId: commit, RevealTxId: reveal }];
+    }
     case "lock_with_expand": {
       const { awaited, steps } = reservation;
       const ActionResvs = steps.map(({ action, txid }) => ({ ActionType: action, TxId: txid }));
@@ -104,6 +108,12 @@ export interface ReservationJson {
 export function reservationJson(world: World, reservation: Reservation): ReservationJson {
   const { id, status } = reservation;
   const [type, fields] = reservationDetails(world, reservation);
-  const json = JSON.stringify({ Id: id, Status: status, ChannelId: world.channelId, ...fields });
+  const json = JSON.stringify({
+    Id: id,
+    Status: status,
+    ChannelId: world.channelId,
+    ...fields,
+    PreTxIds: reservation.before,
+  });
   return { reservation_id: id, type, status, json };
 }

@@ -1,16 +1,17 @@
 import { z } from "zod";
+import { balancesOf } from "../assets/positions.ts";
 import { lockedCoins, txidsOf } from "../coins.ts";
 import { storedChannel } from "../handshake.ts";
 import { punishRecords } from "../operations/punish.ts";
-import { CS, PLAIN_SATS, RS, WalletError } from "../protocol.ts";
+import { CS, RS, WalletError } from "../protocol.ts";
 import { toHex } from "../scripts.ts";
 import { hexOf } from "../signing.ts";
-import type { Channel, Coin, Reservation } from "../state.ts";
-import { total } from "../transaction.ts";
+import type { Channel, Reservation } from "../state.ts";
 import type { World } from "../world.ts";
+import { balanceRows, l2Summary } from "./asset-json.ts";
 import { forceClosePlan, punishDryRun, punishJson, sweepDryRun } from "./protection.ts";
 import { parseParams, type Body } from "./requests.ts";
-import { balanceRows, channelJson, reservationJson } from "./sdk-json.ts";
+import { channelJson, reservationJson } from "./sdk-json.ts";
 
 const channelParams = z.object({ channel_id: z.string().optional() });
 const transactionParams = z.object({
@@ -22,7 +23,6 @@ const transactionParams = z.object({
 const isUnlocked = (world: World): boolean => !world.condition("wallet_locked") && !world.condition("wallet_absent");
 const isReady = (world: World): boolean => !world.condition("wallet_not_ready");
 const stateBackup = (world: World): object => ({ status: world.withholds("state_backup") ? "UNKNOWN" : "OK" });
-const satsSummary = (coins: Coin[]): object => ({ [PLAIN_SATS]: total(coins).toString() });
 
 function listedReservations(world: World): Reservation[] {
   const { reservations } = world.state.wallet;
@@ -43,8 +43,8 @@ function commitmentFacts(world: World, channel: Channel): object {
     csv_delay: channel.csvDelay,
     local_commitment_txid: channel.localCommitment,
     remote_commitment_txid: channel.remoteCommitment,
-    local_balance: balanceRows(channel.local),
-    remote_balance: balanceRows(channel.remote),
+    local_balance: balanceRows(balancesOf(channel, "local")),
+    remote_balance: balanceRows(balancesOf(channel, "remote")),
   };
 }
 
@@ -84,8 +84,8 @@ function safetySnapshot(world: World, body: Body): object {
     raw_status: channel.status,
     local_commitment_present: true,
     remote_commitment_present: true,
-    l2_spendable_balance: satsSummary(channel.utxosL2),
-    l2_pending_balance: satsSummary(channel.pendingUtxosL2),
+    l2_spendable_balance: l2Summary(channel.utxosL2),
+    l2_pending_balance: l2Summary(channel.pendingUtxosL2),
     punish_coverage: {
       status: revoked.length > 0 ? "COVERED" : "NO_REVOKED_REMOTE_STATE",
       covered_revoked_commitments: revoked.length,
@@ -100,8 +100,10 @@ function commitmentExport(world: World, body: Body): object {
   const channel = namedChannel(world, body);
   if (world.withholds("commitment_hex")) return commitmentFacts(world, channel);
   const halfSigned = (txid: string): string => hexOf(world.tx(txid), world.keys, world.keys.wallet);
+  const parents = [channel.localCommitment, channel.remoteCommitment].flatMap((txid) => world.tx(txid).before ?? []);
   return {
     ...commitmentFacts(world, channel),
+    prev_tx_hex: [...new Set(parents)].map(halfSigned),
     local_commitment_tx_hex: halfSigned(channel.localCommitment),
     remote_commitment_tx_hex: halfSigned(channel.remoteCommitment),
   };
@@ -129,7 +131,7 @@ function transactionStatus(world: World, body: Body): object {
   const handle = (params.reservation_id ?? params.transaction_id)?.toString();
   const reservation = listedReservations(world).find(({ id }) => id.toString() === handle);
   const named = params.tx_ids ?? (handle?.length === 64 ? [handle] : []);
-  const txids = [...new Set([...named, ...(reservation ? txidsOf(reservation) : [])])];
+  const txids = [...new Set([...named, ...(reservation ? txidsOf(world, reservation) : [])])];
   if (txids.length === 0) throw new WalletError("MISSING_RESERVATION_STATE", "reservation not found");
 
   const transactions = txids.map((txid) => visibility(world, txid));

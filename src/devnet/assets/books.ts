@@ -1,0 +1,51 @@
+import type { Asset, Range } from "../state.ts";
+
+export interface Ticker extends Asset {
+  deployTx: string;
+  maxSupply: bigint;
+  /** What one mint of a rune gives; 0 when it is closed to minting. */
+  mintAmount: bigint;
+  /** What has been minted so far. */
+  supply: bigint;
+}
+
+/** What an L1 output holds besides its sats. */
+export interface Contents {
+  runes: Map<string, bigint>;
+  /** The sats that ORDX is bound to. */
+  ranges: (Range & { name: string })[];
+  /** BRC-20 transfer inscriptions. One that has moved is `used`, and stays marked only where it landed. */
+  transfers: (Range & { name: string; amount: bigint; used: boolean })[];
+}
+
+export const noContents = (): Contents => ({ runes: new Map(), ranges: [], transfers: [] });
+
+/** All that has been read from the chain, mempool included. */
+export class Books {
+  readonly tickers = new Map<string, Ticker>();
+  /** By outpoint, spent or not. */
+  readonly contents = new Map<string, Contents>();
+  /** BRC-20 belongs to addresses. Each change names its transaction, so that an earlier block's view can be had. */
+  readonly movements: { txid: string; script: string; name: string; change: bigint }[] = [];
+  readonly #available = new Map<string, bigint>();
+
+  at(outpoint: string): Contents {
+    const contents = this.contents.get(outpoint) ?? noContents();
+    this.contents.set(outpoint, contents);
+    return contents;
+  }
+
+  /** A BRC-20 balance less what transfer inscriptions have set aside. */
+  available(script: string, name: string): bigint {
+    return this.#available.get(`${script} ${name}`) ?? 0n;
+  }
+
+  addAvailable(script: string, name: string, change: bigint): void {
+    this.#available.set(`${script} ${name}`, this.available(script, name) + change);
+  }
+
+  credit(txid: string, script: string, name: string, change: bigint): void {
+    this.movements.push({ txid, script, name, change });
+    this.addAvailable(script, name, change);
+  }
+}

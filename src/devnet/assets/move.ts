@@ -1,0 +1,137 @@
+import { carriersAt, selectL1 } from "../coins.ts";
+import { DUST, minerFee, shapeOf } from "../protocol.ts";
+import type { Carrier, Coin, Holding, Output, Tx } from "../state.ts";
+import { coinOf, idsOf, makeTx, total, unlessDust } from "../transaction.ts";
+import type { World } from "../world.ts";
+import { inscribe, inscriptionCost, transferInscription } from "./inscribe.ts";
+import { larger, lineUp, offsetOf, slice } from "./ranges.ts";
+import { runestoneOutput } from "./runestones.ts";
+import { boundSats, isBrc20, isRune, requireWholeSats, shortOf, sum } from "./units.ts";
+
+export interface Move {
+  kind: Tx["kind"];
+  item: Holding;
+  /** The address that holds the asset, and gets its change. */
+  from: string;
+  to: string;
+  /** The address whose plain coins pay for carriers, inscriptions and miners. */
+  payer: string;
+  feeRate: number;
+  /** What to take the asset from, when the channel's books and not the indexer say so. */
+  carriers?: Carrier[];
+  /** These follow the asset's inputs and outputs. */
+  inputs?: Coin[];
+  outputs?: Output[];
+}
+
+export interface Moved {
+  tx: Tx;
+  /** What must be broadcast first: an inscription's commit and reveal, or the making of a stub. */
+  before: Tx[];
+  drawn: Carrier[];
+  sent: Carrier;
+  kept: Carrier[];
+}
+
+function draw(item: Holding, carriers: Carrier[]): Carrier[] {
+  let held = 0n;
+  const last = carriers.findIndex(({ amount }) => (held += amount) >= item.amount);
+  if (last < 0) throw shortOf(item, held);
+  return carriers.slice(0, last + 1);
+}
+
+/** A transfer inscription of just this amount if there is one; none means that one must be made. */
+function drawBrc20(world: World, { item, from, carriers }: Move): Carrier[] {
+  if (carriers) return [];
+  const ready = carriersAt(world, from, item).find(
+    ({ coin, amount }) => amount === item.amount && !world.assets.carried(coin).some(({ used }) => used),
+  );
+  if (ready) return [ready];
+  const available = world.assets.available(from, item);
+  if (available < item.amount) throw shortOf(item, available);
+  return [];
+}
+
+export const boundRanges = (carriers: Carrier[]): Carrier["ranges"] =>
+  lineUp(carriers.map(({ coin, ranges }) => ({ value: coin.value, ranges })));
+
+/** The sats of output 0 and of the asset's change, and of the stub that must go in front to lift output 0 above dust. */
+function divide(
+  world: World,
+  item: Holding,
+  drawn: Carrier[],
+  rest: bigint,
+): [sent: bigint, kept: bigint, stub: bigint] {
+  const coins = drawn.map(({ coin }) => coin);
+  const sats = total(coins);
+  if (rest <= 0n) {
+    const alone = coins.every((coin) => world.assets.carried(coin).length <= 1);
+    return [isBrc20(item) || (isRune(item) && alone) ? DUST : sats, 0n, 0n];
+  }
+  const cut = isRune(item) ? DUST : (offsetOf(boundRanges(drawn), boundSats(item)) ?? sats);
+  const stub = cut < DUST ? DUST : 0n;
+  return [cut + stub, larger(sats - cut, DUST), stub];
+}
+
+function makeStub(funds: Coin[], script: string, feeRate: number): { txs: Tx[]; coin: Coin; change: Coin[] } {
+  const change = total(funds) - DUST - minerFee(feeRate, shapeOf(funds, 2));
+  const outputs = [DUST, change].map((value) => ({ script, value }));
+  const tx = makeTx({ layer: "l1", kind: "stub", inputs: funds, outputs });
+  return { txs: [tx], coin: coinOf(tx, 0), change: [coinOf(tx, 1)] };
+}
+
+/**
+ * Moves an asset on L1 to output 0, with its change at output 1. Like the real wallet it looks after the named asset
+ * only: whatever else is on those coins goes where the sats or the default for runes take it.
+ */
+export function buildMove(world: World, move: Move): Moved {
+  const { item, from, to, payer, feeRate, inputs: others = [] } = move;
+  requireWholeSats(item);
+  const drawn = isBrc20(item) ? drawBrc20(world, move) : draw(item, move.carriers ?? carriersAt(world, from, item));
+  const coins = drawn.map(({ coin }) => coin);
+  const rest = sum(drawn.map(({ amount }) => amount)) - item.amount;
+  const [sentSats, keptSats, stub] = divide(world, item, drawn, rest);
+  const outputs = [{ script: to, value: sentSats }, ...unlessDust(from, keptSats), ...(move.outputs ?? [])];
+  const edicts = isRune(item) && rest > 0n ? [{ id: world.assets.runeId(item), amount: rest, output: 1 }] : [];
+  const runestone = edicts.length > 0 ? [runestoneOutput({ edicts })] : [];
+
+  const inscribing = drawn.length === 0;
+  const prepared = inscribing || stub > 0n;
+  const fee = (inputs: Pick<Coin, "script">[]): bigint =>
+    minerFee(feeRate, shapeOf(inputs, outputs.length + runestone.length + 1));
+  const funds = selectL1(
+    world,
+    0n,
+    (count) => {
+      const paying = Array.from({ length: count }, () => ({ script: payer }));
+      const shortfall = total(outputs) - total([...coins, ...others]);
+      if (!prepared) return shortfall + fee([...coins, ...others, ...paying]);
+      // The earlier transaction's change pays for this one, so it must not be dust.
+      const first = inscribing ? inscriptionCost(paying, feeRate, 0n) : minerFee(feeRate, shapeOf(paying, 2));
+      const made = [{ script: inscribing ? from : payer }, { script: payer }];
+      return first + larger(shortfall + fee([...made, ...coins, ...others]), 2n * DUST);
+    },
+    payer,
+  );
+
+  const order = { funds, to: from, feeRate };
+  const first = inscribing
+    ? inscribe(world.keys, { ...order, inscription: transferInscription(item) })
+    : prepared && makeStub(funds, payer, feeRate);
+  const inputs = first ? [first.coin, ...coins, ...others, ...first.change] : [...coins, ...others, ...funds];
+  const before = first ? first.txs : [];
+  const change = unlessDust(payer, total(inputs) - total(outputs) - fee(inputs));
+  const tx = makeTx({
+    layer: "l1",
+    kind: move.kind,
+    inputs,
+    outputs: [...outputs, ...change, ...runestone],
+    before: idsOf(before),
+  });
+
+  const ranges = boundRanges(drawn);
+  const sent = { coin: coinOf(tx, 0), amount: item.amount, ranges: slice(ranges, -stub, sentSats) };
+  const kept =
+    rest > 0n ? [{ coin: coinOf(tx, 1), amount: rest, ranges: slice(ranges, sentSats - stub, keptSats) }] : [];
+  return { tx, before, drawn, sent, kept };
+}
