@@ -1,7 +1,9 @@
 import { randomInt } from "node:crypto";
 import { z } from "zod";
-import { mint } from "./faucet.ts";
+import { DEV_ASSETS, coinbase, confirmAlone, deployDevAssets } from "./assets/faucet.ts";
+import { fund } from "./faucet.ts";
 import { noFaults } from "./faults.ts";
+import { hashPassword } from "./services/wallet-keys.ts";
 import { STATE_VERSION, chainSchema, stateSchema, withheldSchema, type Party, type State } from "./state.ts";
 import { currentTime } from "./timeline.ts";
 import { World } from "./world.ts";
@@ -9,8 +11,7 @@ import { World } from "./world.ts";
 const VIRTUAL_EPOCH = Date.UTC(2026, 0, 1);
 const L1_BLOCK_MS = 600_000;
 const L2_BLOCK_MS = 3_000;
-/** Deeper than the deepest reorg, so that the wallet's first coins stay confirmed. */
-const L1_HISTORY = 100;
+const START_HEIGHT = 101;
 /** In several coins, because unconfirmed change cannot be spent and a careless caller must be able to send twice. */
 const WALLET_COINS: bigint[] = Array.from({ length: 10 }, () => 100_000n);
 
@@ -23,6 +24,7 @@ export const optionsSchema = z.strictObject({
   l2BlockMs: z.number().positive().optional(),
   csvDelay: z.int().min(1).max(0xffff).optional(),
   withhold: z.array(withheldSchema).optional(),
+  walletPunishes: z.boolean().optional(),
   from: stateSchema.optional(),
 });
 export type DevnetOptions = z.input<typeof optionsSchema>;
@@ -37,7 +39,7 @@ export function genesis(options: Options): World {
     version: STATE_VERSION,
     chain: options.chain ?? "devnet",
     seed: options.seed ?? randomInt(2 ** 47),
-    settings: { l1BlockMs: L1_BLOCK_MS, l2BlockMs: L2_BLOCK_MS, csvDelay: 144, withhold: [] },
+    settings: { l1BlockMs: L1_BLOCK_MS, l2BlockMs: L2_BLOCK_MS, csvDelay: 144, withhold: [], walletPunishes: false },
     now,
     clockOffset: options.time === "flowing" ? 0 : null,
     lastId: 0,
@@ -46,16 +48,25 @@ export function genesis(options: Options): World {
     l2: { height: 1, entries: {}, nextBlockAt: null },
     wallet: newcomer(),
     core: newcomer(),
+    previous: null,
     backup: null,
+    passwordHash: hashPassword("devnet"),
+    secretsGiven: 0,
+    serverCommitments: [],
+    retained: null,
+    published: [],
     withdrawals: [],
+    deployments: [],
     evicted: [],
     delayed: [],
     faults: noFaults(),
     requests: [],
   });
   const coins = WALLET_COINS.map((value) => ({ script: world.keys.walletScript, value }));
-  mint(world, coins);
-  world.l1.mine(L1_HISTORY, now);
+  confirmAlone(world, coinbase(world, coins));
+  deployDevAssets(world);
+  for (const asset of DEV_ASSETS) fund(world, { layer: "btc_l1", asset, amount: "1000000" });
+  world.l1.mine(START_HEIGHT - world.l1.height, now);
   return world;
 }
 
@@ -75,6 +86,7 @@ export function configure(state: State, options: Options): void {
   settings.l2BlockMs = options.l2BlockMs ?? settings.l2BlockMs;
   settings.csvDelay = options.csvDelay ?? settings.csvDelay;
   settings.withhold = options.withhold ?? settings.withhold;
+  settings.walletPunishes = options.walletPunishes ?? settings.walletPunishes;
   if (options.time === "virtual") state.clockOffset = null;
   if (options.time === "flowing") state.clockOffset ??= state.now - Date.now();
 }

@@ -1,5 +1,8 @@
 export const PLAIN_SATS = "::";
 export const DUST = 330n;
+export const BRC20_STUB = 2_000n;
+/** The size that every reveal pays for, whatever its envelope. */
+export const REVEAL_VBYTES = 160n;
 export const L2_FEE = 10n;
 export const MANAGE_FEE = 10_000n;
 export const COMMITMENT_FEE = 10_000n;
@@ -10,6 +13,8 @@ export const DEFAULT_FEE_RATE = 1;
 
 /** Channel statuses. */
 export const CS = {
+  CLOSED_UNEXPECTED: -2,
+  CLOSED_FORCELY: -1,
   CLOSED: 0,
   FUNDING_BROADCASTED: 1,
   FUNDING_CONFIRMED: 2,
@@ -18,6 +23,9 @@ export const CS = {
   CLOSING_STARTED: 7,
   CLOSING_DEANCHOR_BROADCASTED: 8,
   CLOSING_BROADCASTED: 10,
+  FORCE_BROADCASTED: 12,
+  FORCE_CONFIRMED: 13,
+  SWEEP_BROADCASTED: 14,
   READY: 16,
 } as const;
 
@@ -38,12 +46,18 @@ export const RS = {
   SPLICINGOUT_BROADCASTED: 0x303,
   ACTION_TX_BROADCASTED: 0x2401,
   ACTION_TX_CONFIRMED: 0x2402,
+  ACTION_RUNNING: 0x2403,
 } as const;
 
 export interface Shape {
   multisigInputs?: number;
   taprootInputs?: number;
   outputs: number;
+}
+
+export function shapeOf(inputs: { script: string }[], outputs: number): Shape {
+  const taprootInputs = inputs.filter(({ script }) => script.startsWith("5120")).length;
+  return { taprootInputs, multisigInputs: inputs.length - taprootInputs, outputs };
 }
 
 /** The miner fee by the SDK's size estimate, in which every output weighs as much as a P2WSH one. */
@@ -67,6 +81,11 @@ export type ErrorCode =
   | "CHAIN_MISMATCH"
   | "UNSUPPORTED_OPERATION"
   | "MISSING_RESERVATION_STATE"
+  | "MISSING_PUNISH_COVERAGE"
+  | "MISSING_L1_TX_STATUS"
+  | "BROADCAST_FAILED"
+  | "INVALID_PASSWORD"
+  | "WALLET_EXISTS"
   | "CORE_NODE_UNAVAILABLE";
 
 /** A failure that the wallet reports to its caller, as opposed to a defect in the devnet. */

@@ -25,9 +25,11 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
       const digest = unsigned.hashForWitnessV0(index, fromHex(witnessScript), input.value, Transaction.SIGHASH_ALL);
       return toHex(scripts.signature.encode(sign(digest, secret, { prehash: false }), Transaction.SIGHASH_ALL));
     };
-    if (tx.revoked) {
-      const { height, witnessScript } = tx.revoked;
-      return [ecdsa(witnessScript, keys.revocation("remote", height)), "01", witnessScript];
+    if (tx.claim) {
+      const { side, height, witnessScript, revoked } = tx.claim;
+      if (revoked) return [ecdsa(witnessScript, keys.revocation(side, height)), "01", witnessScript];
+      if (side === "local") return [ecdsa(witnessScript, keys.wallet), "", witnessScript];
+      return ["", ...keys.contract.signers.map((key) => ecdsa(witnessScript, key)), "", witnessScript];
     }
     const multisig = keys.multisigFor(input.script);
     if (multisig) {
@@ -37,8 +39,13 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
     }
     const spentScripts = tx.inputs.map(({ script }) => fromHex(script));
     const spentValues = tx.inputs.map(({ value }) => value);
-    const digest = unsigned.hashForWitnessV1(index, spentScripts, spentValues, Transaction.SIGHASH_DEFAULT);
-    return [toHex(schnorr.sign(digest, keys.walletOutputKey().secret, NO_AUX))];
+    const signature = ({ secret }: KeyPair, leafHash?: Uint8Array): string => {
+      const digest = unsigned.hashForWitnessV1(index, spentScripts, spentValues, Transaction.SIGHASH_DEFAULT, leafHash);
+      return toHex(schnorr.sign(digest, secret, NO_AUX));
+    };
+    if (tx.tapscript === undefined) return [signature(keys.outputKey(input.script))];
+    const { leafHash, controlBlock } = keys.envelope(tx.tapscript);
+    return [signature(keys.inscriber, leafHash), tx.tapscript, controlBlock];
   });
 }
 
