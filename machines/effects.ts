@@ -1,26 +1,34 @@
 import { fromPromise, StateMachine, type AnyActorLogic, type AnyStateMachine } from "xstate";
-import type { Reply, Request } from "./model/attempt.ts";
+import type { Answer, Instruction, Reply, Request } from "./model/attempt.ts";
 import type { Evidence, Query } from "./model/evidence.ts";
 
-/** The two things that a machine can ask of the world. */
+/** What a machine can ask of the world. */
 export interface Effects {
   /** May be repeated. A source that cannot be reached is a value in the evidence, not a rejection. */
   observe(query: Query): Promise<Evidence>;
   /** Moves money, and is never repeated. */
   send(request: Request): Promise<Reply>;
+  /** May be repeated, and resolves whatever goes wrong. */
+  instruct(instruction: Instruction): Promise<Answer>;
 }
 
-const unprovided = (name: string): Promise<never> =>
+export const unprovided = (name: string): Promise<never> =>
   Promise.reject(new Error(`The "${name}" actor is not provided. Wrap the machine in withEffects().`));
 
 export const observe = fromPromise<Evidence, Query>(() => unprovided("observe"));
 export const send = fromPromise<Reply, Request>(() => unprovided("send"));
+export const instruct = fromPromise<Answer, Instruction>(() => unprovided("instruct"));
+
+/** XState gives a named guard no type for the event of the invoke that it follows. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller names the invoke's output
+export const outputOf = <T>(event: object): T => (event as { output: T }).output;
 
 /** A machine and all its children with the effects filled in, for `createActor`. Such an actor is not durable. */
 export function withEffects<M extends AnyStateMachine>(machine: M, effects: Effects): M {
   const actors: Record<string, AnyActorLogic> = {
     observe: fromPromise<Evidence, Query>(({ input }) => effects.observe(input)),
     send: fromPromise<Reply, Request>(({ input }) => effects.send(input)),
+    instruct: fromPromise<Answer, Instruction>(({ input }) => effects.instruct(input)),
   };
   for (const [name, logic] of Object.entries(machine.implementations.actors)) {
     if (logic instanceof StateMachine) actors[name] = withEffects(logic as AnyStateMachine, effects);

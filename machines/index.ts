@@ -1,14 +1,25 @@
 import type { AnyStateMachine } from "xstate";
 import { OPERATIONS } from "./operations/index.ts";
+import { punish } from "./operations/punish.ts";
+import { sweep } from "./operations/sweep.ts";
 import { gate } from "./steps/gate.ts";
 import { tracking } from "./steps/tracking.ts";
 import { unknownResult } from "./steps/unknown-result.ts";
+import { drill } from "./workflows/drill.ts";
 import { enter } from "./workflows/enter.ts";
 import { exit } from "./workflows/exit.ts";
+import { forceClose } from "./workflows/force-close.ts";
+import { recover } from "./workflows/recover.ts";
+import { watch } from "./workflows/watch.ts";
 
 export { withEffects, type Effects } from "./effects.ts";
 
+/** The machines that take one order, by its kind. */
+export const STEPS = { ...OPERATIONS, punish, sweep };
+
 /** Every machine, by its id. */
 export const machines: Record<string, AnyStateMachine> = Object.fromEntries(
-  [enter, exit, ...Object.values(OPERATIONS), gate, unknownResult, tracking].map((machine) => [machine.id, machine]),
+  [enter, exit, recover, forceClose, drill, watch, ...Object.values(STEPS), gate, unknownResult, tracking].map(
+    (machine) => [machine.id, machine],
+  ),
 );

@@ -1,22 +1,26 @@
 import { EventEmitter } from "node:events";
 import { z } from "zod";
 import { machines } from "../machines/index.ts";
-import type { Decision, Request } from "../machines/model/attempt.ts";
+import type { Decision, Instruction, Reply, Request } from "../machines/model/attempt.ts";
 import type { Query } from "../machines/model/evidence.ts";
+import type { ChannelWatch } from "../machines/workflows/watch.ts";
 import { withLateArrivals } from "./actions/arrivals.ts";
 import type { Context } from "./actions/context.ts";
 import { ACTIONS } from "./actions/index.ts";
+import type { Preview } from "./actions/itinerary.ts";
 import { mandateOf } from "./actions/policy.ts";
-import type { Preview } from "./actions/propose.ts";
 import type { StpReport } from "./actions/report.ts";
 import { decisionSchema, resetMarks, resolveOperation } from "./actions/resolve.ts";
 import { verdictsOf } from "./actions/steps.ts";
 import { foreignReservations, type ForeignReservation } from "./actions/strangers.ts";
+import { watchChannel, watchOptionsSchema } from "./actions/watching.ts";
 import { openContext, type Configuration } from "./config/open.ts";
 import { parseOrExplain } from "./errors.ts";
 import { observe } from "./evidence/observe.ts";
+import { approve } from "./kit/approvals.ts";
 import type { Desk } from "./kit/desk.ts";
-import { intentIdSchema } from "./kit/intents.ts";
+import { holderOf } from "./kit/hold.ts";
+import { intentIdSchema, loadIntent } from "./kit/intents.ts";
 import { Operations, type Reported } from "./kit/operations.ts";
 import { prepare, viewOf, type Prepared } from "./kit/prepare.ts";
 import { findAction } from "./kit/registry.ts";
@@ -48,9 +52,13 @@ interface Events {
   progress: [report: Report];
   /** The store or the policy broke, and the operation was left as it was last saved. */
   halt: [operationId: string, error: unknown];
+  /** While `watch` runs: the channel's state, or what is wrong with it, has changed. */
+  channel: [seen: ChannelWatch];
 }
 
 const executeSchema = z.strictObject({ intent_id: intentIdSchema });
+const idIn = (intentId: string): string =>
+  parseOrExplain(intentIdSchema, intentId, "invalid_input", "The intent's id is not valid");
 const waitSchema = z.strictObject({
   timeout: z
     .number()
@@ -64,6 +72,7 @@ export class Engine extends EventEmitter<Events> {
   private readonly desk: Desk<Context, StpReport>;
   private readonly operations: Operations<Context, StpReport>;
   private readonly calls = new Set<Promise<unknown>>();
+  private readonly closing = new AbortController();
   private closed: Promise<void> | undefined;
 
   private constructor(context: Context, clock: Clock) {
@@ -80,7 +89,8 @@ export class Engine extends EventEmitter<Events> {
     };
     const effects = {
       observe: { once: false, run: (query: unknown) => observe(context, query as Query) },
-      send: { once: true, run: (request: unknown) => context.wallet.send(request as Request) },
+      send: { once: true, run: (request: unknown) => this.send(request as Request) },
+      instruct: { once: false, run: (instruction: unknown) => context.wallet.instruct(instruction as Instruction) },
     };
     this.operations = new Operations(
       this.desk,
@@ -116,7 +126,19 @@ export class Engine extends EventEmitter<Events> {
 
   /** Plans an action and lists every refusal in `policy`. Nothing is sent. */
   prepare(action: string, input: unknown = {}): Promise<Intent> {
-    return this.call(async () => viewOf(await prepare(this.desk, action, input)) as Intent);
+    return this.call(async () => viewOf(this.desk, await prepare(this.desk, action, input)) as Intent);
+  }
+
+  /** An intent as `prepare` gave it. */
+  intent(intentId: string): Promise<Intent> {
+    return this.call(
+      async () => viewOf(this.desk, await this.desk.store.transact((tx) => loadIntent(tx, idIn(intentId)))) as Intent,
+    );
+  }
+
+  /** A person's approval of one intent's terms, until it expires. Never offer it to an agent. */
+  approve(intentId: string): Promise<void> {
+    return this.call(() => approve(this.desk, idIn(intentId)));
   }
 
   /** Carries an intent out, once. Executing it again gives the same operation. */
@@ -149,6 +171,25 @@ export class Engine extends EventEmitter<Events> {
     });
   }
 
+  /** Watches the channel until `signal` aborts or the engine closes: punishes, sweeps, and drives operations on. */
+  watch(options: { signal?: AbortSignal; once?: boolean } = {}): Promise<ChannelWatch | null> {
+    return this.call(() => {
+      const { signal, once } = parseOrExplain(
+        watchOptionsSchema,
+        options,
+        "invalid_input",
+        "The options of watch are not valid",
+      );
+      const stop = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
+      return watchChannel(this.desk, this.operations, { signal: stop, once }, (seen) =>
+        queueMicrotask(() => this.emit("channel", seen)),
+      ).catch((error: unknown) => {
+        if (stop.aborted) return null;
+        throw error;
+      });
+    });
+  }
+
   /** A person's decision on an operation that the evidence cannot settle. Never offer it to an agent. */
   resolve(operationId: string, decision: Decision, wait: Wait = {}): Promise<Report> {
     return this.waiting(wait, async (signal) => {
@@ -166,10 +207,18 @@ export class Engine extends EventEmitter<Events> {
   /** Leaves unfinished operations safe to resume. A send that is under way is seen through first. */
   close(): Promise<void> {
     return (this.closed ??= (async () => {
+      this.closing.abort();
       await this.operations.close();
       await Promise.allSettled(this.calls);
       await this.desk.store.close();
     })());
+  }
+
+  /** Another operation may have taken the wallet over since the gate passed. */
+  private async send(request: Request): Promise<Reply> {
+    const { store, clock, context } = this.desk;
+    const holds = (await store.transact(holderOf)) === request.operationId;
+    return holds ? context.wallet.send(request) : { result: "unsent", at: clock.now() };
   }
 
   private async settle(id: string, signal: AbortSignal): Promise<Report> {

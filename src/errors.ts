@@ -8,7 +8,14 @@ export interface Refusal {
 }
 
 /** Sato Kit's error codes. */
-export type ErrorCode = "unknown_tool" | "invalid_input" | "policy_refused" | "not_configured" | "error";
+export type ErrorCode =
+  | "unknown_tool"
+  | "invalid_input"
+  | "policy_refused"
+  | "approval_required"
+  | "approval_denied"
+  | "not_configured"
+  | "error";
 
 /** An error whose message names the cause and the next step. */
 export class EngineError extends Error {

@@ -58,6 +58,14 @@ export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
 /** A service's own answer that it cannot do something, as opposed to no answer. */
 export class ServiceRefusal extends Error {}
 
+/** `null` only for the service's own words that it has no such thing. */
+export function unless(words: RegExp): (error: unknown) => null {
+  return (error) => {
+    if (error instanceof ServiceRefusal && words.test(error.message)) return null;
+    throw error;
+  };
+}
+
 const envelopeSchema = z.object({ code: z.number(), msg: z.string().optional() });
 
 /** For the indexers and nodes, which answer `{code, msg, ...}`. */

@@ -1,5 +1,6 @@
 export { machines, withEffects, type Effects } from "../machines/index.ts";
 export type { Decision } from "../machines/model/attempt.ts";
+export type { ChannelWatch } from "../machines/workflows/watch.ts";
 export type { PolicyInput } from "./actions/policy.ts";
 export type { Services } from "./config/services.ts";
 export {

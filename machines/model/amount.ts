@@ -27,6 +27,11 @@ export const most = (a: Amount, b: Amount): Amount => (below(a, b) ? b : a);
 /** What is left of `from`, never below zero. */
 export const spare = (from: Amount, ...amounts: Amount[]): Amount => most("0", minus(from, ...amounts));
 
+export const isMultipleOf = (amount: Amount, step: number): boolean => toScaled(amount) % (BigInt(step) * ONE) === 0n;
+/** The largest multiple of `step` that is not above the amount. */
+export const floorTo = (amount: Amount, step: number): Amount =>
+  fromScaled(toScaled(amount) - (toScaled(amount) % (BigInt(step) * ONE)));
+
 /** The amount that a count of an asset's smallest units stands for. */
 export const fromUnits = (units: bigint, decimals: number): Amount =>
   fromScaled(units * 10n ** BigInt(DECIMALS_MAX - decimals));

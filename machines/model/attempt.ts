@@ -1,9 +1,10 @@
 import type { Refusal } from "./codes.ts";
-import type { Layer, TxRef } from "./evidence.ts";
+import type { Layer, Tx, TxRef } from "./evidence.ts";
 import type { Baseline, Limits, Move } from "./move.ts";
 
 export interface Request {
   id: string;
+  operationId: string;
   move: Move;
   channelId: string | null;
   /** The request must not leave after this. */
@@ -32,7 +33,16 @@ export interface Leg {
   required: number;
 }
 
-export type ChannelState = "NO_CHANNEL" | "READY_SAFE" | "READY_DEGRADED" | "UNSAFE";
+export type ChannelState =
+  | "NO_CHANNEL"
+  | "OPENING"
+  | "READY_SAFE"
+  | "READY_DEGRADED"
+  | "PEER_OFFLINE"
+  | "FORCE_CLOSING"
+  | "REMOTE_COMMIT_SEEN"
+  | "PUNISH_REQUIRED"
+  | "UNSAFE";
 
 /** What one read shows of an attempt. */
 export interface Sighting {
@@ -45,6 +55,12 @@ export interface Sighting {
   candidates: string[];
   /** The candidate taken as ours. It is kept through an eviction. */
   principal: { txid: string; inputs: string[]; attribution: "wallet" | "inferred" | "person" } | null;
+  /** There is a principal or, for a move that makes no transaction of its own, the wallet shows it. */
+  found: boolean;
+  /** The amount of the asset has been seen on a chain, and not only the transaction's shape. */
+  proven: boolean;
+  /** The wallet's outputs are being spent by a transaction that no indexer will name until it is mined. */
+  unmined: boolean;
   legs: Leg[];
   /** Every visible transaction that belongs to the move. */
   txs: TxRef[];
@@ -76,5 +92,19 @@ export interface Attempt {
   watchedMs: number;
   quietMs: number;
 }
+
+/** A call to the wallet that may be repeated. */
+export interface Instruction {
+  kind: "build_punish" | "broadcast_punish" | "build_sweep" | "broadcast_sweep" | "retain" | "broadcast_retained";
+  channelId: string;
+  commitment: NonNullable<Move["commitment"]>;
+  feeRate?: number;
+}
+
+export type Answer =
+  /** `txs` is empty where the wallet gives ids only. */
+  | { ok: true; txids: string[]; txs: Pick<Tx, "txid" | "inputs" | "outputs">[] }
+  /** `final` when asking again cannot help. */
+  | { ok: false; error: string; final: boolean };
 
 export type Decision = { decision: "applied"; txid: string } | { decision: "not_applied" } | { decision: "abandon" };

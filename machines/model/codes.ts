@@ -1,9 +1,17 @@
 /** `CS_READY` in the wallet's channel statuses. */
 export const CS_READY = 16;
+/** `CS_CLOSED`. Every status at or below it is that of a channel that has ended. */
+export const CS_CLOSED = 0;
+/** The last status of an opening channel that a closing one does not share. */
+export const CS_ANCHOR_BROADCASTED = 3;
 
 /** Why the engine stops. The specification's and the adapter contract's codes are kept as they are. */
 export type Code =
+  | "AMBIGUOUS_EVIDENCE"
+  | "AMOUNT_NOT_A_MULTIPLE"
   | "AMOUNT_TOO_SMALL"
+  | "ASSET_EXISTS"
+  | "ASSET_UNBACKED"
   | "ASSET_UNSUPPORTED"
   | "BALANCE_MISMATCH"
   | "CHAIN_MISMATCH"
@@ -13,10 +21,13 @@ export type Code =
   | "CHANNEL_NOT_READY"
   | "CHANNEL_POINT_SPENT"
   | "CHANNEL_POINT_UNCONFIRMED"
+  | "CLAIM_CONTESTED"
+  | "CLAIM_UNAVAILABLE"
   | "COMMITMENT_INVALID"
   | "COMMIT_HEIGHT_REGRESSED"
   | "CSV_DELAY_UNACCEPTABLE"
   | "DEADLINE_PASSED"
+  | "DRILL_REFUSED"
   | "EVIDENCE_CONTRADICTS"
   | "EXPAND_NOT_NEEDED"
   | "GATE_PASS_EXPIRED"
@@ -24,6 +35,7 @@ export type Code =
   | "INSUFFICIENT_CHANNEL_CAPACITY"
   | "INSUFFICIENT_L1_BALANCE"
   | "INSUFFICIENT_L1_FEE_BALANCE"
+  | "INSUFFICIENT_L2_FEE_BALANCE"
   | "INSUFFICIENT_SPENDABLE_BALANCE"
   | "INVALID_DESTINATION"
   | "L2_BALANCE_PENDING"
@@ -33,14 +45,21 @@ export type Code =
   | "MISSING_L2_UTXO_STATUS"
   | "MISSING_PEER_CHANNEL_STATE"
   | "MISSING_RESERVATION_STATE"
+  | "NOTHING_TO_RECOVER"
   | "NOT_APPLIED"
+  | "NO_COMMITMENT_ON_CHAIN"
+  | "NO_PROTECTION"
   | "NO_REMOTE_BALANCE"
+  | "PEER_ANSWERS"
   | "PEER_OFFLINE"
   | "PEER_STATE_MISMATCH"
   | "PUNISH_COVERAGE_MISSING"
   | "PUNISH_COVERAGE_UNKNOWN"
+  | "RECORD_STILL_NEEDED"
   | "RESERVATION_FAILED"
   | "RESERVATION_STUCK"
+  | "REVOKED_COMMITMENT_RISK"
+  | "REVOKED_COMMITMENT_SEEN"
   | "SAFETY_SNAPSHOT_REQUIRED"
   | "SEVERAL_CANDIDATES"
   | "SIGNATURE_INVALID"

@@ -1,6 +1,6 @@
 import type { Amount } from "./amount.ts";
 import type { Asset, AssetId, Balances } from "./asset.ts";
-import type { Baseline, Limits } from "./move.ts";
+import type { Baseline, ClaimKind, Limits, Move } from "./move.ts";
 
 export type Layer = "btc_l1" | "satoshinet";
 
@@ -24,7 +24,14 @@ export interface Reservation {
   id: string;
   type: string;
   state: "pending" | "finished" | "failed";
-  txs: TxRef[];
+  /** `field` is the wallet's name for the transaction. */
+  txs: (TxRef & { field?: string })[];
+}
+
+export interface Utxo {
+  outpoint: string;
+  sats: Amount;
+  assets: Balances;
 }
 
 export interface Channel extends Place {
@@ -42,6 +49,19 @@ export interface Channel extends Place {
   lastPaymentId: string | null;
 }
 
+/** The wallet's record of a channel that is not ready: opening, closing or closed. */
+export interface Dormant {
+  status: number;
+  point: string;
+  height: number;
+  csvDelay: number | null;
+  localCommitment: string | null;
+  remoteCommitment: string | null;
+}
+
+/** Who broadcasts a penalty or a sweep: the engine through the wallet, the wallet by itself, or nobody. */
+export type Actor = "engine" | "wallet" | "nobody";
+
 /** A `null` flag means that this wallet has no call that tells. */
 export interface Wallet extends Place {
   network: string;
@@ -53,6 +73,8 @@ export interface Wallet extends Place {
   /** Where the channel is or would be. It follows from the two keys, so it outlives a close. */
   channelPlace: Place | null;
   channel: Channel | null;
+  dormant: Dormant | null;
+  protection: Record<ClaimKind, Actor>;
   reservations: Reservation[];
 }
 
@@ -88,11 +110,17 @@ export interface Chain {
   indexed: number;
   /** What the wallet's own address holds, counting only indexed outputs. */
   balances: Balances;
+  /** The wallet's outputs, when the query's move spends only those. */
+  own: string[];
 }
 
 export interface ChainL1 extends Chain {
   /** The part of the wallet's plain sats that reservations hold. */
   lockedSats: Amount;
+  /** The wallet's outputs that carry the asset asked about. */
+  carriers: Utxo[];
+  /** What the channel's address holds of the assets in the channel's books. */
+  channelAssets: Balances;
   /** The spent ones among the channel's outputs and those that the query asked about. */
   spent: string[];
   /** The transaction that made the channel point; `null` when the chain does not have it. */
@@ -110,6 +138,8 @@ export interface Tx extends TxRef {
   /** `script` is known only where the witness reveals it, as a channel's does. */
   inputs: { outpoint: string; script: string | null }[];
   outputs: { script: string; sats: Amount; assets: Balances }[];
+  /** On L1 only the indexer knows an output's assets, and only from its confirmation until it is spent. */
+  assetsKnown: boolean;
   claimedBy: string | null;
 }
 
@@ -117,6 +147,42 @@ export interface LedgerEntry {
   direction: "ascending" | "descending";
   l2TxId: string;
   l1TxIds: string[];
+  /** The L1 outputs that ascended, or that a descent returned to the channel's address. */
+  outpoints: string[];
+  /** An old record of a descent, which does not list what it returned. */
+  legacy: boolean;
+  assets: Balances;
+}
+
+/** What lies at the channel's address outside the channel, and what the ledger says of it. */
+export interface Survey {
+  unmanaged: Utxo[];
+  ledger: LedgerEntry[];
+}
+
+/** A commitment that L1 shows. */
+export interface Closure {
+  txid: string;
+  /** `ours` is the wallet's own; the other two are the Core Node's. */
+  kind: "ours" | "current" | "revoked";
+  /** Whether the wallet holds a penalty for it. */
+  covered: boolean;
+  confirmations: number;
+  outputs: Spendable[];
+}
+
+export interface Spendable {
+  outpoint: string;
+  script: string;
+  sats: Amount;
+  spent: boolean;
+}
+
+/** How far the claim on a commitment has got. */
+export interface Claiming {
+  commitment: Pick<Closure, "confirmations" | "outputs"> | null;
+  /** The visible ones among the transactions asked about, and any other that took from the commitment for us. */
+  txs: Tx[];
 }
 
 /** What the chains show since a baseline. */
@@ -131,6 +197,11 @@ export interface ChannelMarks {
   height: number;
   point: string;
   remoteCommitment: string;
+  csvDelay: number;
+  /** Earlier channel points, whose commitments can be mined until the splice that spent them is final. */
+  former: string[];
+  /** Whether this life is known to be over. */
+  ended: boolean;
 }
 
 /** What the engine remembers, so that the wallet's word is never the only one. */
@@ -138,6 +209,12 @@ export interface Memory {
   channel: ChannelMarks | null;
   /** Superseded remote commitments that can still be mined and are not in the wallet's punish coverage. */
   uncovered: string[];
+  /** A request may have reached the Core Node at the present height, and revoked the wallet's commitment. */
+  doubted: boolean;
+  /** Earlier lives of the channel revoked every height below this; `null` when the engine did not see them. */
+  revokedBelow: number | null;
+  /** The operation that has taken the wallet over from the one that asks. */
+  displacedBy: string | null;
   /** When the L1 indexer first showed its present height. */
   tipSince: number;
   lateArrivals: { operationId: string; txid: string }[];
@@ -148,7 +225,10 @@ export interface Evidence {
   /** When the read began. */
   at: number;
   limits: Limits;
-  asset: Reading<Asset>;
+  /** The value is `null` when the indexer has no such asset. */
+  asset: Reading<Asset | null>;
+  /** Where the channel is, even while the wallet cannot say. */
+  channelPlace: Place | null;
   wallet: Reading<Wallet>;
   /** `null` with no channel. */
   safety: Reading<Safety> | null;
@@ -158,6 +238,10 @@ export interface Evidence {
   l2: Reading<ChainL2>;
   /** `null` when the query has no baseline. */
   activity: Reading<Activity> | null;
+  /** `null` unless the query asks. */
+  survey: Reading<Survey> | null;
+  claiming: Reading<Claiming> | null;
+  closure: Reading<Closure | null>;
   memory: Memory;
 }
 
@@ -167,4 +251,7 @@ export interface Query {
   channelId: string | null;
   asset: AssetId;
   since: { baseline: Baseline; txs: TxRef[]; outpoints: string[] } | null;
+  move?: Move;
+  survey?: boolean;
+  claim?: { commitment: string; txids: string[] };
 }

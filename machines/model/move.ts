@@ -1,6 +1,6 @@
 import type { Amount } from "./amount.ts";
 import type { AssetId, Balances } from "./asset.ts";
-import type { Place } from "./evidence.ts";
+import type { Dormant, Layer, Place } from "./evidence.ts";
 
 export type Network = "devnet" | "testnet" | "mainnet";
 export type Waiver = "state_backup" | "peer_state";
@@ -19,18 +19,59 @@ export interface Limits {
   staleMs: number;
 }
 
-export type MoveKind = "open" | "splicing_in" | "splicing_out" | "unlock" | "lock" | "lock_with_expand" | "close";
+/** A request that must reach the wallet once. */
+export type RequestKind =
+  | "open"
+  | "reopen"
+  | "rebuild"
+  | "restore"
+  | "clean_channel"
+  | "expand"
+  | "expand_all"
+  | "splicing_in"
+  | "splicing_out"
+  | "unlock"
+  | "lock"
+  | "lock_with_expand"
+  | "close"
+  | "force_close"
+  | "send_assets"
+  | "deploy_runes";
+/** Taking outputs of a commitment that is on L1. Repeating it is harmless. */
+export type ClaimKind = "punish" | "sweep";
+export type MoveKind = RequestKind | ClaimKind;
 
-/** One request to the wallet. */
-export interface Move {
-  kind: MoveKind;
+/** What a person has agreed to that the gate would otherwise refuse. */
+export type Consent = "peer_answers" | "coverage_missing" | "total_loss";
+
+export interface Etching {
+  symbol: string | null;
+  limit: Amount | null;
+  selfMint: boolean;
+  divisibility: number;
+}
+
+/** One step of a plan. */
+export interface Move<Kind extends MoveKind = RequestKind> {
+  kind: Kind;
   asset: AssetId;
   amount: Amount;
-  /** The recipient of an unlock or a splicing-out. */
   to: Place | null;
   feeRate: number;
   notes: { memo?: string; reason?: string; more?: string };
+  /** ORDX's units a sat. */
+  binding?: number;
+  /** Where a plain send happens. */
+  layer?: Layer;
+  /** The outputs at the channel's address that a recovery adopts. The wallet picks them; the gate checks its pick. */
+  subjects?: string[];
+  /** The commitment whose outputs are claimed. */
+  commitment?: { txid: string; height: number; csvDelay: number };
+  etching?: Etching;
+  consent?: Consent[];
 }
+
+export type AnyMove = Move<MoveKind>;
 
 /** What was agreed at `prepare` for the whole plan. */
 export interface Terms {
@@ -41,20 +82,24 @@ export interface Terms {
 }
 
 /** A move in its place in a plan. */
-export interface Order {
+export interface Order<Kind extends MoveKind = RequestKind> {
   terms: Terms;
-  move: Move;
+  move: Move<Kind>;
   step: number;
 }
 
 /** The name under which a step claims its transactions. */
-export const claimantOf = ({ terms, step }: Order): string => `${terms.operationId}/${step}`;
+export const claimantOf = ({ terms, step }: Order<MoveKind>): string => `${terms.operationId}/${step}`;
 
 /** The world just before a send, saved with the decision to send. */
 export interface Baseline {
   wallet: Place;
   channelPlace: Place | null;
-  channel: { point: string; height: number; local: Balances; remote: Balances } | null;
+  channel: { point: string; height: number; local: Balances; remote: Balances; commitment: string | null } | null;
+  dormant: Pick<Dormant, "status" | "point"> | null;
+  balancesL1: Balances;
+  /** For a move that spends only the wallet's own outputs: those on its layer that no reservation holds. */
+  own: string[];
   heightL1: number;
   heightL2: number;
   reservations: string[];

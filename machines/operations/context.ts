@@ -1,7 +1,7 @@
 import type { Attempt, Decision, Reply } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import type { Evidence } from "../model/evidence.ts";
-import { claimantOf, type Abandoned, type Order } from "../model/move.ts";
+import { claimantOf, type Abandoned, type MoveKind, type Order } from "../model/move.ts";
 import { refusalsOf, type Check } from "../rules/check.ts";
 import { objection, reconsider } from "../rules/reconcile.ts";
 import { patienceMs } from "../rules/timing.ts";
@@ -9,24 +9,32 @@ import type { GateInput, GateOutput } from "../steps/gate.ts";
 
 export type Ending = "confirmed" | "blocked" | "failed" | "abandoned";
 
-export interface OperationContext {
-  order: Order;
-  /** The request that is, or may be, with the wallet. */
-  attempt: Attempt | null;
-  /** The one before it, which a retry that never left falls back to. */
-  previous: Attempt | null;
+/** What every kind of step keeps, and hands to its workflow. */
+export interface StepContext {
+  order: Order<MoveKind>;
   attempts: number;
-  /** No retry may start after this. */
-  retryBy: number | null;
-  checks: Check[];
   refusals: Refusal[];
-  abandoned: Abandoned[];
   /** A person's latest decision. */
   resolution: { decision: Decision; reviewed: boolean; objection: Refusal | null } | null;
   ending: Ending | null;
 }
 
+export interface OperationContext extends StepContext {
+  order: Order;
+  /** The request that is, or may be, with the wallet. */
+  attempt: Attempt | null;
+  /** The one before it, which a retry that never left falls back to. */
+  previous: Attempt | null;
+  /** No retry may start after this. */
+  retryBy: number | null;
+  checks: Check[];
+  abandoned: Abandoned[];
+}
+
 export type OperationEvent = { type: "RECHECK" } | ({ type: "RESOLVE" } & Decision);
+
+export const decisionIn = (event: Decision): Decision =>
+  event.decision === "applied" ? { decision: "applied", txid: event.txid } : { decision: event.decision };
 
 type Change = Partial<OperationContext>;
 
@@ -65,6 +73,7 @@ export function beginAttempt(
   const { baseline, limits, sendBy } = pass;
   const request = {
     id: `${claimantOf(order)}/${attempts + 1}`,
+    operationId: order.terms.operationId,
     move: order.move,
     channelId: baseline.channelPlace?.address ?? null,
     sendBy,
@@ -95,7 +104,7 @@ export function dropAttempt({ previous }: OperationContext, reply: Reply): Chang
 export function giveUp(context: OperationContext): Change {
   const { order, attempt, abandoned } = context;
   const sighting = attempt?.sighting;
-  if (!attempt || !sighting || (sighting.principal && !sighting.replaced)) return {};
+  if (!attempt || !sighting || (sighting.found && !sighting.replaced)) return {};
   const mark: Abandoned = {
     requestId: attempt.request.id,
     operationId: order.terms.operationId,

@@ -1,5 +1,5 @@
 import { assign, setup } from "xstate";
-import { observe, send } from "../effects.ts";
+import { observe, outputOf, send } from "../effects.ts";
 import type { Decision, Reply } from "../model/attempt.ts";
 import type { Order } from "../model/move.ts";
 import { BOOKED } from "../rules/progress.ts";
@@ -12,6 +12,7 @@ import {
   asDecided,
   attemptOf,
   beginAttempt,
+  decisionIn,
   dropAttempt,
   gateInput,
   giveUp,
@@ -24,10 +25,6 @@ import {
   type OperationContext,
   type OperationEvent,
 } from "./context.ts";
-
-/** XState gives a named guard no type for the event of the invoke that it follows. */
-// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller names the invoke's output
-const outputOf = <T>(event: object): T => (event as { output: T }).output;
 
 const replied = (event: object, result: Reply["result"]): boolean => outputOf<Reply>(event).result === result;
 const judged = (event: object, verdict: (TrackingOutput | UnknownResultOutput)["verdict"]): boolean =>
@@ -85,9 +82,7 @@ const base = setup({
     noteNotApplied: assign({ refusals: ({ context }, why: string) => [notApplied(why), ...context.refusals] }),
     noteDecision: assign(({ context, event }) => {
       if (event.type !== "RESOLVE") return {};
-      const decision: Decision =
-        event.decision === "applied" ? { decision: "applied", txid: event.txid } : { decision: event.decision };
-      return { resolution: { decision, reviewed: context.attempt === null, objection: null } };
+      return { resolution: { decision: decisionIn(event), reviewed: context.attempt === null, objection: null } };
     }),
     review: assign(({ context, event }) => review(context, outputOf(event))),
     end: assign({ ending: (_, ending: Ending) => ending }),
@@ -143,7 +138,7 @@ export type OperationMachine = ReturnType<typeof defineOperation>;
 
 /** The statechart that every operation shares: gate, send once, then follow its own stages to the end. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- only XState can spell a machine's type
-export function defineOperation(id: string, description: string, stages: [Stage, ...Stage[]]) {
+export function defineOperation(id: string, description: string, stages: Stage[]) {
   return base.createMachine({
     id,
     version: "1",
@@ -194,7 +189,7 @@ export function defineOperation(id: string, description: string, stages: [Stage,
       following: {
         description: "Following the transactions",
         entry: "clearDoubts",
-        initial: stages[0].state,
+        initial: (stages[0] ?? SAFETY_SNAPSHOT).state,
         states: stageStates([...stages, SAFETY_SNAPSHOT]),
         on: resolvable,
       },

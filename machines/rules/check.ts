@@ -1,4 +1,5 @@
 import type { Code, Refusal } from "../model/codes.ts";
+import type { AnyMove, Consent } from "../model/move.ts";
 
 export type CheckId =
   | "deadline"
@@ -10,7 +11,6 @@ export type CheckId =
   | "l2_indexer"
   | "peer_online"
   | "asset"
-  | "inscriptions"
   | "fee_rate"
   | "channel_ready"
   | "channel_idle"
@@ -30,6 +30,13 @@ export type CheckId =
   | "peer_state"
   | "csv_delay"
   | "l2_pending"
+  | "asset_backing"
+  | "breach"
+  | "protection"
+  | "anchor_once"
+  | "recovery"
+  | "force_reason"
+  | "revocation"
   | "funds";
 
 /**
@@ -38,7 +45,8 @@ export type CheckId =
  */
 export type Remedy = "wait" | "later" | "fix";
 
-export type Blocking = { id: CheckId; status: "missing" | "failed"; remedy: Remedy } & Refusal;
+/** `consent` names what a person may agree to in order to go on regardless. */
+export type Blocking = { id: CheckId; status: "missing" | "failed"; remedy: Remedy; consent?: Consent } & Refusal;
 export type Check = { id: CheckId; status: "verified" | "attested" | "waived"; message: string } | Blocking;
 
 export const verified = (id: CheckId, message: string): Check => ({ id, status: "verified", message });
@@ -60,6 +68,12 @@ export const failed = (id: CheckId, remedy: Remedy, refusal: Refusal): Check => 
   remedy,
   ...refusal,
 });
+
+/** A failure that a person may overrule. */
+export const consented = (move: AnyMove, consent: Consent, id: CheckId, refusal: Refusal): Check =>
+  move.consent?.includes(consent)
+    ? { id, status: "waived", message: refusal.message }
+    : { id, status: "failed", remedy: "fix", consent, ...refusal };
 
 export const isBlocking = (check: Check): check is Blocking => check.status === "missing" || check.status === "failed";
 

@@ -1,10 +1,12 @@
 import { minus, plus, spare, times, type Amount } from "../model/amount.ts";
 import { balanceOf, SATS, type AssetId, type Balances } from "../model/asset.ts";
-import { valueOf, type Evidence } from "../model/evidence.ts";
+import { valueOf, type Evidence, type Utxo } from "../model/evidence.ts";
 
 // The wallet never exposes the Core Node's fee configuration, so these are the SDK's defaults and count as estimates.
 export const OPEN_FEE: Amount = "10000";
 export const OPEN_MIN: Amount = "40000";
+export const REOPEN_MIN: Amount = minus(OPEN_MIN, OPEN_FEE);
+export const DEPLOY_FEE: Amount = "10000";
 /** Plain sats that must stay on our side, to pay for a commitment. */
 export const COMMITMENT_RESERVE: Amount = "10000";
 export const COMMITMENT_FEE_RATE_MAX = 10;
@@ -28,16 +30,19 @@ export const l2Fee: Fee = { what: "SatoshiNet fee", sats: L2_FEE, estimate: fals
 export interface Position {
   l1: Balances;
   l2: Balances;
+  /** The wallet's L1 outputs that carry the asset in question. */
+  carriers: Utxo[];
   /** `inputs` counts the channel's L1 outputs, each of which a close or a splice pays for. */
   channel: { local: Balances; remote: Balances; inputs: number } | null;
 }
 
-export function positionOf(evidence: Evidence): Position | null {
+/** With `needsL2` false, SatoshiNet may be unreadable and counts as empty. */
+export function positionOf(evidence: Evidence, needsL2 = true): Position | null {
   const [wallet, l1, l2] = [valueOf(evidence.wallet), valueOf(evidence.l1), valueOf(evidence.l2)];
-  if (!wallet || !l1 || !l2) return null;
+  if (!wallet || !l1 || (needsL2 && !l2)) return null;
   const { channel } = wallet;
   const sides = channel && { local: channel.local, remote: channel.remote, inputs: channel.outpointsL1.length };
-  return { l1: l1.balances, l2: l2.balances, channel: sides };
+  return { l1: l1.balances, l2: l2?.balances ?? {}, carriers: l1.carriers, channel: sides };
 }
 
 export const credit = (balances: Balances, asset: AssetId, ...amounts: Amount[]): Balances => ({
@@ -49,6 +54,8 @@ export const debit = (balances: Balances, asset: AssetId, ...amounts: Amount[]):
   ...balances,
   [asset]: minus(balanceOf(balances, asset), ...amounts),
 });
+
+export const feesIn = (fees: Fee[]): Amount => plus(...fees.map(({ sats }) => sats));
 
 export const sidesOf = (position: Position): NonNullable<Position["channel"]> =>
   position.channel ?? { local: {}, remote: {}, inputs: 0 };

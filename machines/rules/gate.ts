@@ -1,12 +1,13 @@
 import { below, positive } from "../model/amount.ts";
 import { balanceOf, nameOf, quantity, SATS } from "../model/asset.ts";
-import { CS_READY, refusal } from "../model/codes.ts";
-import { txidOf, valueOf, type Channel, type Evidence, type Wallet } from "../model/evidence.ts";
-import type { Baseline, Move, Terms } from "../model/move.ts";
-import { attested, failed, isBlocking, missing, verified, type Check, type CheckId } from "./check.ts";
+import { CS_CLOSED, CS_READY, refusal } from "../model/codes.ts";
+import { valueOf, type Channel, type Evidence, type Wallet } from "../model/evidence.ts";
+import type { Move, MoveKind, Terms } from "../model/move.ts";
+import { attested, consented, failed, isBlocking, missing, verified, type Check, type CheckId } from "./check.ts";
+import { checkBreach } from "./closure.ts";
 import { debit, positionOf } from "./economics.ts";
-import { MOVES } from "./moves/index.ts";
-import { notToChannel } from "./moves/shape.ts";
+import { notToChannel } from "./moves/funds.ts";
+import { isNegotiated, MOVES, usesL2 } from "./moves/index.ts";
 import { checkBackup, checkCsvDelay, checkPeer, checkSafety } from "./safety.ts";
 import { checkIndexers, checkWallet } from "./services.ts";
 
@@ -16,61 +17,106 @@ function checkDeadline({ deadline }: Terms, { at }: Evidence): Check {
   return failed("deadline", "fix", refusal("DEADLINE_PASSED", String(deadline), String(at), message));
 }
 
-function checkFeeRate({ feeRate }: Move, { limits: { feeRateMax } }: Evidence): Check {
-  if (feeRate <= feeRateMax) return verified("fee_rate", "The fee rate is within the policy.");
+function checkFeeRate({ feeRate, kind }: Move, { limits: { feeRateMax } }: Evidence): Check {
+  // A commitment's fee is already fixed.
+  if (feeRate <= feeRateMax || kind === "force_close")
+    return verified("fee_rate", "The fee rate is within the policy.");
   const message = `${feeRate} sat/vB is above the policy's max_fee_rate of ${feeRateMax}. Pass a lower fee_rate, or raise the limit.`;
   return failed("fee_rate", "fix", refusal("max_fee_rate", String(feeRateMax), String(feeRate), message));
 }
 
-function checkAsset(move: Move, { asset }: Evidence): Check[] {
+function checkAsset(move: Move, { asset }: Evidence): Check {
   const name = nameOf(move.asset);
-  const fits = asset.ok && (move.amount.split(".")[1] ?? "").length <= asset.value.decimals;
-  const unknown = `${move.amount} cannot be checked against the divisibility of ${name}.`;
-  const slow = `${name} may need inscriptions and extra confirmations, which the engine cannot follow. Use sats.`;
-  return [
-    fits
-      ? verified("asset", `${quantity(move.amount, move.asset)}.`)
-      : missing("asset", "fix", "ASSET_UNSUPPORTED", unknown),
-    move.asset === SATS
-      ? verified("inscriptions", "Plain sats need no inscription.")
-      : failed("inscriptions", "fix", refusal("ASSET_UNSUPPORTED", "sats", name, slow)),
-  ];
+  if (!asset.ok)
+    return missing(
+      "asset",
+      "later",
+      "ASSET_UNSUPPORTED",
+      `The indexer could not be asked about ${name} (${asset.error}).`,
+    );
+  if (move.kind === "deploy_runes") {
+    const taken = refusal(
+      "ASSET_EXISTS",
+      "a new name",
+      name,
+      `${asset.value?.id ?? name} exists already. Choose another name.`,
+    );
+    return asset.value ? failed("asset", "fix", taken) : verified("asset", `${name} is not taken.`);
+  }
+  const fits = asset.value?.id === move.asset && (move.amount.split(".")[1] ?? "").length <= asset.value.decimals;
+  const unknown = refusal(
+    "ASSET_UNSUPPORTED",
+    "a known asset",
+    name,
+    `The indexer does not know ${name} with that many decimals.`,
+  );
+  return fits ? verified("asset", `${quantity(move.amount, move.asset)}.`) : failed("asset", "fix", unknown);
 }
 
-function checkReady(move: Move, { channel, channelPlace, reservations }: Wallet, { channelId }: Terms): Check {
+function checkReady(
+  move: Move,
+  { channel, channelPlace, dormant, reservations }: Wallet,
+  { channelId }: Terms,
+): Check[] {
+  const refuse = (remedy: "fix" | "later", ...why: Parameters<typeof refusal>): Check[] => [
+    failed("channel_ready", remedy, refusal(...why)),
+  ];
   if (channelId && channelPlace && channelId !== channelPlace.address) {
     const message = `${channelId} is not this wallet's channel, which is at ${channelPlace.address}. Leave channel_id out.`;
-    return failed("channel_ready", "fix", refusal("CHANNEL_NOT_READY", channelPlace.address, channelId, message));
+    return refuse("fix", "CHANNEL_NOT_READY", channelPlace.address, channelId, message);
   }
-  if (move.kind === "open") {
-    if (!channel) return attested("channel_ready", "The wallet has no channel yet.");
-    const message = `The wallet already has the channel ${channel.address}. Use stp.enter to add to it.`;
-    return failed("channel_ready", "fix", refusal("CHANNEL_EXISTS", "no channel", channel.address, message));
+  if (!isNegotiated(move)) return [];
+  const status = channel?.status ?? dormant?.status ?? CS_CLOSED;
+  if (status > CS_CLOSED && status !== CS_READY) {
+    return refuse(
+      "later",
+      "CHANNEL_NOT_READY",
+      "CS_READY",
+      String(status),
+      `The channel is opening or closing, at status ${status}. Wait for that to end.`,
+    );
   }
-  if (channel?.status === CS_READY) return attested("channel_ready", `${channel.address} is CS_READY.`);
-  const message = channel
-    ? `The channel's status is ${channel.status}, not CS_READY.`
-    : `The wallet has no ready channel${channelId ? ` ${channelId}` : ""}. Open one with stp.open, then try again.`;
-  // A channel that is opening is not listed, but its reservation is.
+  if (MOVES[move.kind].needs === "no_channel") {
+    if (!channel) return [attested("channel_ready", "The wallet has no channel yet.")];
+    return refuse(
+      "fix",
+      "CHANNEL_EXISTS",
+      "no channel",
+      channel.address,
+      `The wallet already has the channel ${channel.address}. Use stp.enter to add to it.`,
+    );
+  }
+  if (channel?.status === CS_READY) return [attested("channel_ready", `${channel.address} is CS_READY.`)];
+  // A wallet may not list a channel that is opening, but it lists the reservation.
   const remedy = reservations.some((it) => it.state === "pending") ? "later" : "fix";
-  return failed(
-    "channel_ready",
+  return refuse(
     remedy,
-    refusal("CHANNEL_NOT_READY", "CS_READY", String(channel?.status ?? "none"), message),
+    "CHANNEL_NOT_READY",
+    "CS_READY",
+    "none",
+    "The wallet has no ready channel. Open one with stp.open, then try again.",
   );
 }
 
 /** The wallet does not block a second operation while a splice is unconfirmed, so the engine must. */
-function checkIdle({ reservations }: Wallet): Check {
-  const pending = reservations.filter((it) => it.state === "pending").map((it) => `${it.type} ${it.id}`);
-  if (pending.length === 0) return attested("channel_idle", "The wallet has no unfinished reservation.");
-  const message = `The wallet is still working on ${pending.join(", ")}. Wait for that to finish.`;
-  return failed("channel_idle", "later", refusal("CHANNEL_BUSY", "no reservation", pending.join(", "), message));
+function checkIdle(move: Move, { reservations }: Wallet, { memory }: Evidence): Check {
+  const busy = (what: string, message: string): Check =>
+    failed("channel_idle", "later", refusal("CHANNEL_BUSY", "idle", what, message));
+  if (memory.displacedBy)
+    return busy(memory.displacedBy, `The operation ${memory.displacedBy} has taken the wallet over.`);
+  const pending = reservations
+    .filter((it) => it.state === "pending")
+    .map((it) => `${it.type} ${it.id}`)
+    .join(", ");
+  // A reservation that will never finish is often the very reason for a way out.
+  if (!pending || MOVES[move.kind].needs === "own")
+    return attested("channel_idle", "No unfinished reservation is in the way.");
+  return busy(pending, `The wallet is still working on ${pending}. Wait for that to finish.`);
 }
 
-function checkLateArrival({ memory }: Evidence): Check {
-  const [late] = memory.lateArrivals;
-  if (!late) return verified("late_arrival", "No request that was given up has turned up.");
+function checkLateArrival(move: Move, { memory }: Evidence): Check {
+  const [late] = MOVES[move.kind].needs === "own" ? [] : memory.lateArrivals;
+  if (!late) return verified("late_arrival", "No request that was given up is in the way.");
   const message =
     `A request of ${late.operationId} that was given up seems to have been carried out after all, as ${late.txid}. ` +
     `A person must look before more is sent: stp resolve ${late.operationId}.`;
@@ -89,26 +135,49 @@ function checkPending(move: Move, { pendingL2, spendableL2 }: Channel): Check {
 
 function checkUtxos(move: Move, wallet: Wallet, evidence: Evidence): Check {
   if (!wallet.lockedUtxos) return attested("utxos_unlocked", "This wallet does not tell; it is left to the wallet.");
-  const position = positionOf(evidence);
+  const position = positionOf(evidence, usesL2(move));
   const lockedSats = valueOf(evidence.l1)?.lockedSats ?? "0";
   const count = (l1: NonNullable<typeof position>["l1"]): number =>
     position ? MOVES[move.kind].refuse(move, { ...position, l1 }).length : 0;
   const needsLocked = position && count(debit(position.l1, SATS, lockedSats)) > count(position.l1);
-  const held = [...(wallet.channel?.outpointsL1 ?? []), ...(wallet.channel?.outpointsL2 ?? [])].find((outpoint) =>
-    wallet.lockedUtxos?.includes(outpoint),
+  const channel = isNegotiated(move) ? wallet.channel : null;
+  const held = [...(channel?.outpointsL1 ?? []), ...(channel?.outpointsL2 ?? [])].find((it) =>
+    wallet.lockedUtxos?.includes(it),
   );
   if (!held && !needsLocked) return attested("utxos_unlocked", "No output that this needs is reserved.");
   const what = held ?? `${quantity(lockedSats)} on L1`;
-  const message = `A reservation holds ${what}, which this needs. Wait for it to finish.`;
-  return failed("utxos_unlocked", "later", refusal("UTXO_LOCKED", "unlocked", what, message));
+  return failed(
+    "utxos_unlocked",
+    "later",
+    refusal("UTXO_LOCKED", "unlocked", what, `A reservation holds ${what}, which this needs. Wait for it to finish.`),
+  );
+}
+
+const DEPOSITS: MoveKind[] = [
+  "open",
+  "reopen",
+  "rebuild",
+  "expand",
+  "expand_all",
+  "splicing_in",
+  "lock",
+  "lock_with_expand",
+];
+
+function checkProtection({ kind }: Move, { protection: { punish, sweep } }: Wallet, { limits }: Evidence): Check {
+  const said = `Punishing is up to ${punish}, and sweeping to ${sweep}.`;
+  if (limits.network !== "mainnet" || !DEPOSITS.includes(kind) || ![punish, sweep].includes("nobody"))
+    return attested("protection", said);
+  const message = `${said} Real money is not put in a channel that cannot be defended. Use a wallet that can.`;
+  return failed("protection", "fix", refusal("NO_PROTECTION", "the engine or the wallet", "nobody", message));
 }
 
 /** While these block, balances are in motion and a shortage may pass. */
 const IN_MOTION: CheckId[] = ["l1_indexer", "l2_indexer", "channel_idle", "channel_point", "l2_pending"];
 
 function checkFunds(move: Move, wallet: Wallet, evidence: Evidence, earlier: Check[]): Check[] {
-  const position = positionOf(evidence);
-  if (!position || (move.kind === "open") !== (position.channel === null)) return [];
+  const position = positionOf(evidence, usesL2(move));
+  if (!position || earlier.some((check) => check.id === "channel_ready" && isBlocking(check))) return [];
   const refusals = [...notToChannel(move, wallet.channelPlace), ...MOVES[move.kind].refuse(move, position)];
   const remedy = earlier.some((check) => isBlocking(check) && IN_MOTION.includes(check.id)) ? "later" : "fix";
   return refusals.length > 0
@@ -116,32 +185,55 @@ function checkFunds(move: Move, wallet: Wallet, evidence: Evidence, earlier: Che
     : [verified("funds", "The balances cover the amount and the fees.")];
 }
 
+/** A cooperative close is the way out of a channel that has lost a penalty, so a person may allow it. */
+function forClose(move: Move, checks: Check[]): Check[] {
+  const gap = checks.filter(isBlocking).find((it) => it.rule === "PUNISH_COVERAGE_MISSING");
+  if (!gap) return checks;
+  const others = checks.filter((it) => it !== gap && !(isBlocking(it) && it.observed === "READY_DEGRADED"));
+  return [
+    ...others,
+    consented(move, "coverage_missing", gap.id, refusal(gap.rule, gap.limit, gap.observed, gap.message)),
+  ];
+}
+
 function checkChannel(move: Move, { channel, backedUp }: Wallet, evidence: Evidence): Check[] {
+  const { needs } = MOVES[move.kind];
+  const breach = checkBreach(evidence);
+  if (!isNegotiated(move) || (needs === "no_channel" && channel)) return [];
   // A channel that could not be used afterwards is not worth its opening fee.
-  if (move.kind === "open") return channel ? [] : [checkBackup(backedUp, evidence.limits), checkPeer(null, evidence)];
-  if (!channel) return [];
+  if (needs === "no_channel") return [...breach, checkBackup(backedUp, evidence.limits), checkPeer(null, evidence)];
+  if (!channel) return breach;
+  const safety = checkSafety(channel, evidence);
   // A close is the way out of a channel with a bad delay, and does not depend on it.
-  const csv = move.kind === "close" ? [] : [checkCsvDelay(channel, evidence.limits)];
-  return [...checkSafety(channel, evidence), ...csv, checkPending(move, channel)];
+  const checks = move.kind === "close" ? forClose(move, safety) : [...safety, checkCsvDelay(channel, evidence.limits)];
+  return [...breach, ...checks, checkPending(move, channel)];
 }
 
 /** Every check that stands before a move. A check is left out only when one that it rests on already blocks. */
 export function runChecks(move: Move, terms: Terms, evidence: Evidence): Check[] {
+  const unneeded: (CheckId | false)[] = [
+    !usesL2(move) && "l2_indexer",
+    !isNegotiated(move) && move.kind !== "deploy_runes" && "peer_online",
+  ];
+  const services = [...checkWallet(evidence, terms.wallet), ...checkIndexers(evidence)].filter(
+    ({ id }) => !unneeded.includes(id),
+  );
   const checks = [
     checkDeadline(terms, evidence),
-    ...checkWallet(evidence, terms.wallet),
-    ...checkIndexers(evidence),
-    ...checkAsset(move, evidence),
+    ...services,
+    checkAsset(move, evidence),
     checkFeeRate(move, evidence),
-    checkLateArrival(evidence),
+    checkLateArrival(move, evidence),
   ];
   const wallet = valueOf(evidence.wallet);
   if (wallet?.address !== terms.wallet) return checks;
   checks.push(
-    checkReady(move, wallet, terms),
-    checkIdle(wallet),
+    ...checkReady(move, wallet, terms),
+    checkIdle(move, wallet, evidence),
     checkUtxos(move, wallet, evidence),
+    checkProtection(move, wallet, evidence),
     ...checkChannel(move, wallet, evidence),
+    ...(MOVES[move.kind].checks?.(move, wallet, evidence) ?? []),
   );
   return [...checks, ...checkFunds(move, wallet, evidence, checks)];
 }
@@ -150,20 +242,4 @@ export function runChecks(move: Move, terms: Terms, evidence: Evidence): Check[]
 export function mayWait(checks: Check[], begun: boolean): boolean {
   const remedies = checks.filter(isBlocking).map((check) => check.remedy);
   return !remedies.includes("fix") && (begun || !remedies.includes("later") || remedies.includes("wait"));
-}
-
-export function baselineOf(evidence: Evidence): Baseline | null {
-  const [wallet, l1, l2] = [valueOf(evidence.wallet), valueOf(evidence.l1), valueOf(evidence.l2)];
-  if (!wallet || !l1 || !l2) return null;
-  const { channel } = wallet;
-  const outpoints = [...(channel?.outpointsL1 ?? []), ...(channel?.outpointsL2 ?? []), ...l2.channelOutpoints];
-  return {
-    wallet: { address: wallet.address, script: wallet.script },
-    channelPlace: wallet.channelPlace,
-    channel: channel && { point: channel.point, height: channel.height, local: channel.local, remote: channel.remote },
-    heightL1: l1.indexed,
-    heightL2: l2.indexed,
-    reservations: wallet.reservations.map((it) => it.id),
-    txids: [...new Set([...outpoints.map(txidOf), ...(channel?.lastPaymentId ? [channel.lastPaymentId] : [])])],
-  };
 }

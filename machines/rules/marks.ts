@@ -1,5 +1,9 @@
+import { CS_CLOSED } from "../model/codes.ts";
 import { valueOf, type ChannelMarks, type Evidence } from "../model/evidence.ts";
 import { readsAgree } from "./safety.ts";
+
+/** Reorgs are assumed to be no deeper than this. */
+export const REORG_DEPTH_MAX = 6;
 
 type Read = Pick<Evidence, "wallet" | "safety" | "l1">;
 
@@ -7,19 +11,29 @@ type Read = Pick<Evidence, "wallet" | "safety" | "l1">;
 export function marksOf({ wallet, safety }: Read, life: number): ChannelMarks | null {
   const [channel, snapshot] = [valueOf(wallet)?.channel, valueOf(safety)];
   if (!channel || !snapshot?.remoteCommitment || !readsAgree(channel, snapshot)) return null;
-  return { life, height: channel.height, point: channel.point, remoteCommitment: snapshot.remoteCommitment };
+  const { height, point, csvDelay } = channel;
+  return { life, height, point, csvDelay, remoteCommitment: snapshot.remoteCommitment, former: [], ended: false };
 }
 
 /** The marks after a read. The height never falls within one life of a channel. */
 export function advanceMarks(marks: ChannelMarks | null, read: Read): ChannelMarks | null {
-  const seen = marksOf(read, marks?.life ?? 0);
-  if (!seen || !marks) return marks ?? seen;
-  if (seen.point !== marks.point) {
-    const l1 = valueOf(read.l1);
-    // Without L1, a splice cannot be told from a new life, or from an old backup.
-    if (!l1?.pointTx || l1.spent.includes(seen.point)) return marks;
-    // A splice spends the channel's own output; a new life is funded from outside, once the old point is gone.
-    if (!l1.pointTx.spendsChannel && l1.spent.includes(marks.point)) return { ...seen, life: marks.life + 1 };
+  const [seen, wallet, l1] = [marksOf(read, marks?.life ?? 0), valueOf(read.wallet), valueOf(read.l1)];
+  if (!marks) return seen;
+  if (!seen) {
+    const gone = !!wallet && !wallet.channel && !!l1?.spent.includes(marks.point);
+    const over = (wallet?.dormant?.status ?? CS_CLOSED) <= CS_CLOSED || wallet?.dormant?.point !== marks.point;
+    return gone && over && !marks.ended ? { ...marks, ended: true } : marks;
   }
-  return seen.height > marks.height && seen.remoteCommitment !== marks.remoteCommitment ? seen : marks;
+  const live = !!l1?.pointTx && !l1.spent.includes(seen.point);
+  if (live && marks.ended) return { ...seen, life: marks.life + 1 };
+  if (seen.point !== marks.point) {
+    // Without L1, a splice cannot be told from a new life, or from an old backup.
+    if (!live) return marks;
+    // A splice spends the channel's own output; a new life is funded from outside, once the old point is gone.
+    if (!l1.pointTx?.spendsChannel && l1.spent.includes(marks.point)) return { ...seen, life: marks.life + 1 };
+  }
+  const final = seen.point === marks.point && (l1?.pointTx?.confirmations ?? 0) > REORG_DEPTH_MAX;
+  const former = final ? [] : [...marks.former, ...(seen.point === marks.point ? [] : [marks.point])];
+  if (seen.height > marks.height && seen.remoteCommitment !== marks.remoteCommitment) return { ...seen, former };
+  return final && marks.former.length > 0 ? { ...marks, former } : marks;
 }

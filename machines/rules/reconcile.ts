@@ -16,7 +16,7 @@ export const isQuiet = (it: Sighting): boolean =>
   it.peer !== "moved" &&
   !it.pointSpent &&
   !it.reservation &&
-  !it.principal &&
+  !it.found &&
   it.candidates.length === 0;
 
 /** The pause before the next read of an unknown result: even while proof builds up, and slower otherwise. */
@@ -75,11 +75,12 @@ export function doubts({ sighting: it, reply }: Sighted): Refusal[] {
   if (it.wallet === "baseline" && it.peer === "moved") {
     const message =
       "The Core Node has moved on and the wallet has not, so the wallet's commitment may be revoked. " +
-      "Do not force close. Restore the wallet's state from the Core Node.";
+      "Do not force close. Use stp.recover.";
     return [refusal("PEER_STATE_MISMATCH", "both at the baseline", "the Core Node advanced", message)];
   }
   if (!isQuiet(it)) {
-    const message = "The channel has changed since the request was sent, but no transaction has the request's effect.";
+    const message =
+      "The wallet or its channel has changed since the request was sent, but no transaction has the request's effect.";
     return [refusal("CHANNEL_CHANGED", "the baseline", "changed", message)];
   }
   if (reply?.result === "accepted") {
@@ -117,7 +118,7 @@ export function objection(decision: Decision, attempt: Sighted): Refusal | null 
   }
   const finished = it.reservation?.named && !it.reservation.pending && !it.reservation.failed;
   const unexplained = (it.wallet === "moved" || it.pointSpent) && (it.gaps.length > 0 || it.booked === "yes");
-  if (finished || (unexplained && !it.replaced)) {
+  if (finished || (it.found && !it.replaced) || (unexplained && !it.replaced)) {
     return object(
       "the wallet advanced",
       "The wallet has moved on as if the request took effect. Wait, or use --abandon.",

@@ -1,8 +1,9 @@
-import type { ChannelState } from "../model/attempt.ts";
+import { below, plus } from "../model/amount.ts";
+import { assetsIn, balanceOf, quantity } from "../model/asset.ts";
 import { refusal, type Code } from "../model/codes.ts";
 import { valueOf, type Audit, type Channel, type Evidence, type Safety } from "../model/evidence.ts";
 import type { Limits, Waiver } from "../model/move.ts";
-import { attested, failed, isBlocking, missing, verified, type Check, type CheckId } from "./check.ts";
+import { attested, failed, missing, verified, type Check, type CheckId } from "./check.ts";
 
 /** The two reads of the channel describe one state. */
 export const readsAgree = (channel: Channel, safety: Safety): boolean =>
@@ -33,7 +34,7 @@ function checkHeight(channel: Channel, safety: Safety, { memory, l1 }: Evidence)
     channel.height < marks.height
       ? `The wallet is at commit height ${channel.height}, but was at ${marks.height}.`
       : `The wallet's commitment at height ${channel.height} does not follow the one seen at ${marks.height}.`;
-  const advice = "Its state may be revoked, so the channel is frozen. Restore the wallet's latest state.";
+  const advice = "Its state may be revoked, so the channel is frozen. Use stp.recover.";
   return failed(
     "commit_height",
     "fix",
@@ -63,7 +64,7 @@ function checkPoint(channel: Channel, evidence: Evidence): Check[] {
   if (!l1) return [];
   const spent = channel.outpointsL1.find((outpoint) => l1.spent.includes(outpoint));
   if (spent) {
-    const message = `${spent} is spent on L1, so the wallet's commitment cannot be mined. Find what spent it.`;
+    const message = `${spent} is spent on L1, so the wallet's commitment cannot be mined. Use stp.recover.`;
     return [failed("channel_point", "fix", refusal("CHANNEL_POINT_SPENT", "unspent", "spent", message))];
   }
   const [has, needs] = [l1.pointTx?.confirmations ?? 0, evidence.limits.confirmations];
@@ -82,6 +83,19 @@ function checkL2Outputs(channel: Channel, evidence: Evidence): Check[] {
   if (!absent) return [verified("l2_outputs", "The channel's SatoshiNet outputs are unspent.")];
   const message = `The wallet counts on ${absent}, which SatoshiNet does not show as unspent.`;
   return [missing("l2_outputs", "later", "MISSING_L2_UTXO_STATUS", message)];
+}
+
+/** What the books say of each asset must be at the channel's address on L1. A full BRC-20 exit can leave a remnant. */
+function checkBacking({ local, remote }: Channel, evidence: Evidence): Check[] {
+  const l1 = valueOf(evidence.l1);
+  const booked = (asset: string): string => plus(balanceOf(local, asset), balanceOf(remote, asset));
+  if (!l1 || assetsIn(local, remote).length === 0) return [];
+  const unbacked = assetsIn(local, remote).find((asset) => below(balanceOf(l1.channelAssets, asset), booked(asset)));
+  if (!unbacked) return [verified("asset_backing", "L1 shows every asset in the channel's books at its address.")];
+  const [has, needs] = [balanceOf(l1.channelAssets, unbacked), booked(unbacked)];
+  const message = `The channel's books hold ${quantity(needs, unbacked)}, and L1 shows ${has} at its address. A person must look.`;
+  const settled = !!l1.pointTx?.confirmations && l1.indexed >= l1.tip;
+  return [failed("asset_backing", settled ? "fix" : "later", refusal("ASSET_UNBACKED", needs, has, message))];
 }
 
 function checkCoverage({ coverage }: Safety, { memory }: Evidence): Check {
@@ -139,6 +153,7 @@ export function checkSafety(channel: Channel, evidence: Evidence): Check[] {
     ...checkAudit(safety.audit),
     ...checkPoint(channel, evidence),
     ...checkL2Outputs(channel, evidence),
+    ...checkBacking(channel, evidence),
     checkCoverage(safety, evidence),
     checkBackup(safety.backedUp, evidence.limits),
     checkPeer(channel, evidence),
@@ -153,16 +168,4 @@ export function checkCsvDelay({ csvDelay }: Channel, { csvDelayMin, csvDelayMax 
     `The channel's CSV delay is ${csvDelay} blocks, and the policy accepts ${range}. ` +
     'Close the channel, or change "csv_delay" in the policy.';
   return failed("csv_delay", "fix", refusal("CSV_DELAY_UNACCEPTABLE", range, String(csvDelay), message));
-}
-
-/** The channel's state, with the checks behind it. Evidence that contradicts is UNSAFE; a gap is READY_DEGRADED. */
-export function assessChannel(evidence: Evidence, services: Check[]): { state: ChannelState; checks: Check[] } {
-  const channel = valueOf(evidence.wallet)?.channel;
-  if (channel === null) return { state: "NO_CHANNEL", checks: services };
-  const own = channel ? [...checkSafety(channel, evidence), checkCsvDelay(channel, evidence.limits)] : [];
-  const checks = [...services, ...own];
-  const contradicted = own.some(
-    (check) => check.status === "failed" && (check.remedy === "fix" || check.id === "peer_state"),
-  );
-  return { state: contradicted ? "UNSAFE" : checks.some(isBlocking) ? "READY_DEGRADED" : "READY_SAFE", checks };
 }

@@ -1,5 +1,5 @@
 import { minus, positive } from "../model/amount.ts";
-import { balanceOf } from "../model/asset.ts";
+import { balanceOf, SATS } from "../model/asset.ts";
 import type { Attempt, Leg, Sighting } from "../model/attempt.ts";
 import { CS_READY, refusal, type Refusal } from "../model/codes.ts";
 import {
@@ -7,47 +7,25 @@ import {
   type Activity,
   type Evidence,
   type Query,
-  type Reservation,
   type Tx,
   type TxRef,
   type Wallet,
 } from "../model/evidence.ts";
 import { claimantOf, type Baseline, type Order } from "../model/move.ts";
+import { candidatesIn, choosePrincipal, findReservation, repliedTxs, unclaimed } from "./attribution.ts";
+import { freeOutputs } from "./baseline.ts";
+import { assessChannel } from "./channel-state.ts";
 import { refusalsOf } from "./check.ts";
-import { MOVES } from "./moves/index.ts";
+import { isNegotiated, layerOf, MOVES, usesL2 } from "./moves/index.ts";
 import { spendsFrom, type Scene } from "./moves/shape.ts";
-import { assessChannel } from "./safety.ts";
 import { checkIndexers, checkWallet } from "./services.ts";
-
-/** After a reorg, a new transaction can be mined this far below the baseline's tip. */
-const REORG_DEPTH_MAX = 6;
-
-export function isNew(tx: Tx, baseline: Baseline): boolean {
-  const floor = tx.layer === "btc_l1" ? baseline.heightL1 - REORG_DEPTH_MAX : baseline.heightL2;
-  return !baseline.txids.includes(tx.txid) && (tx.height === null || tx.height > floor);
-}
-
-/** The part of the activity that is new since the baseline and that nobody but `claimant` has claimed. */
-function unclaimed({ txs, ledger }: Activity, baseline: Baseline, claimant: string | null): Activity {
-  return { ledger, txs: txs.filter((tx) => isNew(tx, baseline) && (tx.claimedBy ?? claimant) === claimant) };
-}
-
-export function candidatesIn(activity: Activity, scene: Scene, claimant: string | null): Tx[] {
-  const rules = MOVES[scene.move.kind];
-  // An anchor pays the channel as a lock does; only the ledger tells them apart.
-  const crossings = activity.ledger.map((entry) => entry.l2TxId);
-  return unclaimed(activity, scene.baseline, claimant).txs.filter(
-    (tx) => tx.layer === rules.layer && !crossings.includes(tx.txid) && rules.hasEffect(tx, scene),
-  );
-}
-
-const repliedTxs = ({ reply }: Attempt): TxRef[] => (reply?.result === "accepted" ? reply.txs : []);
 
 /** What to read in order to follow an attempt. */
 export function queryFor({ terms, move }: Order, attempt: Attempt): Query {
-  const { layer } = MOVES[move.kind];
+  const layer = layerOf(move);
   const { sighting, vouched, baseline } = attempt;
-  const suspects = [vouched, sighting?.principal?.txid, ...(sighting?.candidates ?? [])];
+  const commitment = move.kind === "force_close" ? baseline.channel?.commitment : null;
+  const suspects = [vouched, commitment, sighting?.principal?.txid, ...(sighting?.candidates ?? [])];
   const txs = [
     ...suspects.flatMap((txid) => (txid ? [{ layer, txid }] : [])),
     ...repliedTxs(attempt),
@@ -61,83 +39,81 @@ export function queryFor({ terms, move }: Order, attempt: Attempt): Query {
     operationId: terms.operationId,
     channelId: terms.channelId,
     asset: move.asset,
+    move,
     since: { baseline, txs, outpoints },
   };
 }
 
-function findReservation(order: Order, attempt: Attempt, wallet: Wallet | null): [Reservation | undefined, boolean] {
-  const { reply, baseline, sighting } = attempt;
-  const fresh = (wallet?.reservations ?? []).filter(
-    (it) => !baseline.reservations.includes(it.id) && it.type === MOVES[order.move.kind].reservationType,
+function gapsIn({ terms, move }: Order, evidence: Evidence): Refusal[] {
+  const needed = ["wallet", "network", "service_ready", "l1_indexer", usesL2(move) && "l2_indexer"];
+  const gaps = refusalsOf(
+    [...checkWallet(evidence, terms.wallet), ...checkIndexers(evidence)].filter(({ id }) => needed.includes(id)),
   );
-  const id = reply?.result === "accepted" ? reply.reservationId : null;
-  const shares = (txids: (string | undefined)[]): Reservation | undefined =>
-    fresh.find((it) => it.txs.some(({ txid }) => txids.includes(txid)));
-  const replied = repliedTxs(attempt).map(({ txid }) => txid);
-  const named = id ? fresh.find((it) => it.id === id) : shares(replied);
-  if (named ?? id) return [named, true];
-  return [
-    shares([sighting?.principal?.txid]) ?? fresh.find((it) => it.id === sighting?.reservation?.id) ?? fresh[0],
-    false,
-  ];
-}
-
-function choosePrincipal(attempt: Attempt, candidates: Tx[], named: string[]): Sighting["principal"] {
-  const take = (tx: Tx | undefined, attribution: "wallet" | "inferred" | "person"): Sighting["principal"] =>
-    tx ? { txid: tx.txid, inputs: tx.inputs.map((input) => input.outpoint), attribution } : null;
-  const kept = attempt.sighting?.principal;
-  if (attempt.vouched) {
-    const vouched = candidates.find((tx) => tx.txid === attempt.vouched);
-    return take(vouched, "person") ?? (kept?.attribution === "person" && kept.txid === attempt.vouched ? kept : null);
-  }
-  if (kept) return kept;
-  if (named.length > 0) {
-    return take(
-      candidates.find((tx) => named.includes(tx.txid)),
-      "wallet",
-    );
-  }
-  return candidates.length === 1 ? take(candidates[0], "inferred") : null;
-}
-
-function gapsIn(order: Order, evidence: Evidence): Refusal[] {
-  const reached = checkWallet(evidence, order.terms.wallet).filter((check) =>
-    ["wallet", "network", "service_ready"].includes(check.id),
-  );
-  const gaps = refusalsOf([...reached, ...checkIndexers(evidence)]);
   if (evidence.activity?.ok === false && gaps.length === 0) {
-    const message = `The indexers could not list the channel's transactions (${evidence.activity.error}).`;
+    const message = `The indexers could not list the new transactions (${evidence.activity.error}).`;
     gaps.push(refusal("MISSING_L1_TX_STATUS", "evidence", "unknown", message));
   }
-  if (evidence.peer?.ok === false) {
-    const message = `The Core Node did not answer (${evidence.peer.error}).`;
-    gaps.push(refusal("MISSING_PEER_CHANNEL_STATE", "evidence", "unknown", message));
+  if (evidence.peer?.ok === false && isNegotiated(move)) {
+    gaps.push(
+      refusal(
+        "MISSING_PEER_CHANNEL_STATE",
+        "evidence",
+        "unknown",
+        `The Core Node did not answer (${evidence.peer.error}).`,
+      ),
+    );
   }
   return gaps;
 }
 
-function compare(
-  baseline: Baseline,
-  channel: { height: number; point: string } | null,
-  busy: boolean,
-): "baseline" | "moved" {
-  const same = channel?.height === baseline.channel?.height && channel?.point === baseline.channel?.point;
+const sameChannel = ({ channel: was }: Baseline, now: { height: number; point: string } | null): boolean =>
+  now?.height === was?.height && now?.point === was?.point;
+
+function compareWallet(wallet: Wallet, { move, baseline }: Scene, evidence: Evidence): Sighting["wallet"] {
+  const { needs } = MOVES[move.kind];
+  const busy = wallet.reservations.some(({ id, state }) => state === "pending" && !baseline.reservations.includes(id));
+  if (needs === "wallet") {
+    const free = freeOutputs(move, evidence);
+    return !free ? "unknown" : !busy && baseline.own.every((it) => free.includes(it)) ? "baseline" : "moved";
+  }
+  const same = sameChannel(baseline, wallet.channel) && wallet.dormant?.status === baseline.dormant?.status;
   return same && !busy ? "baseline" : "moved";
 }
 
-function bookedBy(wallet: Wallet, { move, baseline }: Scene): Sighting["booked"] {
+/** The Core Node has no say in a move that it does not sign. */
+function comparePeer({ move, baseline }: Scene, evidence: Evidence): Sighting["peer"] {
+  const peer = valueOf(evidence.peer);
+  if (!isNegotiated(move)) return "baseline";
+  return !peer
+    ? "unknown"
+    : sameChannel(baseline, peer.channel) && peer.reservations.length === 0
+      ? "baseline"
+      : "moved";
+}
+
+function bookedBy(wallet: Wallet, scene: Scene, evidence: Evidence): Sighting["booked"] {
+  const { move, baseline } = scene;
   const { channel } = wallet;
   const rules = MOVES[move.kind];
-  if (move.kind === "close") return channel && channel.point === baseline.channel?.point ? "not yet" : "yes";
+  if (rules.booked) return rules.booked(wallet, scene, evidence);
   if (channel?.status !== CS_READY) return "not yet";
-  const changes = rules.localChanges(move);
-  if (!baseline.channel || !changes) return "yes";
+  const heights = rules.heights(move);
+  if (!baseline.channel || heights === null) return "yes";
   const advanced = channel.height - baseline.channel.height;
   // Past our own heights, someone else has moved the balance too.
-  if (advanced !== rules.heights) return advanced > rules.heights ? "yes" : "not yet";
+  if (advanced !== heights) return advanced > heights ? "yes" : "not yet";
   const change = minus(balanceOf(channel.local, move.asset), balanceOf(baseline.channel.local, move.asset));
-  if (!changes.includes(change)) return "wrongly";
+  if (rules.localChanges?.(move)?.includes(change) === false) return "wrongly";
   return positive(balanceOf(channel.pendingL2, move.asset)) ? "not yet" : "yes";
+}
+
+/** The L1 indexer forgets an output's assets once it is spent, but the ledger keeps what crossed. */
+function amountSeen(tx: Tx | undefined, { ledger }: Activity, { move }: Scene): boolean {
+  if (move.asset === SATS || move.kind === "deploy_runes" || MOVES[move.kind].shown) return true;
+  const crossed = ledger.some(
+    (it) => !!tx && it.l1TxIds.includes(tx.txid) && balanceOf(it.assets, move.asset) === move.amount,
+  );
+  return !!tx?.assetsKnown || crossed;
 }
 
 const distinct = (txs: TxRef[]): TxRef[] => [
@@ -147,41 +123,57 @@ const distinct = (txs: TxRef[]): TxRef[] => [
 /** Reads the evidence for an attempt against its baseline. */
 export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sighting {
   const { baseline, sighting: before } = attempt;
-  const rules = MOVES[order.move.kind];
+  const { move } = order;
+  const rules = MOVES[move.kind];
   const read = valueOf(evidence.wallet);
   const wallet = read?.address === order.terms.wallet ? read : null;
-  const [l1, peer, seen] = [valueOf(evidence.l1), valueOf(evidence.peer), valueOf(evidence.activity)];
+  const [l1, seen] = [valueOf(evidence.l1), valueOf(evidence.activity)];
   const place = baseline.channelPlace ?? wallet?.channelPlace;
-  const scene: Scene = { move: order.move, baseline, channelScript: place?.script ?? "" };
+  const scene: Scene = { move, baseline, channelScript: place?.script ?? "" };
   const activity = unclaimed(seen ?? { txs: [], ledger: [] }, baseline, claimantOf(order));
   const txOf = (txid: string | null | undefined): Tx | undefined => activity.txs.find((tx) => tx.txid === txid);
 
-  const [reservation, reservationNamed] = findReservation(order, attempt, wallet);
+  const [reservation, reservationNamed] = findReservation(attempt, wallet);
   const namedTxs = [...repliedTxs(attempt), ...(reservationNamed ? (reservation?.txs ?? []) : [])];
-  const named = namedTxs.filter(({ layer }) => layer === rules.layer).map(({ txid }) => txid);
+  const named = namedTxs.filter(({ layer }) => layer === layerOf(move)).map(({ txid }) => txid);
   const candidates = candidatesIn(activity, scene, claimantOf(order));
   const principal = choosePrincipal(attempt, candidates, named);
-  const touches = (tx: Tx | undefined): boolean =>
-    !!tx && (spendsFrom(tx, scene.channelScript) || tx.outputs.some((it) => it.script === scene.channelScript));
+  const found = !!principal || (wallet ? !!rules.shown?.(wallet, scene) : !!before?.found);
+  const ours = txOf(principal?.txid);
 
-  const legs = rules.legs(principal?.txid ?? null, activity, scene).map((leg, index): Leg => {
-    const txid = leg.txid ?? before?.legs[index]?.txid ?? null;
-    const required = leg.layer === "btc_l1" ? evidence.limits.confirmations : 1;
-    const tx = txOf(txid);
+  const hints = { reservation: reservation?.txs ?? [], deployTx: valueOf(evidence.asset)?.deployTx ?? null };
+  const planned = seen || !before ? rules.legs(principal?.txid ?? null, activity, { ...scene, hints }) : before.legs;
+  const legs = planned.map(({ role, layer, ...leg }): Leg => {
+    const earlier = before?.legs.find((it) => it.role === role);
+    const txid = leg.txid ?? earlier?.txid ?? null;
+    const required = Math.max(
+      layer === "btc_l1" ? evidence.limits.confirmations : 1,
+      "required" in leg ? leg.required : (leg.atLeast ?? 0),
+    );
     // A read that failed neither confirms a transaction nor shows that it is gone.
-    const visible = seen ? !!tx : (before?.legs[index]?.visible ?? false);
-    return { ...leg, txid, visible, confirmations: Math.min(tx?.confirmations ?? 0, required), required };
+    const visible = seen ? !!txOf(txid) : !!earlier?.visible;
+    return { role, layer, txid, visible, confirmations: Math.min(txOf(txid)?.confirmations ?? 0, required), required };
   });
 
-  const displaced = !!seen && !txOf(principal?.txid) && !!principal?.inputs.some((it) => l1?.spent.includes(it));
+  // With the main transaction still to come, an inscription's commit or reveal is no sign of a wrong effect.
+  const allOut =
+    !move.subjects?.length &&
+    named.every(txOf) &&
+    (move.asset === SATS || !reservation || reservation.state !== "pending");
+  const touches = (tx: Tx | undefined): boolean =>
+    !!tx &&
+    (rules.needs === "wallet" ||
+      spendsFrom(tx, scene.channelScript) ||
+      tx.outputs.some((it) => it.script === scene.channelScript));
+  const astray = ours && !candidates.includes(ours) ? ours.txid : null;
+  const displaced = !!seen && !ours && !!principal?.inputs.some((it) => l1?.spent.includes(it));
   const conflictAt = displaced && l1 ? (before?.conflictAt ?? l1.tip) : null;
-  const pointSpent = !!baseline.channel && !!l1?.spent.includes(baseline.channel.point);
-  const busy = !!wallet?.reservations.some((it) => it.state === "pending");
   const assessed = assessChannel(evidence, checkIndexers(evidence));
   const belongs = principal && reservation?.txs.some(({ txid }) => txid === principal.txid) ? reservation.txs : [];
   // Real wallets drop a reservation when it finishes.
   const dropped = before?.reservation ?? null;
   const related = [...legs, ...namedTxs, ...belongs].flatMap(({ txid }) => txOf(txid) ?? []);
+  const working = reservation?.state === "pending" && move.kind !== "force_close";
 
   return {
     at: evidence.at,
@@ -189,6 +181,9 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
     gaps: gapsIn(order, evidence),
     candidates: candidates.map((tx) => tx.txid),
     principal,
+    found,
+    proven: (!!before?.proven && before.principal?.txid === principal?.txid) || amountSeen(ours, activity, scene),
+    unmined: baseline.own.some((it) => l1?.own.includes(it) && l1.spent.includes(it)),
     legs,
     txs: distinct([...(before?.txs ?? []), ...related]),
     reservation: reservation
@@ -199,18 +194,14 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
           named: reservationNamed,
         }
       : dropped && { ...dropped, pending: dropped.pending && !wallet },
-    misdirected: principal ? null : (named.find((txid) => touches(txOf(txid))) ?? null),
+    misdirected: found ? astray : ((allOut ? named.findLast((txid) => touches(txOf(txid))) : null) ?? null),
     conflictAt,
     // The indexer never names the spender, so a conflict counts once it has outlasted a block.
     replaced: conflictAt !== null && !!l1 && l1.tip > conflictAt,
-    wallet: wallet ? compare(baseline, wallet.channel, busy) : "unknown",
-    peer: peer ? compare(baseline, peer.channel, peer.reservations.length > 0) : "unknown",
-    pointSpent,
-    booked: wallet && reservation?.state !== "pending" ? bookedBy(wallet, scene) : "not yet",
-    channel: {
-      id: place?.address ?? null,
-      state: wallet ? assessed.state : "READY_DEGRADED",
-      problems: refusalsOf(assessed.checks),
-    },
+    wallet: wallet ? compareWallet(wallet, scene, evidence) : "unknown",
+    peer: comparePeer(scene, evidence),
+    pointSpent: isNegotiated(move) && !!baseline.channel && !!l1?.spent.includes(baseline.channel.point),
+    booked: wallet && !working ? bookedBy(wallet, scene, evidence) : "not yet",
+    channel: { id: place?.address ?? null, state: assessed.state, problems: assessed.problems },
   };
 }

@@ -3,7 +3,9 @@ import { observe } from "../effects.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { Baseline, Limits, Order } from "../model/move.ts";
 import { isBlocking, type Check, type CheckId } from "../rules/check.ts";
-import { baselineOf, mayWait, runChecks } from "../rules/gate.ts";
+import { baselineOf } from "../rules/baseline.ts";
+import { mayWait, runChecks } from "../rules/gate.ts";
+import { needsSurvey } from "../rules/moves/index.ts";
 import { backoffMs, passMs } from "../rules/timing.ts";
 
 export interface GateInput {
@@ -35,7 +37,7 @@ function judge({ order, read, begun }: GateContext, evidence: Evidence): Partial
     checks,
     // The splice that brings a pending asset keeps the channel busy a little longer, and that is waited for too.
     begun: begun || checks.some((check) => isBlocking(check) && check.id === "l2_pending"),
-    read: { firstAt: read?.firstAt ?? at, at, limits, baseline: baselineOf(evidence) },
+    read: { firstAt: read?.firstAt ?? at, at, limits, baseline: baselineOf(order.move, evidence) },
   };
 }
 
@@ -51,7 +53,6 @@ export const gate = setup({
     indexerUnavailable: blockedBy("l1_indexer", "l2_indexer"),
     peerOffline: blockedBy("peer_online"),
     assetUnknown: blockedBy("asset"),
-    needsInscriptions: blockedBy("inscriptions"),
     feeRateTooHigh: blockedBy("fee_rate"),
     channelNotReady: blockedBy("channel_ready"),
     channelBusy: blockedBy("channel_idle"),
@@ -73,6 +74,13 @@ export const gate = setup({
     csvUnacceptable: blockedBy("csv_delay"),
     l2Pending: blockedBy("l2_pending"),
     fundsShort: blockedBy("funds"),
+    unprotected: blockedBy("protection"),
+    claimDue: blockedBy("breach"),
+    assetUnbacked: blockedBy("asset_backing"),
+    wouldAnchorTwice: blockedBy("anchor_once"),
+    recoveryUnproven: blockedBy("recovery"),
+    peerStillAnswers: blockedBy("force_reason"),
+    mayBeRevoked: blockedBy("revocation"),
     mayClear: ({ context }) => mayWait(context.checks, context.begun),
   },
   delays: {
@@ -94,6 +102,8 @@ export const gate = setup({
           operationId: order.terms.operationId,
           channelId: order.terms.channelId,
           asset: order.move.asset,
+          move: order.move,
+          survey: needsSurvey(order.move),
           since: null,
         }),
         onDone: { target: "services", actions: assign(({ context, event }) => judge(context, event.output)) },
@@ -110,13 +120,14 @@ export const gate = setup({
         { guard: "indexerUnavailable", target: "held" },
         { guard: "peerOffline", target: "held" },
         { guard: "assetUnknown", target: "held" },
-        { guard: "needsInscriptions", target: "held" },
+        { guard: "unprotected", target: "held" },
         { target: "channel" },
       ],
     },
     channel: {
       description: "The channel is ready, and nothing else is using it",
       always: [
+        { guard: "claimDue", target: "held" },
         { guard: "channelNotReady", target: "held" },
         { guard: "channelBusy", target: "held" },
         { guard: "lateArrival", target: "held" },
@@ -131,10 +142,21 @@ export const gate = setup({
         { guard: "heightRegressed", target: "held" },
         { guard: "commitmentInvalid", target: "held" },
         { guard: "outputsNotLive", target: "held" },
+        { guard: "assetUnbacked", target: "held" },
         { guard: "punishUncovered", target: "held" },
         { guard: "notBackedUp", target: "held" },
         { guard: "peerDisagrees", target: "held" },
         { guard: "csvUnacceptable", target: "held" },
+        { target: "waysOut" },
+      ],
+    },
+    waysOut: {
+      description: "What a recovery or a force close needs of its own",
+      always: [
+        { guard: "wouldAnchorTwice", target: "held" },
+        { guard: "recoveryUnproven", target: "held" },
+        { guard: "peerStillAnswers", target: "held" },
+        { guard: "mayBeRevoked", target: "held" },
         { target: "funds" },
       ],
     },

@@ -1,11 +1,11 @@
 import { assign, setup } from "xstate";
 import { observe } from "../effects.ts";
 import type { Refusal } from "../model/codes.ts";
-import { obstacle, reached, walletLeftBehind } from "../rules/progress.ts";
+import { amountUnseen, obstacle, reached, walletLeftBehind } from "../rules/progress.ts";
 import { reconsider } from "../rules/reconcile.ts";
 import { queryFor } from "../rules/sighting.ts";
 import { backoffMs } from "../rules/timing.ts";
-import { anomalyGuards, anomalyTransitions, isSighted, when, type Watch } from "./watch.ts";
+import { anomalyGuards, anomalyTransitions, isSighted, when, type Watch } from "./anomalies.ts";
 
 export interface TrackingInput extends Watch {
   milestone: string;
@@ -27,10 +27,11 @@ export const tracking = setup({
     // A splicing-out or a close shows nothing on L1 until SatoshiNet has confirmed, so its reservation counts.
     noTrace: when(({ sighting, watchedMs, limits }) => {
       const expected = sighting.reservation?.pending && watchedMs < limits.settleMs;
-      return !sighting.principal && !expected;
+      return !sighting.found && !expected;
     }),
     milestoneReached: when<TrackingContext>((attempt, { milestone }) => reached(attempt, milestone)),
-    balanceWrong: when(({ sighting }) => sighting.booked === "wrongly"),
+    balanceWrong: when(({ sighting }) => sighting.booked === "wrongly" && sighting.gaps.length === 0),
+    amountUnseen: when(amountUnseen),
     walletLeftBehind: when(walletLeftBehind),
     pastDeadline: when(({ sighting }, { order }) => sighting.at >= order.terms.deadline),
   },
@@ -70,6 +71,7 @@ export const tracking = setup({
         { guard: "noTrace", target: "unbacked" },
         { guard: "milestoneReached", target: "reached" },
         { guard: "balanceWrong", target: "needsPerson" },
+        { guard: "amountUnseen", target: "needsPerson" },
         { guard: "walletLeftBehind", target: "needsPerson" },
         { guard: "pastDeadline", target: "needsPerson" },
         { target: "waiting" },

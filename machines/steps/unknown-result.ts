@@ -5,7 +5,7 @@ import type { Refusal } from "../model/codes.ts";
 import { anomaly, doubts, isQuiet, reconsider, watchPauseMs } from "../rules/reconcile.ts";
 import { queryFor } from "../rules/sighting.ts";
 import { patienceMs } from "../rules/timing.ts";
-import { anomalyGuards, anomalyTransitions, isSighted, when, type Watch } from "./watch.ts";
+import { anomalyGuards, anomalyTransitions, isSighted, when, type Watch } from "./anomalies.ts";
 
 export interface UnknownResultContext extends Watch {
   verdict: "applied" | "not_applied" | "unclear";
@@ -25,13 +25,14 @@ export const unknownResult = setup({
   actors: { observe },
   guards: {
     ...anomalyGuards,
-    oursFound: when(({ sighting }) => sighting.principal !== null),
+    oursFound: when(({ sighting }) => sighting.found),
     noTrace: when(({ sighting }) => isQuiet(sighting)),
     stillSettling: when(({ quietMs, limits }) => quietMs < limits.settleMs),
     walletSaidOk: when(({ reply }) => reply?.result === "accepted"),
     peerAtBaseline: when(({ sighting }) => sighting.peer === "baseline"),
     // An outage or a slow reservation gets longer than a change that everything agrees on.
-    mayYetShow: when(({ sighting, watchedMs, limits }) => {
+    mayYetShow: when(({ sighting, watchedMs, limits }, { order }) => {
+      if (sighting.unmined) return sighting.at < order.terms.deadline;
       const slow = sighting.gaps.length > 0 || sighting.reservation?.pending;
       return watchedMs < (slow ? patienceMs(limits) : limits.settleMs);
     }),

@@ -8,14 +8,21 @@ export const enter = workflow.createMachine({
   initial: "onL1",
   states: {
     onL1: {
-      description: "The asset is at the wallet's L1 address",
+      description: "The asset is on L1, at the wallet's address or the channel's",
       always: [
         { guard: "stepStopped", target: "stopped" },
         { guard: "noChannel", target: "opening" },
-        { target: "splicingIn" },
+        { guard: "closedChannel", target: "reopening" },
+        { guard: "oneAtChannelAddress", target: "expanding" },
+        { guard: "atChannelAddress", target: "expandingAll" },
+        { guard: "atWalletAddress", target: "splicingIn" },
+        { target: "inChannel" },
       ],
     },
     opening: runStep("open", "Opening a channel", "onL1"),
+    reopening: runStep("reopen", "Reopening the closed channel", "onL1"),
+    expanding: runStep("expand", "Taking in the output at the channel's address", "onL1"),
+    expandingAll: runStep("expand_all", "Taking in the outputs at the channel's address", "onL1"),
     splicingIn: runStep("splicing_in", "Splicing it into the channel", "inChannel"),
     inChannel: {
       description: "The asset is in the channel",
@@ -25,7 +32,7 @@ export const enter = workflow.createMachine({
         { target: "arrived" },
       ],
     },
-    unlocking: runStep("unlock", "Unlocking it to SatoshiNet", "inChannel"),
+    unlocking: runStep("unlock", "Unlocking it to SatoshiNet, after a few sats for the fee if need be", "inChannel"),
     arrived: { description: "The amount is where it was asked for", type: "final" },
     stopped,
   },

@@ -17,7 +17,7 @@ export const exit = workflow.createMachine({
         { target: "splicingOut" },
       ],
     },
-    unlocking: runStep("unlock", "Unlocking the few sats that the lock needs", "gathering"),
+    unlocking: runStep("unlock", "Unlocking the little that the lock needs", "gathering"),
     locking: runStep("lock", "Locking it into the channel", "gathering"),
     lockingWithExpand: runStep("lock_with_expand", "Locking it, and expanding the channel to fit", "gathering"),
     splicingOut: runStep("splicing_out", "Splicing it out to L1", "leftChannel"),

@@ -1,19 +1,22 @@
 import { assign, setup } from "xstate";
-import type { Move, MoveKind, Order, Terms } from "../model/move.ts";
-import type { OperationContext } from "../operations/context.ts";
+import { outputOf } from "../effects.ts";
+import type { AnyMove, MoveKind, Order, Terms } from "../model/move.ts";
+import type { StepContext } from "../operations/context.ts";
 import { OPERATIONS } from "../operations/index.ts";
+import { punish } from "../operations/punish.ts";
+import { sweep } from "../operations/sweep.ts";
 
 /** The moves are fixed at `prepare`, from where the asset was found. Each still passes its own gate. */
 export interface Plan {
   terms: Terms;
-  moves: Move[];
+  moves: AnyMove[];
 }
 
 export interface WorkflowContext extends Plan {
-  finished: OperationContext[];
+  finished: StepContext[];
 }
 
-export function nextOrder({ terms, moves, finished }: WorkflowContext): Order {
+export function nextOrder({ terms, moves, finished }: WorkflowContext): Order<MoveKind> {
   const move = moves[finished.length];
   if (!move) throw new Error("The plan has no step left.");
   return { terms, move, step: finished.length };
@@ -26,10 +29,17 @@ const nextIs =
 
 export const workflow = setup({
   types: { input: {} as Plan, context: {} as WorkflowContext, output: {} as WorkflowContext },
-  actors: OPERATIONS,
+  actors: { ...OPERATIONS, punish, sweep },
   guards: {
     stepStopped: ({ context }) => context.finished.some((step) => step.ending !== "confirmed"),
     noChannel: nextIs("open"),
+    closedChannel: nextIs("reopen"),
+    oneAtChannelAddress: nextIs("expand"),
+    atChannelAddress: nextIs("expand_all"),
+    atWalletAddress: nextIs("splicing_in"),
+    walletBehind: nextIs("restore"),
+    staleRecord: nextIs("clean_channel"),
+    anchoredWithoutChannel: nextIs("rebuild"),
     wantedOnSatoshiNet: nextIs("unlock"),
     lacksFeeOrRemoteBalance: nextIs("unlock"),
     onSatoshiNetAndFits: nextIs("lock"),
@@ -37,10 +47,7 @@ export const workflow = setup({
   },
   actions: {
     noteStep: assign({
-      finished: ({ context, event }) => [
-        ...context.finished,
-        (event as unknown as { output: OperationContext }).output,
-      ],
+      finished: ({ context, event }) => [...context.finished, outputOf<StepContext>(event)],
     }),
   },
 });

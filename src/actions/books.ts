@@ -1,19 +1,38 @@
 import type { Decision } from "../../machines/model/attempt.ts";
 import { claimantOf } from "../../machines/model/move.ts";
-import { abandonedMarks, claims } from "../evidence/records.ts";
+import { isNegotiated } from "../../machines/rules/moves/index.ts";
+import { abandonedMarks, channelMarks, claims, doubts } from "../evidence/records.ts";
 import type { Run } from "../runtime/records.ts";
 import type { Transaction } from "../store/store.ts";
 import { stepsOf, type StepView } from "./steps.ts";
 
 const claimedBy = (step: StepView | undefined): string[] =>
-  step?.attempt?.sighting?.principal ? step.attempt.sighting.txs.map(({ txid }) => txid) : [];
+  step?.attempt?.sighting?.found ? step.attempt.sighting.txs.map(({ txid }) => txid) : [];
+
+/** What a request may do to the channel is on record before it leaves, and struck out if it certainly did nothing. */
+async function noteRequest(tx: Transaction, step: StepView, was: StepView | undefined): Promise<void> {
+  const sent = step.attempts > (was?.attempts ?? 0);
+  const attempt = sent ? step.attempt : was?.attempt;
+  if (!attempt || (!sent && step.attempt?.request.id === attempt.request.id)) return;
+  const { id: requestId, move, channelId } = attempt.request;
+  const height = attempt.baseline.channel?.height;
+  if (height !== undefined && isNegotiated(move) && move.kind !== "close") {
+    if (sent) tx.put(doubts, requestId, { requestId, height });
+    else tx.delete(doubts, requestId);
+  }
+  // A rebuilding starts a new life on a channel point that nothing has spent.
+  const marks = move.kind === "rebuild" && channelId && (await tx.get(channelMarks, channelId));
+  if (marks) tx.put(channelMarks, channelId, { ...marks, ended: sent });
+}
 
 /** Saves what later operations must know of a step. Resolves to a person's decision, if the step upheld one. */
-export function recordStep(tx: Transaction, run: Run, before: Run | null): Promise<Decision | null> {
+export async function recordStep(tx: Transaction, run: Run, before: Run | null): Promise<Decision | null> {
   const earlier = before ? stepsOf(before.tree) : [];
   let upheld: Decision | null = null;
   for (const [index, step] of stepsOf(run.tree).entries()) {
     const was = earlier[index];
+    if (was?.ending) continue;
+    await noteRequest(tx, step, was);
     for (const txid of claimedBy(step)) {
       if (!claimedBy(was).includes(txid)) tx.archive(claims, txid, claimantOf(step.order));
     }
@@ -27,5 +46,5 @@ export function recordStep(tx: Transaction, run: Run, before: Run | null): Promi
     const { resolution } = step;
     if (resolution?.reviewed && !resolution.objection && !was?.resolution?.reviewed) upheld = resolution.decision;
   }
-  return Promise.resolve(upheld);
+  return upheld;
 }

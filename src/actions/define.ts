@@ -1,11 +1,13 @@
 import type { z } from "zod";
 import { PLAN_MS } from "../../machines/rules/timing.ts";
-import { OPERATIONS } from "../../machines/operations/index.ts";
+import { STEPS } from "../../machines/index.ts";
 import type { Action, OperationAction } from "../kit/action.ts";
 import { recordStep } from "./books.ts";
 import type { Context } from "./context.ts";
-import { propose, type Asked, type Itinerary, type Route } from "./propose.ts";
+import type { Itinerary } from "./itinerary.ts";
+import { propose, type Asked, type Route } from "./propose.ts";
 import { reportRun, type StpReport } from "./report.ts";
+import { stepsOf } from "./steps.ts";
 
 export type StpAction = Action<Context, StpReport>;
 
@@ -25,13 +27,13 @@ export function defineRead<Input extends z.ZodObject>(
 const launch: OperationAction["launch"] = (plan, { operationId, at }) => {
   const { machine, wallet, channelId, moves } = plan as Itinerary;
   const terms = { operationId, wallet, channelId, deadline: at + PLAN_MS };
-  const single = Object.values(OPERATIONS).some(({ id }) => id === machine);
+  const single = Object.values(STEPS).some(({ id }) => id === machine);
   return { machine, input: single ? { terms, move: moves[0], step: 0 } : { terms, moves } };
 };
 
 export function defineMoving<Input extends z.ZodObject, Terms extends Asked>(
   action: Described<Input> & { terms: (input: z.output<Input>, context: Context) => Terms | Promise<Terms> },
-  route: Route<NoInfer<Terms>>,
+  routeFor: (terms: NoInfer<Terms>) => Route<NoInfer<Terms>>,
 ): StpAction {
   const { id, title, description, input } = action;
   return {
@@ -41,9 +43,11 @@ export function defineMoving<Input extends z.ZodObject, Terms extends Asked>(
     description,
     input,
     terms: async (given, context) => action.terms(given as z.output<Input>, context),
-    propose: (terms, context) => propose(route, terms as Terms, context),
+    propose: (terms, context) => propose(routeFor(terms as Terms), terms as Terms, context),
     launch,
     report: (run, plan) => reportRun(run, plan as Itinerary),
+    // A claim can wait for days, and needs nothing of the wallet that another operation could take.
+    holds: ({ tree }) => !stepsOf(tree).at(-1)?.claim,
     onCommit: recordStep,
   };
 }

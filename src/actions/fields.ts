@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { parseAmount, type Amount, type Parsed } from "../../machines/model/amount.ts";
-import { parseAsset, type Asset } from "../../machines/model/asset.ts";
+import { parseAsset, type Asset, type AssetId } from "../../machines/model/asset.ts";
 import type { Place } from "../../machines/model/evidence.ts";
 import { parseAddress } from "../chain/addresses.ts";
+import { txidSchema } from "../chain/bytes.ts";
 import { EngineError, plainText } from "../errors.ts";
-import { readAsset } from "../evidence/observe.ts";
+import { reading } from "../evidence/sources.ts";
 import type { Context } from "./context.ts";
 
 const amount = z.union([z.string(), z.number()], {
@@ -22,6 +23,8 @@ export const fields = {
   to_l1_address: address.describe("The Bitcoin address to pay."),
   channel_id: address.optional().describe("The channel's address. Needed only if the wallet has several."),
   fee_rate: amount.optional().describe("Whole sat/vB. By default, the indexer's estimate."),
+  layer: z.enum(["btc_l1", "satoshinet"]).describe("Bitcoin L1 or SatoshiNet."),
+  commit_txid: txidSchema.describe("A commitment's txid. By default, the one on L1."),
   memo: note.describe("A note for the wallet."),
   reason: note.describe("Why this is done, for the wallet's records."),
   more: note.describe("Extra data for the wallet's records."),
@@ -41,17 +44,48 @@ export const addressIn = (field: string, typed: string, context: Context): Place
 export const channelIn = (typed: string | undefined, context: Context): string | null =>
   typed === undefined ? null : addressIn("channel_id", typed, context).address;
 
-export function assetIn(typed: string): Asset {
-  const asset = readAsset(take("asset", typed, parseAsset(typed)));
-  return take("asset", typed, asset.ok ? asset : { ok: false, reason: `cannot be moved (${asset.error})` });
-}
+export const assetNameIn = (typed: string): AssetId => take("asset", typed, parseAsset(typed));
 
-export function feeRateIn(typed: string | number | undefined): number | null {
-  if (typed === undefined) return null;
-  const value = Number(/^\s*\d{1,9}(\.0{1,2})?\s*$/.exec(String(typed))?.[0]);
+/** The asset as the indexer names it, with its decimals. */
+export async function assetIn(typed: string, { indexers }: Pick<Context, "indexers">): Promise<Asset> {
+  const id = assetNameIn(typed);
+  const found = await reading(() => indexers.btc_l1.asset(id));
+  if (!found.ok)
+    throw new EngineError(
+      "error",
+      `The L1 indexer could not be asked about ${id} (${found.error}). Check it, then try again.`,
+    );
   return take(
-    "fee_rate",
+    "asset",
     typed,
-    value >= 1 ? { ok: true, value } : { ok: false, reason: "is not a whole number of sat/vB, 1 or more" },
+    found.value
+      ? { ok: true, value: found.value }
+      : { ok: false, reason: "is not known to the indexer; check its name" },
   );
 }
+
+export function runeNameIn(typed: string): AssetId {
+  const id = assetNameIn(typed);
+  const valid = /^runes:f:[A-Z](•?[A-Z]){0,25}$/.test(id);
+  return take(
+    "asset",
+    typed,
+    valid
+      ? { ok: true, value: id }
+      : { ok: false, reason: "is not a Rune's name: runes:f: and up to 26 letters, with single spacers between them" },
+  );
+}
+
+export function wholeIn(field: string, typed: string | number, low: number, high: number): number {
+  const value = Number(/^\s*\d{1,9}(\.0{1,2})?\s*$/.exec(String(typed))?.[0]);
+  return take(
+    field,
+    typed,
+    value >= low && value <= high
+      ? { ok: true, value }
+      : { ok: false, reason: `is not a whole number from ${low} to ${high}` },
+  );
+}
+
+export const feeRateIn = (typed: string | number | undefined): number | null =>
+  typed === undefined ? null : wholeIn("fee_rate", typed, 1, 100_000);

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { nameOf, quantity } from "../../machines/model/asset.ts";
-import { planEnter, planExit, type EnterGoal, type ExitGoal } from "../../machines/rules/plan.ts";
+import { planEnter, type EnterGoal } from "../../machines/rules/plans/enter.ts";
+import { planExit, type ExitGoal } from "../../machines/rules/plans/exit.ts";
+import { planRecover } from "../../machines/rules/plans/recover.ts";
 import { defineMoving } from "./define.ts";
 import { addressIn, amountIn, fields } from "./fields.ts";
 import type { Asked } from "./propose.ts";
@@ -14,7 +16,7 @@ export const enter = defineMoving(
     title: "Bring an asset in from Bitcoin L1",
     description:
       "Brings an amount from the wallet on L1 into the channel and, with unlock, on to SatoshiNet. " +
-      "Opens a channel first if there is none.",
+      "Opens or reopens a channel first if there is none, and takes in what already lies at its address.",
     input: z.strictObject({
       asset,
       amount,
@@ -25,21 +27,22 @@ export const enter = defineMoving(
       memo,
       reason,
     }),
-    terms: (input, context): Asked & EnterGoal => ({
-      ...askedIn(input, context),
+    terms: async (input, context): Promise<Asked & EnterGoal> => ({
+      ...(await askedIn(input, context)),
       unlock: input.unlock ?? false,
       openSats: input.open_sats === undefined ? null : amountIn("open_sats", input.open_sats, 0),
     }),
   },
-  {
+  () => ({
     machine: "enter",
-    typical: "splicing_in",
+    typical: { kind: "splicing_in" },
+    surveys: true,
     draft: (terms, setting) => planEnter(terms, setting),
     describe(terms) {
       const to = terms.unlock ? "SatoshiNet" : "the channel";
-      return { summary: `Bring ${quantity(terms.amount, terms.asset)} from L1 to ${to}`, from: "L1", to };
+      return { summary: `Bring ${quantity(terms.amount, terms.asset.id)} from L1 to ${to}`, from: "L1", to };
     },
-  },
+  }),
 );
 
 export const exit = defineMoving(
@@ -57,20 +60,46 @@ export const exit = defineMoving(
       memo,
       reason,
     }),
-    terms: (input, context): Asked & ExitGoal => ({
-      ...askedIn({ ...input, amount: /^\s*all\s*$/i.test(String(input.amount)) ? undefined : input.amount }, context),
+    terms: async (input, context): Promise<Asked & ExitGoal> => ({
+      ...(await askedIn(
+        { ...input, amount: /^\s*all\s*$/i.test(String(input.amount)) ? undefined : input.amount },
+        context,
+      )),
       to: addressIn("to_l1_address", input.to_l1_address, context),
       from: input.from ?? null,
     }),
   },
-  {
+  () => ({
     machine: "exit",
-    typical: "splicing_out",
+    typical: { kind: "splicing_out" },
     draft: (terms, setting) => planExit(terms, setting),
     describe(terms, moves) {
       const from = moves.length > 1 || terms.from === "satoshinet" ? "SatoshiNet" : "the channel";
-      const what = terms.amount === "all" ? `all ${nameOf(terms.asset)}` : quantity(terms.amount, terms.asset);
+      const what = terms.amount === "all" ? `all ${nameOf(terms.asset.id)}` : quantity(terms.amount, terms.asset.id);
       return { summary: `Deliver ${what} to ${terms.to.address} on L1`, from, to: `${terms.to.address} on L1` };
     },
+  }),
+);
+
+export const recover = defineMoving(
+  {
+    id: "stp.recover",
+    title: "Recover the channel",
+    description:
+      "Picks among restore, clean_channel, rebuild, reopen and expand from what L1, SatoshiNet and the ledger show. Stops on ambiguous evidence, and never anchors an output twice.",
+    input: z.strictObject({ channel_id, fee_rate }),
+    terms: askedIn,
   },
+  () => ({
+    machine: "recover",
+    typical: { kind: "restore" },
+    surveys: true,
+    standing: "rescue",
+    draft: (_terms, setting) => planRecover(setting),
+    describe: () => ({
+      summary: "Recover the channel, and what lies at its address",
+      from: "the channel's address",
+      to: "the channel",
+    }),
+  }),
 );

@@ -56,4 +56,5 @@ export const mandateOf = (policy: Policy): Mandate => ({
   digest: digestOf(policy),
   intentTtlMs: policy.intent_ttl_s * 1000,
   refusals: policy.network === "mainnet" ? [MAINNET] : [],
+  approval: [],
 });

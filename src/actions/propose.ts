@@ -1,20 +1,22 @@
 import { plus, type Amount } from "../../machines/model/amount.ts";
-import { nameOf, type AssetId, type Balances } from "../../machines/model/asset.ts";
+import { nameOf, type Asset } from "../../machines/model/asset.ts";
 import { refusal } from "../../machines/model/codes.ts";
-import { valueOf, type Place } from "../../machines/model/evidence.ts";
-import type { Move, MoveKind, Network } from "../../machines/model/move.ts";
+import { valueOf, type Evidence, type Place } from "../../machines/model/evidence.ts";
+import type { AnyMove, Move, MoveKind, Terms } from "../../machines/model/move.ts";
 import { isBlocking, refusalsOf, type Check } from "../../machines/rules/check.ts";
-import { positionOf, type Fee, type Position } from "../../machines/rules/economics.ts";
+import { feesIn, positionOf } from "../../machines/rules/economics.ts";
 import { mayWait, runChecks } from "../../machines/rules/gate.ts";
-import { MOVES } from "../../machines/rules/moves/index.ts";
-import { forecast, moveOf, type Draft, type Setting } from "../../machines/rules/plan.ts";
+import { actionOf, isRequest, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
+import { forecast, moveOf, type Draft, type Setting } from "../../machines/rules/plans/forecast.ts";
+import { checkIndexers, checkWallet } from "../../machines/rules/services.ts";
 import { reading } from "../evidence/sources.ts";
 import type { Proposal } from "../kit/action.ts";
 import { look, type Context } from "./context.ts";
+import { holdingsOf, isWaiver, waiversIn, type Itinerary, type Preview } from "./itinerary.ts";
 
 /** What every request has, in one spelling. */
 export interface Asked {
-  asset: AssetId;
+  asset: Setting["asset"];
   amount: Amount;
   to: Place | null;
   channelId: string | null;
@@ -24,62 +26,21 @@ export interface Asked {
 
 export interface Route<Terms extends Asked> {
   machine: string;
-  /** The move whose checks stand in when no plan can be made. */
-  typical: MoveKind;
+  /** The move that says what to read, and whose checks stand in when no plan can be made. */
+  typical: Pick<AnyMove, "kind" | "layer">;
+  /** Whether the plan depends on what lies at the channel's address. */
+  surveys?: boolean;
+  standing?: Proposal["standing"];
   draft(terms: Terms, setting: Setting): Draft;
   /** The summary, and the two ends, for the amount that will arrive. */
-  describe(terms: Terms, moves: Move[]): { summary: string; from: string; to: string };
+  describe(terms: Terms, moves: AnyMove[]): { summary: string; from: string; to: string };
 }
 
-/** What an intent fixes. */
-export interface Itinerary {
-  machine: string;
-  network: Network;
-  wallet: string;
-  channelId: string | null;
-  asset: AssetId;
-  amount: Amount;
-  from: string;
-  to: string;
-  moves: Move[];
-}
+export const unitOf = ({ id, decimals, binding }: Asset): Asked["asset"] => ({ id, decimals, binding });
 
-export interface Holdings {
-  l1: Balances;
-  channel: Balances | null;
-  satoshinet: Balances;
-}
-
-export interface Preview {
-  network: Network;
-  asset: { name: string; amount: Amount };
-  from: string;
-  to: string;
-  channel_id: string | null;
-  fee_rate: number | null;
-  steps: { action: string; description: string; fees: Fee[] }[];
-  fees_sats: Amount;
-  /** `null` when they could not be read. */
-  balances: { before: Holdings; after: Holdings } | null;
-  risks: string[];
-  waivers: string[];
-  checks: Check[];
-}
-
-export const named = (balances: Balances): Balances =>
-  Object.fromEntries(Object.entries(balances).map(([asset, amount]) => [nameOf(asset), amount]));
-
-const holdingsOf = ({ l1, l2, channel }: Position): Holdings => ({
-  l1: named(l1),
-  channel: channel && named(channel.local),
-  satoshinet: named(l2),
-});
-
-export const waiversIn = (checks: Check[]): string[] => [
-  ...new Set(checks.filter(({ status }) => status === "waived").map(({ id }) => id)),
-];
-
-const OFF_CHAIN: MoveKind[] = ["lock", "unlock"];
+const FREE_OF_L1_FEES: MoveKind[] = ["lock", "unlock", "restore", "clean_channel", "rebuild", "punish"];
+const paysMiners = ({ kind, layer }: Route<Asked>["typical"]): boolean =>
+  !FREE_OF_L1_FEES.includes(kind) && layer !== "satoshinet";
 
 const NO_ESTIMATE = refusal(
   "MISSING_L1_TX_STATUS",
@@ -87,6 +48,41 @@ const NO_ESTIMATE = refusal(
   "unknown",
   "The indexer gave no fee estimate. Pass fee_rate.",
 );
+const TOTAL_LOSS =
+  "It accepts a total loss: if this commitment was revoked, the Core Node can take everything in the channel.";
+
+/** The first move's checks. What a person may overrule is written into the move, for that person to approve. */
+function vet(
+  draft: Draft,
+  typical: AnyMove,
+  terms: Terms,
+  evidence: Evidence,
+): { moves: AnyMove[]; checks: Check[]; approval: string[] } {
+  const [first = typical, ...rest] = draft.moves;
+  if (!isRequest(first)) return { moves: draft.moves, checks: [], approval: [] };
+  if (draft.moves.length === 0 && draft.refusals.length > 0 && PLANS[first.kind].needs === "own") {
+    return { moves: [], checks: [...checkWallet(evidence, terms.wallet), ...checkIndexers(evidence)], approval: [] };
+  }
+  const plain = runChecks(first, terms, evidence);
+  const needed = plain
+    .filter(isBlocking)
+    .flatMap(({ consent }) => (consent && consent !== "total_loss" ? consent : []));
+  const move = needed.length > 0 ? { ...first, consent: [...(first.consent ?? []), ...needed] } : first;
+  // The plan speaks for the funds, and says more than the gate can of a channel that is absent.
+  const checks = (move === first ? plain : runChecks(move, terms, evidence)).filter(
+    (check) =>
+      check.id !== "deadline" &&
+      !(isBlocking(check) && (check.id === "funds" || draft.refusals.some(({ rule }) => rule === check.rule))),
+  );
+  const overruled = checks
+    .filter((check) => check.status === "waived" && !isWaiver(check))
+    .map(({ message }) => message);
+  return {
+    moves: draft.moves.length > 0 ? [move, ...rest] : [],
+    checks,
+    approval: [...overruled, ...(move.consent?.includes("total_loss") ? [TOTAL_LOSS] : [])],
+  };
+}
 
 /** Plans from live evidence, and lists everything that stands in the way. */
 export async function propose<Terms extends Asked>(
@@ -94,77 +90,87 @@ export async function propose<Terms extends Asked>(
   terms: Terms,
   context: Context,
 ): Promise<Proposal<Itinerary, Preview>> {
+  const { asset, notes } = terms;
+  const typical: AnyMove = { ...route.typical, asset: asset.id, amount: "0", to: null, feeRate: 1, notes };
   const [evidence, estimate] = await Promise.all([
-    look(context, { channelId: terms.channelId, asset: terms.asset }),
+    look(context, {
+      channelId: terms.channelId,
+      asset: asset.id,
+      survey: route.surveys,
+      ...(isRequest(typical) && { move: typical }),
+    }),
     terms.feeRate ??
-      (OFF_CHAIN.includes(route.typical) ? 1 : reading(() => context.indexers.btc_l1.feeRate()).then(valueOf)),
+      (paysMiners(typical) || route.surveys ? reading(() => context.indexers.btc_l1.feeRate()).then(valueOf) : 1),
   ]);
-  const position = positionOf(evidence);
-  const channelPlace = valueOf(evidence.wallet)?.channelPlace ?? null;
+  const position = positionOf(evidence, usesL2(typical));
+  const feeRate = estimate ?? 1;
   const setting: Setting = {
-    position: position ?? { l1: {}, l2: {}, channel: null },
+    evidence,
+    position: position ?? { l1: {}, l2: {}, carriers: [], channel: null },
     wallet: context.owner,
-    channelPlace,
-    asset: terms.asset,
-    feeRate: estimate ?? 1,
-    notes: terms.notes,
+    asset,
+    feeRate,
+    notes,
   };
-  const draft = position ? route.draft(terms, setting) : { moves: [], amount: terms.amount, refusals: [] };
-  const { steps, after, risks, refusals: unaffordable } = forecast(draft.moves, setting);
+  const plannable = (position !== null && evidence.survey?.ok !== false) || !isRequest(typical);
+  const draft = plannable ? route.draft(terms, setting) : { moves: [], amount: terms.amount, refusals: [] };
+  const wallet = context.owner.address;
+  const agreed = { operationId: "", wallet, channelId: terms.channelId, deadline: evidence.at + 1 };
+  const { moves, checks, approval } = vet(draft, moveOf(typical.kind, "0", setting, route.typical), agreed, evidence);
+  const { steps, after, risks, refusals: unaffordable } = forecast(moves, setting);
 
-  const first = draft.moves[0] ?? moveOf(route.typical, "0", setting);
-  const agreed = {
-    operationId: "",
-    wallet: context.owner.address,
-    channelId: terms.channelId,
-    deadline: evidence.at + 1,
-  };
-  // The plan speaks for the funds, and says more than the gate can of a channel that is absent.
-  const checks = runChecks(first, agreed, evidence).filter(
-    (check) =>
-      check.id !== "deadline" &&
-      !(isBlocking(check) && (check.id === "funds" || draft.refusals.some(({ rule }) => rule === check.rule))),
-  );
-  const waits = position !== null && mayWait(checks, false);
+  const waits = plannable && mayWait(checks, false);
   const blocking = checks.filter(isBlocking);
-  const onL1 = draft.moves.some(({ kind }) => !OFF_CHAIN.includes(kind));
-  const { summary, from, to } = route.describe({ ...terms, amount: draft.amount }, draft.moves);
+  const onL1 = moves.some(paysMiners);
+  const refusals = [
+    ...(waits ? [] : refusalsOf(blocking.filter(({ remedy }) => remedy !== "wait"))),
+    ...draft.refusals,
+    ...unaffordable,
+    ...(onL1 && estimate === null ? [NO_ESTIMATE] : []),
+  ];
+  if (moves.length === 0 && refusals.length === 0) {
+    const why = evidence.survey?.ok === false ? evidence.survey.error : "the evidence is incomplete";
+    refusals.push(refusal("MISSING_L2_UTXO_STATUS", "evidence", "unknown", `No plan can be made (${why}). Try again.`));
+  }
+  const { summary, from, to } = route.describe({ ...terms, amount: draft.amount }, moves);
   const { network } = evidence.limits;
-  const channelId = channelPlace?.address ?? null;
+  const channelId = evidence.channelPlace?.address ?? null;
+  const fees = steps.map((step) => feesIn(step.fees));
   return {
     summary,
-    refusals: [
-      ...(waits ? [] : refusalsOf(blocking.filter(({ remedy }) => remedy !== "wait"))),
-      ...draft.refusals,
-      ...unaffordable,
-      ...(onL1 && estimate === null ? [NO_ESTIMATE] : []),
-    ],
+    refusals,
+    approval,
+    standing: route.standing,
     plan: {
       machine: route.machine,
       network,
-      wallet: agreed.wallet,
+      wallet,
       channelId,
-      asset: terms.asset,
+      asset: asset.id,
       amount: draft.amount,
       from,
       to,
-      moves: draft.moves,
+      moves,
+      fees,
     },
     preview: {
       network,
-      asset: { name: nameOf(terms.asset), amount: draft.amount },
+      asset: { name: nameOf(asset.id), amount: draft.amount },
       from,
       to,
       channel_id: channelId,
       fee_rate: onL1 ? estimate : null,
-      steps: steps.map(({ move, fees }) => ({
-        action: `stp.${move.kind}`,
-        description: MOVES[move.kind].describe(move),
-        fees,
+      steps: steps.map((step) => ({
+        action: actionOf(step.move),
+        description: PLANS[step.move.kind].describe(step.move),
+        fees: step.fees,
       })),
-      fees_sats: plus(...steps.flatMap(({ fees }) => fees.map(({ sats }) => sats))),
+      fees_sats: plus(...fees),
       balances: position && { before: holdingsOf(position), after: holdingsOf(after) },
-      risks: [...new Set(risks), ...(waits ? blocking.map(({ message }) => `It waits first: ${message}`) : [])],
+      risks: [
+        ...new Set([...(draft.risks ?? []), ...risks]),
+        ...(waits ? blocking.map(({ message }) => `It waits first: ${message}`) : []),
+      ],
       waivers: waiversIn(checks),
       checks,
     },

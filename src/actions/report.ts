@@ -1,14 +1,16 @@
 import type { Amount } from "../../machines/model/amount.ts";
 import { nameOf } from "../../machines/model/asset.ts";
 import type { ChannelState, Leg } from "../../machines/model/attempt.ts";
-import type { Move, Network } from "../../machines/model/move.ts";
+import type { Refusal } from "../../machines/model/codes.ts";
+import type { AnyMove, Network } from "../../machines/model/move.ts";
 import { refusalsOf, type Check } from "../../machines/rules/check.ts";
-import { MOVES } from "../../machines/rules/moves/index.ts";
+import { strandedRisks } from "../../machines/rules/claim.ts";
+import { actionOf, PLANS } from "../../machines/rules/moves/index.ts";
 import { legConfirmed } from "../../machines/rules/reconcile.ts";
 import type { Moved, Outcome, Standing } from "../kit/action.ts";
 import type { Run } from "../runtime/records.ts";
-import { waiversIn, type Itinerary } from "./propose.ts";
-import { stepsOf, type StepView } from "./steps.ts";
+import { waiversIn, type Itinerary } from "./itinerary.ts";
+import { descriptionOf, stepsOf, type StepView } from "./steps.ts";
 
 export interface StepReport {
   action: string;
@@ -39,50 +41,60 @@ export interface StpReport extends Standing {
   checks: Check[];
 }
 
-function reportStep(move: Move, step: StepView | undefined): StepReport {
+function reportStep(move: AnyMove, step: StepView | undefined): StepReport {
   const { sighting, reply } = step?.attempt ?? {};
   return {
-    action: `stp.${move.kind}`,
-    description: MOVES[move.kind].describe(move),
+    action: actionOf(move),
+    description: PLANS[move.kind].describe(move),
     state: step?.state ?? "planned",
     attempts: step?.attempts ?? 0,
-    transactions: sighting?.principal ? sighting.legs : [],
+    transactions: sighting?.found ? sighting.legs : (step?.claim?.sighting?.legs ?? []),
     resvId: (reply?.result === "accepted" ? reply.reservationId : null) ?? sighting?.reservation?.id ?? null,
     attribution: sighting?.principal?.attribution ?? null,
   };
 }
 
-function movedBy({ ending, attempt }: StepView): Moved {
+function movedBy({ ending, attempt, attempts, claim }: StepView): Moved {
   if (ending === "confirmed") return "all";
+  if (claim) return claim.sighting?.taken ? "partial" : attempts > 0 ? "unknown" : "none";
   if (ending === "failed" || !attempt) return "none";
-  return ending === null && attempt.sighting?.principal && !attempt.sighting.replaced ? "partial" : "unknown";
+  return ending === null && attempt.sighting?.found && !attempt.sighting.replaced ? "partial" : "unknown";
 }
 
-function standingOf(done: boolean, steps: StepView[], last: StepView | undefined): { outcome: Outcome; moved: Moved } {
+function standingOf(done: boolean, steps: StepView[], planned: number): { outcome: Outcome; moved: Moved } {
+  const last = steps.at(-1);
   const each = steps.map(movedBy);
-  if (done && last?.ending === "confirmed") return { outcome: "confirmed", moved: "all" };
+  if (done && last?.ending === "confirmed" && steps.length === planned) return { outcome: "confirmed", moved: "all" };
   const moved = each.includes("unknown") ? "unknown" : each.every((it) => it === "none") ? "none" : "partial";
   if (!done) return { outcome: last?.state === "needsOperator" ? "needs_operator" : "pending", moved };
   return { outcome: last?.ending === "failed" && moved === "none" ? "failed" : "blocked", moved };
 }
 
 function nextCheckOf(run: Run, step: StepView | undefined): string | null {
-  if (run.tree.root.done || !step) return null;
+  if (run.tree.root.done) return null;
+  if (!step || step.ending) return "The wallet and the Core Node";
   if (step.state === "needsOperator")
     return `A person must look at the wallet and the chains, then run: stp resolve ${run.id}`;
   if (step.state === "gating" || step.state === "pausing") return "The safety checks, on fresh evidence";
+  if (step.claim) {
+    const left = step.claim.sighting?.blocksLeft;
+    return left && step.order.move.kind === "sweep"
+      ? `L1, where ${left} blocks of the delay are left`
+      : "Each transaction of the claim, on L1";
+  }
   const sighting = step.attempt?.sighting;
-  if (!sighting?.principal) return "The wallet, the Core Node and both chains, against the state before the request";
+  if (!sighting?.found) return "The wallet, the Core Node and both chains, against the state before the request";
   const leg = sighting.legs.find((it) => !legConfirmed(it));
   if (!leg) return "The wallet's safety snapshot";
   return `The ${leg.role} on ${leg.layer === "btc_l1" ? "L1" : "SatoshiNet"}${leg.txid ? `: ${leg.txid}` : ""}`;
 }
 
-function risksOf({ order, attempt, ending, abandoned }: StepView): string[] {
+function risksOf({ order, attempt, ending, abandoned, claim }: StepView): string[] {
   const sighting = attempt?.sighting;
-  const step = `stp.${order.move.kind}`;
+  const step = actionOf(order.move);
   const dropped = sighting?.legs.find(({ txid, visible }) => !visible && txid && txid === sighting.principal?.txid);
   return [
+    ...(claim?.sighting && ending === "confirmed" ? strandedRisks(claim.sighting) : []),
     sighting?.principal?.attribution === "inferred" &&
       `The wallet did not name the transaction of ${step}; that ${sighting.principal.txid} is ours is inferred from its effect.`,
     dropped && ending === null && `${dropped.txid} has left the mempool. It may come back, so nothing is sent again.`,
@@ -105,13 +117,18 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
   const steps = stepsOf(run.tree);
   const last = steps.at(-1);
   const reports = plan.moves.map((move, index) => reportStep(move, steps[index]));
-  const channel = steps.findLast((step) => step.attempt?.sighting)?.attempt?.sighting?.channel;
-  const standing = standingOf(run.tree.root.done, steps, last);
+  const channel = steps.map((step) => (step.attempt ?? step.claim)?.sighting?.channel).findLast(Boolean);
+  const standing = standingOf(run.tree.root.done, steps, plan.moves.length);
+  // A workflow may be at work, or stop, between its steps.
+  const between = !last || (last.ending === "confirmed" && standing.outcome !== "confirmed");
+  const own = run.tree.root.context as { refusals?: Refusal[] };
   const waivers = waiversIn(steps.flatMap((step) => step.checks));
   const waiting =
     last?.state === "gating" ? refusalsOf(last.checks) : last?.ending ? [] : (last?.attempt?.sighting?.gaps ?? []);
   const position =
-    plan.moves.length > 1 && standing.outcome !== "confirmed" ? `Step ${steps.length} of ${plan.moves.length}: ` : "";
+    plan.moves.length > 1 && standing.outcome !== "confirmed"
+      ? `Step ${Math.max(steps.length, 1)} of ${plan.moves.length}: `
+      : "";
   return {
     ...standing,
     network: plan.network,
@@ -122,14 +139,14 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
     channelState: last?.ending === "confirmed" ? (channel?.state ?? null) : null,
     txIds: [...new Set(reports.flatMap(({ transactions }) => transactions.flatMap(({ txid }) => txid ?? [])))],
     resvId: reports.findLast(({ resvId }) => resvId)?.resvId ?? null,
-    currentStatus: position + (ENDED[last?.state ?? ""] ?? last?.description ?? ""),
+    currentStatus: position + (between ? descriptionOf(run.tree.root) : (ENDED[last.state] ?? last.description)),
     nextCheck: nextCheckOf(run, last),
     risk: [
       ...steps.flatMap(risksOf),
       ...(last?.ending === "confirmed" ? (channel?.problems ?? []).map(({ message }) => message) : []),
       ...waivers.map((waiver) => `The policy waives the ${waiver} check.`),
     ],
-    refusals: last?.refusals.length ? last.refusals : waiting,
+    refusals: between ? (own.refusals ?? []) : last.refusals.length ? last.refusals : waiting,
     waivers,
     steps: reports,
     checks: last?.checks ?? [],

@@ -90,7 +90,7 @@ export async function resetMarks(desk: StpDesk): Promise<{ channel_id: string; c
   if (against.length > 0) throw refused(against);
   const result = { channel_id: channel.address, commit_height: marks.height };
   await desk.store.transact(async (tx) => {
-    saveMarks(tx, channel.address, marks);
+    saveMarks(tx, channel.address, marks, valueOf(evidence.safety)?.localCommitment ?? null);
     await noteCorrection(desk, tx, `Take commit height ${marks.height} as the latest`, {
       ...result,
       was: evidence.memory.channel,

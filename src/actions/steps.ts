@@ -1,31 +1,40 @@
 import type { StateValue } from "xstate";
-import type { Attempt } from "../../machines/model/attempt.ts";
-import type { OperationContext } from "../../machines/operations/context.ts";
 import { machines } from "../../machines/index.ts";
+import type { Attempt } from "../../machines/model/attempt.ts";
+import type { OperationContext, StepContext } from "../../machines/operations/context.ts";
 import type { Check } from "../../machines/rules/check.ts";
+import type { Claim } from "../../machines/rules/claim.ts";
 import type { WorkflowContext } from "../../machines/workflows/workflow.ts";
 import { activeStates, nodesOf, type Node, type Tree } from "../runtime/tree.ts";
 
 /** One step of a run as it stands, with what its gate or tracker has learnt and not yet handed back. */
-export interface StepView extends OperationContext {
+export interface StepView extends StepContext, Pick<OperationContext, "attempt" | "checks" | "abandoned"> {
+  /** For a penalty or a sweep, which has no attempt. */
+  claim: Claim | null;
   /** The name of the operation machine's state, or the step's ending. */
   state: string;
   description: string;
 }
 
+const EMPTY = { attempt: null, checks: [], abandoned: [], claim: null };
+
 const leafOf = (value: StateValue): string =>
   typeof value === "string" ? value : leafOf(Object.values(value)[0] ?? "");
 
-function viewOf(node: Node): StepView {
-  const context = node.context as OperationContext;
-  const inner = nodesOf(node)[1]?.context as { attempt?: Attempt; checks?: Check[] } | undefined;
+export function descriptionOf(node: Node): string {
   const machine = machines[node.machine];
+  return (machine && activeStates(machine.root, node.value).at(-1)?.description) ?? "";
+}
+
+function viewOf(node: Node): StepView {
+  const context = { ...EMPTY, ...(node.context as StepContext) };
+  const inner = nodesOf(node)[1]?.context as { attempt?: Attempt; checks?: Check[] } | undefined;
   return {
     ...context,
     attempt: inner?.attempt ?? context.attempt,
     checks: inner?.checks ?? context.checks,
     state: context.ending ?? leafOf(node.value),
-    description: (machine && activeStates(machine.root, node.value).at(-1)?.description) ?? "",
+    description: descriptionOf(node),
   };
 }
 
@@ -34,7 +43,7 @@ export function stepsOf({ root }: Tree): StepView[] {
   const { finished } = root.context as Partial<WorkflowContext>;
   if (!finished) return [viewOf(root)];
   const current = nodesOf(root)[1];
-  const ended = finished.map((step) => ({ ...step, state: step.ending ?? "", description: "" }));
+  const ended = finished.map((step) => ({ ...EMPTY, ...step, state: step.ending ?? "", description: "" }));
   return current ? [...ended, viewOf(current)] : ended;
 }
 
@@ -42,12 +51,12 @@ export function stepsOf({ root }: Tree): StepView[] {
 export function verdictsOf(tree: Tree): unknown {
   const step = stepsOf(tree).at(-1);
   if (!step) return null;
-  const { order, checks, refusals, attempt } = step;
+  const { order, checks, refusals, attempt, claim } = step;
   const gated = attempt?.sighting ? {} : { checks: checks.map(({ id, status }) => `${id}: ${status}`) };
   return {
     step: order.step,
     ...gated,
     refusals: refusals.map(({ rule }) => rule),
-    legs: attempt?.sighting?.legs ?? [],
+    legs: (attempt ?? claim)?.sighting?.legs ?? [],
   };
 }

@@ -1,6 +1,7 @@
 import { valueOf } from "../../machines/model/evidence.ts";
 import { look, type Context } from "./context.ts";
-import { required, trace, type Whereabouts } from "./reads.ts";
+import { required } from "./reads/looking.ts";
+import { trace, type Whereabouts } from "./reads/transactions.ts";
 import type { StpReport } from "./report.ts";
 
 export interface ForeignReservation {

@@ -1,20 +1,20 @@
 import { PLAIN_SATS } from "../../machines/model/asset.ts";
 import type { Context } from "./context.ts";
 import { addressIn, amountIn, assetIn, channelIn, feeRateIn } from "./fields.ts";
-import type { Asked } from "./propose.ts";
+import { unitOf, type Asked } from "./propose.ts";
 
 type Typed = Partial<Record<"asset" | "to" | "to_l1_address" | "channel_id" | "memo" | "reason" | "more", string>> &
   Partial<Record<"amount" | "amount_sats" | "fee_rate", string | number>>;
 
 /** The fields that actions share, as typed, in one spelling. With no amount, the request is for all there is. */
-export function askedIn(input: Typed, context: Context): Asked {
-  const asset = input.asset === undefined ? PLAIN_SATS : assetIn(input.asset);
+export async function askedIn(input: Typed, context: Context): Promise<Asked> {
+  const asset = input.asset === undefined ? PLAIN_SATS : await assetIn(input.asset, context);
   const amountField = input.amount_sats === undefined ? "amount" : "amount_sats";
   const toField = input.to_l1_address === undefined ? "to" : "to_l1_address";
   const [amount, to] = [input[amountField], input[toField]];
   const { memo, reason, more } = input;
   return {
-    asset: asset.id,
+    asset: unitOf(asset),
     amount: amount === undefined ? "all" : amountIn(amountField, amount, asset.decimals),
     to: to === undefined ? null : addressIn(toField, to, context),
     channelId: channelIn(input.channel_id, context),

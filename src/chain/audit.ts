@@ -1,8 +1,9 @@
 import { Transaction } from "bitcoinjs-lib";
+import { assetsIn, protocolOf } from "../../machines/model/asset.ts";
 import type { Audit, Channel, Finding } from "../../machines/model/evidence.ts";
 import { fromHex, p2wsh } from "./bytes.ts";
 import { faultInOutputs, type Shares, type Side } from "./commitment-outputs.ts";
-import { outpointOf, type Decoded } from "./decode.ts";
+import { decodeL1, outpointOf, type Decoded } from "./decode.ts";
 import { channelKeys, checkChannelInput } from "./signatures.ts";
 
 export interface Exhibits {
@@ -12,6 +13,8 @@ export interface Exhibits {
   walletKey: string | null;
   /** `hex` is `null` where the wallet gives a commitment by txid only. */
   commitments: Record<Side, { txid: string | null; hex: string | null }>;
+  /** The inscriptions that go out ahead of a commitment with BRC-20. Empty where the wallet does not show them. */
+  parents: string[];
   /** The channel's outputs as L1 has them, by outpoint. One that L1 does not show is absent. */
   prevouts: Record<string, Decoded["outputs"][number] | undefined>;
 }
@@ -20,6 +23,20 @@ interface Commitment {
   side: Side;
   tx: Transaction;
 }
+
+type Parents = Map<string, Decoded>;
+
+/** The outputs that a transaction's inputs come from, past any parents. */
+const rootsOf = (outpoints: string[], parents: Parents): string[] =>
+  outpoints.flatMap((outpoint) => {
+    const parent = parents.get(outpoint.slice(0, 64));
+    return parent
+      ? rootsOf(
+          parent.inputs.map((it) => it.outpoint),
+          new Map([...parents].filter(([, it]) => it !== parent)),
+        )
+      : outpoint;
+  });
 
 const verified = (detail: string): Finding => ({ status: "verified", detail });
 const failed = (detail: string): Finding => ({ status: "failed", detail: `${detail} Do not use this channel.` });
@@ -35,12 +52,17 @@ function auditAddress({ channel, redeemScript, walletKey }: Exhibits): Finding {
     : failed("The wallet's key is not one of the channel's two.");
 }
 
-function auditInputs(commitments: Commitment[], { channel, commitments: named, prevouts }: Exhibits): Finding {
+function auditInputs(
+  commitments: Commitment[],
+  { channel, commitments: named, prevouts }: Exhibits,
+  parents: Parents,
+): Finding {
+  const blind = parents.size === 0 && assetsIn(channel.local, channel.remote).some((it) => protocolOf(it) === "brc20");
   for (const { side, tx } of commitments) {
     if (tx.getId() !== named[side].txid) return failed(`${nameOf(side)} is not the one in the safety snapshot.`);
     const spends = tx.ins.map(outpointOf);
     if (!spends.includes(channel.point)) return failed(`${nameOf(side)} does not spend the channel point.`);
-    if (spends.toSorted().join() !== channel.outpointsL1.toSorted().join()) {
+    if (!blind && [...new Set(rootsOf(spends, parents))].toSorted().join() !== channel.outpointsL1.toSorted().join()) {
       return failed(`${nameOf(side)} does not spend exactly the channel's outputs.`);
     }
     if (tx.locktime !== 0 || tx.ins.some(({ sequence }) => sequence !== Transaction.DEFAULT_SEQUENCE)) {
@@ -48,13 +70,18 @@ function auditInputs(commitments: Commitment[], { channel, commitments: named, p
     }
   }
   const foreign = channel.outpointsL1.find((it) => (prevouts[it]?.script ?? channel.script) !== channel.script);
-  return foreign ? failed(`${foreign} is not at the channel's address.`) : verified("Both spend the channel point.");
+  if (foreign) return failed(`${foreign} is not at the channel's address.`);
+  return blind
+    ? { status: "attested", detail: "Both spend the channel point, and inscriptions that the wallet does not show." }
+    : verified("Both spend the channel point.");
 }
 
 function auditSignatures(commitments: Commitment[], exhibits: Exhibits): Pick<Audit, "signatures" | "peerSignature"> {
   const states = commitments.flatMap(({ side, tx }) =>
     tx.ins.flatMap((input, index) => {
-      const sats = BigInt(exhibits.prevouts[outpointOf(input)]?.sats ?? 0);
+      const spent = exhibits.prevouts[outpointOf(input)];
+      if (!spent) return [];
+      const sats = BigInt(spent.sats);
       return Object.values(checkChannelInput(tx, index, exhibits.redeemScript, sats)).map((state) => ({ side, state }));
     }),
   );
@@ -78,7 +105,12 @@ function auditOutputs(commitments: Commitment[], { channel, prevouts }: Exhibits
     const fault = faultInOutputs(tx, side, channel, spent);
     if (fault) return failed(`${nameOf(side)} ${fault}.`);
   }
-  return verified("The outputs agree with the balances.");
+  return assetsIn(channel.local, channel.remote).length > 0
+    ? {
+        status: "attested",
+        detail: "The sats agree with the balances. How the other assets are split is the wallet's word.",
+      }
+    : verified("The outputs agree with the balances.");
 }
 
 /** Checks the commitments from their bytes, taking nothing from the wallet that L1 can tell. */
@@ -86,7 +118,9 @@ export function auditCommitments(exhibits: Exhibits): Audit {
   const address = auditAddress(exhibits);
   const rest = (all: Finding): Audit => ({ address, inputs: all, signatures: all, peerSignature: all, outputs: all });
   let commitments: Commitment[];
+  let parents: Parents;
   try {
+    parents = new Map(exhibits.parents.map(decodeL1).map((it) => [it.txid, it]));
     commitments = (["local", "remote"] as const).flatMap((side) => {
       const { hex } = exhibits.commitments[side];
       return hex === null ? [] : [{ side, tx: Transaction.fromHex(hex) }];
@@ -99,9 +133,18 @@ export function auditCommitments(exhibits: Exhibits): Audit {
   if (exhibits.commitments.local.hex === null) {
     return rest({ status: "missing", detail: "The wallet shows the Core Node's commitment, but not ours." });
   }
-  const inputs = auditInputs(commitments, exhibits);
+  const inputs = auditInputs(commitments, exhibits, parents);
   const unseen = exhibits.channel.outpointsL1.find((outpoint) => !exhibits.prevouts[outpoint]);
   if (inputs.status === "failed") return rest(inputs);
   if (unseen) return { ...rest({ status: "missing", detail: `L1 does not show the output ${unseen}.` }), inputs };
-  return { address, inputs, ...auditSignatures(commitments, exhibits), outputs: auditOutputs(commitments, exhibits) };
+  const made = [...parents].flatMap(([txid, { outputs }]) =>
+    outputs.map((it, index) => [`${txid}:${index}`, it] as const),
+  );
+  const prevouts = { ...Object.fromEntries(made), ...exhibits.prevouts };
+  return {
+    address,
+    inputs,
+    ...auditSignatures(commitments, { ...exhibits, prevouts }),
+    outputs: auditOutputs(commitments, exhibits),
+  };
 }

@@ -1,5 +1,5 @@
 import type { Transaction } from "bitcoinjs-lib";
-import { balanceOf, quantity, SATS } from "../../machines/model/asset.ts";
+import { assetsIn, balanceOf, quantity, SATS } from "../../machines/model/asset.ts";
 import type { Channel } from "../../machines/model/evidence.ts";
 import { COMMITMENT_FEE_RATE_MAX, COMMITMENT_RESERVE, DUST } from "../../machines/rules/economics.ts";
 import { toHex } from "./bytes.ts";
@@ -22,8 +22,11 @@ export function faultInOutputs(tx: Transaction, side: Side, channel: Shares, spe
 
   // The Core Node's own commitment moves half of the commitment fee to its side, to pay for a penalty.
   const shift = side === "remote" ? BigInt(COMMITMENT_RESERVE) / 2n : 0n;
-  const [client, server, ...extra] = tx.outs.toReversed();
-  if (!client || extra.length > 0) return `has ${tx.outs.length} outputs, where one a side is expected`;
+  // The assets' outputs come first, and a side under the dust limit has none for its sats.
+  const mixed = assetsIn(channel.local, channel.remote).length > 0;
+  const [client, next, ...extra] = tx.outs.toReversed();
+  const server = mixed && theirs + shift < BigInt(DUST) ? undefined : next;
+  if (!client || (extra.length > 0 && !mixed)) return `has ${tx.outs.length} outputs, where one a side is expected`;
   if (!server && theirs >= BigInt(DUST)) return `has no output for the Core Node's ${sats(theirs)}`;
   const paid = server?.value ?? 0n;
   if (server && (paid < theirs || paid > spent - ours + shift)) {

@@ -1,17 +1,16 @@
 import QuickLRU from "quick-lru";
 import { z } from "zod";
-import type { Amount } from "../../machines/model/amount.ts";
-import { SATS, type Balances } from "../../machines/model/asset.ts";
-import type { Layer, LedgerEntry } from "../../machines/model/evidence.ts";
-import { askService, ServiceRefusal, type Endpoint } from "../http.ts";
-import { balanceRowsSchema, listOf, satsSchema } from "./assets.ts";
+import { PLAIN_SATS, SATS, type Asset, type AssetId, type Balances } from "../../machines/model/asset.ts";
+import type { Layer, LedgerEntry, Utxo } from "../../machines/model/evidence.ts";
+import { askService, ServiceRefusal, unless, type Endpoint } from "../http.ts";
+import { assetNameSchema, balanceRowsSchema, listOf, satsSchema } from "./assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "./bytes.ts";
 import { decodeL1, decodeL2, type Decoded } from "./decode.ts";
 
-export interface Utxo {
-  outpoint: string;
-  sats: Amount;
-  assets: Balances;
+export interface Crossing {
+  entry: LedgerEntry;
+  operation: string;
+  l2Height: number;
 }
 
 export interface Depth {
@@ -24,12 +23,22 @@ const BATCH = 500;
 const NOT_FOUND = /No such mempool or blockchain transaction|No information available about transaction/i;
 const NOT_IN_A_BLOCK = /tx is not be indexed yet|Block not found/i;
 
+const NO_TICKER = /can't find ticker/i;
+const NO_UTXO = /can't find utxo|is spent/i;
+
 const height = z.int().min(0);
-const utxosSchema = listOf(
-  z
-    .object({ Outpoint: outpointSchema, Value: satsSchema, Assets: balanceRowsSchema })
-    .transform(({ Outpoint, Value, Assets }): Utxo => ({ outpoint: Outpoint, sats: Value, assets: Assets })),
-);
+const utxoSchema = z
+  .object({ Outpoint: outpointSchema, Value: satsSchema, Assets: balanceRowsSchema })
+  .transform(({ Outpoint, Value, Assets }): Utxo => ({ outpoint: Outpoint, sats: Value, assets: Assets }));
+const utxosSchema = listOf(utxoSchema);
+const tickerSchema = z.object({
+  name: assetNameSchema,
+  displayname: z.string().nullish(),
+  divisibility: z.int().min(0).max(38).default(0),
+  n: z.int().min(0).default(0),
+  deployTx: z.string().nullish(),
+});
+const statusesSchema = z.array(z.object({ txid: z.string(), exists: z.boolean(), error: z.string().optional() }));
 const depthSchema = z.object({ confirmations: height, block_height: height });
 const outspendsSchema = z.array(z.object({ outpoint: z.string(), spent: z.boolean(), error: z.string().optional() }));
 const ledgerSchema = listOf(
@@ -39,14 +48,21 @@ const ledgerSchema = listOf(
     l2Height: height,
     l1TxId: z.union([txidSchema, z.literal("")]).nullish(),
     l1Outpoints: listOf(outpointSchema),
+    returnedChannelOutputs: listOf(outpointSchema),
+    operation: z.string().max(100).default(""),
+    legacy: z.boolean().default(false),
+    assets: balanceRowsSchema,
   }),
 );
 
 const says = (error: unknown, words: RegExp): boolean => error instanceof ServiceRefusal && words.test(error.message);
 
+const segment = (asset: AssetId): string => encodeURIComponent(asset).replaceAll("%3A", ":");
+
 /** One chain's indexer. Every call rejects when the indexer could not be asked. */
 export class Indexer {
   private readonly decoded = new QuickLRU<string, Decoded>({ maxSize: 512 });
+  private readonly assets = new QuickLRU<AssetId, Asset>({ maxSize: 256 });
 
   constructor(
     readonly layer: Layer,
@@ -59,9 +75,43 @@ export class Indexer {
     return { tip, indexed: (await this.ask(z.object({ height }), "/bestheight")).height };
   }
 
+  /** L1 only. `null` when there is no such asset. A Rune is also found without its spacers, or by its id. */
+  async asset(id: AssetId): Promise<Asset | null> {
+    const known = id === SATS ? PLAIN_SATS : this.assets.get(id);
+    if (known) return known;
+    const info = await this.ask(tickerSchema, `/v3/tick/info/${segment(id)}`).catch(unless(NO_TICKER));
+    if (!info) return null;
+    const letters = (name: string): string => name.replaceAll("•", "");
+    if (letters(info.name) !== letters(id) && `runes:f:${info.displayname}` !== id)
+      throw new Error(`it answered for ${id} with another asset`);
+    const binding = id.startsWith("ordx:") ? Math.max(info.n, 1) : 0;
+    const asset = {
+      id: info.name,
+      decimals: info.divisibility,
+      binding,
+      deployTx: txidSchema.safeParse(info.deployTx).data ?? null,
+    };
+    this.assets.set(id, asset);
+    return asset;
+  }
+
+  summary(address: string): Promise<Balances> {
+    return this.ask(balanceRowsSchema, `/v3/address/summary/${address}`);
+  }
+
+  /** The outputs that carry an asset. For BRC-20 those are transfer inscriptions, used ones too. */
+  carriers(address: string, asset: AssetId): Promise<Utxo[]> {
+    return this.ask(utxosSchema, `/v3/address/asset/${address}/${segment(asset)}`);
+  }
+
+  /** `null` until the output is indexed, and once it is spent. */
+  async assetsOn(outpoint: string): Promise<Balances | null> {
+    return (await this.ask(utxoSchema, `/v3/utxo/info/${outpoint}`).catch(unless(NO_UTXO)))?.assets ?? null;
+  }
+
   /** Indexed outputs that carry no asset. An output that is not indexed is never assumed to be plain. */
   async plainUtxos(address: string): Promise<Utxo[]> {
-    const utxos = await this.ask(utxosSchema, `/v3/address/asset/${address}/${SATS}`);
+    const utxos = await this.carriers(address, SATS);
     return utxos.filter(({ assets }) => Object.keys(assets).every((asset) => asset === SATS));
   }
 
@@ -111,20 +161,37 @@ export class Indexer {
     return [...spent, ...(await this.spentAmong(outpoints.slice(BATCH)))];
   }
 
+  /** L1 only: those that are in a block or in the mempool. */
+  async existingAmong(txids: string[]): Promise<string[]> {
+    if (txids.length === 0) return [];
+    const batch = txids.slice(0, BATCH);
+    const answers = new Map(
+      (await this.ask(statusesSchema, "/v3/bitcoin/tx/status/batch", { txids: batch })).map((it) => [it.txid, it]),
+    );
+    const existing = batch.filter((txid) => {
+      const answer = answers.get(txid);
+      if (!answer || (answer.error && !NOT_FOUND.test(answer.error)))
+        throw new Error(`it cannot say whether ${txid} exists`);
+      return answer.exists;
+    });
+    return [...existing, ...(await this.existingAmong(txids.slice(BATCH)))];
+  }
+
   /** L1 only, in sat/vB. */
   async feeRate(): Promise<number> {
     return Math.ceil((await this.ask(z.object({ normal: z.number().positive() }), "/v3/bitcoin/fee-rate")).normal);
   }
 
   /** SatoshiNet only: what has crossed between the layers at a channel's address. */
-  async ledger(address: string): Promise<(LedgerEntry & { l2Height: number })[]> {
+  async ledger(address: string): Promise<Crossing[]> {
     const entries = await this.ask(ledgerSchema, `/v3/channel/ledger/${address}`);
-    return entries.map(({ direction, l2TxId, l2Height, l1TxId, l1Outpoints }) => ({
-      direction,
-      l2TxId,
-      l2Height,
-      l1TxIds: [...new Set([...(l1TxId ? [l1TxId] : []), ...l1Outpoints.map((it) => it.slice(0, 64))])],
-    }));
+    return entries.map(
+      ({ direction, l2TxId, l2Height, l1TxId, l1Outpoints, returnedChannelOutputs, operation, legacy, assets }) => {
+        const l1TxIds = [...new Set([...(l1TxId ? [l1TxId] : []), ...l1Outpoints.map((it) => it.slice(0, 64))])];
+        const outpoints = [...l1Outpoints, ...returnedChannelOutputs];
+        return { entry: { direction, l2TxId, l1TxIds, outpoints, legacy, assets }, operation, l2Height };
+      },
+    );
   }
 
   private async ask<T>(data: z.ZodType<T>, path: string, body?: unknown): Promise<T> {

@@ -32,7 +32,8 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
   const outcome = await withEngine(flags, async (engine, wait) => {
     const intent = await engine.prepare(id, input);
     if (!intent.policy.ok) return { ...failureOf(id, refused(intent.policy.refusals)), intent };
-    const next = `Nothing is sent yet. Before ${intent.expires_at}, run: stp execute --intent ${intent.intent_id}`;
+    const approving = intent.approval.length > 0 ? `have a person run stp approve ${intent.intent_id}, then ` : "";
+    const next = `Nothing is sent yet. Before ${intent.expires_at}, ${approving}run: stp execute --intent ${intent.intent_id}`;
     if (verb === "prepare") return { result: intent, text: `${describeIntent(intent)}\n${next}` };
     if (!flags.json) note(describeIntent(intent));
     // An interrupt while planning means "do not start".

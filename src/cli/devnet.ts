@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { quantity } from "../../machines/model/asset.ts";
-import { amountIn, assetIn } from "../actions/fields.ts";
+import { amountIn, assetNameIn } from "../actions/fields.ts";
 import { embeddedDevnet } from "../config/embedded.ts";
 import { EMBEDDED_DIR } from "../config/open.ts";
 import { variablesOf } from "../config/settings.ts";
@@ -68,10 +68,9 @@ export function fund(
   flags: Flags & { amount: string; asset: string; layer: "btc_l1" | "satoshinet"; address?: string },
 ): Promise<void> {
   return control("fund", flags, async (devnet) => {
-    const asset = assetIn(flags.asset);
-    const amount = amountIn("amount", flags.amount, asset.decimals);
-    const txid = await devnet.fund({ layer: flags.layer, amount, address: flags.address?.trim() });
-    return { result: { txid }, text: `Paid ${quantity(amount, asset.id)} in ${txid}.` };
+    const [asset, amount] = [assetNameIn(flags.asset), amountIn("amount", flags.amount, 38)];
+    const txid = await devnet.fund({ layer: flags.layer, asset, amount, address: flags.address?.trim() });
+    return { result: { txid }, text: `Paid ${quantity(amount, asset)} in ${txid}.` };
   });
 }
 

@@ -2,6 +2,8 @@ import { failureOf, type Failure } from "../envelope.ts";
 
 export const EXIT = { done: 0, failed: 1, refused: 2, unfinished: 3 } as const;
 
+const REFUSING = ["policy_refused", "approval_required", "approval_denied"];
+
 export interface Answer {
   result: unknown;
   /** The same, for a person. */
@@ -17,7 +19,7 @@ export const note = (text: string): void => console.error(printable(text));
 
 export function fail(failure: Failure, json: boolean | undefined): void {
   const { code, message, refusals, operationId } = failure.error;
-  process.exitCode = operationId ? EXIT.unfinished : code === "policy_refused" ? EXIT.refused : EXIT.failed;
+  process.exitCode = operationId ? EXIT.unfinished : REFUSING.includes(code) ? EXIT.refused : EXIT.failed;
   if (json) console.log(JSON.stringify(failure));
   else
     note(

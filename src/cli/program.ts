@@ -54,6 +54,20 @@ function addOperationCommands(program: Command): void {
   waits(program.command("resume").description("go on with every unfinished operation")).action(
     async (_options: unknown, command: Command) => (await load()).resume(flagsOf(command)),
   );
+  program
+    .command("watch")
+    .description("watch the channel, punish and sweep, and drive unfinished operations on")
+    .option("--once", "look once, see any claim through its broadcast, and exit")
+    .action(async (_options: unknown, command: Command) =>
+      (await import("./watch.ts")).watch(command.optsWithGlobals()),
+    );
+  program
+    .command("approve")
+    .description("approve a prepared intent; for a person at a terminal")
+    .argument("<intent>", "the intent_id from prepare")
+    .action(async (id: string, _options: unknown, command: Command) =>
+      (await import("./approve.ts")).approve(id, flagsOf(command)),
+    );
   const choices = ["applied", "notApplied", "abandon", "resetMarks"];
   const choice = (flags: string, description: string): Option => {
     const option = new Option(flags, description);
@@ -68,6 +82,24 @@ function addOperationCommands(program: Command): void {
     .action(async (id: string | undefined, _options: unknown, command: Command) =>
       (await import("./resolve.ts")).resolve(id, command.optsWithGlobals()),
     );
+}
+
+function addWalletCommands(program: Command): void {
+  const wallet = program.command("wallet").description("manage the wallet's keys; for a person at a terminal");
+  for (const [op, description] of [
+    ["create", "create a wallet, and show its mnemonic"],
+    ["import", "import a wallet from its mnemonic"],
+    ["unlock", "unlock the wallet"],
+    ["export_mnemonic", "show the wallet's mnemonic"],
+    ["change_password", "change the wallet's password"],
+  ] as const) {
+    wallet
+      .command(op.replace("_", "-"))
+      .description(description)
+      .action(async (_options: unknown, command: Command) =>
+        (await import("./wallet.ts")).manageWallet(op, flagsOf(command)),
+      );
+  }
 }
 
 function addDevnetCommands(program: Command): void {
@@ -143,6 +175,7 @@ export function createProgram(): Command {
     .action(async (_options: unknown, command: Command) => (await import("./demo.ts")).demo(flagsOf(command)));
   addActionCommands(program);
   addOperationCommands(program);
+  addWalletCommands(program);
   addDevnetCommands(program);
   return program;
 }

@@ -13,8 +13,9 @@ const checked = z.object({
 const PLACES: Record<string, string> = {
   asset: "Asset",
   l1: "L1",
-  channel: "Channel",
-  channel_pending: "of which pending",
+  channel_spendable: "Channel",
+  channel_pending: "Pending",
+  unmanaged: "Unmanaged",
   satoshinet: "SatoshiNet",
 };
 

@@ -97,6 +97,7 @@ export function describeIntent(intent: Intent): string {
     ...steps,
     `Fees: about ${quantity(intent.fees_sats)}${rate}.`,
     ...balancesTable(intent),
+    ...listed("A person must approve it:", intent.approval),
     ...listed("Risks:", [...intent.risks, ...intent.waivers.map((waiver) => `The policy waives the ${waiver} check.`)]),
   ].join("\n");
 }

@@ -1,12 +1,15 @@
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as pause } from "node:timers/promises";
 import { createDevnet, type Devnet, type Service } from "../devnet/index.ts";
+import { within } from "../evidence/sources.ts";
 import type { Endpoint } from "../http.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Services } from "./services.ts";
 
 export const embeddedDevnet = (dir: string): Promise<Devnet> =>
   createDevnet({ dir: join(dir, "devnet"), time: "flowing" });
+
+const IDLE_MS = 20;
 
 /** The devnet's time, in which a wait passes at once. */
 export const devnetClock = (devnet: Devnet): Clock => ({
@@ -16,6 +19,10 @@ export const devnetClock = (devnet: Devnet): Clock => ({
     await setImmediate(undefined, { signal });
     await devnet.advance(Math.max(0, at - devnet.now()));
   },
+  async idleUntil(at, signal) {
+    do await pause(IDLE_MS, undefined, { signal });
+    while (devnet.now() < at);
+  },
 });
 
 /** The devnet's four services, reached as a real wallet's are. */
@@ -24,13 +31,6 @@ export function devnetServices(devnet: Devnet, timeoutMs: () => number): Service
     (service: Service): Endpoint =>
     (path, body) =>
       devnet.request(service, path, body);
-  const wallet: Endpoint = (path, body) =>
-    new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error("timeout")), timeoutMs());
-      devnet
-        .request("wallet", path, body)
-        .then(resolve, reject)
-        .finally(() => clearTimeout(timer));
-    });
+  const wallet: Endpoint = (path, body) => within(timeoutMs(), devnet.request("wallet", path, body));
   return { wallet, l1: endpoint("l1"), l2: endpoint("l2"), coreNode: endpoint("core") };
 }

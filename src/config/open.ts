@@ -1,13 +1,15 @@
 import { resolve } from "node:path";
+import type { Reading } from "../../machines/model/evidence.ts";
 import type { Context } from "../actions/context.ts";
 import { limitsOf, type Policy, type PolicyInput } from "../actions/policy.ts";
 import { Indexer } from "../chain/indexer.ts";
 import { EngineError } from "../errors.ts";
 import { reading } from "../evidence/sources.ts";
 import { systemClock, type Clock } from "../runtime/clock.ts";
-import { lowdbStore } from "../store/lowdb.ts";
+import { lowdbStore, makeStateDirectory } from "../store/lowdb.ts";
 import type { Store } from "../store/store.ts";
 import { ContractDialect } from "../wallet/contract.ts";
+import type { Identity } from "../wallet/dialect.ts";
 import { bindStore, homeOf, requireNetwork } from "./home.ts";
 import { httpServices, type Services } from "./services.ts";
 import { policySource, variablesOf, type Environment, type Variables } from "./settings.ts";
@@ -37,8 +39,14 @@ function requireEmbedded({ network }: Policy, variables: Variables): void {
   throw new EngineError("not_configured", `${why}, but no wallet is. Set SAT20_ADAPTER_URL.`);
 }
 
-/** Connects to whatever the configuration names. Only a configuration that names nothing gets the embedded devnet. */
-export async function openContext(given: Configuration): Promise<{ context: Context; clock: Clock }> {
+interface Connection extends Pick<Context, "wallet" | "indexers" | "coreNode" | "policy" | "limits"> {
+  clock: Clock;
+  /** Where the state belongs, given who answers. */
+  home: (identity: Reading<Identity>) => string;
+}
+
+/** Reaches whatever the configuration names. Only a configuration that names nothing gets the embedded devnet. */
+export async function connect(given: Configuration): Promise<Connection> {
   const { cwd = process.cwd() } = given;
   const variables = variablesOf(given.env ?? process.env);
   const url = variables.SAT20_ADAPTER_URL;
@@ -47,34 +55,41 @@ export async function openContext(given: Configuration): Promise<{ context: Cont
   // A transport asks for its timeout in mid-call, where a policy that has just broken must not look like an outage.
   let limits = limitsOf(policy());
   const timeoutMs = (): number => limits.requestTimeoutMs;
-  const dir = given.dir ?? variables.STP_DIR;
-  let { store, clock = systemClock } = given;
+  let dir = given.dir ?? variables.STP_DIR;
+  let { clock = systemClock } = given;
   let services = given.services ?? (url ? httpServices(url, variables, timeoutMs) : undefined);
+  if (!services) {
+    requireEmbedded(policy(), variables);
+    dir ??= EMBEDDED_DIR;
+    makeStateDirectory(resolve(cwd, dir));
+    const { embeddedDevnet, devnetClock, devnetServices } = await import("./embedded.ts");
+    const devnet = await embeddedDevnet(resolve(cwd, dir));
+    [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
+  }
+  return {
+    wallet: new ContractDialect(services.wallet, network, () => clock.now()),
+    indexers: { btc_l1: new Indexer("btc_l1", services.l1), satoshinet: new Indexer("satoshinet", services.l2) },
+    coreNode: services.coreNode ?? null,
+    policy,
+    limits: () => (limits = limitsOf(policy())),
+    clock,
+    home: (identity) => (dir === undefined ? homeOf(network, url ?? "", identity) : resolve(cwd, dir)),
+  };
+}
+
+/** Connects, and opens the wallet's state. */
+export async function openContext(given: Configuration): Promise<{ context: Context; clock: Clock }> {
+  let { store } = given;
   try {
-    if (!services) {
-      requireEmbedded(policy(), variables);
-      const home = resolve(cwd, dir ?? EMBEDDED_DIR);
-      store ??= lowdbStore(home);
-      const { embeddedDevnet, devnetClock, devnetServices } = await import("./embedded.ts");
-      const devnet = await embeddedDevnet(home);
-      [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
-    }
-    const now = (): number => clock.now();
-    const wallet = new ContractDialect(services.wallet, network, now);
-    const identity = await reading(() => wallet.identify());
+    const { clock, home, ...connection } = await connect(given);
+    const { network } = connection.policy();
+    const identity = await reading(() => connection.wallet.identify());
     requireNetwork(identity, network);
-    store ??= lowdbStore(dir === undefined ? homeOf(network, url ?? "", identity) : resolve(cwd, dir));
-    const context: Context = {
-      owner: await bindStore(store, network, identity),
-      wallet,
-      indexers: { btc_l1: new Indexer("btc_l1", services.l1), satoshinet: new Indexer("satoshinet", services.l2) },
-      coreNode: services.coreNode ?? null,
-      store,
-      now,
-      policy,
-      limits: () => (limits = limitsOf(policy())),
+    store ??= lowdbStore(home(identity));
+    return {
+      context: { ...connection, owner: await bindStore(store, network, identity), store, now: () => clock.now() },
+      clock,
     };
-    return { context, clock };
   } catch (error) {
     await store?.close();
     throw error;

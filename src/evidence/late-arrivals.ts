@@ -1,8 +1,9 @@
 import { valueOf, type Evidence, type Memory } from "../../machines/model/evidence.ts";
 import { isBlocking } from "../../machines/rules/check.ts";
-import { baselineOf } from "../../machines/rules/gate.ts";
+import { baselineOf } from "../../machines/rules/baseline.ts";
+import { isNegotiated } from "../../machines/rules/moves/index.ts";
 import { checkIndexers } from "../../machines/rules/services.ts";
-import { candidatesIn } from "../../machines/rules/sighting.ts";
+import { candidatesIn } from "../../machines/rules/attribution.ts";
 import { PLAN_MS } from "../../machines/rules/timing.ts";
 import { holderOf } from "../kit/hold.ts";
 import { readActivity } from "./activity.ts";
@@ -11,8 +12,8 @@ import type { Sources } from "./sources.ts";
 
 /** The mark after one more look; `null` once it has been watched for long enough. */
 async function review(sources: Sources, mark: Mark, evidence: Evidence): Promise<Mark | null> {
-  const activity = valueOf(await readActivity(sources, evidence, mark.baseline, []));
-  const present = baselineOf(evidence);
+  const activity = valueOf(await readActivity(sources, evidence, { ...mark, txs: [] }));
+  const present = baselineOf(mark.move, evidence);
   if (!activity || !present) return mark;
   const channelScript = (mark.baseline.channelPlace ?? present.channelPlace)?.script ?? "";
   const [late] = candidatesIn(activity, { ...mark, channelScript }, null);
@@ -21,7 +22,9 @@ async function review(sources: Sources, mark: Mark, evidence: Evidence): Promise
   if (busy || checkIndexers(evidence).some(isBlocking)) return mark;
   if (evidence.at > mark.at + PLAN_MS) return null;
   // A late request would act on the channel as it is now, and moving the baseline up keeps the search short.
-  return present.channel?.height === mark.baseline.channel?.height ? mark : { ...mark, baseline: present };
+  return !isNegotiated(mark.move) || present.channel?.height === mark.baseline.channel?.height
+    ? mark
+    : { ...mark, baseline: present };
 }
 
 /** Looks for the effect of each request that was given up. */

@@ -1,53 +1,113 @@
-import { PLAIN_SATS, SATS, type Asset, type AssetId } from "../../machines/model/asset.ts";
-import { valueOf, type Evidence, type Query, type Reading } from "../../machines/model/evidence.ts";
+import {
+  valueOf,
+  type Evidence,
+  type Place,
+  type Query,
+  type Reading,
+  type Wallet,
+} from "../../machines/model/evidence.ts";
+import { usesL2 } from "../../machines/rules/moves/index.ts";
+import { passMs } from "../../machines/rules/timing.ts";
+import { placeOf } from "../chain/addresses.ts";
+import type { Crossing } from "../chain/indexer.ts";
+import { displacerOf } from "../kit/hold.ts";
 import { readPeer } from "../wallet/core-node.ts";
 import { readActivity } from "./activity.ts";
 import { readL1, readL2 } from "./chains.ts";
+import { readClaiming, readClosure } from "./closure.ts";
 import { findLateArrivals } from "./late-arrivals.ts";
 import { remember } from "./memory.ts";
-import { channelMarks } from "./records.ts";
+import { channelAddresses, channelMarks, earlierLives } from "./records.ts";
 import { readSafety } from "./safety.ts";
-import { reading, type Sources } from "./sources.ts";
-
-export const readAsset = (asset: AssetId): Reading<Asset> =>
-  asset === SATS ? { ok: true, value: PLAIN_SATS } : { ok: false, error: "only sats are supported" };
+import { reading, within, type Sources } from "./sources.ts";
+import { readSurvey } from "./survey.ts";
 
 const part = <T, K extends keyof T>(whole: Reading<T>, key: K): Reading<T[K]> =>
   whole.ok ? { ok: true, value: whole.value[key] } : whole;
 
+const UNASKED = { ok: false, error: "not needed" } as const;
+
+/** On first meeting a channel's address, notes whether the ledger shows a life that the engine did not see. */
+async function meet(sources: Sources, place: Place, { channel }: Wallet, ledger: Crossing[] | null): Promise<void> {
+  const beginnings = ledger?.filter(({ entry, operation }) => entry.legacy || /open|close|rebuild/i.test(operation));
+  const first = channel ? (beginnings?.length ?? 0) <= 1 : ledger?.length === 0;
+  await sources.store.transact(async (tx) => {
+    if (!(await tx.get(channelAddresses, "own"))) tx.put(channelAddresses, "own", place.address);
+    if (ledger && !(await tx.get(earlierLives, place.address)))
+      tx.put(earlierLives, place.address, { revokedBelow: first ? 0 : null });
+  });
+}
+
 /** One read of the world. The wallet comes first, so that whatever it has done, the chains are asked after it. */
 export async function observe(sources: Sources, query: Query): Promise<Evidence> {
   const { store, coreNode, owner } = sources;
+  const { move, since, claim, operationId } = query;
   const [at, limits] = [sources.now(), sources.limits()];
-  const walletRead = await reading(() => sources.wallet.read(query.channelId));
-  const wallet = part(walletRead, "wallet");
+  const stored = await store.transact((tx) => tx.get(channelAddresses, "own"));
+  const walletRead = await reading(() => sources.wallet.read(query.channelId, stored ?? null));
   // Another account's channel says nothing about ours, and must not touch our marks.
   const own = walletRead.ok && walletRead.value.wallet.address === owner.address ? walletRead.value : null;
-  const channel = own?.wallet.channel;
-  const place = query.since?.baseline.channelPlace ?? own?.wallet.channelPlace ?? null;
-  const marks = place && (await store.transact((tx) => tx.get(channelMarks, place.address)));
-  const watched = [...(query.since?.outpoints ?? []), ...(marks ? [marks.point] : [])];
+  const channel = own?.wallet.channel ?? null;
+  const recalled = query.channelId ?? stored;
+  const place = since?.baseline.channelPlace ?? own?.wallet.channelPlace ?? (recalled ? placeOf(recalled) : null);
+  const [marks, met] = place
+    ? await store.transact((tx) =>
+        Promise.all([tx.get(channelMarks, place.address), tx.get(earlierLives, place.address)]),
+      )
+    : [];
+  // A way out must not wait on SatoshiNet or the Core Node.
+  const forcing = move?.kind === "force_close" && !since;
+  const onL2 = !claim && (!move || usesL2(move) || forcing);
+  const beyondL1 = <T>(read: () => Promise<T>): Promise<Reading<T>> | Reading<T> =>
+    onL2 ? reading(forcing ? () => within(passMs(limits) / 4, read()) : read) : UNASKED;
+  if (place && own?.wallet.channelPlace && !met) {
+    await meet(
+      sources,
+      place,
+      own.wallet,
+      valueOf(await beyondL1(() => sources.indexers.satoshinet.ledger(place.address))),
+    );
+  }
+  const watched = [...(since?.outpoints ?? []), own?.wallet.dormant?.point, marks?.point, ...(marks?.former ?? [])];
 
-  const [audited, peer, l1, l2] = await Promise.all([
-    channel ? reading(() => readSafety(sources, channel, own)) : null,
-    coreNode && place ? reading(() => readPeer(coreNode, place.address)) : null,
-    reading(() => readL1(sources, own?.wallet ?? null, watched)),
-    reading(() => readL2(sources, place)),
+  const [asset, audited, peer, l1, l2, survey, claiming] = await Promise.all([
+    reading(() => sources.indexers.btc_l1.asset(query.asset)),
+    channel && own ? reading(() => readSafety(sources, channel, own)) : null,
+    coreNode && place ? beyondL1(() => readPeer(coreNode, place.address)) : null,
+    reading(() =>
+      readL1(
+        sources,
+        query,
+        own?.wallet ?? null,
+        watched.flatMap((it) => it ?? []),
+      ),
+    ),
+    beyondL1(() => readL2(sources, query, place)),
+    query.survey ? reading(() => readSurvey(sources, place, channel)) : null,
+    claim ? reading(() => readClaiming(sources, claim.commitment, claim.txids)) : null,
   ]);
   const read = {
     at,
     limits,
-    asset: readAsset(query.asset),
-    wallet,
+    asset,
+    wallet: part(walletRead, "wallet"),
     safety: audited && part(audited, "safety"),
     peer,
     l1,
     l2,
+    survey,
+    claiming,
   };
-  const activity = query.since && (await readActivity(sources, read, query.since.baseline, query.since.txs));
-  const covered = valueOf(audited)?.covered ?? [];
-  const memory = await store.transact((tx) => remember(tx, place?.address ?? null, read, covered));
-  const evidence: Evidence = { ...read, activity, memory: { ...memory, lateArrivals: [] } };
-  if (!query.since && own) evidence.memory.lateArrivals = await findLateArrivals(sources, query.operationId, evidence);
+  const activity = since && move ? await readActivity(sources, read, { move, ...since }) : null;
+  const covered = valueOf(audited)?.covered ?? own?.covered ?? [];
+  const memory = await store.transact(async (tx) => ({
+    ...(await remember(tx, place?.address ?? null, read, covered)),
+    displacedBy: operationId === null ? null : await displacerOf(tx, operationId),
+    lateArrivals: [],
+  }));
+  const closure = await readClosure(sources, { ...read, memory }, covered);
+  const channelPlace = place && { address: place.address, script: place.script };
+  const evidence: Evidence = { ...read, channelPlace, activity, closure, memory };
+  if (!since && !claim && own) evidence.memory.lateArrivals = await findLateArrivals(sources, operationId, evidence);
   return evidence;
 }

@@ -6,15 +6,37 @@ import { table, type Table } from "../store/store.ts";
 /** By channel id. */
 export const channelMarks = table<ChannelMarks>(
   "channels",
-  z.object({ life: z.int(), height: z.int(), point: z.string(), remoteCommitment: z.string() }),
+  z.object({
+    life: z.int(),
+    height: z.int(),
+    point: z.string(),
+    remoteCommitment: z.string(),
+    csvDelay: z.int(),
+    former: z.array(z.string()),
+    ended: z.boolean(),
+  }),
 );
 
+/** The wallet's channel address, for when the wallet is down or has no channel to name. */
+export const channelAddresses = table("channel_address", z.string());
+
+/** By channel id. `null` when the channel had a life that the engine did not see. */
+export const earlierLives = table("earlier_lives", z.object({ revokedBelow: z.int().nullable() }));
+
+/** By request id: requests that may have reached the Core Node at a height that the channel has not passed. */
+export const doubts = table("doubts", z.object({ requestId: z.string(), height: z.int() }));
+
+const commitmentSchema = z.object({
+  format: z.literal("stp.commitment/v1"),
+  txid: z.string(),
+  ours: z.string().nullable(),
+  height: z.int(),
+  life: z.int(),
+});
+
 /** Each remote commitment seen on a channel point. Any of them can be mined until that point is spent. */
-export const commitmentsOn = (point: string): Table<{ format: "stp.commitment/v1"; txid: string; height: number }> =>
-  table(
-    `history/commitments/${point.replace(":", "-")}`,
-    z.object({ format: z.literal("stp.commitment/v1"), txid: z.string(), height: z.int() }),
-  );
+export const commitmentsOn = (point: string): Table<z.infer<typeof commitmentSchema>> =>
+  table(`history/commitments/${point.replace(":", "-")}`, commitmentSchema);
 
 /** By layer: the indexer's height, and when it was first seen. */
 export const tips = table("tips", z.object({ height: z.int(), since: z.number() }));

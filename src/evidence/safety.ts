@@ -30,6 +30,7 @@ export async function readSafety(
       local: { txid: snapshot.localCommitment, hex: exported.local.hex },
       remote: { txid: snapshot.remoteCommitment, hex: exported.remote.hex },
     },
+    parents: exported.parents,
     prevouts: await readPrevouts(sources, channel.outpointsL1),
   });
   return { safety: { ...snapshot, audit }, covered };

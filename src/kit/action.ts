@@ -21,6 +21,10 @@ export interface Proposal<Plan = unknown, Preview extends object = object> {
   preview: Preview;
   refusals: Refusal[];
   plan: Plan;
+  /** Why a person must approve it, whatever the policy says. */
+  approval?: string[];
+  /** `rescue` may take the wallet over with a person's approval. `protective` only pays the wallet, and waits for nothing. */
+  standing?: "rescue" | "protective";
 }
 
 interface Described {
@@ -43,6 +47,8 @@ export interface OperationAction<Context = unknown, Report extends Standing = St
   propose(terms: object, context: Context): Promise<Proposal>;
   launch(plan: unknown, start: { operationId: string; at: number }): { machine: string; input: unknown };
   report(run: Run, plan: unknown): Report;
+  /** Whether a run still needs the wallet to itself. By default it does until it ends. */
+  holds?(run: Run): boolean;
   /** Writes that must land with a step. Resolves to a person's decision, if the step upheld one. */
   onCommit?(tx: Transaction, run: Run, before: Run | null): Promise<object | null>;
 }

@@ -1,10 +1,11 @@
 import { refused } from "../errors.ts";
 import { findRun } from "../runtime/records.ts";
 import type { Transaction } from "../store/store.ts";
+import { approvalRequired, isApproved, reasonsToAsk } from "./approvals.ts";
 import type { Desk } from "./desk.ts";
 import { heldBy, holderOf, takeHold } from "./hold.ts";
 import { bindKey, executedUnderKey } from "./idempotency.ts";
-import { operationIdOf, type IntentRecord } from "./intents.ts";
+import { expiryRefusals, operationIdOf, type IntentRecord } from "./intents.ts";
 
 /** The operation that this intent, or another under its idempotency key, has already started. */
 export async function startedBy(tx: Transaction, intent: IntentRecord): Promise<string | null> {
@@ -20,20 +21,13 @@ export async function admit(
 ): Promise<boolean> {
   if (await startedBy(tx, intent)) return false;
   if (intent.refusals.length > 0) throw refused(intent.refusals);
-  const refusals = [...desk.mandate().refusals];
-  if (desk.clock.now() >= intent.expiresAt) {
-    const [limit, observed] = [new Date(intent.expiresAt).toISOString(), new Date(desk.clock.now()).toISOString()];
-    refusals.push({
-      rule: "intent_ttl",
-      limit,
-      observed,
-      message: `The intent expired at ${limit}. Prepare it again.`,
-    });
-  }
-  const holder = await holderOf(tx);
-  if (holder) refusals.push(heldBy(holder));
+  const refusals = [...desk.mandate().refusals, ...expiryRefusals(intent, desk.clock.now())];
+  const holder = intent.protective ? undefined : await holderOf(tx);
+  if (holder && holder !== intent.displaces) refusals.push(heldBy(holder));
   if (refusals.length > 0) throw refused(refusals);
-  takeHold(tx, operationIdOf(intent.id));
+  const reasons = reasonsToAsk(desk, intent);
+  if (reasons.length > 0 && !(await isApproved(tx, intent.id))) throw approvalRequired(intent.id, reasons);
+  if (!intent.protective) await takeHold(tx, operationIdOf(intent.id));
   bindKey(tx, intent);
   return true;
 }

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Run } from "../runtime/records.ts";
 import { table, type Transaction } from "../store/store.ts";
 import type { Standing } from "./action.ts";
+import { isApproved } from "./approvals.ts";
 import { signingOf, type Desk } from "./desk.ts";
 import { releaseHold } from "./hold.ts";
 import { intentSchema, saveIntent, type IntentRecord } from "./intents.ts";
@@ -45,18 +46,16 @@ export async function keepBooks<Context>(
   before: Run | null,
 ): Promise<void> {
   const intent = intentOf(run);
-  const decision = await findAction(desk.actions, intent.action, "operation").onCommit?.(tx, run, before);
+  const action = findAction(desk.actions, intent.action, "operation");
+  const decision = await action.onCommit?.(tx, run, before);
   if (decision) await noteDecision(desk, tx, run, decision);
+  if (run.tree.root.done || action.holds?.(run) === false) await releaseHold(tx, run.id);
   if (!run.tree.root.done) return;
+  const approval = (await isApproved(tx, intent.id)) ? "human" : "policy";
   const { outcome, moved, txIds, refusals, waivers } = reportOf(desk, run);
   const details = { operation_id: run.id, outcome, moved, tx_ids: txIds, waivers };
   const status = outcome === "confirmed" ? "executed" : "failed";
-  await writeReceipt(
-    tx,
-    { intent, status, approval: "policy", refusals, txHash: txIds.at(-1), details },
-    signingOf(desk),
-  );
-  await releaseHold(tx, run.id);
+  await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, signingOf(desk));
   tx.put(recent, "finished", [run.id, ...(await recentlyFinished(tx))].slice(0, RECENT_MAX));
 }
 
@@ -79,7 +78,16 @@ export async function noteCorrection<Context>(
   summary: string,
   details: object,
 ): Promise<void> {
-  const empty = { terms: {}, idempotencyKey: null, preview: {}, plan: null, refusals: [] };
+  const empty = {
+    terms: {},
+    idempotencyKey: null,
+    preview: {},
+    plan: null,
+    refusals: [],
+    approval: [],
+    displaces: null,
+    protective: false,
+  };
   const intent = await saveIntent(tx, { ...empty, action: "stp.resolve", summary, expiresAt: desk.clock.now() });
   await writeReceipt(tx, { intent, status: "executed", approval: "human", details }, signingOf(desk));
 }

@@ -10,6 +10,8 @@ export interface Mandate {
   intentTtlMs: number;
   /** Refusals that apply to any operation. */
   refusals: Refusal[];
+  /** Why a person must approve any operation. */
+  approval: string[];
 }
 
 /** What the kit works with. `Context` is handed to the actions unopened. */

@@ -20,6 +20,11 @@ export const intentSchema = z.object({
   preview: z.record(z.string(), z.unknown()),
   plan: z.unknown(),
   refusals: z.array(refusalSchema),
+  /** Why a person must approve it, whatever the policy says. */
+  approval: z.array(z.string()),
+  /** The operation that it takes the wallet over from. */
+  displaces: z.string().nullable(),
+  protective: z.boolean(),
   expiresAt: z.number(),
   nonce: z.string(),
 });
@@ -40,6 +45,18 @@ async function secretOf(tx: Transaction): Promise<Buffer> {
   const secret = (await tx.get(secrets, "intents")) ?? randomBytes(32).toString("hex");
   tx.put(secrets, "intents", secret);
   return Buffer.from(secret, "hex");
+}
+
+export const macOf = async (tx: Transaction, text: string): Promise<string> =>
+  createHmac("sha256", await secretOf(tx))
+    .update(text)
+    .digest("hex");
+
+export function expiryRefusals({ expiresAt }: IntentRecord, now: number): Refusal[] {
+  const [limit, observed] = [new Date(expiresAt).toISOString(), new Date(now).toISOString()];
+  return now < expiresAt
+    ? []
+    : [{ rule: "intent_ttl", limit, observed, message: `The intent expired at ${limit}. Prepare it again.` }];
 }
 
 /** The id covers the terms, the plan, the verdict and the expiry, so an edit to any of them voids the intent. */

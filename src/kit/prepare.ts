@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseOrExplain, type Refusal } from "../errors.ts";
+import { reasonsToAsk } from "./approvals.ts";
 import { signingOf, type Desk } from "./desk.ts";
 import { heldBy, holderOf } from "./hold.ts";
 import { executedUnderKey } from "./idempotency.ts";
@@ -14,6 +15,8 @@ export interface Prepared {
   expires_at: string;
   /** Every rule that refuses it. A refused intent cannot be executed. */
   policy: { ok: boolean; refusals: Refusal[] };
+  /** Why a person must approve it before it is executed. Empty when nobody need. */
+  approval: string[];
 }
 
 export const idempotencyKeySchema = z
@@ -23,12 +26,16 @@ export const idempotencyKeySchema = z
   .optional()
   .describe("Any text that names this request. The same key and terms give the same operation.");
 
-export const viewOf = ({ id, action, summary, expiresAt, refusals, preview }: IntentRecord): Prepared => ({
+export const viewOf = (
+  desk: Pick<Desk, "mandate">,
+  { id, action, summary, expiresAt, refusals, preview, ...intent }: IntentRecord,
+): Prepared => ({
   intent_id: id,
   action,
   summary,
   expires_at: new Date(expiresAt).toISOString(),
   policy: { ok: refusals.length === 0, refusals },
+  approval: reasonsToAsk(desk, intent),
   ...preview,
 });
 
@@ -50,17 +57,36 @@ export async function prepare<Context>(desk: Desk<Context>, name: string, given:
   });
   if (earlier) return earlier;
 
-  const { summary, preview, plan, refusals: found } = await action.propose(terms, desk.context);
+  const {
+    summary,
+    preview,
+    plan,
+    refusals: found,
+    approval = [],
+    standing,
+  } = await action.propose(terms, desk.context);
   const mandate = desk.mandate();
   return desk.store.transact(async (tx) => {
     // The same request may have started while this one was being planned, which would make the wallet look busy.
     const twin = await executedUnderKey(tx, request);
     if (twin !== null) return loadIntent(tx, twin);
     const holder = await holderOf(tx);
-    const own = holder ? [heldBy(holder), ...found.filter(({ rule }) => rule !== "CHANNEL_BUSY")] : found;
+    const displaces = (standing === "rescue" && holder) || null;
+    const takeover = displaces ? [`It takes the wallet over from the unfinished operation ${displaces}.`] : [];
+    const own = holder && !standing ? [heldBy(holder), ...found.filter(({ rule }) => rule !== "CHANNEL_BUSY")] : found;
     const refusals = [...mandate.refusals, ...own];
     const expiresAt = desk.clock.now() + mandate.intentTtlMs;
-    const intent = await saveIntent(tx, { ...request, summary, preview: { ...preview }, plan, refusals, expiresAt });
+    const intent = await saveIntent(tx, {
+      ...request,
+      summary,
+      preview: { ...preview },
+      plan,
+      refusals,
+      expiresAt,
+      approval: [...approval, ...takeover],
+      displaces,
+      protective: standing === "protective",
+    });
     const status = refusals.length > 0 ? "refused" : "prepared";
     await writeReceipt(tx, { intent, status, approval: "none", refusals }, signingOf(desk));
     return intent;

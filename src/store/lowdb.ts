@@ -69,7 +69,7 @@ function writing<T>(dir: string, write: () => T): T {
 }
 
 /** Refuses a folder that is used for something else, which making it private and git-ignored would harm. */
-function prepareDirectory(dir: string): void {
+export function makeStateDirectory(dir: string): void {
   makeDirectory(dir);
   const entries = fs.readdirSync(dir);
   if (entries.some((name) => /^(\.git|package\.json|node_modules|\.bashrc|\.profile)$/.test(name))) {
@@ -98,7 +98,7 @@ function takeLease(path: string): Lease | null {
 /** The embedded store: a lowdb document and history files in one directory, which several processes may share. */
 export function lowdbStore(dir: string): Store {
   const lock = writing(dir, () => {
-    prepareDirectory(dir);
+    makeStateDirectory(dir);
     return openPrivate(join(dir, "locks", "store"));
   });
   const file = new SyncedFile(dir);

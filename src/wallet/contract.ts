@@ -1,15 +1,15 @@
 import { z } from "zod";
-import type { Reply, Request } from "../../machines/model/attempt.ts";
-import type { Coverage, Place } from "../../machines/model/evidence.ts";
+import type { Answer, Instruction, Reply, Request } from "../../machines/model/attempt.ts";
+import type { Coverage, Dormant, Place } from "../../machines/model/evidence.ts";
 import type { Network } from "../../machines/model/move.ts";
 import { placeOf } from "../chain/addresses.ts";
 import { listOf } from "../chain/assets.ts";
-import type { Exhibits } from "../chain/audit.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
-import { messageOf } from "../errors.ts";
+import { EngineError, messageOf, plainText } from "../errors.ts";
 import type { Endpoint } from "../http.ts";
-import type { Dialect, Identity, Snapshot, WalletRead } from "./dialect.ts";
-import { contractRequest } from "./requests.ts";
+import { answerOf } from "./answers.ts";
+import type { Dialect, Exported, ForceClosePlan, Identity, KeyCall, Snapshot, WalletRead } from "./dialect.ts";
+import { contractInstruction, contractRequest } from "./requests.ts";
 import { failureSchema, resultOf, unknownResult } from "./results.ts";
 import { channelSchema, reservationSchema } from "./sdk-json.ts";
 
@@ -41,6 +41,8 @@ const statusSchema = z.object({
 const COVERAGE: Coverage[] = ["NO_REVOKED_REMOTE_STATE", "COVERED", "PUNISH_COVERAGE_MISSING"];
 const snapshotSchema = z.object({
   status: word,
+  raw_status: z.int().nullish(),
+  csv_delay: z.int().min(0).nullish(),
   chan_point: outpointSchema,
   commit_height: z.int().min(0),
   local_commitment_present: z.boolean(),
@@ -60,7 +62,24 @@ const exportSchema = z.object({
   remote_commitment_txid: txidSchema.nullish(),
   local_commitment_tx_hex: hexSchema.nullish(),
   remote_commitment_tx_hex: hexSchema.nullish(),
+  prev_tx_hex: listOf(hexSchema),
 });
+
+const planSchema = z.object({
+  commit_txid: txidSchema,
+  deanchor_txid: txidSchema.nullable().default(null),
+  prev_txids: listOf(txidSchema),
+  next_txids: listOf(txidSchema),
+});
+
+class WalletRefusal extends Error {
+  constructor(
+    readonly code: string,
+    description: string,
+  ) {
+    super(description);
+  }
+}
 
 const bare = ({ address, script }: Place): Place => ({ address, script });
 
@@ -76,7 +95,7 @@ export class ContractDialect implements Dialect {
     return placeOf((await this.ask(walletStatusSchema, "wallet.status")).l1_address);
   }
 
-  async read(channelId: string | null): Promise<WalletRead> {
+  async read(channelId: string | null, known: string | null): Promise<WalletRead> {
     const [own, status] = await Promise.all([
       this.ask(walletStatusSchema, "wallet.status"),
       this.ask(statusSchema, "stp.status"),
@@ -84,7 +103,8 @@ export class ContractDialect implements Dialect {
     const listed = (status.channels ?? []).filter(({ channel }) => (channelId ?? channel.address) === channel.address);
     if (listed.length > 1) throw new Error("it has several channels; name one with channel_id");
     const [found] = listed;
-    const place = found?.channel.address ?? status.channel_address ?? channelId;
+    const place = found?.channel.address ?? status.channel_address ?? channelId ?? known;
+    const record = place && !found ? await this.record(place) : null;
     return {
       wallet: {
         // The address tells the network, because real adapters repeat whichever chain they are given.
@@ -96,15 +116,43 @@ export class ContractDialect implements Dialect {
         lockedUtxos: status.locked_utxos ?? null,
         channelPlace: place ? bare(placeOf(place)) : null,
         channel: found?.channel ?? null,
+        dormant: record?.dormant ?? null,
+        protection: { punish: "engine", sweep: "engine" },
         reservations: status.reservations ?? [],
       },
       redeemScript: found?.redeemScript ?? null,
       walletKey: own.payment_pubkey ?? null,
+      covered: record?.covered ?? [],
     };
   }
 
   async snapshot(channelId: string): Promise<Snapshot> {
-    const it = await this.ask(snapshotSchema, "stp.safety_snapshot", { channel_id: channelId });
+    return this.snapshotOf(await this.ask(snapshotSchema, "stp.safety_snapshot", { channel_id: channelId }));
+  }
+
+  /** Only the safety calls find a channel that is not ready. */
+  private async record(channelId: string): Promise<{ dormant: Dormant; covered: string[] } | null> {
+    try {
+      const it = await this.ask(snapshotSchema, "stp.safety_snapshot", { channel_id: channelId });
+      const { point, height, localCommitment, remoteCommitment, covered } = this.snapshotOf(it);
+      return {
+        dormant: {
+          status: it.raw_status ?? 0,
+          csvDelay: it.csv_delay ?? null,
+          point,
+          height,
+          localCommitment,
+          remoteCommitment,
+        },
+        covered,
+      };
+    } catch (error) {
+      if (error instanceof WalletRefusal && error.code === "CHANNEL_NOT_FOUND") return null;
+      throw error;
+    }
+  }
+
+  private snapshotOf(it: z.infer<typeof snapshotSchema>): Snapshot {
     const { status, missing, revoked_commitments: revoked } = it.punish_coverage;
     const covered = revoked.filter((one) => one.verified && one.broadcastable).map((one) => one.commit_txid);
     const gap = missing.length > 0 || covered.length < revoked.length;
@@ -120,13 +168,34 @@ export class ContractDialect implements Dialect {
     };
   }
 
-  async commitments(channelId: string): Promise<Exhibits["commitments"]> {
+  async commitments(channelId: string): Promise<Exported> {
     const it = await this.ask(exportSchema, "stp.commitment_export", { channel_id: channelId });
     const shown = (hex: string | null | undefined): string | null => (hex?.length ? hex : null);
     return {
       local: { txid: it.local_commitment_txid ?? null, hex: shown(it.local_commitment_tx_hex) },
       remote: { txid: it.remote_commitment_txid ?? null, hex: shown(it.remote_commitment_tx_hex) },
+      parents: it.prev_tx_hex,
     };
+  }
+
+  forceClosePlan(channelId: string): Promise<ForceClosePlan> {
+    return this.ask(planSchema, "stp.force_close_plan", { channel_id: channelId });
+  }
+
+  async instruct(instruction: Instruction): Promise<Answer> {
+    try {
+      return answerOf(await this.endpoint("/", { ...contractInstruction(instruction), chain: this.network }));
+    } catch (error) {
+      return { ok: false, error: plainText(messageOf(error)), final: false };
+    }
+  }
+
+  async manage({ op, ...secrets }: KeyCall): Promise<string | null> {
+    const reply = await this.endpoint("/", { op: `wallet.${op}`, chain: this.network, ...secrets });
+    const failure = failureSchema.safeParse(reply).data;
+    // The wallet's own words could quote a secret, so only the code is passed on.
+    if (failure) throw new EngineError("error", `The wallet refused (${plainText(failure.code)}).`);
+    return z.object({ ok: z.literal(true), mnemonic: z.string().nullish() }).parse(reply).mnemonic ?? null;
   }
 
   async send(request: Request): Promise<Reply> {
@@ -153,6 +222,6 @@ export class ContractDialect implements Dialect {
     if (failure.code === "CHAIN_MISMATCH" && chain === this.network && failure.chain && failure.chain !== chain) {
       return this.ask(result, op, fields, failure.chain);
     }
-    throw new Error(failure.description);
+    throw new WalletRefusal(failure.code, failure.description);
   }
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Peer } from "../../machines/model/evidence.ts";
 import { listOf } from "../chain/assets.ts";
 import { outpointSchema } from "../chain/bytes.ts";
-import { askService, ServiceRefusal, type Endpoint } from "../http.ts";
+import { askService, unless, type Endpoint } from "../http.ts";
 import { detailsTextSchema, reservationIdSchema } from "./sdk-json.ts";
 
 const channelSchema = z.object({
@@ -11,14 +11,6 @@ const channelSchema = z.object({
     .transform(({ status, chanPoint, commitHeight }) => ({ status, point: chanPoint, height: commitHeight })),
 });
 const reservationsSchema = z.object({ resvs: listOf(z.object({ id: reservationIdSchema })) });
-
-/** `null` only for the node's own words that it has no such thing. */
-function unless(words: RegExp): (error: unknown) => null {
-  return (error) => {
-    if (error instanceof ServiceRefusal && words.test(error.message)) return null;
-    throw error;
-  };
-}
 
 /** The Core Node's view of one channel, through its management RPC. */
 export async function readPeer(endpoint: Endpoint, channelId: string): Promise<Peer> {

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { fromUnits, plus } from "../../machines/model/amount.ts";
+import { floorTo, fromUnits, plus, spare } from "../../machines/model/amount.ts";
 import { SATS, type Balances } from "../../machines/model/asset.ts";
-import type { Channel, Layer, Reservation, TxRef } from "../../machines/model/evidence.ts";
+import type { Channel, Layer, Reservation } from "../../machines/model/evidence.ts";
 import { placeOf } from "../chain/addresses.ts";
 import { assetNameSchema, balanceRowsSchema, listOf, satsSchema, totalOf } from "../chain/assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
@@ -17,13 +17,19 @@ const l2UtxoSchema = z
     OutPointStr: outpointSchema,
     OutValue: z.object({
       Value: satsSchema,
-      Assets: listOf(z.object({ Name: assetNameSchema, Amount: scaledSchema })),
+      Assets: listOf(z.object({ Name: assetNameSchema, Amount: scaledSchema, BindingSat: z.int().min(0).default(0) })),
     }),
   })
-  .transform(({ OutPointStr, OutValue }) => ({
-    outpoint: OutPointStr,
-    holds: totalOf([{ [SATS]: OutValue.Value }, ...OutValue.Assets.map((it) => ({ [it.Name]: it.Amount }))]),
-  }));
+  .transform(({ OutPointStr, OutValue: { Value, Assets } }) => {
+    // The sats that ORDX is bound to cannot be spent as sats.
+    const bound = Assets.map(({ Amount, BindingSat }) =>
+      BindingSat > 0 ? String(BigInt(floorTo(Amount, BindingSat)) / BigInt(BindingSat)) : "0",
+    );
+    return {
+      outpoint: OutPointStr,
+      holds: totalOf([{ [SATS]: spare(Value, ...bound) }, ...Assets.map((it) => ({ [it.Name]: it.Amount }))]),
+    };
+  });
 
 const wholeSats = (balances: Balances): boolean => !plus(balances[SATS] ?? "0").includes(".");
 
@@ -74,11 +80,15 @@ const TXID_FIELDS: Record<string, Layer> = {
   AnchorTxId: "satoshinet",
   DeAnchorTxId: "satoshinet",
   PaymentTxId: "satoshinet",
+  FeeTxId: "btc_l1",
+  CommitTxId: "btc_l1",
+  RevealTxId: "btc_l1",
 };
 
 const detailsSchema = z.looseObject({
   ChannelId: z.string().optional(),
   IsL1Tx: z.boolean().optional(),
+  PreTxIds: listOf(z.unknown()),
   ActionResvs: listOf(z.object({ TxId: z.unknown() })),
 });
 export type ReservationDetails = z.infer<typeof detailsSchema>;
@@ -86,15 +96,16 @@ export type ReservationDetails = z.infer<typeof detailsSchema>;
 /** A reservation's details come as JSON inside a string. */
 export const detailsTextSchema = z.string().transform((text) => detailsSchema.parse(JSON.parse(text)));
 
-function txsIn(details: ReservationDetails): TxRef[] {
-  const named: [unknown, Layer][] = [
+function txsIn(details: ReservationDetails): Reservation["txs"] {
+  const named: [unknown, Layer, string?][] = [
+    ...details.PreTxIds.map((txid): [unknown, Layer] => [txid, "btc_l1"]),
     ...details.ActionResvs.map(({ TxId }): [unknown, Layer] => [TxId, "satoshinet"]),
-    ...Object.entries(TXID_FIELDS).map(([field, layer]): [unknown, Layer] => [details[field], layer]),
+    ...Object.entries(TXID_FIELDS).map(([field, layer]): [unknown, Layer, string] => [details[field], layer, field]),
     [details.TxId, details.IsL1Tx ? "btc_l1" : "satoshinet"],
   ];
-  return named.flatMap(([value, layer]) => {
+  return named.flatMap(([value, layer, field]) => {
     const txid = txidSchema.safeParse(value).data;
-    return txid ? [{ layer, txid }] : [];
+    return txid ? [{ layer, txid, ...(field && { field }) }] : [];
   });
 }
 

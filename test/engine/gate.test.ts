@@ -184,6 +184,6 @@ describe("the gate", () => {
     await expect(world.run("stp.enter", sats(25_000))).rejects.toMatchObject({
       refusals: [{ rule: "network_mainnet_not_enabled" }],
     });
-    expect(await world.engine.read("stp.locate")).toMatchObject({ assets: [{ asset: "sats", l1: "1000000" }] });
+    expect(await world.engine.read("stp.locate")).toHaveProperty("assets.0.l1", "1000000");
   });
 });

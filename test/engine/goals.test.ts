@@ -12,6 +12,9 @@ const REAL_WALLET: WorldOptions = {
   policy: { waive: ["state_backup", "peer_state"] },
 };
 
+/** What the new wallet's Runes, BRC-20 and ORDX ride on. */
+const CARRIER_SATS = 1_660;
+
 describe("there and back", () => {
   it.each<[string, WorldOptions]>([
     ["with full evidence", {}],
@@ -83,7 +86,9 @@ describe("stp.enter", () => {
       channel: { sats: channel?.local },
       satoshinet: { sats: l2[world.devnet.address] },
     });
-    expect(Math.abs(Number(intent.balances?.after.l1.sats) - Number(l1[world.devnet.address]))).toBeLessThan(300);
+    expect(
+      Math.abs(Number(intent.balances?.after.l1.sats) + CARRIER_SATS - Number(l1[world.devnet.address])),
+    ).toBeLessThan(300);
   });
 
   it("refuses before opening when a later step cannot be afforded", async () => {

@@ -1,41 +1,63 @@
-import { below, minus, plus, positive } from "../../model/amount.ts";
-import { balanceOf, quantity, SATS } from "../../model/asset.ts";
-import { credit, DUST, estimated, minerFee, sidesOf } from "../economics.ts";
-import { deAnchorOf, shortOf, spendsFrom, type MoveRules } from "./shape.ts";
+import { below, minus, plus, positive, times, type Amount } from "../../model/amount.ts";
+import { assetsIn, balanceOf, protocolOf, quantity, SATS, type Balances } from "../../model/asset.ts";
+import { valueOf } from "../../model/evidence.ts";
+import { credit, DUST, estimated, minerFee, sidesOf, type Position } from "../economics.ts";
+import { shortOf } from "./funds.ts";
+import { deAnchorOf, spendsFrom, type MoveRules, type Projection } from "./shape.ts";
 
-/** The wallet's size estimate for two outputs and this many channel inputs. */
-const vbytes = (inputs: number): number => Math.ceil((42 + 386 * inputs + 172 * 2) / 4);
+/** What a BRC-20's inscriptions may take from our sats, beyond its stubs. */
+const INSCRIPTIONS_VBYTES = 800;
+
+/** The wallet's size estimate for spending the whole channel: two plain outputs, and up to three for each asset. */
+export function settlementFee({ local, remote, inputs }: NonNullable<Position["channel"]>, feeRate: number): Amount {
+  const assets = assetsIn(local, remote);
+  const inscriptions = times(
+    minerFee(INSCRIPTIONS_VBYTES, feeRate),
+    assets.filter((it) => protocolOf(it) === "brc20").length,
+  );
+  return plus(minerFee(Math.ceil((42 + 386 * inputs + 172 * (2 + 3 * assets.length)) / 4), feeRate), inscriptions);
+}
+
+export const holdingsText = (held: Balances): string =>
+  [SATS, ...assetsIn(held)].map((asset) => quantity(balanceOf(held, asset), asset)).join(", ");
+
+/** Our whole side of the channel comes back to the wallet on L1. */
+export function settle(position: Position, fee: Amount): Projection {
+  const { local } = sidesOf(position);
+  const l1 = Object.entries(local).reduce((sum, [asset, amount]) => credit(sum, asset, amount), position.l1);
+  const stranded = positive(plus(...Object.values(position.l2)));
+  return {
+    position: { ...position, l1: credit(l1, SATS, minus("0", fee)), channel: null },
+    fees: [estimated("miner fee", fee)],
+    risks: stranded ? [`${holdingsText(position.l2)} stay on SatoshiNet, and need a new channel to reach L1.`] : [],
+  };
+}
 
 export const close: MoveRules = {
+  needs: "channel",
   reservationType: "close",
   layer: "btc_l1",
-  heights: 0,
-  describe: (move) => `Close the channel, returning ${quantity(move.amount)} less the miner fee to the wallet on L1`,
+  heights: () => null,
+  describe: (move) =>
+    `Close the channel, returning ${quantity(move.amount)} less the miner fee, and any assets, to the wallet on L1`,
 
   // The wallet drops our output, and closes all the same, when the fee leaves it under the dust limit.
   refuse: (move, position) =>
     shortOf(
       "INSUFFICIENT_SPENDABLE_BALANCE",
       {
-        needs: plus(minerFee(vbytes(sidesOf(position).inputs), move.feeRate), DUST),
+        needs: plus(settlementFee(sidesOf(position), move.feeRate), DUST),
         has: balanceOf(sidesOf(position).local, SATS),
       },
       ({ has }) => `At ${move.feeRate} sat/vB the miner fee would take all of our ${has}. Lower fee_rate.`,
     ),
 
-  project(move, position) {
-    const miner = minerFee(vbytes(sidesOf(position).inputs), move.feeRate);
-    const left = balanceOf(position.l2, SATS);
-    return {
-      position: { ...position, l1: credit(position.l1, SATS, minus(move.amount, miner)), channel: null },
-      fees: [estimated("miner fee", miner)],
-      risks: positive(left) ? [`${quantity(left)} stay on SatoshiNet, and need a new channel to reach L1.`] : [],
-    };
-  },
+  project: (move, position) => settle(position, settlementFee(sidesOf(position), move.feeRate)),
 
   hasEffect(tx, { move, baseline, channelScript }) {
     const ours = tx.outputs.filter((output) => output.script === baseline.wallet.script);
-    const due = minus(balanceOf(baseline.channel?.local ?? {}, SATS), minerFee(vbytes(tx.inputs.length), move.feeRate));
+    const { local = {}, remote = {} } = baseline.channel ?? {};
+    const due = minus(balanceOf(local, SATS), settlementFee({ local, remote, inputs: tx.inputs.length }, move.feeRate));
     return (
       spendsFrom(tx, channelScript) &&
       tx.outputs.every((output) => output.script !== channelScript) &&
@@ -48,5 +70,13 @@ export const close: MoveRules = {
     deAnchorOf(principal, activity),
     { role: "closing", layer: "btc_l1", txid: principal },
   ],
-  localChanges: () => null,
+
+  booked({ channel, dormant }, { baseline }, evidence) {
+    const l1 = valueOf(evidence.l1);
+    if (channel?.point === baseline.channel?.point || (dormant?.status ?? 0) > 0 || !l1 || l1.indexed < l1.tip)
+      return "not yet";
+    const local = baseline.channel?.local ?? {};
+    const due = (asset: string): Amount => plus(balanceOf(baseline.balancesL1, asset), balanceOf(local, asset));
+    return assetsIn(local).some((asset) => below(balanceOf(l1.balances, asset), due(asset))) ? "wrongly" : "yes";
+  },
 };

@@ -1,10 +1,12 @@
 import { minus, plus, positive, times, type Amount } from "../../model/amount.ts";
 import { balanceOf, quantity, SATS, type Balances } from "../../model/asset.ts";
 import { refusal, type Refusal } from "../../model/codes.ts";
-import type { Move } from "../../model/move.ts";
+import type { AnyMove } from "../../model/move.ts";
 import { credit, debit, estimated, L2_FEE, l2Fee, minerFee, sidesOf, WITHDRAW_FEE } from "../economics.ts";
-import { affordsOnL2, locks } from "./lock.ts";
-import { aboveDust, anchorOf, pays, spendsFrom, type MoveRules } from "./shape.ts";
+import { inscriptionRisks, stubFees, uncarriable } from "./carriage.ts";
+import { spendsOnL2 } from "./funds.ts";
+import { locks } from "./lock.ts";
+import { anchorOf, pays, spendsFrom, type MoveRules } from "./shape.ts";
 
 /** The size for which the contract charges its L1 payment. */
 const VBYTES = 515;
@@ -12,31 +14,32 @@ const VBYTES = 515;
 const withdrawFee = (feeRate: number): Amount => plus(WITHDRAW_FEE, minerFee(VBYTES, feeRate));
 /** All paid on SatoshiNet: the lock, the withdrawal and the contract's charge. */
 export const lockWithExpandFees = (feeRate: number): Amount => plus(times(L2_FEE, 2), withdrawFee(feeRate));
-const shortfall = (move: Move, remote: Balances = {}): Amount => minus(move.amount, balanceOf(remote, move.asset));
+const shortfall = (move: AnyMove, remote: Balances = {}): Amount => minus(move.amount, balanceOf(remote, move.asset));
 
-function refuseSplit(move: Move, remote: Balances): Refusal[] {
+function refuseSplit(move: AnyMove, remote: Balances): Refusal[] {
   const room = balanceOf(remote, move.asset);
   if (!positive(room)) {
     const message =
       "Lock-with-expand starts by locking the Core Node's side of the channel, which is empty. " +
-      "Unlock a few sats first, or use stp.exit, which plans that.";
+      "Unlock a little of the asset first, or use stp.exit, which plans that.";
     return [refusal("NO_REMOTE_BALANCE", "more than 0", room, message)];
   }
   if (!positive(shortfall(move, remote))) {
     const message = `The channel has room for ${quantity(room, move.asset)}, so no expansion is needed. Use stp.lock.`;
     return [refusal("EXPAND_NOT_NEEDED", `more than ${room}`, move.amount, message)];
   }
-  return aboveDust("The part that the channel has no room for", shortfall(move, remote));
+  return uncarriable(move, shortfall(move, remote), "The part that the channel has no room for");
 }
 
 export const lockWithExpand: MoveRules = {
+  needs: "channel",
   reservationType: "localaction",
   layer: "satoshinet",
-  heights: 2,
+  heights: () => 2,
   describe: (move) => `Lock ${quantity(move.amount, move.asset)} from SatoshiNet, expanding the channel to fit`,
 
   refuse: (move, position) => [
-    ...affordsOnL2(move, lockWithExpandFees(move.feeRate), position),
+    ...spendsOnL2(move, lockWithExpandFees(move.feeRate), position),
     ...refuseSplit(move, sidesOf(position).remote),
   ],
 
@@ -52,8 +55,14 @@ export const lockWithExpand: MoveRules = {
           remote: { ...remote, [move.asset]: "0" },
         },
       },
-      fees: [l2Fee, l2Fee, estimated("contract's withdrawal fee", withdrawFee(move.feeRate))],
+      fees: [
+        l2Fee,
+        l2Fee,
+        estimated("contract's withdrawal fee", withdrawFee(move.feeRate)),
+        ...stubFees(move, position),
+      ],
       risks: [
+        ...inscriptionRisks(move),
         `No commitment covers ${quantity(shortfall(move, remote), move.asset)} from their withdrawal on SatoshiNet ` +
           "until the contract's L1 payment has confirmed and the channel has expanded: at least one L1 block, " +
           "about 10 minutes and sometimes hours. For that time they depend on the Core Node's contract.",
@@ -64,8 +73,10 @@ export const lockWithExpand: MoveRules = {
   hasEffect: (tx, scene) => locks(tx, scene, balanceOf(scene.baseline.channel?.remote ?? {}, scene.move.asset)),
 
   legs(principal, activity, { move, baseline, channelScript }) {
+    // Where the amount cannot be seen yet, the ledger's pairing tells the payment from other outputs to the channel.
     const payment = activity.txs.find(
       (tx) =>
+        (tx.assetsKnown || anchorOf(tx.txid, activity).txid !== null) &&
         tx.layer === "btc_l1" &&
         !spendsFrom(tx, channelScript) &&
         pays(tx, channelScript, move.asset, shortfall(move, baseline.channel?.remote)),

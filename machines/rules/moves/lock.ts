@@ -1,30 +1,22 @@
-import { plus, type Amount } from "../../model/amount.ts";
+import type { Amount } from "../../model/amount.ts";
 import { balanceOf, quantity, SATS } from "../../model/asset.ts";
-import type { Refusal } from "../../model/codes.ts";
 import type { Tx } from "../../model/evidence.ts";
-import type { Move } from "../../model/move.ts";
-import { credit, debit, L2_FEE, l2Fee, sidesOf, type Position } from "../economics.ts";
-import { pays, shortOf, spendsFrom, type MoveRules, type Scene } from "./shape.ts";
-
-export const affordsOnL2 = (move: Move, fees: Amount, position: Position): Refusal[] =>
-  shortOf(
-    "INSUFFICIENT_SPENDABLE_BALANCE",
-    { needs: plus(move.amount, fees), has: balanceOf(position.l2, SATS) },
-    ({ needs, has, gap }) =>
-      `Locking needs ${needs} on SatoshiNet, fees included, and the wallet has ${has} there. Ask for ${gap} less.`,
-  );
+import { credit, debit, L2_FEE, l2Fee, sidesOf } from "../economics.ts";
+import { shortOf, spendsOnL2 } from "./funds.ts";
+import { pays, spendsFrom, type MoveRules, type Scene } from "./shape.ts";
 
 export const locks = (tx: Tx, { move, channelScript }: Scene, amount: Amount): boolean =>
   !spendsFrom(tx, channelScript) && pays(tx, channelScript, move.asset, amount);
 
 export const lock: MoveRules = {
+  needs: "channel",
   reservationType: "pay",
   layer: "satoshinet",
-  heights: 1,
+  heights: () => 1,
   describe: (move) => `Lock ${quantity(move.amount, move.asset)} from SatoshiNet into the channel`,
 
   refuse: (move, position) => [
-    ...affordsOnL2(move, L2_FEE, position),
+    ...spendsOnL2(move, L2_FEE, position),
     ...shortOf(
       "INSUFFICIENT_CHANNEL_CAPACITY",
       { needs: move.amount, has: balanceOf(sidesOf(position).remote, move.asset), asset: move.asset },

@@ -1,14 +1,16 @@
 import { minus, plus } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import { COMMITMENT_RESERVE, debit, estimated, minerFee, OPEN_FEE, OPEN_MIN } from "../economics.ts";
-import { affordsOnL1, anchorOf, shortOf, spendsFrom, type MoveRules } from "./shape.ts";
+import { affordsOnL1, shortOf } from "./funds.ts";
+import { anchorOf, spendsFrom, type MoveRules } from "./shape.ts";
 
-const VBYTES = 200;
+export const OPEN_VBYTES = 200;
 
 export const open: MoveRules = {
+  needs: "no_channel",
   reservationType: "open",
   layer: "btc_l1",
-  heights: 0,
+  heights: () => null,
   describe: (move) => `Open a channel with ${quantity(move.amount)}`,
 
   refuse: (move, position) => [
@@ -17,11 +19,16 @@ export const open: MoveRules = {
       { needs: OPEN_MIN, has: move.amount },
       ({ needs, has }) => `A channel opens with at least ${needs}, not ${has}.`,
     ),
-    ...affordsOnL1("INSUFFICIENT_L1_BALANCE", "Opening", plus(move.amount, minerFee(VBYTES, move.feeRate)), position),
+    ...affordsOnL1(
+      "INSUFFICIENT_L1_BALANCE",
+      "Opening",
+      plus(move.amount, minerFee(OPEN_VBYTES, move.feeRate)),
+      position,
+    ),
   ],
 
   project(move, position) {
-    const miner = minerFee(VBYTES, move.feeRate);
+    const miner = minerFee(OPEN_VBYTES, move.feeRate);
     return {
       position: {
         ...position,
@@ -41,5 +48,4 @@ export const open: MoveRules = {
       move.amount,
 
   legs: (principal, activity) => [{ role: "funding", layer: "btc_l1", txid: principal }, anchorOf(principal, activity)],
-  localChanges: () => null,
 };

@@ -1,9 +1,10 @@
-import { below, minus, type Amount } from "../../model/amount.ts";
-import { balanceOf, quantity, SATS, type AssetId } from "../../model/asset.ts";
-import { refusal, type Code, type Refusal } from "../../model/codes.ts";
-import type { Activity, Layer, Place, Tx } from "../../model/evidence.ts";
-import type { Baseline, Move } from "../../model/move.ts";
-import { DUST, type Fee, type Position } from "../economics.ts";
+import type { Amount } from "../../model/amount.ts";
+import { balanceOf, protocolOf, SATS, type AssetId } from "../../model/asset.ts";
+import type { Refusal } from "../../model/codes.ts";
+import type { Activity, Evidence, Layer, Place, Reservation, Tx, Wallet } from "../../model/evidence.ts";
+import type { AnyMove, Baseline, Move } from "../../model/move.ts";
+import type { Check } from "../check.ts";
+import type { Fee, Position } from "../economics.ts";
 
 /** A move, with what is needed to recognise it on a chain. */
 export interface Scene {
@@ -16,33 +17,63 @@ export interface LegPlan {
   role: string;
   layer: Layer;
   txid: string | null;
+  /** Confirmations that the protocol itself demands. */
+  atLeast?: number;
 }
 
-/** Everything that is particular to one kind of move. */
-export interface MoveRules {
+export interface Projection {
+  position: Position;
+  fees: Fee[];
+  risks: string[];
+}
+
+/** What a plan must know of one kind of move. */
+export interface PlanRules {
+  /** `channel` is a READY_SAFE one, `wallet` is none at all, and `own` leaves it to the move's own checks. */
+  needs: "channel" | "no_channel" | "wallet" | "own";
+  describe(move: AnyMove): string;
+  refuse(move: AnyMove, position: Position): Refusal[];
+  project(move: AnyMove, position: Position, wallet: Place): Projection;
+}
+
+/** Everything that is particular to one kind of request. */
+export interface MoveRules extends PlanRules {
   /** The wallet's name for its reservation. */
-  reservationType: string;
-  /** The layer of the transaction by which the move is recognised. */
+  reservationType: string | null;
+  /** The layer of the transaction by which the move is recognised, unless the move names one. */
   layer: Layer;
-  /** How far it advances the commit height. */
-  heights: number;
-  describe(move: Move): string;
-  refuse(move: Move, position: Position): Refusal[];
-  project(move: Move, position: Position, wallet: Place): { position: Position; fees: Fee[]; risks: string[] };
+  /** How far it advances the commit height; `null` where the channel begins or ends, or is not touched. */
+  heights(move: Move): number | null;
+  checks?(move: Move, wallet: Wallet, evidence: Evidence): Check[];
   hasEffect(tx: Tx, scene: Scene): boolean;
+  /** For a move that makes no transaction of its own: whether the wallet shows it. */
+  shown?(wallet: Wallet, scene: Scene): boolean;
   /** The transactions that must confirm, in order. */
-  legs(principal: string | null, activity: Activity, scene: Scene): LegPlan[];
-  /** The changes to our side of the channel that are right; `null` where the channel begins or ends. */
-  localChanges(move: Move): Amount[] | null;
+  legs(principal: string | null, activity: Activity, scene: Scene & { hints: Hints }): LegPlan[];
+  /** The changes to our side of the channel that are right, where that can be said. */
+  localChanges?(move: Move): Amount[] | null;
+  /** Whether it is done, for a move that does not simply leave a ready channel. */
+  booked?(wallet: Wallet, scene: Scene, evidence: Evidence): "yes" | "not yet" | "wrongly";
+}
+
+export interface Hints {
+  reservation: Reservation["txs"];
+  deployTx: string | null;
 }
 
 export const spendsFrom = (tx: Pick<Tx, "inputs">, script: string): boolean =>
   tx.inputs.some((input) => input.script === script);
 
+/** Where the assets are not known yet, the script alone counts; the amount is proven before the move confirms. */
 export const pays = (tx: Tx, script: string | undefined, asset: AssetId, amount: Amount): boolean =>
-  tx.outputs.some(
-    (output) => output.script === script && (asset === SATS ? output.sats : balanceOf(output.assets, asset)) === amount,
-  );
+  tx.outputs.some((output) => {
+    if (output.script !== script) return false;
+    return asset === SATS ? output.sats === amount : !tx.assetsKnown || balanceOf(output.assets, asset) === amount;
+  });
+
+/** On L1 the first output is the payment; a later one may be change to the same address. */
+export const paysFirst = (tx: Tx, script: string | undefined, { asset, amount }: Move): boolean =>
+  pays({ ...tx, outputs: tx.outputs.slice(0, 1) }, script, asset, amount);
 
 /** The SatoshiNet transaction that the channel ledger pairs with an L1 one. */
 function ledgerLeg(role: string, direction: string, l1TxId: string | null, activity: Activity): LegPlan {
@@ -55,44 +86,24 @@ export const anchorOf = (l1TxId: string | null, activity: Activity): LegPlan =>
 export const deAnchorOf = (l1TxId: string | null, activity: Activity): LegPlan =>
   ledgerLeg("de-anchor", "descending", l1TxId, activity);
 
-/** Refuses when `has` is below `needs`. `explain` is given the amounts as words. */
-export function shortOf(
-  rule: Code,
-  { needs, has, asset = SATS }: { needs: Amount; has: Amount; asset?: AssetId },
-  explain: (words: { needs: string; has: string; gap: string }) => string,
-): Refusal[] {
-  if (!below(has, needs)) return [];
-  const words = { needs: quantity(needs, asset), has: quantity(has, asset), gap: quantity(minus(needs, has), asset) };
-  return [refusal(rule, needs, has, explain(words))];
+/** The new transaction that another's first input spends from. */
+export function parentOf(txid: string | null | undefined, { txs }: Activity): string | null {
+  const spent = txs.find((tx) => tx.txid === txid)?.inputs[0]?.outpoint;
+  return txs.find((tx) => spent?.startsWith(tx.txid))?.txid ?? null;
 }
 
-/** Nodes relay nothing smaller, and the wallet checks only for 330, whatever the address. */
-const dustAt = (script = ""): Amount => (script.startsWith("76a9") ? "546" : script.startsWith("a9") ? "540" : DUST);
-
-export const aboveDust = (what: string, sats: Amount, to?: Place | null): Refusal[] =>
-  shortOf(
-    "AMOUNT_TOO_SMALL",
-    { needs: dustAt(to?.script), has: sats },
-    ({ needs, has }) => `${what} would be ${has}, and an L1 output needs at least ${needs}. Move a larger amount.`,
-  );
-
-export const affordsOnL1 = (rule: Code, what: string, needs: Amount, position: Position): Refusal[] =>
-  shortOf(
-    rule,
-    { needs, has: balanceOf(position.l1, SATS) },
-    (words) =>
-      `${what} needs ${words.needs} on L1, fees included, and the wallet has ${words.has} in confirmed outputs ` +
-      `that carry no asset. Add ${words.gap} to the wallet's L1 address.`,
-  );
-
-export const notToChannel = (move: Move, channel: Place | null): Refusal[] =>
-  move.to && move.to.script === channel?.script
-    ? [
-        refusal(
-          "INVALID_DESTINATION",
-          "any other address",
-          move.to.address,
-          "The destination is the channel's own address, where no commitment would cover it. Name another address.",
-        ),
-      ]
-    : [];
+/** An L1 transaction, after the commit and the reveal of the transfer inscription that was made for it, if one was. */
+export function withInscription(role: string, txid: string | null, activity: Activity, { asset }: Move): LegPlan[] {
+  const reveal = protocolOf(asset) === "brc20" ? parentOf(txid, activity) : null;
+  const commit = parentOf(reveal, activity);
+  const legs = [
+    ...(commit
+      ? ([
+          ["commit", commit],
+          ["reveal", reveal],
+        ] as const)
+      : []),
+    [role, txid] as const,
+  ];
+  return legs.map(([name, id]) => ({ role: name, layer: "btc_l1", txid: id }));
+}

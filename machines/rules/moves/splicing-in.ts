@@ -1,47 +1,62 @@
 import { plus } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
-import { credit, debit, estimated, minerFee, sidesOf } from "../economics.ts";
-import { aboveDust, affordsOnL1, anchorOf, pays, spendsFrom, type MoveRules } from "./shape.ts";
+import type { AnyMove } from "../../model/move.ts";
+import { credit, debit, estimated, feesIn, minerFee, sidesOf, type Fee, type Position } from "../economics.ts";
+import { carriageFees, companions, inscriptionRisks, stubFees, uncarriable } from "./carriage.ts";
+import { spendsOnL1 } from "./funds.ts";
+import { anchorOf, paysFirst, spendsFrom, withInscription, type MoveRules } from "./shape.ts";
 
-const VBYTES = 300;
 /** The wallet picks its inputs for a larger transaction than it usually builds, and fails without them. */
-const VBYTES_SET_ASIDE = 650;
+const VBYTES_SPARE = 350;
+
+const feesOf = (move: AnyMove, position: Position): Fee[] => [
+  estimated("miner fee", minerFee(move.asset === SATS ? 300 : 450, move.feeRate)),
+  ...carriageFees(move),
+  ...stubFees(move, position),
+];
 
 export const splicingIn: MoveRules = {
+  needs: "channel",
   reservationType: "splicing",
   layer: "btc_l1",
-  heights: 1,
+  heights: () => 1,
   describe: (move) => `Splice ${quantity(move.amount, move.asset)} into the channel`,
 
   refuse: (move, position) => [
-    ...aboveDust("The splice", move.amount),
-    ...affordsOnL1(
-      "INSUFFICIENT_L1_BALANCE",
+    ...uncarriable(move, move.amount),
+    ...spendsOnL1(
       "Splicing in",
-      plus(move.amount, minerFee(VBYTES_SET_ASIDE, move.feeRate)),
+      move,
+      plus(feesIn(feesOf(move, position)), minerFee(VBYTES_SPARE, move.feeRate)),
       position,
     ),
   ],
 
   project(move, position) {
-    const miner = minerFee(VBYTES, move.feeRate);
+    const fees = feesOf(move, position);
     const { local, remote, inputs } = sidesOf(position);
+    const left = companions(move, position);
     return {
       position: {
         ...position,
-        l1: debit(debit(position.l1, move.asset, move.amount), SATS, miner),
+        l1: debit(debit(position.l1, move.asset, move.amount), SATS, feesIn(fees)),
         channel: { inputs: inputs + 1, local: credit(local, move.asset, move.amount), remote },
       },
-      fees: [estimated("miner fee", miner)],
-      risks: [],
+      fees,
+      risks: [
+        ...inscriptionRisks(move),
+        ...left.map(
+          (it) =>
+            `Only ${move.asset} ascends. The wallet may have to use an output with other assets, and ${it} would be left on L1, where the channel does not count it.`,
+        ),
+      ],
     };
   },
 
-  // The first output is what ascends; the re-created channel point may hold the same amount by chance.
-  hasEffect: (tx, { move, channelScript }) =>
-    spendsFrom(tx, channelScript) &&
-    pays({ ...tx, outputs: tx.outputs.slice(0, 1) }, channelScript, move.asset, move.amount),
-
-  legs: (principal, activity) => [{ role: "splice", layer: "btc_l1", txid: principal }, anchorOf(principal, activity)],
+  hasEffect: (tx, { move, channelScript }) => spendsFrom(tx, channelScript) && paysFirst(tx, channelScript, move),
+  legs: (principal, activity, { move }) => [
+    ...withInscription("splice", principal, activity, move),
+    anchorOf(principal, activity),
+  ],
   localChanges: (move) => [move.amount],
 };

@@ -15,7 +15,7 @@ export function assetJson(item: Carried): object {
     Amount: toText(item, item.amount),
     Precision,
     BindingSat,
-    Invalid: item.used || undefined,
+    invalid: item.used || undefined,
   };
 }
 

@@ -1,0 +1,201 @@
+import { assign, setup } from "xstate";
+import { instruct, observe, outputOf } from "../effects.ts";
+import type { Answer, Instruction } from "../model/attempt.ts";
+import type { Evidence } from "../model/evidence.ts";
+import type { ClaimKind } from "../model/move.ts";
+import {
+  claimDone,
+  claimOut,
+  claimQuery,
+  commitmentOf,
+  contested,
+  faultInPackage,
+  sightClaim,
+  unclaimable,
+  type Claim,
+  type ClaimOrder,
+  type ClaimSighting,
+} from "../rules/claim.ts";
+import { backoffMs } from "../rules/timing.ts";
+import { decisionIn, type Ending, type OperationEvent, type StepContext } from "./context.ts";
+
+export interface ClaimContext extends StepContext {
+  order: ClaimOrder;
+  claim: Claim;
+}
+
+const when =
+  (holds: (sighting: ClaimSighting) => boolean) =>
+  ({ context }: { context: ClaimContext }): boolean =>
+    !!context.claim.sighting && holds(context.claim.sighting);
+
+const instruction = ({ order }: ClaimContext, verb: "build" | "broadcast"): Instruction => ({
+  kind: `${verb}_${order.move.kind}`,
+  channelId: order.terms.channelId ?? "",
+  commitment: commitmentOf(order),
+  feeRate: order.move.feeRate,
+});
+
+/** A penalty is looked at often, because a delay in it costs blocks that cannot be had back. */
+const PUNISH_PAUSE_MS_MAX = 60_000;
+
+const base = setup({
+  types: {
+    input: {} as ClaimOrder,
+    context: {} as ClaimContext,
+    output: {} as ClaimContext,
+    events: {} as OperationEvent,
+  },
+  actors: { observe, instruct },
+  guards: {
+    atOurAddress: when(claimDone),
+    allBroadcast: when(claimOut),
+    takenByAnother: when(
+      ({ at, contestedAt, gaps, limits }) =>
+        contestedAt !== null && gaps.length === 0 && at - contestedAt > limits.staleMs,
+    ),
+    notYetPossible: when(({ mature, contestedAt }) => !mature || contestedAt !== null),
+    nobodyCan: when(({ actor }) => actor === "nobody"),
+    leftToWallet: when(({ actor }) => actor === "wallet"),
+    dryRunSound: ({ context, event }) => {
+      const answer = outputOf<Answer>(event);
+      return answer.ok && !faultInPackage(context.order, context.claim, answer);
+    },
+    mayPass: ({ event }) => {
+      const answer = outputOf<Answer>(event);
+      return !answer.ok && !answer.final;
+    },
+    abandonChosen: ({ event }) => event.type === "RESOLVE" && event.decision === "abandon",
+    transactionNamed: ({ event }) => event.type === "RESOLVE" && event.decision === "applied",
+  },
+  delays: {
+    poll: ({ context: { order, claim } }) => {
+      const pause = claim.sighting ? backoffMs(claim.sighting.limits, claim.sighting.at - claim.sighting.changedAt) : 0;
+      return order.move.kind === "punish" ? Math.min(pause, PUNISH_PAUSE_MS_MAX) : pause;
+    },
+  },
+  actions: {
+    noteRead: assign(({ context: { order, claim }, event }) => {
+      const sighting = sightClaim(order, claim, outputOf<Evidence>(event));
+      return { claim: { ...claim, sighting }, refusals: sighting.gaps };
+    }),
+    noteAnswer: assign(({ context: { order, claim }, event }) => {
+      const answer = outputOf<Answer>(event);
+      if (!answer.ok)
+        return {
+          refusals: [unclaimable(order, claim.sighting, `The wallet did not ${order.move.kind} (${answer.error}).`)],
+        };
+      const fault = faultInPackage(order, claim, answer);
+      // A sweep is built afresh each time, so only the latest ones can still be of use.
+      return fault
+        ? { refusals: [fault] }
+        : { claim: { ...claim, txids: [...new Set([...claim.txids, ...answer.txids])].slice(-50) } };
+    }),
+    countBroadcast: assign({ attempts: ({ context }) => context.attempts + 1 }),
+    noteContested: assign({ refusals: ({ context }) => [contested(context.order)] }),
+    noteUnable: assign({
+      refusals: ({ context: { order, claim } }, why: string) => [unclaimable(order, claim.sighting, why)],
+    }),
+    noteDecision: assign(({ context: { claim }, event }) => {
+      if (event.type !== "RESOLVE") return {};
+      // Naming a transaction only says where to look. It counts if it does take the output to our address.
+      const txids = [...claim.txids, ...(event.decision === "applied" ? [event.txid] : [])];
+      return {
+        claim: { ...claim, txids },
+        resolution: { decision: decisionIn(event), reviewed: true, objection: null },
+      };
+    }),
+    end: assign({ ending: (_, ending: Ending) => ending }),
+  },
+});
+
+// eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- only XState can spell a machine's type
+export function defineClaim(kind: ClaimKind, description: string, wait: string) {
+  return base.createMachine({
+    id: kind,
+    version: "1",
+    description,
+    context: ({ input }) => ({
+      order: input,
+      claim: { txids: [], sighting: null },
+      attempts: 0,
+      refusals: [],
+      resolution: null,
+      ending: null,
+    }),
+    initial: "reading",
+    on: {
+      RESOLVE: [
+        { guard: "abandonChosen", target: ".abandoned", actions: "noteDecision" },
+        { guard: "transactionNamed", target: ".reading", actions: "noteDecision" },
+      ],
+    },
+    states: {
+      reading: {
+        description: "Reading the commitment, and each transaction of the claim, on L1",
+        invoke: {
+          id: "observe",
+          src: "observe",
+          input: ({ context }) => claimQuery(context.order, context.claim),
+          onDone: { target: "judging", actions: "noteRead" },
+        },
+      },
+      judging: {
+        description: "It is done when our share is at our own address",
+        always: [
+          { guard: "atOurAddress", target: "confirmed" },
+          { guard: "allBroadcast", target: "confirming" },
+          { guard: "takenByAnother", target: "needsOperator", actions: "noteContested" },
+          { guard: "notYetPossible", target: "waiting" },
+          {
+            guard: "nobodyCan",
+            target: "needsOperator",
+            actions: { type: "noteUnable", params: `This wallet cannot ${kind}.` },
+          },
+          {
+            guard: "leftToWallet",
+            target: "confirming",
+            actions: {
+              type: "noteUnable",
+              params: `Only the wallet itself can ${kind}, and it has not yet. Keep it open and unlocked.`,
+            },
+          },
+          { target: "dryRun" },
+        ],
+      },
+      waiting: { description: wait, after: { poll: "reading" } },
+      dryRun: {
+        description: "Having the wallet build it, and checking that it pays us",
+        invoke: {
+          id: "instruct",
+          src: "instruct",
+          input: ({ context }) => instruction(context, "build"),
+          onDone: [
+            { guard: "dryRunSound", target: "broadcasting", actions: "noteAnswer" },
+            { guard: "mayPass", target: "confirming", actions: "noteAnswer" },
+            { target: "needsOperator", actions: "noteAnswer" },
+          ],
+        },
+      },
+      broadcasting: {
+        description: "Broadcasting whatever of it is not out yet",
+        entry: "countBroadcast",
+        invoke: {
+          id: "instruct",
+          src: "instruct",
+          input: ({ context }) => instruction(context, "broadcast"),
+          onDone: { target: "confirming", actions: "noteAnswer" },
+        },
+      },
+      confirming: { description: "Waiting for each transaction to show and to confirm", after: { poll: "reading" } },
+      needsOperator: { description: "Stopped for a person", tags: "needsOperator", on: { RECHECK: "reading" } },
+      confirmed: { description: "Done, and proven by L1", type: "final", entry: { type: "end", params: "confirmed" } },
+      abandoned: {
+        description: "A person stopped following it",
+        type: "final",
+        entry: { type: "end", params: "abandoned" },
+      },
+    },
+    output: ({ context }) => context,
+  });
+}

@@ -1,0 +1,7 @@
+import { defineOperation } from "./operation.ts";
+
+export const cleanChannel = defineOperation(
+  "clean-channel",
+  "Deletes the wallet's stale record of a channel that L1 shows has ended.",
+  [],
+);

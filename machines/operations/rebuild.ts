@@ -1,0 +1,7 @@
+import { defineOperation } from "./operation.ts";
+
+export const rebuild = defineOperation(
+  "rebuild",
+  "Rebuilds a lost channel on an output that is already anchored, with no new anchor.",
+  [],
+);

@@ -1,0 +1,43 @@
+import { txidOf, valueOf, type Evidence } from "../model/evidence.ts";
+import type { Baseline, Move } from "../model/move.ts";
+import { layerOf, usesL2 } from "./moves/index.ts";
+
+/** The wallet's outputs on the move's layer that nothing has spent or reserved, where the read lists them. */
+export function freeOutputs(move: Move, evidence: Evidence): string[] | null {
+  const l1 = valueOf(evidence.l1);
+  const own = (layerOf(move) === "btc_l1" ? l1 : valueOf(evidence.l2))?.own;
+  const taken = new Set([...(l1?.spent ?? []), ...(valueOf(evidence.wallet)?.lockedUtxos ?? [])]);
+  return own?.filter((outpoint) => !taken.has(outpoint)) ?? null;
+}
+
+export function baselineOf(move: Move, evidence: Evidence): Baseline | null {
+  const [wallet, l1, l2] = [valueOf(evidence.wallet), valueOf(evidence.l1), valueOf(evidence.l2)];
+  if (!wallet || !l1 || (!l2 && usesL2(move))) return null;
+  const { channel, dormant } = wallet;
+  const outpoints = [
+    ...(channel?.outpointsL1 ?? []),
+    ...(channel?.outpointsL2 ?? []),
+    ...(l2?.channelOutpoints ?? []),
+    ...l1.own,
+    ...(l2?.own ?? []),
+  ];
+  const commitment = valueOf(evidence.safety)?.localCommitment ?? null;
+  return {
+    wallet: { address: wallet.address, script: wallet.script },
+    channelPlace: wallet.channelPlace,
+    channel: channel && {
+      point: channel.point,
+      height: channel.height,
+      local: channel.local,
+      remote: channel.remote,
+      commitment,
+    },
+    dormant: dormant && { status: dormant.status, point: dormant.point },
+    balancesL1: l1.balances,
+    own: freeOutputs(move, evidence) ?? [],
+    heightL1: l1.indexed,
+    heightL2: l2?.indexed ?? 0,
+    reservations: wallet.reservations.map((it) => it.id),
+    txids: [...new Set([...outpoints.map(txidOf), ...(channel?.lastPaymentId ? [channel.lastPaymentId] : [])])],
+  };
+}

@@ -1,0 +1,53 @@
+import type { ChannelState } from "../model/attempt.ts";
+import { CS_ANCHOR_BROADCASTED, CS_CLOSED, refusal, type Code, type Refusal } from "../model/codes.ts";
+import { valueOf, type Evidence } from "../model/evidence.ts";
+import { isBlocking, refusalsOf, type Check } from "./check.ts";
+import { checkBreach, claimable } from "./closure.ts";
+import { isBehind } from "./recovery-checks.ts";
+import { checkCsvDelay, checkSafety } from "./safety.ts";
+
+export interface Assessment {
+  state: ChannelState;
+  checks: Check[];
+  problems: Refusal[];
+}
+
+/** The channel's state, with the checks behind it. Evidence that contradicts is UNSAFE; a gap is READY_DEGRADED. */
+export function assessChannel(evidence: Evidence, services: Check[]): Assessment {
+  const [wallet, closure] = [valueOf(evidence.wallet), valueOf(evidence.closure)];
+  const channel = wallet?.channel;
+  const own = channel && !closure ? [...checkSafety(channel, evidence), checkCsvDelay(channel, evidence.limits)] : [];
+  const checks = [...checkBreach(evidence), ...services, ...own];
+  const as = (state: ChannelState, rule?: Code, message = ""): Assessment => ({
+    state,
+    checks,
+    problems: [...(rule ? [refusal(rule, "READY_SAFE", state, message)] : []), ...refusalsOf(checks)],
+  });
+
+  if (claimable("punish", evidence)) return as("PUNISH_REQUIRED");
+  if (claimable("sweep", evidence)) return as("FORCE_CLOSING");
+  const status = wallet?.dormant?.status ?? CS_CLOSED;
+  if (status > CS_CLOSED && status <= CS_ANCHOR_BROADCASTED) return as("OPENING");
+  const stranded = closure?.outputs.some(({ script, spent }) => script === evidence.channelPlace?.script && !spent);
+  if (closure && closure.kind !== "ours" && (stranded || channel)) {
+    const message = `The Core Node has closed the channel with ${closure.txid}. What is ours lies at the channel's address: use stp.recover.`;
+    return as("REMOTE_COMMIT_SEEN", "CHANNEL_POINT_SPENT", message);
+  }
+  if (closure?.kind === "ours" && (channel || status > CS_CLOSED)) return as("FORCE_CLOSING");
+  if (!wallet) return as("READY_DEGRADED");
+  if (status > CS_CLOSED)
+    return as("READY_DEGRADED", "CHANNEL_NOT_READY", `The channel is closing, at status ${status}.`);
+  if (!channel) {
+    const lost = isBehind(wallet, evidence) || (evidence.memory.channel?.ended === false && evidence.l1.ok);
+    return lost
+      ? as(
+          "UNSAFE",
+          "CHANNEL_NOT_READY",
+          "The wallet has lost its record of a channel that is still open. Use stp.recover.",
+        )
+      : as("NO_CHANNEL");
+  }
+  if (own.some((check) => check.status === "failed" && (check.remedy === "fix" || check.id === "peer_state")))
+    return as("UNSAFE");
+  return as(wallet.peerOnline === false ? "PEER_OFFLINE" : checks.some(isBlocking) ? "READY_DEGRADED" : "READY_SAFE");
+}

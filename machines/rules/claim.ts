@@ -1,0 +1,178 @@
+import { plus, positive } from "../model/amount.ts";
+import { quantity } from "../model/asset.ts";
+import type { Answer, ChannelState, Leg } from "../model/attempt.ts";
+import { refusal, type Refusal } from "../model/codes.ts";
+import { txidOf, valueOf, type Actor, type Evidence, type Query, type Tx } from "../model/evidence.ts";
+import type { ClaimKind, Limits, Move, Order } from "../model/move.ts";
+import { assessChannel } from "./channel-state.ts";
+import { refusalsOf } from "./check.ts";
+import { blocksLeft, targetsOf } from "./closure.ts";
+import { legConfirmed } from "./reconcile.ts";
+import { checkIndexers } from "./services.ts";
+
+export type ClaimOrder = Order<ClaimKind>;
+
+/** What one read shows of a penalty or a sweep. */
+export interface ClaimSighting {
+  at: number;
+  /** When the legs last changed. */
+  changedAt: number;
+  limits: Limits;
+  gaps: Refusal[];
+  actor: Actor;
+  walletScript: string | null;
+  /** `null` while L1 does not show the commitment. */
+  blocksLeft: number | null;
+  /** Whether a transaction that spends the delayed output may be mined now. */
+  mature: boolean;
+  legs: Leg[];
+  /** A visible transaction takes the commitment's plain output to our address. */
+  taken: boolean;
+  /** When that output was first seen spent by something else. */
+  contestedAt: number | null;
+  /** Sats that the commitment left at the channel's address. */
+  stranded: string;
+  channel: { id: string | null; state: ChannelState; problems: Refusal[] };
+}
+
+export interface Claim {
+  /** The transactions that the wallet built or broadcast, or that a person named. */
+  txids: string[];
+  sighting: ClaimSighting | null;
+}
+
+export function commitmentOf({ move }: ClaimOrder): NonNullable<Move["commitment"]> {
+  if (!move.commitment) throw new Error("A claim names its commitment.");
+  return move.commitment;
+}
+
+export const claimQuery = (order: ClaimOrder, { txids, sighting }: Claim): Query => ({
+  operationId: order.terms.operationId,
+  channelId: order.terms.channelId,
+  asset: order.move.asset,
+  since: null,
+  claim: {
+    commitment: commitmentOf(order).txid,
+    txids: [...new Set([...txids, ...(sighting?.legs ?? []).flatMap(({ txid }) => txid ?? [])])],
+  },
+});
+
+type Spend = Pick<Tx, "inputs" | "outputs">;
+const paysUs = (tx: Spend, script: string | null): boolean => tx.outputs.some((output) => output.script === script);
+
+/** What is wrong with the wallet's dry run. Where it gives ids only, the chain tells afterwards. */
+export function faultInPackage(
+  order: ClaimOrder,
+  { sighting }: Claim,
+  { txids, txs }: Answer & { ok: true },
+): Refusal | null {
+  const { txid } = commitmentOf(order);
+  const claims = txs.some(
+    (tx) => tx.inputs.some(({ outpoint }) => txidOf(outpoint) === txid) && paysUs(tx, sighting?.walletScript ?? null),
+  );
+  if (txids.length > 0 && (txs.length === 0 || claims)) return null;
+  return refusal(
+    "WRONG_EFFECT",
+    "our address",
+    "another",
+    `What the wallet built does not take ${txid} to the wallet's own address, so it is not broadcast.`,
+  );
+}
+
+export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim, evidence: Evidence): ClaimSighting {
+  const { kind } = order.move;
+  const { txid: commitTxid, csvDelay } = commitmentOf(order);
+  const { at, limits, channelPlace } = evidence;
+  const read = valueOf(evidence.wallet);
+  const wallet = read?.address === order.terms.wallet ? read : null;
+  const walletScript = wallet?.script ?? before?.walletScript ?? null;
+  const { commitment = null, txs = [] } = valueOf(evidence.claiming) ?? {};
+  const plain = targetsOf(kind, commitment?.outputs ?? [], channelPlace?.script).at(-1);
+  const taker = txs.find(
+    (tx) => tx.inputs.some(({ outpoint }) => outpoint === plain?.outpoint) && paysUs(tx, walletScript),
+  );
+
+  // The wallet's own sweep has another id than its dry run. A penalty was signed in advance, and all of it must get out.
+  const due = kind === "sweep" ? (taker ? [taker.txid] : []) : [...new Set([...txids, ...(taker ? [taker.txid] : [])])];
+  const legOf = (role: string, txid: string, confirmations: number | undefined): Leg => ({
+    role,
+    layer: "btc_l1",
+    txid,
+    visible: confirmations !== undefined,
+    confirmations: Math.min(confirmations ?? 0, limits.confirmations),
+    required: limits.confirmations,
+  });
+  const legs = [
+    legOf("commitment", commitTxid, commitment?.confirmations),
+    ...due.map((txid) =>
+      legOf(kind === "sweep" ? "sweep" : "penalty", txid, txs.find((tx) => tx.txid === txid)?.confirmations),
+    ),
+  ];
+  const unread = evidence.claiming?.ok === false ? evidence.claiming.error : null;
+  const left = (commitment?.outputs ?? []).filter(({ script, spent }) => script === channelPlace?.script && !spent);
+  const { state, problems } = assessChannel(evidence, []);
+  return {
+    at,
+    changedAt:
+      before &&
+      JSON.stringify([before.legs, before.mature]) === JSON.stringify([legs, isMature(kind, commitment, csvDelay)])
+        ? before.changedAt
+        : at,
+    limits,
+    gaps: [
+      ...refusalsOf(checkIndexers(evidence).filter(({ id }) => id === "l1_indexer")),
+      ...(unread === null
+        ? []
+        : [
+            refusal(
+              "MISSING_L1_TX_STATUS",
+              "evidence",
+              "unknown",
+              `L1 could not be asked about ${commitTxid} (${unread}).`,
+            ),
+          ]),
+    ],
+    actor: wallet?.protection[kind] ?? before?.actor ?? "engine",
+    walletScript,
+    blocksLeft: commitment ? blocksLeft(commitment, csvDelay) : null,
+    mature: isMature(kind, commitment, csvDelay),
+    legs,
+    taken: !!taker,
+    contestedAt: plain?.spent && !taker ? (before?.contestedAt ?? at) : null,
+    stranded: plus(...left.map(({ sats }) => sats)),
+    channel: { id: channelPlace?.address ?? null, state, problems },
+  };
+}
+
+const isMature = (kind: ClaimKind, commitment: { confirmations: number } | null, csvDelay: number): boolean =>
+  !!commitment && (kind === "punish" || commitment.confirmations > csvDelay);
+
+export const claimDone = (it: ClaimSighting): boolean => it.taken && it.legs.every(legConfirmed);
+export const claimOut = (it: ClaimSighting): boolean => it.taken && it.legs.every(({ visible }) => visible);
+
+export const contested = (order: ClaimOrder): Refusal =>
+  refusal(
+    "CLAIM_CONTESTED",
+    "our address",
+    "unknown",
+    `The delayed output of ${commitmentOf(order).txid} is spent, and not by a transaction that the engine can find paying us. ` +
+      "The Core Node may have taken it. If it was ours, name it with --applied.",
+  );
+
+export function unclaimable({ move }: ClaimOrder, it: ClaimSighting | null, why: string): Refusal {
+  const clock =
+    move.kind === "punish" && typeof it?.blocksLeft === "number"
+      ? ` ${it.blocksLeft} blocks are left to punish in.`
+      : "";
+  return refusal(
+    move.kind === "punish" ? "PUNISH_COVERAGE_MISSING" : "CLAIM_UNAVAILABLE",
+    "broadcast",
+    "not broadcast",
+    why + clock,
+  );
+}
+
+export const strandedRisks = ({ stranded }: ClaimSighting): string[] =>
+  positive(stranded)
+    ? [`${quantity(stranded)} of ours lie at the channel's address, which needs the Core Node. Use stp.recover.`]
+    : [];

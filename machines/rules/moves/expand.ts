@@ -1,0 +1,41 @@
+import { quantity } from "../../model/asset.ts";
+import type { Activity } from "../../model/evidence.ts";
+import type { Move } from "../../model/move.ts";
+import { credit, sidesOf } from "../economics.ts";
+import { checkExpand } from "../recovery-checks.ts";
+import { stubFees } from "./carriage.ts";
+import type { LegPlan, MoveRules } from "./shape.ts";
+
+/** The anchors that are made for the outputs that a move adopts. One that was anchored before gets none. */
+export const anchorsFor = ({ subjects = [] }: Move, { ledger }: Activity): LegPlan[] =>
+  subjects.flatMap((outpoint, index) => {
+    const entry = ledger.find((it) => it.direction === "ascending" && it.outpoints.includes(outpoint));
+    return entry
+      ? { role: index === 0 ? "anchor" : `anchor ${index + 1}`, layer: "satoshinet", txid: entry.l2TxId }
+      : [];
+  });
+
+export const expand: MoveRules = {
+  needs: "channel",
+  reservationType: "splicing",
+  layer: "satoshinet",
+  heights: ({ subjects = [] }) => subjects.length,
+  describe: (move) => `Take ${quantity(move.amount, move.asset)} that lie at the channel's address into the channel`,
+  checks: checkExpand,
+  refuse: () => [],
+
+  project(move, position) {
+    const { local, remote, inputs } = sidesOf(position);
+    const channel = {
+      inputs: inputs + (move.subjects?.length ?? 0),
+      local: credit(local, move.asset, move.amount),
+      remote,
+    };
+    return { position: { ...position, channel }, fees: stubFees(move, position), risks: [] };
+  },
+
+  hasEffect: () => false,
+  shown: ({ channel }, { move }) => !!move.subjects?.some((outpoint) => channel?.outpointsL1.includes(outpoint)),
+  legs: (_principal, activity, { move }) => anchorsFor(move, activity),
+  localChanges: (move) => [move.amount],
+};

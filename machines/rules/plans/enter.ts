@@ -1,0 +1,51 @@
+import { below, most, plus, positive, spare, type Amount } from "../../model/amount.ts";
+import { quantity, SATS } from "../../model/asset.ts";
+import { valueOf } from "../../model/evidence.ts";
+import type { Move } from "../../model/move.ts";
+import { availableInChannel, DUST, L2_FEE, OPEN_MIN } from "../economics.ts";
+import { unlockFeeFromChannel } from "../moves/unlock.ts";
+import { carrying, expandable, reopenPick, totalOn } from "../provenance.ts";
+import { canReopen } from "../recovery-checks.ts";
+import { expandMove, reopenMove, straysAfter } from "./adoption.ts";
+import { unlockForFees } from "./fee-sats.ts";
+import { forecast, inSats, moveOf, type Draft, type Setting } from "./forecast.ts";
+
+export interface EnterGoal {
+  amount: Amount;
+  unlock: boolean;
+  openSats: Amount | null;
+}
+
+/** A reopening costs no opening fee, but takes no amount, and must not land on a splice's change. */
+export function openingMove(openSats: Amount | null, setting: Setting): Move {
+  const wallet = valueOf(setting.evidence.wallet);
+  const sound = reopenPick(straysAfter([], setting))?.provenance !== "continued";
+  const reopens = openSats === null && wallet && sound && canReopen(wallet, setting.evidence);
+  return reopens ? reopenMove(setting) : moveOf("open", openSats ?? OPEN_MIN, inSats(setting));
+}
+
+/** The specification's decision tree: a channel first, then what lies at its address, then the wallet's own. */
+export function planEnter({ amount, unlock, openSats }: EnterGoal, setting: Setting): Draft {
+  const asset = setting.asset.id;
+  const moves = setting.position.channel ? [] : [openingMove(openSats, setting)];
+  const lying = carrying(straysAfter(moves, setting), asset);
+  const adopted = lying.every(expandable) ? totalOn(lying, asset) : "0";
+  if (positive(adopted)) moves.push(expandMove(lying.length === 1 ? "expand" : "expand_all", asset, lying, setting));
+
+  const { after } = forecast(moves, setting);
+  // A channel with nothing to spare also needs the unlock's fee brought in.
+  const forFee = unlock
+    ? spare(unlockFeeFromChannel(after, asset), spare(availableInChannel(after, SATS), adopted))
+    : "0";
+  const rest = spare(plus(amount, forFee), adopted);
+  if (positive(rest))
+    moves.push(moveOf("splicing_in", asset === SATS && positive(adopted) ? most(rest, DUST) : rest, setting));
+  if (unlock && asset !== SATS) moves.push(...unlockForFees(L2_FEE, after, setting));
+  if (unlock) moves.push(moveOf("unlock", amount, setting, { to: setting.wallet }));
+  const risks = below(amount, adopted)
+    ? [
+        `All ${quantity(adopted, asset)} that lie at the channel's address are taken in, and the rest stays in the channel.`,
+      ]
+    : [];
+  return { moves, amount, refusals: [], risks };
+}

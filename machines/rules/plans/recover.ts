@@ -1,0 +1,70 @@
+import { plus } from "../../model/amount.ts";
+import { SATS } from "../../model/asset.ts";
+import { CS_CLOSED, refusal } from "../../model/codes.ts";
+import { valueOf, type Wallet } from "../../model/evidence.ts";
+import type { Move } from "../../model/move.ts";
+import { refusalsOf } from "../check.ts";
+import { checkBreach } from "../closure.ts";
+import { OPEN_MIN } from "../economics.ts";
+import { expandable, rebuildPicks } from "../provenance.ts";
+import { isBehind } from "../recovery-checks.ts";
+import { expandEach, rebuildMove, straysAfter } from "./adoption.ts";
+import { openingMove } from "./enter.ts";
+import { moveOf, refusing, type Draft, type Setting } from "./forecast.ts";
+
+/** The steps that leave the wallet with a channel, for what lies at the address to be taken into. */
+function revive({ channel, dormant }: Wallet, setting: Setting): Move[] {
+  const { evidence } = setting;
+  const strays = straysAfter([], setting);
+  const worthAChannel = strays.some(({ provenance }) => provenance === "fresh");
+  if (channel && !valueOf(evidence.closure)) return [];
+  // A reopening needs the old record, so once that is deleted only an ordinary open is left.
+  if (channel)
+    return [moveOf("clean_channel", "0", setting), ...(worthAChannel ? [moveOf("open", OPEN_MIN, setting)] : [])];
+  if (rebuildPicks(strays).length > 0 && valueOf(evidence.l2)?.channelOutpoints.length) {
+    // With nothing to show whether the Core Node still has the channel, the backup is tried first: it changes nothing on chain.
+    const unknown = !dormant && !evidence.peer?.ok && !evidence.memory.channel;
+    return [unknown ? moveOf("restore", "0", setting) : rebuildMove(setting)];
+  }
+  return worthAChannel ? [openingMove(null, setting)] : [];
+}
+
+/** SAT20's recovery playbook. What the ledger cannot account for is left where it is, and named. */
+export function planRecover(setting: Setting): Draft {
+  const { evidence } = setting;
+  const wallet = valueOf(evidence.wallet);
+  const due = refusalsOf(checkBreach(evidence));
+  if (!wallet || due.length > 0) return refusing("0", ...due);
+  if ((wallet.dormant?.status ?? CS_CLOSED) > CS_CLOSED) {
+    return refusing(
+      "0",
+      refusal("CHANNEL_BUSY", "idle", "opening or closing", "The channel is opening or closing. Wait for that to end."),
+    );
+  }
+  // What is outside a restored channel cannot be told until it is back.
+  if (isBehind(wallet, evidence)) return { moves: [moveOf("restore", "0", setting)], amount: "0", refusals: [] };
+
+  const moves = revive(wallet, setting);
+  const endsOpen =
+    moves.length > 0 ? ["open", "reopen", "rebuild"].includes(moves.at(-1)?.kind ?? "") : !!wallet.channel;
+  if (endsOpen) moves.push(...expandEach(moves, setting));
+  const doubtful = moves[0]?.kind === "restore" ? [] : straysAfter(moves, setting).filter((it) => !expandable(it));
+  const left = `${doubtful.map(({ outpoint }) => outpoint).join(", ")} already backs assets on SatoshiNet, so it is not anchored again.`;
+  if (moves.length === 0) {
+    return doubtful.length > 0
+      ? refusing("0", refusal("AMBIGUOUS_EVIDENCE", "clear evidence", "otherwise", `${left} A person must look.`))
+      : refusing(
+          "0",
+          refusal(
+            "NOTHING_TO_RECOVER",
+            "something lost",
+            "nothing",
+            "No channel is lost or stale, and nothing lies at the channel's address.",
+          ),
+        );
+  }
+  const amount = plus(
+    ...moves.filter(({ asset, subjects }) => asset === SATS && subjects?.length).map((move) => move.amount),
+  );
+  return { moves, amount, refusals: [], risks: doubtful.length > 0 ? [left] : [] };
+}

@@ -1,0 +1,81 @@
+import { plus, type Amount } from "../../model/amount.ts";
+import { balanceOf, SATS } from "../../model/asset.ts";
+import { refusal } from "../../model/codes.ts";
+import { valueOf } from "../../model/evidence.ts";
+import type { ClaimKind } from "../../model/move.ts";
+import { claimable, csvDelayOf, targetsOf } from "../closure.ts";
+import { sidesOf } from "../economics.ts";
+import { moveOf, refusing, type Draft, type Setting } from "./forecast.ts";
+
+export const ourSats = ({ position }: Setting): Amount => balanceOf(sidesOf(position).local, SATS);
+
+/** The commitment that one side holds now, for a claim that will be made on it later. */
+function heldCommitment(
+  side: "localCommitment" | "remoteCommitment",
+  { evidence }: Setting,
+): { commitment: { txid: string; height: number; csvDelay: number } } {
+  const safety = valueOf(evidence.safety);
+  return {
+    commitment: { txid: safety?.[side] ?? "", height: safety?.height ?? 0, csvDelay: csvDelayOf(evidence) ?? 0 },
+  };
+}
+
+export function planForceClose(acceptTotalLoss: boolean, setting: Setting): Draft {
+  const amount = ourSats(setting);
+  const commitment = heldCommitment("localCommitment", setting);
+  const closing = moveOf("force_close", amount, setting, {
+    ...commitment,
+    consent: acceptTotalLoss ? ["total_loss"] : [],
+  });
+  return { moves: [closing, moveOf("sweep", amount, setting, commitment)], amount, refusals: [] };
+}
+
+export function planClaim(kind: ClaimKind, commitTxid: string | null, setting: Setting): Draft {
+  const { evidence } = setting;
+  const closure = claimable(kind, evidence);
+  if (!closure || (commitTxid ?? closure.txid) !== closure.txid) {
+    if (!evidence.closure.ok) {
+      return refusing(
+        "0",
+        refusal(
+          "MISSING_L1_TX_STATUS",
+          "evidence",
+          "unknown",
+          `L1 could not be asked for commitments (${evidence.closure.error}).`,
+        ),
+      );
+    }
+    const which = kind === "sweep" ? "commitment of ours" : "revoked commitment of the Core Node";
+    const message = `L1 shows no ${which} ${commitTxid ? `${commitTxid} ` : ""}with anything left to take.`;
+    return refusing("0", refusal("NO_COMMITMENT_ON_CHAIN", which, evidence.closure.value?.kind ?? "none", message));
+  }
+  const outputs = kind === "punish" ? closure.outputs : targetsOf(kind, closure.outputs, undefined);
+  const amount = plus(...outputs.map(({ sats }) => sats));
+  const commitment = { txid: closure.txid, height: 0, csvDelay: csvDelayOf(evidence) ?? 0 };
+  return { moves: [moveOf(kind, amount, setting, { commitment })], amount, refusals: [] };
+}
+
+export function planDrill(amount: Amount, setting: Setting): Draft {
+  if (setting.evidence.limits.network === "mainnet") {
+    return refusing(
+      amount,
+      refusal(
+        "DRILL_REFUSED",
+        "devnet or testnet",
+        "mainnet",
+        "The drill destroys the channel, and is never run on mainnet.",
+      ),
+    );
+  }
+  const moves = [
+    moveOf("unlock", amount, setting, { to: setting.wallet }),
+    moveOf("punish", ourSats(setting), setting, heldCommitment("remoteCommitment", setting)),
+  ];
+  const atOpening = valueOf(setting.evidence.safety)?.height === 0;
+  const risks = atOpening
+    ? [
+        "The wallet keeps no sweep for commit height 0, so our share will be left at the channel's address, for stp.recover.",
+      ]
+    : [];
+  return { moves, amount, refusals: [], risks };
+}

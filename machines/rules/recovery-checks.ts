@@ -1,0 +1,161 @@
+import { nameOf, quantity } from "../model/asset.ts";
+import { CS_CLOSED, refusal, type Code } from "../model/codes.ts";
+import { valueOf, type Evidence, type Wallet } from "../model/evidence.ts";
+import type { Move } from "../model/move.ts";
+import { failed, missing, verified, type Check, type CheckId } from "./check.ts";
+import { checkBreach } from "./closure.ts";
+import { carrying, expandable, rebuildPicks, reopenPick, straysOf, type Stray } from "./provenance.ts";
+import { checkBackup } from "./safety.ts";
+
+const stop = (id: CheckId, rule: Code, message: string): Check[] => [
+  failed(id, "fix", refusal(rule, "clear evidence", "otherwise", message)),
+];
+const unsurveyed = [
+  missing("anchor_once", "later", "MISSING_L2_UTXO_STATUS", "The channel's address and ledger could not be read."),
+];
+const once = [verified("anchor_once", "Nothing would be anchored twice.")];
+
+const twice = ({ outpoint, sats }: Stray): Check[] =>
+  stop(
+    "anchor_once",
+    "AMBIGUOUS_EVIDENCE",
+    `The ledger shows that ${outpoint} (${quantity(sats)}) is already backing assets on SatoshiNet, and the wallet would anchor it again. A person must look.`,
+  );
+
+/** The wallet picks the outputs itself, so they must still be the ones that the plan is about. */
+function asPlanned({ subjects = [] }: Move, picks: Stray[]): Check[] {
+  const same =
+    picks
+      .map(({ outpoint }) => outpoint)
+      .sort()
+      .join() === subjects.toSorted().join();
+  return same
+    ? once
+    : stop(
+        "anchor_once",
+        "CHANNEL_CHANGED",
+        "What lies at the channel's address has changed since this was planned. Prepare it again.",
+      );
+}
+
+export function checkExpand(move: Move, _wallet: Wallet, evidence: Evidence): Check[] {
+  const strays = straysOf(evidence);
+  if (!strays) return unsurveyed;
+  const picks = carrying(strays, move.asset);
+  const doubtful = picks.find((it) => !expandable(it));
+  if (doubtful) return twice(doubtful);
+  if (picks.length === 0) {
+    return stop(
+      "anchor_once",
+      "NOTHING_TO_RECOVER",
+      `No confirmed ${nameOf(move.asset)} lie at the channel's address outside the channel.`,
+    );
+  }
+  if (move.kind === "expand" && picks.length > 1) {
+    return stop(
+      "anchor_once",
+      "AMBIGUOUS_EVIDENCE",
+      `${picks.length} outputs could be meant. Use stp.expand_all to take them all.`,
+    );
+  }
+  return asPlanned(move, picks);
+}
+
+/** Whether the wallet's old record and the ledger's history are there, which spares a reopening the opening fee. */
+export const canReopen = ({ dormant }: Wallet, { survey }: Evidence): boolean =>
+  !!dormant && dormant.status <= CS_CLOSED && !!valueOf(survey)?.ledger.length;
+
+export function checkReopen(move: Move, wallet: Wallet, evidence: Evidence): Check[] {
+  const strays = straysOf(evidence);
+  if (!strays) return unsurveyed;
+  if (!canReopen(wallet, evidence)) {
+    return stop(
+      "recovery",
+      "NOTHING_TO_RECOVER",
+      "A reopening needs the wallet's record of the closed channel, and its history in the ledger. Use stp.open.",
+    );
+  }
+  const pick = reopenPick(strays);
+  return pick?.provenance === "continued" ? twice(pick) : asPlanned(move, pick ? [pick] : []);
+}
+
+export function checkRebuild(move: Move, _wallet: Wallet, evidence: Evidence): Check[] {
+  const strays = straysOf(evidence);
+  if (!strays) return unsurveyed;
+  const picks = rebuildPicks(strays);
+  if (picks.length === 0) {
+    return stop(
+      "recovery",
+      "NOTHING_TO_RECOVER",
+      "The ledger shows no plain output at the channel's address as anchored. Use stp.recover.",
+    );
+  }
+  if (picks.length > 1) {
+    const list = picks.map(({ outpoint }) => outpoint).join(", ");
+    return stop(
+      "recovery",
+      "AMBIGUOUS_EVIDENCE",
+      `Several outputs could be the channel point: ${list}. A person must look.`,
+    );
+  }
+  if (valueOf(evidence.l2)?.channelOutpoints.length === 0) {
+    return stop(
+      "recovery",
+      "AMBIGUOUS_EVIDENCE",
+      "The output was anchored, but nothing of it is left at the channel's address on SatoshiNet. A person must look.",
+    );
+  }
+  return asPlanned(move, picks);
+}
+
+/** The channel has not ended, as far as the Core Node or L1 can tell, and the wallet has lost it or fallen behind. */
+export function isBehind({ channel, dormant }: Wallet, { memory, peer, l1, l2, closure }: Evidence): boolean {
+  const [marks, theirs, spent] = [memory.channel, valueOf(peer)?.channel, valueOf(l1)?.spent];
+  if (valueOf(closure) || (dormant?.status ?? CS_CLOSED) > CS_CLOSED) return false;
+  // A Core Node that has no channel cannot take one up again, whatever the wallet restores.
+  if (peer?.ok && !theirs) return false;
+  if (!channel) return !!theirs || (!!marks && !marks.ended && !!spent && !spent.includes(marks.point));
+  const outspent =
+    channel.outpointsL2.some((it) => valueOf(l2)?.channelOutpoints.includes(it) === false) ||
+    !!spent?.includes(channel.point);
+  return channel.height < Math.max(marks?.height ?? 0, theirs?.height ?? 0) || (!theirs && outspent);
+}
+
+export function checkRestore(_move: Move, wallet: Wallet, evidence: Evidence): Check[] {
+  const breach = checkBreach(evidence);
+  if (breach.length > 0) return breach;
+  // An engine that is new to the wallet has only the ledger to show that there was a channel.
+  const unseen =
+    !wallet.channel && !wallet.dormant && !evidence.memory.channel && rebuildPicks(straysOf(evidence) ?? []).length > 0;
+  if (!isBehind(wallet, evidence) && !unseen) {
+    return stop(
+      "recovery",
+      "NOTHING_TO_RECOVER",
+      "Nothing shows that the wallet has lost or fallen behind a live channel, so its record is left alone.",
+    );
+  }
+  // The wallet deletes its record first, so one that exists needs a backup to replace it.
+  return [
+    verified("recovery", "The wallet is behind a live channel."),
+    ...(wallet.channel ? [checkBackup(wallet.backedUp, evidence.limits)] : []),
+  ];
+}
+
+export function checkClean(_move: Move, { channel, dormant }: Wallet, evidence: Evidence): Check[] {
+  const record = channel ?? dormant;
+  if (!record) return stop("recovery", "NOTHING_TO_RECOVER", "The wallet has no record of a channel.");
+  const [l1, closure] = [valueOf(evidence.l1), valueOf(evidence.closure)];
+  if (!l1 || !evidence.closure.ok)
+    return [missing("recovery", "later", "MISSING_L1_TX_STATUS", "L1 cannot show whether the channel has ended.")];
+  const breach = checkBreach(evidence);
+  if (breach.length > 0) return breach;
+  const ended = closure
+    ? closure.confirmations >= evidence.limits.confirmations
+    : record.status === CS_CLOSED && l1.spent.includes(record.point);
+  if (ended) return [verified("recovery", "L1 shows that the channel has ended, and nothing is left to claim.")];
+  return stop(
+    "recovery",
+    "RECORD_STILL_NEEDED",
+    "L1 shows no confirmed close of this channel, and its record is the only way to its funds. Close it, or use stp.recover.",
+  );
+}

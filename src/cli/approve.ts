@@ -1,0 +1,20 @@
+import { refused } from "../errors.ts";
+import { respond } from "./output.ts";
+import { confirm, requireTerminal } from "./person.ts";
+import { describeIntent } from "./sentences.ts";
+import { withEngine, type Flags } from "./session.ts";
+
+export function approve(id: string, flags: Flags): Promise<void> {
+  return respond("approve", flags, async () => {
+    requireTerminal("stp approve");
+    const intent = await withEngine(flags, (engine) => engine.intent(id));
+    if (!intent.policy.ok) throw refused(intent.policy.refusals);
+    await confirm(describeIntent(intent), "Approve exactly this, once?");
+    await withEngine(flags, (engine) => engine.approve(id));
+    const { intent_id, expires_at } = intent;
+    return {
+      result: { intent_id, expires_at },
+      text: `Approved until ${expires_at}. To carry it out: stp execute --intent ${intent_id}`,
+    };
+  });
+}

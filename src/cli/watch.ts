@@ -1,0 +1,56 @@
+import type { ChannelWatch } from "../../machines/workflows/watch.ts";
+import type { Engine, Report } from "../engine.ts";
+import { failureOf } from "../envelope.ts";
+import { messageOf } from "../errors.ts";
+import { EXIT, fail, note, say } from "./output.ts";
+import { listed } from "./sentences.ts";
+import { withEngine, type Flags } from "./session.ts";
+
+/** Long enough for a claim's dry run and broadcast. The next look goes on with it. */
+const ONCE_MS = 60_000;
+
+function describeWatch({ state, alarm, blocksRemaining, problems }: ChannelWatch): string {
+  const blocks = blocksRemaining === null ? "" : `, ${blocksRemaining} blocks remaining`;
+  const head = `${new Date().toISOString()} ${alarm ? "ALARM " : ""}${state}${blocks}`;
+  return (
+    problems.length > 0
+      ? listed(
+          head,
+          problems.map(({ message }) => message),
+        )
+      : [head]
+  ).join("\n");
+}
+
+const isWaiting = ({ outcome, steps }: Report): boolean =>
+  outcome !== "pending" || !steps.some(({ state }) => ["reading", "dryRun", "broadcasting"].includes(state));
+
+/** Lets each claim get as far as it can without a new block. */
+async function untilClaimsWait(engine: Engine, signal?: AbortSignal): Promise<void> {
+  const stop = new AbortController();
+  const busy = new Set((await engine.list()).filter((it) => !isWaiting(it)).map((it) => it.operationId));
+  engine.on(
+    "progress",
+    (report) => isWaiting(report) && busy.delete(report.operationId) && busy.size === 0 && stop.abort(),
+  );
+  if (busy.size > 0)
+    await engine.resume({ timeout: ONCE_MS, signal: AbortSignal.any([stop.signal, ...(signal ? [signal] : [])]) });
+}
+
+/** Prints a line a change, which with `--json` is an envelope. */
+export async function watch(flags: Flags & { once?: boolean }): Promise<void> {
+  try {
+    const last = await withEngine(flags, async (engine, { signal }) => {
+      engine.on("channel", (result) =>
+        flags.json ? console.log(JSON.stringify({ ok: true, tool: "watch", result })) : say(describeWatch(result)),
+      );
+      engine.on("halt", (id, error) => note(`${id} has halted: ${messageOf(error)}`));
+      const seen = await engine.watch({ signal, once: flags.once });
+      if (flags.once) await untilClaimsWait(engine, signal);
+      return seen;
+    });
+    if (flags.once && last?.alarm) process.exitCode = EXIT.unfinished;
+  } catch (error) {
+    fail(failureOf("watch", error), flags.json);
+  }
+}
