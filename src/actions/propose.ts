@@ -116,7 +116,12 @@ export async function propose<Terms extends Asked>(
   const draft = plannable ? route.draft(terms, setting) : { moves: [], amount: terms.amount, refusals: [] };
   const wallet = context.owner.address;
   const agreed = { operationId: "", wallet, channelId: terms.channelId, deadline: evidence.at + 1 };
-  const { moves, checks, approval } = vet(draft, moveOf(typical.kind, "0", setting, route.typical), agreed, evidence);
+  // A plan for one asset may begin with a move of another, such as opening a channel.
+  const opening = await reading(() => context.indexers.btc_l1.asset(draft.moves[0]?.asset ?? asset.id));
+  const { moves, checks, approval } = vet(draft, moveOf(typical.kind, "0", setting, route.typical), agreed, {
+    ...evidence,
+    asset: opening,
+  });
   const { steps, after, risks, refusals: unaffordable } = forecast(moves, setting);
 
   const waits = plannable && mayWait(checks, false);

@@ -1,7 +1,6 @@
 import password from "@inquirer/password";
-import { connect } from "../config/open.ts";
+import { connect, type KeyCall } from "../config/open.ts";
 import { EngineError } from "../errors.ts";
-import type { KeyCall } from "../wallet/dialect.ts";
 import { note, respond } from "./output.ts";
 import { confirm, requireTerminal } from "./person.ts";
 import type { Flags } from "./session.ts";

@@ -14,6 +14,8 @@ import { bindStore, homeOf, requireNetwork } from "./home.ts";
 import { httpServices, type Services } from "./services.ts";
 import { policySource, variablesOf, type Environment, type Variables } from "./settings.ts";
 
+export type { KeyCall } from "../wallet/dialect.ts";
+
 export interface Configuration {
   /** The state directory. By default `STP_DIR`, or else `.stp` for the embedded devnet and a per-user one otherwise. */
   dir?: string;

@@ -1,3 +1,4 @@
+import { toText } from "./assets/units.ts";
 import { DUST } from "./protocol.ts";
 import { p2wsh } from "./scripts.ts";
 import { txidOf, type WireAsset, type WireTx } from "./serialize.ts";
@@ -13,9 +14,10 @@ export function csvOf({ claim }: Draft, { script }: Coin): number | undefined {
   return claim && !claim.revoked && script === p2wsh(claim.witnessScript) ? claim.csvDelay : undefined;
 }
 
-export function wireAsset({ name, amount, precision, bindingSat }: Holding): WireAsset {
+export function wireAsset(item: Holding): WireAsset {
+  const { name, amount, precision, bindingSat } = item;
   const [protocol = "", type = "", ticker = ""] = name.split(":");
-  return { name: [protocol, type, ticker], amount: `${amount}:${precision}`, bindingSat };
+  return { name: [protocol, type, ticker], amount: `${toText(item, amount)}:${precision}`, bindingSat };
 }
 
 export function toWire(draft: Draft): WireTx {

@@ -11,7 +11,7 @@ import {
 } from "../../machines/model/evidence.ts";
 import type { Baseline, Move } from "../../machines/model/move.ts";
 import { isNew } from "../../machines/rules/attribution.ts";
-import { isNegotiated } from "../../machines/rules/moves/index.ts";
+import { isNegotiated, usesL2 } from "../../machines/rules/moves/index.ts";
 import type { Indexer } from "../chain/indexer.ts";
 import { outpointsOf, ownLayerOf } from "./chains.ts";
 import { claims } from "./records.ts";
@@ -92,6 +92,7 @@ async function follow(
   const visited = new Set<string>();
   const txs: Tx[] = [];
   for (const { layer, txid, parents = inscribed } of leads) {
+    if (layer === "satoshinet" && !usesL2(move)) continue;
     if (baseline.txids.includes(txid) || visited.has(layer + txid)) continue;
     if (visited.add(layer + txid).size > TRANSACTIONS_MAX)
       throw new Error(`more than ${TRANSACTIONS_MAX} transactions could be the one`);

@@ -1,8 +1,10 @@
+import { mutationOpOf } from "../../src/devnet/services/requests.ts";
 import type { Services, Store } from "../../src/index.ts";
 
 export class Crash extends Error {}
 
-/** A store and services that die for good at the `fatal`th point: before or after a write or a wallet call. */
+/** A store and services that die for good at the `fatal`th point: after a write, or before or after a send.
+ * A crash anywhere else leaves the store and the wallet as one of these does. */
 export function crashing(store: Store, services: Services, fatal: number) {
   const points: string[] = [];
   const alive = () => {
@@ -26,9 +28,7 @@ export function crashing(store: Store, services: Services, fatal: number) {
             return target[name];
           },
         });
-        const value = await work(watched);
-        if (wrote) point("before write");
-        return value;
+        return work(watched);
       });
       if (wrote) point("after write");
       return result;
@@ -36,6 +36,8 @@ export function crashing(store: Store, services: Services, fatal: number) {
   };
   const wallet: Services["wallet"] = async (path, body) => {
     const { op } = body as { op: string };
+    alive();
+    if (!mutationOpOf(body as Record<string, unknown>)) return services.wallet(path, body);
     point(`before ${op}`);
     const reply = await services.wallet(path, body);
     point(`after ${op}`);

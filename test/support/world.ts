@@ -1,4 +1,4 @@
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { devnetClock, devnetServices } from "../../src/config/embedded.ts";
 import { createDevnet, type DevnetOptions } from "../../src/devnet/index.ts";
 import {
@@ -95,3 +95,30 @@ export async function worldWithChannel(options: WorldOptions = {}) {
 
 export const inState = (state: string) => (report: Report) => report.steps.some((step) => step.state === state);
 export const hasTransaction = (report: Report) => report.txIds.length > 0;
+
+export const RUNE = "runes:f:DEV•NET•RUNE";
+export const BRC20 = "brc20:f:devb";
+export const ORDX = "ordx:f:devx";
+
+/** What the wallet has of an asset in each place, by the engine's own count. */
+export async function located(world: World, asset: string) {
+  const { assets } = (await world.engine.read("stp.locate")) as { assets: Record<string, string>[] };
+  return assets.find((row) => row.asset === asset);
+}
+
+export async function expectConfirmed(world: World, action: string, input: object = {}) {
+  const intent = await world.engine.prepare(action, input);
+  expect(intent.policy.refusals).toEqual([]);
+  const report = await world.engine.execute({ intent_id: intent.intent_id });
+  expect([report.outcome, report.refusals], report.currentStatus).toEqual(["confirmed", []]);
+  return report;
+}
+
+/** A person approves it, and the agent executes it. */
+export async function runApproved(world: World, action: string, input: object = {}) {
+  const { intent_id, policy } = await world.engine.prepare(action, input);
+  expect(policy.refusals).toEqual([]);
+  await expect(world.engine.execute({ intent_id })).rejects.toMatchObject({ code: "approval_required" });
+  await world.engine.approve(intent_id);
+  return world.engine.execute({ intent_id });
+}
