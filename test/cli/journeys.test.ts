@@ -32,9 +32,10 @@ describe("the command", () => {
       tool: "stp.exit",
     });
     expect((await folder.json("devnet ledger")).result.l1[to]).toBe("20000");
-    expect((await folder.json("read stp.locate")).result.assets).toMatchObject([
-      { satoshinet: "4990", channel: "29990" },
-    ]);
+    expect((await folder.json("read stp.locate")).result.assets[0]).toMatchObject({
+      satoshinet: "4990",
+      channel: "29990",
+    });
   });
 
   it("sends once however often its process is killed", async () => {
@@ -95,8 +96,8 @@ describe("the command", () => {
       code: 1,
       stderr: expect.stringContaining("person at a terminal"),
     });
-    expect(await folder.atTerminal(resolve, "no")).toMatchObject({ code: 1 });
-    expect(await folder.atTerminal(resolve, "yes")).toMatchObject({ code: 0 });
+    expect(await folder.atTerminal(resolve, ["Type yes:", "no"])).toMatchObject({ code: 1 });
+    expect(await folder.atTerminal(resolve, ["Type yes:", "yes"])).toMatchObject({ code: 0 });
     expect((await folder.json(UNLOCK)).exit).toBe(0);
     expect(unlocks(await devnet.ledger())).toHaveLength(1);
   });

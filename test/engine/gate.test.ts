@@ -3,7 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { address } from "bitcoinjs-lib";
 import { describe, expect, it, onTestFinished } from "vitest";
-import type { Fault } from "../../src/devnet/index.ts";
+import { createDevnet, type Fault } from "../../src/devnet/index.ts";
+import type { Endpoint } from "../../src/index.ts";
 import { HOUR, newWorld, rulesOf, sats, worldWithChannel, type World } from "../support/world.ts";
 
 /** An engine that sees the replies of one service edited. */
@@ -47,6 +48,17 @@ describe("the gate", () => {
     expect(await world.refusals("stp.close")).toContain("COMMIT_HEIGHT_REGRESSED");
     expect(await world.engine.read("stp.status")).toMatchObject({ status: "UNSAFE" });
     await expect(world.engine.resetMarks()).rejects.toMatchObject({ code: "policy_refused" });
+  });
+
+  it("stops when the wallet moves to another network", async () => {
+    const world = await worldWithChannel();
+    const elsewhere = await createDevnet({ chain: "testnet" });
+    const { intent_id } = await world.engine.prepare("stp.unlock", sats(1_000));
+    let moved = false;
+    const wallet: Endpoint = (path, body) => (moved ? elsewhere : world.devnet).request("wallet", path, body);
+    const engine = await world.start({ services: { ...world.services, wallet } });
+    moved = true;
+    expect(rulesOf(await engine.execute({ intent_id }))).toContain("CHAIN_MISMATCH");
   });
 
   it("lets a person correct a mark that a faulty wallet raised", async () => {

@@ -45,10 +45,12 @@ export function newFolder(env: Record<string, string> = {}) {
       const { stdout, code } = await folder.stp(`${line} --json`);
       return { exit: code, ...JSON.parse(stdout) };
     },
-    /** Runs the command on a terminal, through util-linux's `script`, and types an answer. */
-    atTerminal(line: string, answer: string) {
+    /** Runs the command on a terminal, through util-linux's `script`, and answers each prompt. */
+    atTerminal(line: string, ...answers: [prompt: string, answer: string][]) {
       const child = folder.spawn("script", ["-qec", `"${process.execPath}" "${STP}" ${line}`, "/dev/null"]);
-      child.stdout.on("data", (chunk) => /: (\p{Cc}\[\d+G)?$/u.test(String(chunk)) && child.stdin.write(`${answer}\n`));
+      child.stdout.on("data", (chunk) => {
+        if (answers[0] && String(chunk).includes(answers[0][0])) child.stdin.write(`${answers.shift()?.[1]}\r`);
+      });
       return folder.finish(child);
     },
     policy: (fields: object) =>
