@@ -15,6 +15,7 @@ import {
   withheldSchema,
   type Chain,
   type DevnetControl,
+  type DialectName,
 } from "../devnet/index.ts";
 import { failureOf } from "../envelope.ts";
 import { EngineError, parseOrExplain } from "../errors.ts";
@@ -26,7 +27,8 @@ const embeddedDir = (): string => variablesOf(process.env).STP_DIR ?? EMBEDDED_D
 
 function control(name: string, flags: Flags, work: (devnet: DevnetControl) => Promise<Answer>): Promise<void> {
   return respond(`devnet.${name}`, flags, async () => {
-    const url = variablesOf(process.env).SAT20_ADAPTER_URL;
+    const node = process.env.STP_TRANSCEND_RPC_URL?.trim() ?? "";
+    const url = node === "" ? variablesOf(process.env).SAT20_ADAPTER_URL : node;
     if (url) return work(connectDevnet(url));
     // An engine sets the directory up, and refuses one that belongs to a real wallet.
     return withEngine(flags, async () => work(await embeddedDevnet(embeddedDir())));
@@ -34,19 +36,18 @@ function control(name: string, flags: Flags, work: (devnet: DevnetControl) => Pr
 }
 
 export async function serve(
-  flags: Flags & { port: number; chain: Chain; blockMs: number; withhold?: string[] },
+  flags: Flags & { port: number; chain: Chain; dialect: DialectName; blockMs: number; withhold?: string[] },
 ): Promise<void> {
   try {
-    const { chain, port, blockMs } = flags;
+    const { chain, dialect, port, blockMs } = flags;
     const withhold = parseOrExplain(
       z.array(withheldSchema).optional(),
       flags.withhold,
       "invalid_input",
       "--withhold is not valid",
     );
-    const server = await serveDevnet(await createDevnet({ chain, withhold, time: "flowing", l1BlockMs: blockMs }), {
-      port,
-    });
+    const devnet = await createDevnet({ chain, dialect, withhold, time: "flowing", l1BlockMs: blockMs });
+    const server = await serveDevnet(devnet, { port });
     if (flags.json) console.log(JSON.stringify({ env: server.env }));
     else
       say(

@@ -83,7 +83,11 @@ function addDevnetCommands(program: Command): void {
         .choices(["devnet", "testnet", "mainnet"])
         .default("devnet"),
     )
-    .addOption(new Option("--dialect <name>", "the kind of wallet").choices(["contract"]).default("contract"))
+    .addOption(
+      new Option("--dialect <name>", "the kind of wallet")
+        .choices(["contract", "pwa", "pwa-a", "transcend"])
+        .default("contract"),
+    )
     .option("--block-ms <n>", "milliseconds between L1 blocks", numberIn(1, 86_400_000), 1000)
     .option("--withhold <what...>", "what the wallet keeps back, as real ones do")
     .action(async (_options: unknown, command: Command) => (await loadDevnet()).serve(command.optsWithGlobals()));

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { z } from "zod";
 import { fund, fundingSchema, type Funding } from "./faucet.ts";
 import { faultSchema, serviceSchema, type Fault, type Service } from "./fault-schema.ts";
@@ -5,6 +6,7 @@ import { heal, injectFault } from "./faults.ts";
 import { configure, genesis, optionsSchema, type DevnetOptions } from "./genesis.ts";
 import { ledgerOf, type Ledger } from "./ledger.ts";
 import { addressOf } from "./scripts.ts";
+import { answerTo } from "./services/approvals.ts";
 import { changesState, deliver } from "./services/network.ts";
 import { stringifyState, type Chain, type DevnetSnapshot } from "./state.ts";
 import { fileStorage, memoryStorage, type Storage } from "./storage.ts";
@@ -38,6 +40,8 @@ export interface Devnet {
 /** A call that a fault kept from its service, or whose reply it took. */
 export class DroppedCall extends Error {}
 
+const APPROVAL_POLL_MS = 50;
+
 const blocksSchema = z.int().min(0).max(1_000_000);
 const durationSchema = z.number().min(0);
 
@@ -50,9 +54,10 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
 
 const overTheWire = (data: unknown): unknown => (data === undefined ? data : JSON.parse(JSON.stringify(data)));
 
-function devnetOver(storage: Storage): Devnet {
+function devnetOver(storage: Storage, shared: boolean): Devnet {
   const { keys, state, address, channelId } = storage.peek();
   const { chain } = state;
+  const changes = new EventEmitter().setMaxListeners(0);
   let closed = false;
 
   function requireOpen(): void {
@@ -61,10 +66,12 @@ function devnetOver(storage: Storage): Devnet {
 
   async function write<T>(change: (world: World) => T): Promise<T> {
     requireOpen();
-    return storage.update((world) => {
+    const result = await storage.update((world) => {
       runUntil(world, currentTime(world.state));
       return change(world);
     });
+    changes.emit("change");
+    return result;
   }
 
   /** Saves only if an event fell due: every process works out the same empty blocks from the clock. */
@@ -77,6 +84,21 @@ function devnetOver(storage: Storage): Devnet {
     return view(world);
   }
 
+  /** Holds a call open until the wallet's user has answered. */
+  async function untilAnswered(id: number): Promise<unknown> {
+    for (;;) {
+      if (closed) throw new DroppedCall("connection reset");
+      const changed = once(changes, "change");
+      const reply = await read((world) => answerTo(world, id));
+      if (reply) return overTheWire(reply);
+      // The real clock and other processes change the world unannounced.
+      const polls = shared || storage.peek().state.clockOffset !== null;
+      const timer = polls ? setTimeout(() => changes.emit("change"), APPROVAL_POLL_MS).unref() : undefined;
+      await changed;
+      clearTimeout(timer);
+    }
+  }
+
   return {
     chain,
     address,
@@ -87,11 +109,11 @@ function devnetOver(storage: Storage): Devnet {
     async request(service, path, body) {
       checked(serviceSchema, service, "service");
       const sent = overTheWire(body);
-      const run = changesState(service, sent) ? write : read;
+      const run = changesState(storage.peek(), service, path, sent) ? write : read;
       const delivery = await run((world) => deliver(world, service, path, sent));
       if (delivery === "silence") return new Promise<never>(() => undefined);
       if ("dropped" in delivery) throw new DroppedCall(delivery.dropped);
-      return overTheWire(delivery.reply);
+      return "asking" in delivery ? untilAnswered(delivery.asking) : overTheWire(delivery.reply);
     },
 
     advance: (ms) => write((world) => advance(world, checked(durationSchema, ms, "duration"))),
@@ -104,6 +126,7 @@ function devnetOver(storage: Storage): Devnet {
 
     close() {
       closed = true;
+      changes.emit("change");
       return Promise.resolve();
     },
   };
@@ -123,5 +146,5 @@ export async function createDevnet(given: DevnetOptions = {}): Promise<Devnet> {
   if (trial.clockOffset !== rest.clockOffset || JSON.stringify(trial.settings) !== JSON.stringify(settings)) {
     await storage.update(({ state }) => configure(state, options));
   }
-  return devnetOver(storage);
+  return devnetOver(storage, options.dir !== undefined);
 }

@@ -65,6 +65,7 @@ export const standingFaultSchema = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("monitor_stopped"), ...lasts }),
   z.strictObject({ kind: z.literal("chain_stall"), ...lasts }),
   z.strictObject({ kind: z.literal("coverage_lost"), ...lasts }),
+  z.strictObject({ kind: z.literal("approval_pending"), approve: z.boolean().optional(), ...lasts }),
 ]);
 export type StandingFault = z.infer<typeof standingFaultSchema>;
 

@@ -5,6 +5,7 @@ import { readmit } from "./mempool-faults.ts";
 import { runMonitors } from "./monitor.ts";
 import { forget } from "./operations/restore.ts";
 import { sha256 } from "./scripts.ts";
+import { settleApprovals } from "./services/approvals.ts";
 import type { Condition, Faults } from "./state.ts";
 import type { World } from "./world.ts";
 
@@ -18,6 +19,7 @@ export function noFaults(): Faults {
 function conditionOf(world: World, fault: StandingFault): Condition {
   const condition = { kind: fault.kind, until: fault.ms === undefined ? null : world.state.now + fault.ms };
   if ("service" in fault) return { ...condition, service: fault.service };
+  if ("approve" in fault) return { ...condition, approve: fault.approve };
   if (!("layer" in fault)) return condition;
   const service = fault.layer === "l1" || fault.layer === "btc_l1" ? "l1" : "l2";
   const frozenHeight = world.condition(fault.kind, service)?.frozenHeight ?? world[service].height;
@@ -45,6 +47,7 @@ export function injectFault(world: World, fault: ParsedFault): void {
     case "monitor_stopped":
     case "chain_stall":
     case "coverage_lost":
+    case "approval_pending":
       faults.conditions.push(conditionOf(world, fault));
       break;
     case "eviction":
@@ -90,6 +93,7 @@ export function heal(world: World): void {
   world.state.faults = noFaults();
   readmit(world, Infinity);
   runMonitors(world);
+  settleApprovals(world);
 }
 
 /** With the probability of the `random` fault, injects one that heals by itself. */

@@ -4,7 +4,15 @@ import { DEV_ASSETS, coinbase, confirmAlone, deployDevAssets } from "./assets/fa
 import { fund } from "./faucet.ts";
 import { noFaults } from "./faults.ts";
 import { hashPassword } from "./services/wallet-keys.ts";
-import { STATE_VERSION, chainSchema, stateSchema, withheldSchema, type Party, type State } from "./state.ts";
+import {
+  STATE_VERSION,
+  chainSchema,
+  dialectSchema,
+  stateSchema,
+  withheldSchema,
+  type Party,
+  type State,
+} from "./state.ts";
 import { currentTime } from "./timeline.ts";
 import { World } from "./world.ts";
 
@@ -17,6 +25,7 @@ const WALLET_COINS: bigint[] = Array.from({ length: 10 }, () => 100_000n);
 
 export const optionsSchema = z.strictObject({
   chain: chainSchema.optional(),
+  dialect: dialectSchema.optional(),
   seed: z.int().optional(),
   dir: z.string().optional(),
   time: z.enum(["virtual", "flowing"]).optional(),
@@ -39,7 +48,14 @@ export function genesis(options: Options): World {
     version: STATE_VERSION,
     chain: options.chain ?? "devnet",
     seed: options.seed ?? randomInt(2 ** 47),
-    settings: { l1BlockMs: L1_BLOCK_MS, l2BlockMs: L2_BLOCK_MS, csvDelay: 144, withhold: [], walletPunishes: false },
+    settings: {
+      l1BlockMs: L1_BLOCK_MS,
+      l2BlockMs: L2_BLOCK_MS,
+      csvDelay: 144,
+      withhold: [],
+      walletPunishes: false,
+      dialect: "contract",
+    },
     now,
     clockOffset: options.time === "flowing" ? 0 : null,
     lastId: 0,
@@ -59,6 +75,7 @@ export function genesis(options: Options): World {
     deployments: [],
     evicted: [],
     delayed: [],
+    approvals: [],
     faults: noFaults(),
     requests: [],
   });
@@ -86,6 +103,10 @@ export function configure(state: State, options: Options): void {
   settings.l2BlockMs = options.l2BlockMs ?? settings.l2BlockMs;
   settings.csvDelay = options.csvDelay ?? settings.csvDelay;
   settings.withhold = options.withhold ?? settings.withhold;
+  const { dialect = settings.dialect } = options;
+  // Only version B of the SDK is known to punish from its own monitor.
+  if (dialect !== settings.dialect) settings.walletPunishes = dialect === "pwa";
+  settings.dialect = dialect;
   settings.walletPunishes = options.walletPunishes ?? settings.walletPunishes;
   if (options.time === "virtual") state.clockOffset = null;
   if (options.time === "flowing") state.clockOffset ??= state.now - Date.now();

@@ -8,10 +8,10 @@ const TIMEOUT_MS = 60_000;
 const SERVED_ADAPTER = /^(http:\/\/(?:127\.0\.0\.1|localhost):\d+\/[0-9a-f]+)\/wallet\/?$/;
 const replySchema = z.object({ result: z.unknown().optional(), error: z.string().optional() });
 
-/** Controls the devnet behind the `SAT20_ADAPTER_URL` that `serveDevnet` gave. */
-export function connectDevnet(adapterUrl: string): DevnetControl {
-  const base = SERVED_ADAPTER.exec(adapterUrl)?.[1];
-  if (base === undefined) throw new Error("SAT20_ADAPTER_URL does not point at a devnet served on this machine");
+/** Controls the devnet behind the `SAT20_ADAPTER_URL` or `STP_TRANSCEND_RPC_URL` that `serveDevnet` gave. */
+export function connectDevnet(walletUrl: string): DevnetControl {
+  const base = SERVED_ADAPTER.exec(walletUrl)?.[1];
+  if (base === undefined) throw new Error("The wallet's URL does not point at a devnet served on this machine");
 
   const call = async (action: string, body: object = {}): Promise<unknown> => {
     const response = await fetch(`${base}/control/${action}`, {

@@ -91,7 +91,7 @@ function send(response: ServerResponse, status: number, data: unknown): void {
 }
 
 export async function serveDevnet(devnet: Devnet, { port = 0 }: { port?: number } = {}): Promise<DevnetServer> {
-  const { withhold } = (await devnet.snapshot()).settings;
+  const { withhold, dialect } = (await devnet.snapshot()).settings;
   const secret = randomBytes(16).toString("hex");
   const server = createServer((request, response) => {
     answer(devnet, secret, request).then(
@@ -105,12 +105,14 @@ export async function serveDevnet(devnet: Devnet, { port = 0 }: { port?: number 
   await once(server.listen(port, "127.0.0.1"), "listening");
 
   const base = `http://127.0.0.1:${(server.address() as AddressInfo).port}/${secret}`;
+  // Only its operator can reach a real Core Node's management RPC.
+  const showsPeer = dialect === "contract" && !withhold.includes("peer_state");
   return {
     env: {
-      SAT20_ADAPTER_URL: `${base}/wallet`,
+      [dialect === "transcend" ? "STP_TRANSCEND_RPC_URL" : "SAT20_ADAPTER_URL"]: `${base}/wallet`,
       STP_L1_INDEXER_BASE: `${base}/l1`,
       STP_L2_INDEXER_BASE: `${base}/l2`,
-      ...(withhold.includes("peer_state") ? {} : { STP_CORE_NODE_URL: `${base}/core` }),
+      ...(showsPeer ? { STP_CORE_NODE_URL: `${base}/core` } : {}),
     },
     close: () =>
       new Promise((resolve) => {

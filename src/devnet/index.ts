@@ -4,4 +4,12 @@ export type { DevnetOptions } from "./genesis.ts";
 export { connectDevnet, type DevnetControl } from "./http-client.ts";
 export { serveDevnet, type DevnetServer } from "./http-server.ts";
 export type { Ledger } from "./ledger.ts";
-export { chainSchema, withheldSchema, type Chain, type DevnetSnapshot, type Withheld } from "./state.ts";
+export {
+  chainSchema,
+  dialectSchema,
+  withheldSchema,
+  type Chain,
+  type DevnetSnapshot,
+  type DialectName,
+  type Withheld,
+} from "./state.ts";

@@ -1,10 +1,14 @@
 import { z } from "zod";
+import { approvalSchema, callSchema } from "./calls.ts";
 import { messageFaultSchema, serviceSchema } from "./fault-schema.ts";
 
 export const STATE_VERSION = 1;
 
 export const chainSchema = z.enum(["devnet", "testnet", "mainnet"]);
 export type Chain = z.infer<typeof chainSchema>;
+
+export const dialectSchema = z.enum(["contract", "pwa", "pwa-a", "transcend"]);
+export type DialectName = z.infer<typeof dialectSchema>;
 
 export const withheldSchema = z.enum([
   "reservation_ids",
@@ -188,6 +192,7 @@ const conditionSchema = z.object({
   service: serviceSchema.optional(),
   until: z.number().nullable(),
   frozenHeight: z.int().optional(),
+  approve: z.boolean().optional(),
 });
 export type Condition = z.infer<typeof conditionSchema>;
 
@@ -212,6 +217,7 @@ export const stateSchema = z.object({
     csvDelay: z.int(),
     withhold: z.array(withheldSchema),
     walletPunishes: z.boolean(),
+    dialect: dialectSchema.default("contract"),
   }),
   now: z.number(),
   /** Devnet time less real time, or null when time is virtual. */
@@ -247,7 +253,8 @@ export const stateSchema = z.object({
     }),
   ),
   evicted: z.array(z.object({ txid, until: z.number() })),
-  delayed: z.array(z.object({ at: z.number(), body: z.record(z.string(), z.unknown()) })),
+  delayed: z.array(callSchema.extend({ at: z.number() })),
+  approvals: z.array(approvalSchema).default([]),
   faults: faultsSchema,
   requests: z.array(requestRecordSchema),
 });

@@ -1,6 +1,6 @@
 import { readmit } from "./mempool-faults.ts";
 import { nextDueHeight, runMonitors } from "./monitor.ts";
-import { performMutation } from "./services/mutations.ts";
+import { receive, settleApprovals } from "./services/approvals.ts";
 import type { State } from "./state.ts";
 import type { World } from "./world.ts";
 
@@ -49,9 +49,10 @@ export function runUntil(world: World, time: number): void {
     state.faults.conditions = state.faults.conditions.filter(({ until }) => until === null || until > at);
     readmit(world, at);
     runMonitors(world);
+    settleApprovals(world);
     const arrived = state.delayed.filter((request) => request.at <= at);
     state.delayed = state.delayed.filter((request) => request.at > at);
-    for (const { body } of arrived) performMutation(world, body);
+    for (const { path, body } of arrived) receive(world, { path, body });
   }
   moveClock(world, time);
 }

@@ -1,3 +1,5 @@
+import type { Call } from "../calls.ts";
+import { dialectOf } from "../dialects/index.ts";
 import type { MessageFault } from "../fault-schema.ts";
 import { shakeHands, type Plan } from "../handshake.ts";
 import { runMonitors } from "../monitor.ts";
@@ -5,7 +7,7 @@ import { PLAIN_SATS, RS, WalletError } from "../protocol.ts";
 import type { RequestRecord } from "../state.ts";
 import type { World } from "../world.ts";
 import { workFor, type Outcome } from "./dispatch.ts";
-import { failure, parseMutation, replyOrFailure, success, type Body } from "./requests.ts";
+import { parseMutation, type Body } from "./requests.ts";
 
 /** These change a record and broadcast nothing. */
 const RECORD_OPS = ["stp.restore", "stp.clean_channel", "stp.test_retain_server_commitment"];
@@ -13,20 +15,10 @@ const RECORD_OPS = ["stp.restore", "stp.clean_channel", "stp.test_retain_server_
 const connectionReset = (): WalletError =>
   new WalletError("CORE_NODE_UNAVAILABLE", "read tcp: connection reset by peer");
 
-function accepted(world: World, body: Body, { txids, id, fields }: Outcome = { txids: [] }): Body {
-  const idsOn = (layer: string): string[] => txids.filter((txid) => world.tx(txid).layer === layer);
-  return success(world, body, {
-    channel_id: world.channelId,
-    reservation_id: world.withholds("reservation_ids") ? undefined : id?.toString(),
-    tx_ids: txids,
-    layer_tx_ids: { btc_l1: idsOn("l1"), satoshinet: idsOn("l2") },
-    status: "BROADCASTED",
-    next_check: "poll stp.transaction",
-    ...fields,
-  });
-}
-
-function logRequest({ state }: World, body: Body): RequestRecord {
+/** Logs the request as the wallet understood it, so that the ledger reads the same in every dialect. */
+export function logRequest(world: World, call: Call): RequestRecord {
+  const { state } = world;
+  const body = dialectOf(world).translate(call);
   const text = (value: unknown): string => (typeof value === "string" || typeof value === "number" ? `${value}` : "");
   const record = {
     op: text(body.op),
@@ -70,16 +62,23 @@ function carryOut(world: World, body: Body, record: RequestRecord, fault?: Messa
 }
 
 /** Runs a value-moving request that has reached the wallet. Nothing recognises one that it has seen before. */
-export function performMutation(world: World, body: Body, fault?: MessageFault): Body {
-  const record = logRequest(world, body);
-  if (fault?.kind === "empty_ok") return accepted(world, body);
-  if (fault?.kind === "error_reply" && !fault.applied) return failure(world, body, fault);
+export function performMutation(world: World, call: Call, record: RequestRecord, fault?: MessageFault): Body {
+  const dialect = dialectOf(world);
+  if (fault?.kind === "empty_ok") return dialect.accepted(world, call, { txids: [] });
+  if (fault?.kind === "error_reply" && !fault.applied) return dialect.failed(world, call, fault);
 
   const broadcasts = (): number => world.l1.accepted + world.l2.accepted;
   const before = broadcasts();
-  const reply = replyOrFailure(world, body, () => accepted(world, body, carryOut(world, body, record, fault)));
+  let reply: Body;
+  try {
+    dialect.admit(world, call);
+    reply = dialect.accepted(world, call, carryOut(world, dialect.translate(call), record, fault));
+  } catch (error) {
+    if (!(error instanceof WalletError)) throw error;
+    reply = dialect.failed(world, call, error);
+  }
   // A request that fails half way may still have broadcast something.
   record.applied ||= broadcasts() > before;
   if (record.applied) runMonitors(world);
-  return fault?.kind === "error_reply" ? failure(world, body, fault) : reply;
+  return fault?.kind === "error_reply" ? dialect.failed(world, call, fault) : reply;
 }

@@ -1,43 +1,46 @@
+import type { Call } from "../calls.ts";
+import { dialectOf } from "../dialects/index.ts";
 import type { Service } from "../fault-schema.ts";
 import { takeMessageFault } from "../faults.ts";
 import type { World } from "../world.ts";
+import { receive, type Reception } from "./approvals.ts";
 import { askCoreNode } from "./core-node.ts";
 import { askIndexer } from "./indexers.ts";
-import { performMutation } from "./mutations.ts";
-import { bodySchema, mutationOpOf, replyOrFailure, success, type Body } from "./requests.ts";
-import { isKeyOp, manageKeys } from "./wallet-keys.ts";
-import { readWallet } from "./wallet-reads.ts";
+import { bodySchema } from "./requests.ts";
 
-/** What the caller gets: a reply, a transport error, or nothing ever. */
-export type Delivery = { reply: object } | { dropped: string } | "silence";
+/** What the caller gets: a reply now or later, a transport error, or nothing ever. */
+export type Delivery = Reception | { dropped: string } | "silence";
 
-const walletBody = (body: unknown): Body => bodySchema.safeParse(body).data ?? {};
+const callOf = (path: string, body: unknown): Call => ({
+  path,
+  body: body === undefined ? undefined : (bodySchema.safeParse(body).data ?? {}),
+});
 
-export function changesState(service: Service, body: unknown): boolean {
-  return service === "wallet" && (mutationOpOf(walletBody(body)) !== undefined || isKeyOp(walletBody(body)));
+export function changesState(world: World, service: Service, path: string, body: unknown): boolean {
+  if (service !== "wallet") return false;
+  const [dialect, call] = [dialectOf(world), callOf(path, body)];
+  return dialect.mutationOp(call) !== undefined || dialect.isKeyOp(call);
 }
 
-function askWallet(world: World, body: Body): Delivery {
-  if (isKeyOp(body)) return { reply: replyOrFailure(world, body, () => success(world, body, manageKeys(world, body))) };
-  const op = mutationOpOf(body);
-  if (op === undefined) {
-    return { reply: replyOrFailure(world, body, () => success(world, body, { result: readWallet(world, body) })) };
-  }
+function askWallet(world: World, call: Call): Delivery {
+  const dialect = dialectOf(world);
+  const op = dialect.mutationOp(call);
+  if (op === undefined) return { reply: dialect.answer(world, call) };
   const fault = takeMessageFault(world, op);
   if (fault?.kind === "request_lost") return { dropped: "connection reset" };
   if (fault?.kind === "request_delayed") {
-    world.state.delayed.push({ at: world.state.now + fault.ms, body });
+    world.state.delayed.push({ at: world.state.now + fault.ms, ...call });
     return { dropped: "timeout" };
   }
-  const reply = performMutation(world, body, fault);
+  const reception = receive(world, call, fault);
   if (fault?.kind === "reply_lost") return { dropped: "connection reset" };
-  return fault?.kind === "reply_withheld" ? "silence" : { reply };
+  return fault?.kind === "reply_withheld" ? "silence" : reception;
 }
 
 /** Carries one call to a service, through whatever faults are in the way. */
 export function deliver(world: World, service: Service, path: string, body: unknown): Delivery {
   const unreachable = service === "core" && (world.withholds("peer_state") || world.condition("peer_offline"));
   if (unreachable || world.condition("service_down", service)) return { dropped: "connection refused" };
-  if (service === "wallet") return askWallet(world, walletBody(body));
+  if (service === "wallet") return askWallet(world, callOf(path, body));
   return { reply: service === "core" ? askCoreNode(world, path, body) : askIndexer(world, service, path, body) };
 }

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { layerSchema, mutationOpSchema } from "../fault-schema.ts";
 import { DEFAULT_FEE_RATE, WalletError } from "../protocol.ts";
-import type { World } from "../world.ts";
 
 export type Body = Record<string, unknown>;
 export const bodySchema = z.record(z.string(), z.unknown());
@@ -70,29 +69,3 @@ export function mutationOpOf({ op, broadcast }: Body): Mutation["op"] | undefine
 }
 
 export const parseMutation = (body: Body): Mutation => parseParams(mutationSchema, { ...body, op: mutationOpOf(body) });
-
-export function requireChain({ state }: World, body: Body): void {
-  if (body.chain === state.chain) return;
-  throw new WalletError("CHAIN_MISMATCH", `this wallet is on ${state.chain}, not ${String(body.chain)}`);
-}
-
-export function success(world: World, body: Body, fields: Body): Body {
-  return { ok: true, chain: world.state.chain, operation: body.op, ...fields };
-}
-
-export function failure(world: World, body: Body, error: { code?: string; message: string }): Body {
-  const { code, message } = error;
-  const recommended_op = error instanceof WalletError ? error.recommendedOp : undefined;
-  return { ok: false, chain: world.state.chain, operation: body.op, error: { code, message }, recommended_op };
-}
-
-/** The reply of `handle`, or the failure that it raised. */
-export function replyOrFailure(world: World, body: Body, handle: () => Body): Body {
-  try {
-    requireChain(world, body);
-    return handle();
-  } catch (error) {
-    if (error instanceof WalletError) return failure(world, body, error);
-    throw error;
-  }
-}

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { WalletError } from "../protocol.ts";
 
 /** What a node or indexer reports as code -1. */
 export class ServiceError extends Error {}
@@ -26,7 +27,7 @@ export function route<Context>(routes: Routes<Context>, context: Context, path: 
       return { code: 0, msg: "ok", ...handle(context, params, body) };
     } catch (error) {
       if (error instanceof z.ZodError) return { code: -1, msg: z.prettifyError(error) };
-      if (error instanceof ServiceError) return { code: -1, msg: error.message };
+      if (error instanceof ServiceError || error instanceof WalletError) return { code: -1, msg: error.message };
       throw error;
     }
   }

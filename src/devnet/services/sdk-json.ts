@@ -4,7 +4,7 @@ import { deploymentOf } from "../operations/deploy-runes.ts";
 import { toHex } from "../scripts.ts";
 import { splitOutpoint } from "../serialize.ts";
 import { witnessesOf } from "../signing.ts";
-import type { Channel, Coin, Reservation } from "../state.ts";
+import type { Channel, Coin, Reservation, Tx } from "../state.ts";
 import { toWire } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { balanceRows, scaledJson } from "./asset-json.ts";
@@ -15,15 +15,14 @@ export function utxoId(outpoint: string): number {
   return parseInt(txid.slice(0, 10), 16) * 256 + vout;
 }
 
-function l2Utxo(coin: Coin): object {
+export function l2Utxo(coin: Coin): object {
   const { outpoint, value, script } = coin;
   const OutValue = { Value: Number(value), PkScript: script, Assets: scaledJson(coin) };
   return { UtxoId: utxoId(outpoint), OutPointStr: outpoint, OutValue };
 }
 
-/** A commitment as `holder` shows it: with its own signature and a blank for the peer's. */
-function commitmentJson(world: World, txid: string, holder: Side): object {
-  const tx = world.tx(txid);
+/** A transaction of the channel as `holder` shows it: with its own signature and a blank for the peer's. */
+export function channelTxJson(world: World, tx: Tx, holder: Side): object {
   const witnesses = witnessesOf(tx, world.keys, holder === "local" ? world.keys.wallet : world.keys.core);
   return {
     Version: tx.version,
@@ -45,8 +44,8 @@ export function channelJson(world: World, channel: Channel, viewer: Side): objec
   const commitments = world.withholds("commitment_hex")
     ? {}
     : {
-        localCommitment: commitmentJson(world, channel[`${viewer}Commitment`], viewer),
-        remoteCommitment: commitmentJson(world, channel[`${peer}Commitment`], viewer),
+        localCommitment: channelTxJson(world, world.tx(channel[`${viewer}Commitment`]), viewer),
+        remoteCommitment: channelTxJson(world, world.tx(channel[`${peer}Commitment`]), viewer),
       };
   return {
     channelId,
