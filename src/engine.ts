@@ -6,6 +6,7 @@ import type { Query } from "../machines/model/evidence.ts";
 import type { ChannelWatch } from "../machines/workflows/watch.ts";
 import { withLateArrivals } from "./actions/arrivals.ts";
 import type { Context } from "./actions/context.ts";
+import { diagnose, type Diagnosis } from "./actions/diagnosis.ts";
 import { ACTIONS } from "./actions/index.ts";
 import type { Preview } from "./actions/itinerary.ts";
 import { mandateOf } from "./actions/policy.ts";
@@ -15,7 +16,7 @@ import { verdictsOf } from "./actions/steps.ts";
 import { foreignReservations, type ForeignReservation } from "./actions/strangers.ts";
 import { watchChannel, watchOptionsSchema } from "./actions/watching.ts";
 import { openContext, type Configuration } from "./config/open.ts";
-import { parseOrExplain } from "./errors.ts";
+import { EngineError, parseOrExplain } from "./errors.ts";
 import { observe } from "./evidence/observe.ts";
 import { approve } from "./kit/approvals.ts";
 import type { Desk } from "./kit/desk.ts";
@@ -68,6 +69,15 @@ const waitSchema = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
 });
 
+const desks = new WeakMap<Engine, Desk<Context, StpReport>>();
+
+/** For this package's own surfaces, which need more of an engine than its users do. */
+export function deskOf(engine: Engine): Desk<Context, StpReport> {
+  const desk = desks.get(engine);
+  if (!desk) throw new EngineError("invalid_input", "Pass an engine that createEngine gave.");
+  return desk;
+}
+
 export class Engine extends EventEmitter<Events> {
   private readonly desk: Desk<Context, StpReport>;
   private readonly operations: Operations<Context, StpReport>;
@@ -87,6 +97,7 @@ export class Engine extends EventEmitter<Events> {
       clock,
       mandate: () => mandateOf(context.policy()),
     };
+    desks.set(this, this.desk);
     const effects = {
       observe: { once: false, run: (query: unknown) => observe(context, query as Query) },
       send: { once: true, run: (request: unknown) => this.send(request as Request) },
@@ -152,6 +163,18 @@ export class Engine extends EventEmitter<Events> {
   /** An operation as it was last saved. This reads only the store. */
   status(operationId: string): Promise<Report> {
     return this.call(async () => this.withLateArrivals(await this.operations.status(operationId.trim())));
+  }
+
+  /** Drives one operation on, as `execute` does. */
+  follow(operationId: string, wait: Wait = {}): Promise<Report> {
+    return this.waiting(wait, async (signal) =>
+      this.settle((await this.operations.find(operationId.trim())).id, signal),
+    );
+  }
+
+  /** Reaches each service, and says what evidence there is and what its gaps rule out. */
+  diagnose(): Promise<Diagnosis> {
+    return this.call(() => diagnose(this.desk.context));
   }
 
   /** The unfinished operations, then the latest finished ones. */

@@ -5,7 +5,24 @@ import { messageOf, plainText } from "./errors.ts";
 /** One service that speaks JSON: a GET without a body, a POST with one. It rejects unless it has a whole answer. */
 export type Endpoint = (path: string, body?: unknown) => Promise<unknown>;
 
-const REPLY_BYTES_MAX = 16 * 1024 * 1024;
+export const REPLY_BYTES_MAX = 16 * 1024 * 1024;
+
+export function parseReply(text: string): unknown {
+  if (text.length > REPLY_BYTES_MAX) throw new Error("the reply is larger than 16 MiB");
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error("the reply is not JSON");
+  }
+}
+
+/** Rejects when the work takes longer than `ms`. The work itself goes on. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("timeout")), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
 
 async function readJson(response: Response): Promise<unknown> {
   const chunks: Uint8Array[] = [];
@@ -16,11 +33,7 @@ async function readJson(response: Response): Promise<unknown> {
     chunks.push(chunk);
   }
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
-  try {
-    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
-  } catch {
-    throw new Error("the reply is not JSON");
-  }
+  return parseReply(new TextDecoder().decode(Buffer.concat(chunks)));
 }
 
 /** Never retries and never follows a redirect, since either could send a request twice. */

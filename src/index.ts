@@ -17,4 +17,5 @@ export type { Endpoint } from "./http.ts";
 export type { Clock } from "./runtime/clock.ts";
 export { lowdbStore } from "./store/lowdb.ts";
 export { memoryStore } from "./store/memory.ts";
+export type { WalletFunction } from "./wallet/transports.ts";
 export type { Store } from "./store/store.ts";

@@ -1,6 +1,6 @@
 import type { Amount } from "./amount.ts";
 import type { Asset, AssetId, Balances } from "./asset.ts";
-import type { Baseline, ClaimKind, Limits, Move } from "./move.ts";
+import type { Baseline, ClaimKind, Limits, Move, MoveKind } from "./move.ts";
 
 export type Layer = "btc_l1" | "satoshinet";
 
@@ -76,6 +76,12 @@ export interface Wallet extends Place {
   dormant: Dormant | null;
   protection: Record<ClaimKind, Actor>;
   reservations: Reservation[];
+  /** What this wallet has no call for. */
+  lacks?: (MoveKind | "drill")[];
+  /** How it would do something other than the move that was asked about. */
+  distortion?: string;
+  /** It shows each request to its user, who may approve it at any later time. */
+  asksUser?: boolean;
 }
 
 export interface Finding {

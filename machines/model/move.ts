@@ -105,6 +105,8 @@ export interface Baseline {
   reservations: string[];
   /** Transactions that were already part of the channel. */
   txids: string[];
+  /** The wallet's user may approve the request at any later time, so silence proves nothing. */
+  asksUser?: boolean;
 }
 
 /** An attempt that was given up. If its effect turns up later, that is a late arrival. */

@@ -60,7 +60,10 @@ const base = setup({
     applied: ({ event }) => judged(event, "applied"),
     provenNotApplied: ({ event }) => judged(event, "not_applied"),
     mayRetry: ({ context: { abandoned, attempt, retryBy } }) =>
-      abandoned.length < ATTEMPTS_MAX && (attempt?.sighting?.at ?? Infinity) < (retryBy ?? 0),
+      // On mainnet an approval covers one request, so a person approves the next one afresh.
+      attempt?.limits.network !== "mainnet" &&
+      abandoned.length < ATTEMPTS_MAX &&
+      (attempt?.sighting?.at ?? Infinity) < (retryBy ?? 0),
     reached: ({ event }) => judged(event, "reached"),
     unbacked: ({ event }) => judged(event, "unbacked"),
     appliedUpheld: ({ context }) => upheld(context, "applied"),

@@ -37,6 +37,7 @@ export function baselineOf(move: Move, evidence: Evidence): Baseline | null {
     own: freeOutputs(move, evidence) ?? [],
     heightL1: l1.indexed,
     heightL2: l2?.indexed ?? 0,
+    ...(wallet.asksUser && { asksUser: true }),
     reservations: wallet.reservations.map((it) => it.id),
     txids: [...new Set([...outpoints.map(txidOf), ...(channel?.lastPaymentId ? [channel.lastPaymentId] : [])])],
   };

@@ -5,6 +5,7 @@ export type CheckId =
   | "deadline"
   | "wallet"
   | "wallet_unlocked"
+  | "wallet_able"
   | "service_ready"
   | "network"
   | "l1_indexer"

@@ -9,7 +9,7 @@ import { debit, positionOf } from "./economics.ts";
 import { notToChannel } from "./moves/funds.ts";
 import { isNegotiated, MOVES, usesL2 } from "./moves/index.ts";
 import { checkBackup, checkCsvDelay, checkPeer, checkSafety } from "./safety.ts";
-import { checkIndexers, checkWallet } from "./services.ts";
+import { checkAble, checkIndexers, checkWallet } from "./services.ts";
 
 function checkDeadline({ deadline }: Terms, { at }: Evidence): Check {
   if (at < deadline) return verified("deadline", "The plan is within its deadline.");
@@ -228,6 +228,7 @@ export function runChecks(move: Move, terms: Terms, evidence: Evidence): Check[]
   const wallet = valueOf(evidence.wallet);
   if (wallet?.address !== terms.wallet) return checks;
   checks.push(
+    checkAble(move.kind, wallet),
     ...checkReady(move, wallet, terms),
     checkIdle(move, wallet, evidence),
     checkUtxos(move, wallet, evidence),

@@ -66,7 +66,7 @@ export function anomaly(it: Sighting): Refusal | null {
 }
 
 /** Why an unknown result stays unknown. */
-export function doubts({ sighting: it, reply }: Sighted): Refusal[] {
+export function doubts({ sighting: it, reply, baseline }: Sighted): Refusal[] {
   if (it.gaps.length > 0) return it.gaps;
   if (it.reservation?.pending) {
     const message = `The wallet's reservation ${it.reservation.id} has made no transaction that the chains show.`;
@@ -86,6 +86,11 @@ export function doubts({ sighting: it, reply }: Sighted): Refusal[] {
   if (reply?.result === "accepted") {
     const message = "The wallet accepted the request, but neither it nor the chains show any trace of it.";
     return [refusal("UNBACKED_ACCEPTANCE", "a reservation or a transaction", "none", message)];
+  }
+  if (baseline.asksUser) {
+    const message =
+      "The request shows no trace, but the wallet may still be asking its user about it. Approve or cancel it there, then resume or resolve this.";
+    return [refusal("AUTH_REQUIRED", "an answer", "none", message)];
   }
   const message =
     "The wallet and the chains show no trace of the request, but only the Core Node's state could prove that " +

@@ -62,8 +62,8 @@ export function checkExpand(move: Move, _wallet: Wallet, evidence: Evidence): Ch
 }
 
 /** Whether the wallet's old record and the ledger's history are there, which spares a reopening the opening fee. */
-export const canReopen = ({ dormant }: Wallet, { survey }: Evidence): boolean =>
-  !!dormant && dormant.status <= CS_CLOSED && !!valueOf(survey)?.ledger.length;
+export const canReopen = ({ dormant, lacks }: Wallet, { survey }: Evidence): boolean =>
+  !lacks?.includes("reopen") && !!dormant && dormant.status <= CS_CLOSED && !!valueOf(survey)?.ledger.length;
 
 export function checkReopen(move: Move, wallet: Wallet, evidence: Evidence): Check[] {
   const strays = straysOf(evidence);

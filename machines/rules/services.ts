@@ -1,5 +1,6 @@
 import { refusal, type Code } from "../model/codes.ts";
-import type { Chain, Evidence, Reading } from "../model/evidence.ts";
+import type { Chain, Evidence, Reading, Wallet } from "../model/evidence.ts";
+import type { MoveKind } from "../model/move.ts";
 import { attested, failed, missing, verified, type Check, type CheckId } from "./check.ts";
 
 /** A flag that only the wallet knows. Where it has no call for it, the wallet enforces it before anything moves. */
@@ -40,6 +41,19 @@ export function checkWallet({ wallet, limits }: Evidence, address: string): Chec
       "The Core Node is offline, and this needs its signature. Try again when it is back.",
     ),
   ];
+}
+
+/** A wallet that would do something other than what is asked is not asked. */
+export function checkAble(
+  kind: MoveKind | "drill",
+  { lacks, distortion }: Pick<Wallet, "lacks" | "distortion">,
+): Check {
+  const why = lacks?.includes(kind)
+    ? `This wallet has no call for ${kind}. Do it in the wallet itself, or use another.`
+    : distortion;
+  return why
+    ? failed("wallet_able", "fix", refusal("UNSUPPORTED_OPERATION", "what is asked", "something else", why))
+    : verified("wallet_able", "The wallet takes this as it is asked.");
 }
 
 function checkIndexer(id: CheckId, name: string, rule: Code, chain: Reading<Chain>): Check {

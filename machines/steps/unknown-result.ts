@@ -27,6 +27,8 @@ export const unknownResult = setup({
     ...anomalyGuards,
     oursFound: when(({ sighting }) => sighting.found),
     noTrace: when(({ sighting }) => isQuiet(sighting)),
+    walletAsking: when(({ reply, sighting }) => reply?.result === "unknown" && sighting.at < (reply.askingUntil ?? 0)),
+    userMayYetApprove: when(({ baseline }) => !!baseline.asksUser),
     stillSettling: when(({ quietMs, limits }) => quietMs < limits.settleMs),
     walletSaidOk: when(({ reply }) => reply?.result === "accepted"),
     peerAtBaseline: when(({ sighting }) => sighting.peer === "baseline"),
@@ -72,8 +74,10 @@ export const unknownResult = setup({
     proving: {
       description: "No trace so far; a retry needs proof that none will come",
       always: [
+        { guard: "walletAsking", target: "askingUser" },
         { guard: "stillSettling", target: "waiting" },
         { guard: "walletSaidOk", target: "needsPerson" },
+        { guard: "userMayYetApprove", target: "needsPerson" },
         { guard: "peerAtBaseline", target: "notApplied" },
         { target: "needsPerson" },
       ],
@@ -82,6 +86,7 @@ export const unknownResult = setup({
       description: "The result is unknown; watching for the request's effect",
       after: { poll: "reading" },
     },
+    askingUser: { description: "Waiting for the person at the wallet to approve it", after: { poll: "reading" } },
     applied: { description: "The request took effect", type: "final", entry: assign({ verdict: "applied" }) },
     notApplied: {
       description: "Proven never to have arrived",

@@ -8,7 +8,7 @@ import { feesIn, positionOf } from "../../machines/rules/economics.ts";
 import { mayWait, runChecks } from "../../machines/rules/gate.ts";
 import { actionOf, isRequest, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
 import { forecast, moveOf, type Draft, type Setting } from "../../machines/rules/plans/forecast.ts";
-import { checkIndexers, checkWallet } from "../../machines/rules/services.ts";
+import { checkAble, checkIndexers, checkWallet } from "../../machines/rules/services.ts";
 import { reading } from "../evidence/sources.ts";
 import type { Proposal } from "../kit/action.ts";
 import { look, type Context } from "./context.ts";
@@ -115,15 +115,18 @@ export async function propose<Terms extends Asked>(
   const plannable = (position !== null && evidence.survey?.ok !== false) || !isRequest(typical);
   const draft = plannable ? route.draft(terms, setting) : { moves: [], amount: terms.amount, refusals: [] };
   const wallet = context.owner.address;
+  const first = draft.moves[0] ?? { ...typical, to: context.owner };
+  if (evidence.wallet.ok) evidence.wallet.value.distortion = context.wallet.distorts(first, context.owner) ?? undefined;
   const agreed = { operationId: "", wallet, channelId: terms.channelId, deadline: evidence.at + 1 };
   // A plan for one asset may begin with a move of another, such as opening a channel.
-  const opening = await reading(() => context.indexers.btc_l1.asset(draft.moves[0]?.asset ?? asset.id));
+  const opening = await reading(() => context.indexers.btc_l1.asset(first.asset));
   const { moves, checks, approval } = vet(draft, moveOf(typical.kind, "0", setting, route.typical), agreed, {
     ...evidence,
     asset: opening,
   });
   const { steps, after, risks, refusals: unaffordable } = forecast(moves, setting);
 
+  const lacks = valueOf(evidence.wallet)?.lacks;
   const waits = plannable && mayWait(checks, false);
   const blocking = checks.filter(isBlocking);
   const onL1 = moves.some(paysMiners);
@@ -131,6 +134,15 @@ export async function propose<Terms extends Asked>(
     ...(waits ? [] : refusalsOf(blocking.filter(({ remedy }) => remedy !== "wait"))),
     ...draft.refusals,
     ...unaffordable,
+    // A later step that the wallet cannot take must stop the first.
+    ...refusalsOf(
+      moves
+        .slice(1)
+        .filter(isRequest)
+        .map((move) =>
+          checkAble(move.kind, { lacks, distortion: context.wallet.distorts(move, context.owner) ?? undefined }),
+        ),
+    ),
     ...(onL1 && estimate === null ? [NO_ESTIMATE] : []),
   ];
   if (moves.length === 0 && refusals.length === 0) {
@@ -143,7 +155,7 @@ export async function propose<Terms extends Asked>(
   const fees = steps.map((step) => feesIn(step.fees));
   return {
     summary,
-    refusals,
+    refusals: [...new Map(refusals.map((it) => [it.message, it])).values()],
     approval,
     standing: route.standing,
     plan: {

@@ -29,12 +29,13 @@ export function descriptionOf(node: Node): string {
 function viewOf(node: Node): StepView {
   const context = { ...EMPTY, ...(node.context as StepContext) };
   const inner = nodesOf(node)[1]?.context as { attempt?: Attempt; checks?: Check[] } | undefined;
+  const asking = nodesOf(node).find(({ value }) => value === "askingUser");
   return {
     ...context,
     attempt: inner?.attempt ?? context.attempt,
     checks: inner?.checks ?? context.checks,
-    state: context.ending ?? leafOf(node.value),
-    description: descriptionOf(node),
+    state: context.ending ?? leafOf((asking ?? node).value),
+    description: descriptionOf(asking ?? node),
   };
 }
 

@@ -1,9 +1,10 @@
 import { address as coder, networks } from "bitcoinjs-lib";
+import QuickLRU from "quick-lru";
 import type { Parsed } from "../../machines/model/amount.ts";
 import type { Place } from "../../machines/model/evidence.ts";
 import type { Network } from "../../machines/model/move.ts";
-import { toHex } from "./bytes.ts";
-import { isXOnlyPoint } from "./curve.ts";
+import { fromHex, toHex } from "./bytes.ts";
+import { isXOnlyPoint, taprootKey } from "./curve.ts";
 
 const PARAMS = { mainnet: networks.bitcoin, testnet: networks.testnet, devnet: networks.regtest };
 const NETWORKS: Network[] = ["mainnet", "testnet", "devnet"];
@@ -46,4 +47,14 @@ export function placeOf(address: string): Place & { network: Network } {
     if (place) return { ...place, network };
   }
   throw new Error("an address in the reply is not valid");
+}
+
+const derived = new QuickLRU<string, string>({ maxSize: 256 });
+
+/** The address that a SAT20 wallet has on both layers. */
+export function taprootAddress(publicKey: string, network: Network): string {
+  const address =
+    derived.get(network + publicKey) ?? coder.toBech32(taprootKey(fromHex(publicKey)), 1, PARAMS[network].bech32);
+  derived.set(network + publicKey, address);
+  return address;
 }

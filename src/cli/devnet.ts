@@ -25,10 +25,14 @@ import { withEngine, type Flags } from "./session.ts";
 
 const embeddedDir = (): string => variablesOf(process.env).STP_DIR ?? EMBEDDED_DIR;
 
+function servedAt(): string | undefined {
+  const { STP_TRANSCEND_RPC_URL, SAT20_ADAPTER_URL, STP_ADAPTER_URL } = variablesOf(process.env);
+  return STP_TRANSCEND_RPC_URL ?? SAT20_ADAPTER_URL ?? STP_ADAPTER_URL;
+}
+
 function control(name: string, flags: Flags, work: (devnet: DevnetControl) => Promise<Answer>): Promise<void> {
   return respond(`devnet.${name}`, flags, async () => {
-    const node = process.env.STP_TRANSCEND_RPC_URL?.trim() ?? "";
-    const url = node === "" ? variablesOf(process.env).SAT20_ADAPTER_URL : node;
+    const url = servedAt();
     if (url) return work(connectDevnet(url));
     // An engine sets the directory up, and refuses one that belongs to a real wallet.
     return withEngine(flags, async () => work(await embeddedDevnet(embeddedDir())));
@@ -115,8 +119,7 @@ const STATE = ["state.json", "receipts.jsonl", "history", "locks", "devnet"];
 export function reset(flags: Flags): Promise<void> {
   return respond("devnet.reset", flags, () => {
     const dir = embeddedDir();
-    if (variablesOf(process.env).SAT20_ADAPTER_URL)
-      throw new EngineError("invalid_input", "A served devnet is reset by starting it again.");
+    if (servedAt()) throw new EngineError("invalid_input", "A served devnet is reset by starting it again.");
     if (fs.existsSync(join(dir, "state.json")) && !fs.existsSync(join(dir, "devnet"))) {
       throw new EngineError("invalid_input", `${dir} is not an embedded devnet's state, so it is left as it is.`);
     }

@@ -84,6 +84,24 @@ function addOperationCommands(program: Command): void {
     );
 }
 
+function addServiceCommands(program: Command): void {
+  program
+    .command("doctor")
+    .description("check the configuration, and list what evidence the wallet gives")
+    .action(async (_options: unknown, command: Command) => (await import("./doctor.ts")).doctor(flagsOf(command)));
+  program
+    .command("serve")
+    .description("guard the wallet, speaking SAT20's adapter contract over HTTP or as a command")
+    .argument("[request]", "answer this JSON request, and exit")
+    .option("--port <n>", "the port; 0 takes a free one", numberIn(0, 65_535), 0)
+    .option("--answer-within <s>", "give a handle to poll after this many seconds", numberIn(0, 90), 20)
+    .addOption(new Option("--wallet-url <url>", "the wallet behind the guard").conflicts("walletCmd"))
+    .option("--wallet-cmd <command>", "the same, as a command")
+    .action(async (request: string | undefined, _options: unknown, command: Command) =>
+      (await import("./serve.ts")).serve(request, command.optsWithGlobals()),
+    );
+}
+
 function addWalletCommands(program: Command): void {
   const wallet = program.command("wallet").description("manage the wallet's keys; for a person at a terminal");
   for (const [op, description] of [
@@ -105,7 +123,7 @@ function addWalletCommands(program: Command): void {
 function addDevnetCommands(program: Command): void {
   const devnet = program
     .command("devnet")
-    .description("control the devnet: the embedded one, or the one served at SAT20_ADAPTER_URL");
+    .description("control the devnet: the embedded one, or the served one that the environment names");
   devnet
     .command("serve")
     .description("serve a new devnet on loopback")
@@ -179,6 +197,7 @@ export function createProgram(): Command {
     .action(async (_options: unknown, command: Command) => (await import("./demo.ts")).demo(flagsOf(command)));
   addActionCommands(program);
   addOperationCommands(program);
+  addServiceCommands(program);
   addWalletCommands(program);
   addDevnetCommands(program);
   return program;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { tableOf } from "./sentences.ts";
+import { describeChecks, tableOf } from "./sentences.ts";
 
 const text = z.string();
 const located = z.object({ address: text, assets: z.array(z.record(text, text)) });
@@ -28,8 +28,7 @@ export function describeReading(action: string, result: unknown): string {
   }
   if (action === "stp.safety_snapshot") {
     const { channel_id, status, commit_height, checks } = checked.parse(result);
-    const lines = checks.map((it) => `  ${it.status.padEnd(8)} ${it.id.padEnd(21)} ${it.message}`);
-    return [`${channel_id} is ${status}, at commit height ${commit_height}.`, ...lines].join("\n");
+    return [`${channel_id} is ${status}, at commit height ${commit_height}.`, ...describeChecks(checks)].join("\n");
   }
   return JSON.stringify(result, null, 2);
 }

@@ -15,6 +15,9 @@ export function tableOf(head: string[], rows: string[][], numericFrom = head.len
 export const listed = (title: string, items: string[]): string[] =>
   items.length > 0 ? [title, ...items.map((it) => `  - ${it}`)] : [];
 
+export const describeChecks = (checks: { id: string; status: string; message: string }[]): string[] =>
+  checks.map((it) => `  ${it.status.padEnd(8)} ${it.id.padEnd(21)} ${it.message}`);
+
 function describeLeg({ role, layer, txid, visible, confirmations, required }: Leg): string {
   const depth = !txid
     ? "not yet made"

@@ -9,6 +9,8 @@ export interface Flags {
   /** False with `--no-wait`. */
   wait?: boolean;
   timeout?: number;
+  env?: NodeJS.ProcessEnv;
+  quiet?: boolean;
 }
 
 /** Past its first request, or unable to send it yet. */
@@ -17,12 +19,12 @@ const underWay = ({ steps, refusals }: Report): boolean =>
 
 /** An engine for one command, which drives only what it is asked to. An interrupt leaves the work safe to resume. */
 export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: Wait) => Promise<T>): Promise<T> {
-  const engine = await createEngine({ policy: flags.policy, resume: false });
+  const engine = await createEngine({ policy: flags.policy, env: flags.env, resume: false });
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   process.once("SIGINT", abort).once("SIGTERM", abort);
   if (flags.wait === false) engine.on("progress", (report) => underWay(report) && abort());
-  const endProgress = showProgress(engine);
+  const endProgress = flags.quiet ? undefined : showProgress(engine);
   try {
     return await work(engine, {
       signal: stop.signal,
@@ -30,7 +32,7 @@ export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: W
     });
   } finally {
     await engine.close();
-    endProgress();
+    endProgress?.();
     process.off("SIGINT", abort).off("SIGTERM", abort);
   }
 }

@@ -9,7 +9,7 @@ import { withEngine, type Flags } from "./session.ts";
 /** Long enough for a claim's dry run and broadcast. The next look goes on with it. */
 const ONCE_MS = 60_000;
 
-function describeWatch({ state, alarm, blocksRemaining, problems }: ChannelWatch): string {
+export function describeWatch({ state, alarm, blocksRemaining, problems }: ChannelWatch): string {
   const blocks = blocksRemaining === null ? "" : `, ${blocksRemaining} blocks remaining`;
   const head = `${new Date().toISOString()} ${alarm ? "ALARM " : ""}${state}${blocks}`;
   return (

@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { setImmediate, setTimeout as pause } from "node:timers/promises";
 import { createDevnet, type Devnet, type Service } from "../devnet/index.ts";
-import { within } from "../evidence/sources.ts";
-import type { Endpoint } from "../http.ts";
+import { within, type Endpoint } from "../http.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Services } from "./services.ts";
 
@@ -32,5 +31,11 @@ export function devnetServices(devnet: Devnet, timeoutMs: () => number): Service
     (path, body) =>
       devnet.request(service, path, body);
   const wallet: Endpoint = (path, body) => within(timeoutMs(), devnet.request("wallet", path, body));
-  return { wallet, l1: endpoint("l1"), l2: endpoint("l2"), coreNode: endpoint("core") };
+  return {
+    wallet,
+    transcend: devnet.dialect === "transcend",
+    l1: endpoint("l1"),
+    l2: endpoint("l2"),
+    coreNode: endpoint("core"),
+  };
 }

@@ -8,10 +8,13 @@ import { reading } from "../evidence/sources.ts";
 import { systemClock, type Clock } from "../runtime/clock.ts";
 import { lowdbStore, makeStateDirectory } from "../store/lowdb.ts";
 import type { Store } from "../store/store.ts";
-import { ContractDialect } from "../wallet/contract.ts";
+import { detectedDialect } from "../wallet/detect.ts";
 import type { Identity } from "../wallet/dialect.ts";
+import { transcendRpc } from "../wallet/transcend-rpc.ts";
+import { transcendDialect } from "../wallet/transcend.ts";
+import type { WalletFunction } from "../wallet/transports.ts";
 import { bindStore, homeOf, requireNetwork } from "./home.ts";
-import { httpServices, type Services } from "./services.ts";
+import { configuredServices, walletNamedBy, type Services } from "./services.ts";
 import { policySource, variablesOf, type Environment, type Variables } from "./settings.ts";
 
 export type { KeyCall } from "../wallet/dialect.ts";
@@ -24,6 +27,8 @@ export interface Configuration {
   /** In place of `process.env` and `process.cwd()`. */
   env?: Environment;
   cwd?: string;
+  /** The wallet, where the host program reaches it in its own way. The indexers still come from the environment. */
+  wallet?: WalletFunction;
   /** In place of the ones that the environment names. The engine closes the store. */
   services?: Services;
   store?: Store;
@@ -38,7 +43,10 @@ function requireEmbedded({ network }: Policy, variables: Variables): void {
   );
   if (network === "devnet" && !stray) return;
   const why = stray ? `${stray} is set` : `The policy is for ${network}`;
-  throw new EngineError("not_configured", `${why}, but no wallet is. Set SAT20_ADAPTER_URL.`);
+  throw new EngineError(
+    "not_configured",
+    `${why}, but no wallet is. Set SAT20_ADAPTER_URL, SAT20_CLIENT_CMD or STP_TRANSCEND_RPC_URL.`,
+  );
 }
 
 interface Connection extends Pick<Context, "wallet" | "indexers" | "coreNode" | "policy" | "limits"> {
@@ -49,17 +57,17 @@ interface Connection extends Pick<Context, "wallet" | "indexers" | "coreNode" | 
 
 /** Reaches whatever the configuration names. Only a configuration that names nothing gets the embedded devnet. */
 export async function connect(given: Configuration): Promise<Connection> {
-  const { cwd = process.cwd() } = given;
-  const variables = variablesOf(given.env ?? process.env);
-  const url = variables.SAT20_ADAPTER_URL;
-  const policy = policySource(given.policy ?? variables.STP_POLICY, cwd, !!(given.services ?? url));
+  const { cwd = process.cwd(), env = process.env } = given;
+  const variables = variablesOf(env);
+  const named = walletNamedBy(variables);
+  const policy = policySource(given.policy ?? variables.STP_POLICY, cwd, !!(given.services ?? given.wallet ?? named));
   const { network } = policy();
   // A transport asks for its timeout in mid-call, where a policy that has just broken must not look like an outage.
   let limits = limitsOf(policy());
   const timeoutMs = (): number => limits.requestTimeoutMs;
   let dir = given.dir ?? variables.STP_DIR;
   let { clock = systemClock } = given;
-  let services = given.services ?? (url ? httpServices(url, variables, timeoutMs) : undefined);
+  let services = given.services ?? configuredServices({ variables, wallet: given.wallet, env, cwd }, timeoutMs);
   if (!services) {
     requireEmbedded(policy(), variables);
     dir ??= EMBEDDED_DIR;
@@ -68,14 +76,17 @@ export async function connect(given: Configuration): Promise<Connection> {
     const devnet = await embeddedDevnet(resolve(cwd, dir));
     [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
   }
+  const link = { endpoint: services.wallet, network, now: () => clock.now(), address: variables.STP_WALLET_ADDRESS };
+  // A command's own settings may point it at another wallet.
+  const reach = `${named?.at ?? ""} ${variables.STP_TRANSCEND_RPC_URL ?? ""}`;
   return {
-    wallet: new ContractDialect(services.wallet, network, () => clock.now()),
+    wallet: services.transcend ? transcendDialect(link, transcendRpc(services.wallet)) : detectedDialect(link),
     indexers: { btc_l1: new Indexer("btc_l1", services.l1), satoshinet: new Indexer("satoshinet", services.l2) },
     coreNode: services.coreNode ?? null,
     policy,
     limits: () => (limits = limitsOf(policy())),
     clock,
-    home: (identity) => (dir === undefined ? homeOf(network, url ?? "", identity) : resolve(cwd, dir)),
+    home: (identity) => (dir === undefined ? homeOf(network, reach, identity) : resolve(cwd, dir)),
   };
 }
 

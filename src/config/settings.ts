@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { policySchema, type Policy, type PolicyInput } from "../actions/policy.ts";
+import { networkOf } from "../chain/addresses.ts";
 import { EngineError, parseOrExplain } from "../errors.ts";
 import { readPolicyFile } from "../kit/policy-file.ts";
 
@@ -19,11 +20,11 @@ const environmentSchema = z.object({
   STP_L1_INDEXER_BASE: url,
   STP_L2_INDEXER_BASE: url,
   STP_CORE_NODE_URL: url,
-  // Ignoring one of these would quietly run on the devnet in place of the wallet that it names.
-  STP_ADAPTER_URL: unsupported,
-  STP_CLIENT_CMD: unsupported,
-  SAT20_CLIENT_CMD: unsupported,
-  STP_TRANSCEND_RPC_URL: unsupported,
+  STP_ADAPTER_URL: url,
+  STP_CLIENT_CMD: variable(z.string()),
+  SAT20_CLIENT_CMD: variable(z.string()),
+  STP_TRANSCEND_RPC_URL: url,
+  STP_WALLET_ADDRESS: variable(z.string().refine(networkOf, "must be the wallet's own address")),
   STP_DATABASE_URL: unsupported,
 });
 export type Variables = z.infer<typeof environmentSchema>;

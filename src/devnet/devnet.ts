@@ -15,6 +15,7 @@ import type { World } from "./world.ts";
 
 export interface Devnet {
   readonly chain: Chain;
+  readonly dialect: DevnetSnapshot["settings"]["dialect"];
   /** The wallet's P2TR address, the same on both layers. */
   readonly address: string;
   readonly channelAddress: string;
@@ -101,6 +102,7 @@ function devnetOver(storage: Storage, shared: boolean): Devnet {
 
   return {
     chain,
+    dialect: state.settings.dialect,
     address,
     channelAddress: channelId,
     newAddress: (label) => addressOf(keys.strangerScript(label), chain),

@@ -110,6 +110,8 @@ export async function serveDevnet(devnet: Devnet, { port = 0 }: { port?: number 
   return {
     env: {
       [dialect === "transcend" ? "STP_TRANSCEND_RPC_URL" : "SAT20_ADAPTER_URL"]: `${base}/wallet`,
+      // A transcend node has no call for its address, so its user must give it.
+      ...(dialect === "transcend" ? { STP_WALLET_ADDRESS: devnet.address } : {}),
       STP_L1_INDEXER_BASE: `${base}/l1`,
       STP_L2_INDEXER_BASE: `${base}/l2`,
       ...(showsPeer ? { STP_CORE_NODE_URL: `${base}/core` } : {}),

@@ -6,10 +6,12 @@ import {
   type Reading,
   type Wallet,
 } from "../../machines/model/evidence.ts";
+import { CS_CLOSED } from "../../machines/model/codes.ts";
 import { usesL2 } from "../../machines/rules/moves/index.ts";
 import { passMs } from "../../machines/rules/timing.ts";
 import { placeOf } from "../chain/addresses.ts";
 import type { Crossing } from "../chain/indexer.ts";
+import { within } from "../http.ts";
 import { displacerOf } from "../kit/hold.ts";
 import { readPeer } from "../wallet/core-node.ts";
 import { readActivity } from "./activity.ts";
@@ -19,7 +21,7 @@ import { findLateArrivals } from "./late-arrivals.ts";
 import { remember } from "./memory.ts";
 import { channelAddresses, channelMarks, earlierLives } from "./records.ts";
 import { readSafety } from "./safety.ts";
-import { reading, within, type Sources } from "./sources.ts";
+import { reading, type Sources } from "./sources.ts";
 import { readSurvey } from "./survey.ts";
 
 const part = <T, K extends keyof T>(whole: Reading<T>, key: K): Reading<T[K]> =>
@@ -28,9 +30,16 @@ const part = <T, K extends keyof T>(whole: Reading<T>, key: K): Reading<T[K]> =>
 const UNASKED = { ok: false, error: "not needed" } as const;
 
 /** On first meeting a channel's address, notes whether the ledger shows a life that the engine did not see. */
-async function meet(sources: Sources, place: Place, { channel }: Wallet, ledger: Crossing[] | null): Promise<void> {
+async function meet(
+  sources: Sources,
+  place: Place,
+  { channel, dormant }: Wallet,
+  ledger: Crossing[] | null,
+): Promise<void> {
   const beginnings = ledger?.filter(({ entry, operation }) => entry.legacy || /open|close|rebuild/i.test(operation));
-  const first = channel ? (beginnings?.length ?? 0) <= 1 : ledger?.length === 0;
+  const first = channel
+    ? (beginnings?.length ?? 0) <= 1
+    : ledger?.every(({ entry }) => !!dormant && dormant.status > CS_CLOSED && entry.outpoints.includes(dormant.point));
   await sources.store.transact(async (tx) => {
     if (!(await tx.get(channelAddresses, "own"))) tx.put(channelAddresses, "own", place.address);
     if (ledger && !(await tx.get(earlierLives, place.address)))
@@ -44,10 +53,14 @@ export async function observe(sources: Sources, query: Query): Promise<Evidence>
   const { move, since, claim, operationId } = query;
   const [at, limits] = [sources.now(), sources.limits()];
   const stored = await store.transact((tx) => tx.get(channelAddresses, "own"));
-  const walletRead = await reading(() => sources.wallet.read(query.channelId, stored ?? null));
+  const walletRead = await reading(() =>
+    sources.wallet.read(query.channelId, { address: owner.address, channelId: stored ?? null }),
+  );
   // Another account's channel says nothing about ours, and must not touch our marks.
   const own = walletRead.ok && walletRead.value.wallet.address === owner.address ? walletRead.value : null;
   const channel = own?.wallet.channel ?? null;
+  const distortion = move && sources.wallet.distorts(move, owner);
+  if (own && distortion) own.wallet.distortion = distortion;
   const recalled = query.channelId ?? stored;
   const place = since?.baseline.channelPlace ?? own?.wallet.channelPlace ?? (recalled ? placeOf(recalled) : null);
   const [marks, met] = place

@@ -26,11 +26,3 @@ export async function reading<T>(read: () => Promise<T>): Promise<Reading<T>> {
     return { ok: false, error: plainText(messageOf(error)) };
   }
 }
-
-/** Rejects when the work takes longer than `ms`. The work itself goes on. */
-export function within<T>(ms: number, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error("timeout")), ms);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseOrExplain, type Refusal } from "../errors.ts";
+import type { OperationAction } from "./action.ts";
 import { reasonsToAsk } from "./approvals.ts";
 import { signingOf, type Desk } from "./desk.ts";
 import { heldBy, holderOf } from "./hold.ts";
@@ -39,8 +40,12 @@ export const viewOf = (
   ...preview,
 });
 
-/** Simulates an action on live evidence and fixes its plan. Nothing is sent. */
-export async function prepare<Context>(desk: Desk<Context>, name: string, given: unknown): Promise<IntentRecord> {
+/** What is asked for, in one spelling. */
+export async function requestOf<Context>(
+  desk: Desk<Context>,
+  name: string,
+  given: unknown,
+): Promise<{ action: OperationAction<Context>; request: Pick<IntentRecord, "action" | "terms" | "idempotencyKey"> }> {
   const action = findAction(desk.actions, name, "operation");
   const schema = action.input.extend({ idempotency_key: idempotencyKeySchema });
   const { idempotency_key, ...input } = parseOrExplain(
@@ -50,7 +55,15 @@ export async function prepare<Context>(desk: Desk<Context>, name: string, given:
     `The input of ${action.id} is not valid`,
   );
   const terms = { ...(await action.terms(input, desk.context)) };
-  const request = { action: action.id, terms, idempotencyKey: idempotencyKeySchema.parse(idempotency_key) ?? null };
+  return {
+    action,
+    request: { action: action.id, terms, idempotencyKey: idempotencyKeySchema.parse(idempotency_key) ?? null },
+  };
+}
+
+/** Simulates an action on live evidence and fixes its plan. Nothing is sent. */
+export async function prepare<Context>(desk: Desk<Context>, name: string, given: unknown): Promise<IntentRecord> {
+  const { action, request } = await requestOf(desk, name, given);
   const earlier = await desk.store.transact(async (tx) => {
     const id = await executedUnderKey(tx, request);
     return id === null ? null : loadIntent(tx, id);
@@ -64,7 +77,7 @@ export async function prepare<Context>(desk: Desk<Context>, name: string, given:
     refusals: found,
     approval = [],
     standing,
-  } = await action.propose(terms, desk.context);
+  } = await action.propose(request.terms, desk.context);
   const mandate = desk.mandate();
   return desk.store.transact(async (tx) => {
     // The same request may have started while this one was being planned, which would make the wallet look busy.

@@ -21,7 +21,12 @@ const packageSchema = z.object({ punish_txids: txids, tx_ids: txids, txids, puni
 /** A wallet's reply to an instruction. Adapters put the package at the top or under `result`. */
 export function answerOf(reply: unknown): Answer {
   const failure = failureSchema.safeParse(reply).data;
-  if (failure) return { ok: false, error: failure.description, final: FINAL.includes(failure.code) };
+  if (failure)
+    return {
+      ok: false,
+      error: failure.description,
+      final: FINAL.includes(failure.code) || /can't find punish tx|only available on testnet/.test(failure.words),
+    };
   const { result } = z.object({ ok: z.literal(true), result: z.looseObject({}).nullish() }).parse(reply);
   const it = packageSchema.parse({ ...(reply as object), ...result });
   return {

@@ -1,11 +1,14 @@
 import type { Answer, Instruction, Reply, Request } from "../../machines/model/attempt.ts";
 import type { Place, Safety, Wallet } from "../../machines/model/evidence.ts";
-import type { Network } from "../../machines/model/move.ts";
+import type { AnyMove, Network } from "../../machines/model/move.ts";
 import type { Exhibits } from "../chain/audit.ts";
+import type { Endpoint } from "../http.ts";
 
 export interface Identity extends Place {
   network: Network;
 }
+
+export type Exported = Exhibits["commitments"] & Pick<Exhibits, "parents">;
 
 export interface WalletRead {
   wallet: Wallet;
@@ -21,8 +24,6 @@ export interface Snapshot extends Omit<Safety, "audit"> {
   covered: string[];
 }
 
-export type Exported = Exhibits["commitments"] & Pick<Exhibits, "parents">;
-
 export interface ForceClosePlan {
   commit_txid: string;
   deanchor_txid: string | null;
@@ -37,14 +38,34 @@ export interface KeyCall {
   mnemonic?: string;
 }
 
+/** What the engine has from earlier reads, for wallets that cannot always say. */
+export interface Known {
+  address: string | null;
+  channelId: string | null;
+}
+
+/** How a wallet is reached. */
+export interface Link {
+  endpoint: Endpoint;
+  network: Network;
+  now(): number;
+  /** The wallet's address as the user gave it, for a wallet that has no call for it. */
+  address?: string;
+}
+
+export type DialectName = "contract" | "pwa" | "pwa-a" | "transcend" | "python";
+
 /** One kind of wallet, turned into the engine's evidence. Reads reject when the wallet cannot be read. */
 export interface Dialect {
+  name(): Promise<DialectName>;
   identify(): Promise<Identity>;
-  /** With no `channelId`, the wallet's only channel. `known` is where it last had one. */
-  read(channelId: string | null, known: string | null): Promise<WalletRead>;
+  /** With no `channelId`, the wallet's only channel. */
+  read(channelId: string | null, known: Known): Promise<WalletRead>;
   snapshot(channelId: string): Promise<Snapshot>;
   commitments(channelId: string): Promise<Exported>;
   forceClosePlan(channelId: string): Promise<ForceClosePlan>;
+  /** How this wallet would do something other than the move, if it would. */
+  distorts(move: AnyMove, own: Place): string | null;
   /** Never rejects and never repeats: whatever goes wrong is an unknown result. */
   send(request: Request): Promise<Reply>;
   /** Never rejects. */

@@ -24,10 +24,19 @@ const REJECTIONS = [
   "INSUFFICIENT_SPENDABLE_BALANCE",
   "INVALID_AMOUNT",
   "INVALID_PARAMS",
+  "MAINNET_REQUIRES_PWA",
+  "MISSING_CHANNEL_ID",
+  "SAFETY_BLOCKED",
   "UNSUPPORTED_OPERATION",
 ];
+/** Real adapters give one code for every error of the SDK, so only its whole text tells a refusal. */
+const SDK_CODES = ["WASM_ERROR", "TRANSCEND_RPC_ERROR"];
+const SDK_PASSING =
+  /^(peer is offline|not ready|wallet is not created\/unlocked|channel is busy \w+|utxo [\w:]+ has been locked)$/;
+const SDK_REFUSALS =
+  /^(channel (\w+ )?is not ready|can't find channel \w+|channel exists|not allow (un)?lock, .*|no enough fee|no plain sats|no enough (plain )?sats to pay fee.*|(channel capacity must|plain sats should) larger than \d+|amt should be times of \d+|no need to expand channel)$/;
 /** Assumed when a wallet asks its user and does not say for how long. */
-const ASKING_MS = 600_000;
+export const ASKING_MS = 600_000;
 
 const text = z.string().optional();
 
@@ -86,7 +95,9 @@ export function resultOf(reply: unknown, sentAt: number, at: number): Reply {
   if (code === "AUTH_REQUIRED") {
     return unknownResult(description, sentAt, at, expiresAtS === undefined ? at + ASKING_MS : expiresAtS * 1000);
   }
-  return REJECTIONS.includes(code) && !UNKNOWN_WORDS.test(words)
-    ? { result: "rejected", at, error: description, passing: PASSING.includes(code) }
+  const sdk = SDK_CODES.includes(code);
+  const passing = sdk ? SDK_PASSING.test(words) : PASSING.includes(code);
+  return (passing || (sdk ? SDK_REFUSALS.test(words) : REJECTIONS.includes(code))) && !UNKNOWN_WORDS.test(words)
+    ? { result: "rejected", at, error: description, passing }
     : unknownResult(description, sentAt, at);
 }

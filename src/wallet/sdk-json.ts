@@ -5,6 +5,7 @@ import type { Channel, Layer, Reservation } from "../../machines/model/evidence.
 import { placeOf } from "../chain/addresses.ts";
 import { assetNameSchema, balanceRowsSchema, listOf, satsSchema, totalOf } from "../chain/assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
+import { sdkTxSchema } from "./sdk-transactions.ts";
 
 // The JSON of SAT20's wallet SDK, which every adapter passes on.
 
@@ -85,6 +86,8 @@ const TXID_FIELDS: Record<string, Layer> = {
   RevealTxId: "btc_l1",
 };
 
+const wholeTxSchema = sdkTxSchema("base64");
+
 const detailsSchema = z.looseObject({
   ChannelId: z.string().optional(),
   IsL1Tx: z.boolean().optional(),
@@ -101,12 +104,22 @@ function txsIn(details: ReservationDetails): Reservation["txs"] {
     ...details.PreTxIds.map((txid): [unknown, Layer] => [txid, "btc_l1"]),
     ...details.ActionResvs.map(({ TxId }): [unknown, Layer] => [TxId, "satoshinet"]),
     ...Object.entries(TXID_FIELDS).map(([field, layer]): [unknown, Layer, string] => [details[field], layer, field]),
+    // Real wallets keep whole transactions. Those on SatoshiNet are found from the channel and the ledger.
+    ...["FundingTx", "SplicingTx", "CloseTx"].map((field): [unknown, Layer] => [
+      wholeTxSchema.safeParse(details[field]).data?.txid,
+      "btc_l1",
+    ]),
     [details.TxId, details.IsL1Tx ? "btc_l1" : "satoshinet"],
   ];
   return named.flatMap(([value, layer, field]) => {
     const txid = txidSchema.safeParse(value).data;
     return txid ? [{ layer, txid, ...(field && { field }) }] : [];
   });
+}
+
+function reservationOf(id: string, type: string, status: number, details: ReservationDetails): Reservation {
+  const finished = status === RS_CLOSED || status === RS_CONFIRMED;
+  return { id, type, state: status < 0 ? "failed" : finished ? "finished" : "pending", txs: txsIn(details) };
 }
 
 export const reservationSchema = z
@@ -116,12 +129,19 @@ export const reservationSchema = z
     status: z.int(),
     json: detailsTextSchema,
   })
-  .transform(({ reservation_id, type, status, json }): Reservation => {
-    const finished = status === RS_CLOSED || status === RS_CONFIRMED;
-    return {
-      id: reservation_id,
-      type,
-      state: status < 0 ? "failed" : finished ? "finished" : "pending",
-      txs: txsIn(json),
-    };
-  });
+  .transform(({ reservation_id, type, status, json }) => reservationOf(reservation_id, type, status, json));
+
+const TYPE_BY_FIELD = {
+  FundingTx: "open",
+  SplicingTx: "splicing",
+  PaymentTx: "pay",
+  CloseTx: "close",
+  IsL1Tx: "localaction",
+};
+
+/** A transcend node gives no type, so the fields tell it. */
+export const nodeReservationSchema = z.object({ resvs: detailsTextSchema }).transform(({ resvs: details }) => {
+  const { Id, Status } = z.object({ Id: reservationIdSchema, Status: z.int() }).parse(details);
+  const type = Object.entries(TYPE_BY_FIELD).find(([field]) => field in details)?.[1] ?? "other";
+  return reservationOf(Id, type, Status, details);
+});

@@ -16,23 +16,24 @@ export const HOUR = 60 * MINUTE;
 
 export interface WorldOptions extends DevnetOptions {
   policy?: Partial<PolicyInput>;
+  timeoutMs?: number;
 }
 
 export const sats = (amount: number | string, more: object = {}) => ({ asset: "sats", amount: `${amount}`, ...more });
 export const rulesOf = ({ refusals }: { refusals?: { rule: string }[] }) => (refusals ?? []).map(({ rule }) => rule);
 
 /** A devnet in virtual time and a store in memory, on which engines come and go. */
-export async function newWorld({ policy, ...options }: WorldOptions = {}) {
+export async function newWorld({ policy, timeoutMs = 5_000, ...options }: WorldOptions = {}) {
   const devnet = await createDevnet({ seed: 1, ...options });
   const store = { ...memoryStore(), close: () => Promise.resolve() };
-  const services = devnetServices(devnet, () => 5_000);
+  const services = devnetServices(devnet, () => timeoutMs);
   if (options.withhold?.includes("peer_state")) delete services.coreNode;
   const engines: Engine[] = [];
   onTestFinished(async () => void (await Promise.all(engines.map((engine) => engine.close()))));
 
   const start = async (more: EngineOptions = {}) => {
     const engine = await createEngine({
-      env: {},
+      env: { STP_WALLET_ADDRESS: devnet.address },
       policy: { schema: "stp.policy/v1", network: devnet.chain, ...policy },
       clock: devnetClock(devnet),
       resume: false,

@@ -29,7 +29,8 @@ export function planEnter({ amount, unlock, openSats }: EnterGoal, setting: Sett
   const asset = setting.asset.id;
   const moves = setting.position.channel ? [] : [openingMove(openSats, setting)];
   const lying = carrying(straysAfter(moves, setting), asset);
-  const adopted = lying.every(expandable) ? totalOn(lying, asset) : "0";
+  const adopts = !valueOf(setting.evidence.wallet)?.lacks?.includes("expand") && lying.every(expandable);
+  const adopted = adopts ? totalOn(lying, asset) : "0";
   if (positive(adopted)) moves.push(expandMove(lying.length === 1 ? "expand" : "expand_all", asset, lying, setting));
 
   const { after } = forecast(moves, setting);

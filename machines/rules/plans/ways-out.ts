@@ -3,8 +3,10 @@ import { balanceOf, SATS } from "../../model/asset.ts";
 import { refusal } from "../../model/codes.ts";
 import { valueOf } from "../../model/evidence.ts";
 import type { ClaimKind } from "../../model/move.ts";
+import { refusalsOf } from "../check.ts";
 import { claimable, csvDelayOf, targetsOf } from "../closure.ts";
 import { sidesOf } from "../economics.ts";
+import { checkAble } from "../services.ts";
 import { moveOf, refusing, type Draft, type Setting } from "./forecast.ts";
 
 export const ourSats = ({ position }: Setting): Amount => balanceOf(sidesOf(position).local, SATS);
@@ -67,6 +69,8 @@ export function planDrill(amount: Amount, setting: Setting): Draft {
       ),
     );
   }
+  const unable = refusalsOf([checkAble("drill", valueOf(setting.evidence.wallet) ?? {})]);
+  if (unable.length > 0) return refusing(amount, ...unable);
   const moves = [
     moveOf("unlock", amount, setting, { to: setting.wallet }),
     moveOf("punish", ourSats(setting), setting, heldCommitment("remoteCommitment", setting)),

@@ -88,7 +88,10 @@ const walletStatus = defineRead({
   description: "Gives the wallet's address and network, and whether it is unlocked and ready.",
   input: z.strictObject({}),
   async run(_input, context) {
-    const { wallet } = required("The wallet", await reading(() => context.wallet.read(null, null)));
+    const { wallet } = required(
+      "The wallet",
+      await reading(() => context.wallet.read(null, { address: context.owner.address, channelId: null })),
+    );
     const { network, address, unlocked, ready } = wallet;
     return { network, l1_address: address, satsnet_address: address, unlocked, stp_ready: ready };
   },

@@ -1,0 +1,64 @@
+import { failureOf } from "../envelope.ts";
+import { EngineError, messageOf } from "../errors.ts";
+import { guard } from "../server/guard.ts";
+import { serveGuard } from "../server/http.ts";
+import { failureFrom } from "../server/replies.ts";
+import { fail, note, say } from "./output.ts";
+import { withEngine, type Flags } from "./session.ts";
+import { describeWatch } from "./watch.ts";
+
+interface ServeFlags extends Flags {
+  port: number;
+  answerWithin: number;
+  walletUrl?: string;
+  walletCmd?: string;
+}
+
+/** As a command, the guard is what the client's variables name, so its own wallet must come from elsewhere. */
+function environmentFor({ walletUrl, walletCmd }: ServeFlags, asCommand: boolean): NodeJS.ProcessEnv {
+  if (!asCommand && !walletUrl && !walletCmd) return process.env;
+  return {
+    ...process.env,
+    SAT20_ADAPTER_URL: walletUrl,
+    SAT20_CLIENT_CMD: walletCmd,
+    STP_ADAPTER_URL: undefined,
+    STP_CLIENT_CMD: undefined,
+  };
+}
+
+function requestIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new EngineError("invalid_input", "The request is not JSON.");
+  }
+}
+
+/** The contract keeps a failing exit code for a broken process, so every answer exits 0. */
+async function answerOne(request: string, flags: ServeFlags): Promise<void> {
+  const reply = await withEngine({ ...flags, env: environmentFor(flags, true), quiet: true }, async (engine) => {
+    const served = await guard(engine, requestIn(request), flags.answerWithin * 1000);
+    await served.delivered?.();
+    return served.reply;
+  }).catch(failureFrom);
+  console.log(JSON.stringify(reply));
+}
+
+export async function serve(request: string | undefined, flags: ServeFlags): Promise<void> {
+  if (request !== undefined) return answerOne(request, flags);
+  try {
+    await withEngine({ ...flags, env: environmentFor(flags, false) }, async (engine, { signal }) => {
+      const server = await serveGuard(engine, { port: flags.port, waitMs: flags.answerWithin * 1000 });
+      say(
+        flags.json
+          ? JSON.stringify({ env: { SAT20_ADAPTER_URL: server.url } })
+          : `export SAT20_ADAPTER_URL=${server.url}`,
+      );
+      engine.on("channel", (seen) => note(describeWatch(seen)));
+      engine.on("halt", (id, error) => note(`${id} has halted: ${messageOf(error)}`));
+      await engine.watch({ signal }).finally(() => server.close());
+    });
+  } catch (error) {
+    fail(failureOf("serve", error), flags.json);
+  }
+}

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { deskOf, type Engine } from "../engine.ts";
+import { EngineError, parseOrExplain, plainText } from "../errors.ts";
+import { prepareRepeatable } from "../kit/repeats.ts";
+import { failure, failureFrom, replyFor, standingOf, type Body } from "./replies.ts";
+import { actionFor, envelopeSchema, inputOf } from "./requests.ts";
+
+export interface Served {
+  reply: Body;
+  /** To be called once the reply has reached the caller. */
+  delivered?: () => Promise<void>;
+}
+
+const handleSchema = z.object({
+  op: z.enum(["stp.transaction", "wallet.transaction"]),
+  transaction_id: z.string().startsWith("op_"),
+});
+
+async function move(engine: Engine, action: string, input: Body, waitMs: number): Promise<Served> {
+  const { intent, answered } = await prepareRepeatable(deskOf(engine), action, input);
+  try {
+    return {
+      reply: replyFor(await engine.execute({ intent_id: intent.id }, { timeout: waitMs })),
+      delivered: answered,
+    };
+  } catch (error) {
+    const asks = error instanceof EngineError && error.code === "approval_required";
+    const approval = { wallet: "stp-engine", request_id: intent.id, expires_at: Math.floor(intent.expiresAt / 1000) };
+    return { reply: { ...failureFrom(error), ...(asks && { approval }) } };
+  }
+}
+
+async function route(engine: Engine, body: z.infer<typeof envelopeSchema>, waitMs: number): Promise<Served> {
+  const { actions, context, clock } = deskOf(engine);
+  const { network } = context.policy();
+  if ((body.chain ?? network) !== network)
+    return { reply: failure("CHAIN_MISMATCH", `This wallet is on ${network}, not ${plainText(body.chain ?? "")}.`) };
+  const handle = handleSchema.safeParse(body).data;
+  if (handle) {
+    // Polling drives the operation on, which matters where each request is a process of its own.
+    const result = standingOf(await engine.follow(handle.transaction_id, { timeout: waitMs }));
+    return { reply: { ok: true, ...result, result } };
+  }
+  const action = actions.find(({ id }) => id === actionFor(body));
+  if (!action) {
+    const advice = body.op.startsWith("wallet.")
+      ? "Keys are for a person: stp wallet."
+      : `It takes: ${actions.map(({ id }) => id).join(", ")}.`;
+    return { reply: failure("UNSUPPORTED_OPERATION", `The guard does not pass ${plainText(body.op)} on. ${advice}`) };
+  }
+  const fields = Object.keys(action.input.shape);
+  if (action.kind === "read")
+    return { reply: { ok: true, result: await engine.read(action.id, inputOf(action.id, body, fields)) } };
+  if (typeof body.expires_at === "number" && body.expires_at * 1000 < clock.now())
+    return { reply: failure("INVALID_PARAMS", "The request has expired.") };
+  return move(engine, action.id, inputOf(action.id, body, [...fields, "idempotency_key"]), waitMs);
+}
+
+/** Answers one request of SAT20's adapter contract through the engine. It never rejects. */
+export async function guard(engine: Engine, request: unknown, waitMs: number): Promise<Served> {
+  const operation = envelopeSchema.safeParse(request).data?.op;
+  try {
+    const served = await route(
+      engine,
+      parseOrExplain(envelopeSchema, request, "invalid_input", "The request is not valid"),
+      waitMs,
+    );
+    return { ...served, reply: { chain: deskOf(engine).context.policy().network, operation, ...served.reply } };
+  } catch (error) {
+    return { reply: { operation, ...failureFrom(error) } };
+  }
+}

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import type { Answer, Reply, Request } from "../../machines/model/attempt.ts";
+import { EngineError, messageOf, plainText } from "../errors.ts";
+import { answerOf } from "./answers.ts";
+import type { Link } from "./dialect.ts";
+import { failureSchema, resultOf, unknownResult } from "./results.ts";
+
+// What every dialect does with a call, whatever its words.
+
+/** The wallet's own answer that it cannot do something, as opposed to no answer. */
+export class WalletRefusal extends Error {
+  constructor(
+    readonly code: string,
+    description: string,
+    readonly chain?: string,
+  ) {
+    super(description);
+  }
+}
+
+/** The whole reply of a call that succeeded. */
+export function succeeded(reply: unknown): Record<string, unknown> {
+  const failure = failureSchema.safeParse(reply).data;
+  if (failure) throw new WalletRefusal(failure.code, failure.description, failure.chain);
+  return z.looseObject({ ok: z.literal(true) }).parse(reply);
+}
+
+export const noSuchChannel = (error: unknown): boolean =>
+  error instanceof WalletRefusal &&
+  (error.code === "CHANNEL_NOT_FOUND" || /can't find channel|channel \S+ not found/.test(error.message));
+
+/** `call` resolves to a reply in the contract's form. The deadline is checked at the last moment. */
+export async function sendOnce({ now }: Link, { sendBy }: Request, call: () => Promise<unknown>): Promise<Reply> {
+  const sentAt = now();
+  if (sentAt > sendBy) return { result: "unsent", at: sentAt };
+  try {
+    return resultOf(await call(), sentAt, now());
+  } catch (error) {
+    return unknownResult(messageOf(error), sentAt, now());
+  }
+}
+
+export async function answerTo(call: () => Promise<unknown>): Promise<Answer> {
+  try {
+    return answerOf(await call());
+  } catch (error) {
+    return { ok: false, error: plainText(messageOf(error)), final: false };
+  }
+}
+
+export const lacking = (what: string): object => ({
+  ok: false,
+  error: { code: "UNSUPPORTED_OPERATION", message: `this wallet has no ${what}` },
+});
+
+export function mnemonicIn(reply: unknown): string | null {
+  const failure = failureSchema.safeParse(reply).data;
+  // The wallet's own words could quote a secret, so only the code is passed on.
+  if (failure)
+    throw new EngineError(
+      "error",
+      `The wallet refused (${plainText(failure.code)}). Check what you typed, or do it in the wallet itself.`,
+    );
+  const holder = z.object({ mnemonic: z.string().nullish() });
+  const { mnemonic, result } = holder.extend({ ok: z.literal(true), result: holder.nullish() }).parse(reply);
+  return mnemonic ?? result?.mnemonic ?? null;
+}

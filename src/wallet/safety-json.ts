@@ -1,0 +1,86 @@
+import { z } from "zod";
+import type { Coverage, Dormant } from "../../machines/model/evidence.ts";
+import { listOf } from "../chain/assets.ts";
+import { outpointSchema, txidSchema } from "../chain/bytes.ts";
+import type { Snapshot } from "./dialect.ts";
+
+// The replies of the safety calls, which the contract and the SDK share.
+
+export const flag = z.boolean().nullish();
+const word = z.string().regex(/^\w{1,40}$/);
+
+export const backupSchema = z
+  .object({ status: word })
+  .nullish()
+  .transform((backup) => (!backup || backup.status === "UNKNOWN" ? null : backup.status === "OK"));
+
+export const revokedSchema = listOf(z.object({ commit_txid: txidSchema, verified: flag, broadcastable: flag }));
+
+/** A penalty counts only when the wallet calls it both verified and broadcastable. */
+export function coverageOf(revoked: z.infer<typeof revokedSchema>): Pick<Snapshot, "coverage" | "covered"> {
+  const covered = revoked.filter((it) => it.verified && it.broadcastable).map((it) => it.commit_txid);
+  return {
+    covered,
+    coverage:
+      covered.length < revoked.length
+        ? "PUNISH_COVERAGE_MISSING"
+        : covered.length > 0
+          ? "COVERED"
+          : "NO_REVOKED_REMOTE_STATE",
+  };
+}
+
+const COVERAGE: Coverage[] = ["NO_REVOKED_REMOTE_STATE", "COVERED", "PUNISH_COVERAGE_MISSING"];
+
+export interface ChannelRecord {
+  snapshot: Snapshot;
+  dormant: Dormant;
+}
+
+export const snapshotSchema = z
+  .object({
+    status: word,
+    raw_status: z.int().nullish(),
+    csv_delay: z.int().min(0).nullish(),
+    chan_point: outpointSchema,
+    commit_height: z.int().min(0),
+    local_commitment_present: z.boolean(),
+    remote_commitment_present: z.boolean(),
+    local_commitment_txid: txidSchema.nullish(),
+    remote_commitment_txid: txidSchema.nullish(),
+    punish_coverage: z.object({
+      status: word.optional(),
+      missing: listOf(z.unknown()),
+      revoked_commitments: revokedSchema,
+    }),
+    state_backup: backupSchema,
+  })
+  .transform((it): ChannelRecord => {
+    const { status, missing, revoked_commitments: revoked } = it.punish_coverage;
+    const { covered, coverage } = coverageOf(revoked);
+    const gap = coverage === "PUNISH_COVERAGE_MISSING" || (missing.length > 0 && status !== "PUNISH_COVERAGE_UNKNOWN");
+    const state = {
+      point: it.chan_point,
+      height: it.commit_height,
+      localCommitment: (it.local_commitment_present && it.local_commitment_txid) || null,
+      remoteCommitment: (it.remote_commitment_present && it.remote_commitment_txid) || null,
+    };
+    const said = COVERAGE.find((one) => one === status) ?? "PUNISH_COVERAGE_UNKNOWN";
+    return {
+      snapshot: {
+        ...state,
+        verdict: it.status,
+        coverage: gap ? "PUNISH_COVERAGE_MISSING" : said,
+        covered,
+        backedUp: it.state_backup,
+      },
+      dormant: { ...state, status: it.raw_status ?? 0, csvDelay: it.csv_delay ?? null },
+    };
+  });
+
+export const planSchema = z.object({
+  commit_txid: txidSchema,
+  deanchor_txid: txidSchema.nullable().default(null),
+  prev_txids: listOf(txidSchema),
+  next_txids: listOf(txidSchema),
+});
