@@ -87,6 +87,8 @@ export interface Wallet extends Place {
 export interface Finding {
   status: "verified" | "attested" | "missing" | "failed";
   detail: string;
+  /** The fault is in the Core Node's commitment, and so is no reason not to broadcast ours. */
+  theirs?: boolean;
 }
 
 /** What the engine recomputed from the commitments themselves. */
@@ -157,6 +159,8 @@ export interface LedgerEntry {
   outpoints: string[];
   /** An old record of a descent, which does not list what it returned. */
   legacy: boolean;
+  /** It anchored one output as it lay, so the other outputs of its L1 transaction are no splice's change. */
+  adoption?: boolean;
   assets: Balances;
 }
 
@@ -173,6 +177,8 @@ export interface Closure {
   kind: "ours" | "current" | "revoked";
   /** Whether the wallet holds a penalty for it. */
   covered: boolean;
+  /** Part of that penalty is on L1, and part is not. */
+  halfPunished?: boolean;
   confirmations: number;
   outputs: Spendable[];
 }

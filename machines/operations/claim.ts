@@ -4,6 +4,7 @@ import type { Answer, Instruction } from "../model/attempt.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { ClaimKind } from "../model/move.ts";
 import {
+  absent,
   claimDone,
   claimOut,
   claimQuery,
@@ -54,6 +55,10 @@ const base = setup({
       ({ at, contestedAt, gaps, limits }) =>
         contestedAt !== null && gaps.length === 0 && at - contestedAt > limits.staleMs,
     ),
+    commitmentNeverShown: when(
+      ({ at, changedAt, blocksLeft, gaps, limits }) =>
+        blocksLeft === null && gaps.length === 0 && at - changedAt > limits.staleMs,
+    ),
     notYetPossible: when(({ mature, contestedAt }) => !mature || contestedAt !== null),
     nobodyCan: when(({ actor }) => actor === "nobody"),
     leftToWallet: when(({ actor }) => actor === "wallet"),
@@ -93,6 +98,7 @@ const base = setup({
     }),
     countBroadcast: assign({ attempts: ({ context }) => context.attempts + 1 }),
     noteContested: assign({ refusals: ({ context }) => [contested(context.order)] }),
+    noteAbsent: assign({ refusals: ({ context }) => [absent(context.order)] }),
     noteUnable: assign({
       refusals: ({ context: { order, claim } }, why: string) => [unclaimable(order, claim.sighting, why)],
     }),
@@ -146,6 +152,7 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
           { guard: "atOurAddress", target: "confirmed" },
           { guard: "allBroadcast", target: "confirming" },
           { guard: "takenByAnother", target: "needsOperator", actions: "noteContested" },
+          { guard: "commitmentNeverShown", target: "needsOperator", actions: "noteAbsent" },
           { guard: "notYetPossible", target: "waiting" },
           {
             guard: "nobodyCan",

@@ -159,6 +159,14 @@ export const contested = (order: ClaimOrder): Refusal =>
       "The Core Node may have taken it. If it was ours, name it with --applied.",
   );
 
+export const absent = (order: ClaimOrder): Refusal =>
+  refusal(
+    "NO_COMMITMENT_ON_CHAIN",
+    "on L1",
+    "not seen",
+    `L1 has not shown ${commitmentOf(order).txid} for hours. Resume to look again, or abandon this.`,
+  );
+
 export function unclaimable({ move }: ClaimOrder, it: ClaimSighting | null, why: string): Refusal {
   const clock =
     move.kind === "punish" && typeof it?.blocksLeft === "number"

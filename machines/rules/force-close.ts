@@ -94,8 +94,11 @@ export function checkForceClose(move: Move, wallet: Wallet, evidence: Evidence):
       failed("commit_height", "fix", refusal("CHANNEL_CHANGED", move.commitment.txid, "another commitment", message)),
     ];
   }
+  const theirFaults = Object.values(valueOf(evidence.safety)?.audit ?? {}).flatMap(({ theirs, detail }) =>
+    theirs ? detail : [],
+  );
   return [
-    ...checks.filter(({ id }) => OURS.includes(id)),
+    ...checks.filter(({ id, message }) => OURS.includes(id) && !theirFaults.includes(message)),
     checkReason(move, wallet, checks),
     checkRevocation(move, channel, evidence, checks),
   ];

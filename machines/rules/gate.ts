@@ -17,10 +17,8 @@ function checkDeadline({ deadline }: Terms, { at }: Evidence): Check {
   return failed("deadline", "fix", refusal("DEADLINE_PASSED", String(deadline), String(at), message));
 }
 
-function checkFeeRate({ feeRate, kind }: Move, { limits: { feeRateMax } }: Evidence): Check {
-  // A commitment's fee is already fixed.
-  if (feeRate <= feeRateMax || kind === "force_close")
-    return verified("fee_rate", "The fee rate is within the policy.");
+export function checkFeeRate({ feeRate }: Pick<Move, "feeRate">, { limits: { feeRateMax } }: Evidence): Check {
+  if (feeRate <= feeRateMax) return verified("fee_rate", "The fee rate is within the policy.");
   const message = `${feeRate} sat/vB is above the policy's max_fee_rate of ${feeRateMax}. Pass a lower fee_rate, or raise the limit.`;
   return failed("fee_rate", "fix", refusal("max_fee_rate", String(feeRateMax), String(feeRate), message));
 }
@@ -111,7 +109,10 @@ function checkIdle(move: Move, { reservations }: Wallet, { memory }: Evidence): 
   // A reservation that will never finish is often the very reason for a way out.
   if (!pending || MOVES[move.kind].needs === "own")
     return attested("channel_idle", "No unfinished reservation is in the way.");
-  return busy(pending, `The wallet is still working on ${pending}. Wait for that to finish.`);
+  return busy(
+    pending,
+    `The wallet is still working on ${pending}. Wait for that to finish or, if the channel has ended, use stp.recover.`,
+  );
 }
 
 function checkLateArrival(move: Move, { memory }: Evidence): Check {

@@ -30,7 +30,8 @@ export function advanceMarks(marks: ChannelMarks | null, read: Read): ChannelMar
     // Without L1, a splice cannot be told from a new life, or from an old backup.
     if (!live) return marks;
     // A splice spends the channel's own output; a new life is funded from outside, once the old point is gone.
-    if (!l1.pointTx?.spendsChannel && l1.spent.includes(marks.point)) return { ...seen, life: marks.life + 1 };
+    if (!l1.pointTx?.spendsChannel && [marks.point, ...marks.former].some((it) => l1.spent.includes(it)))
+      return { ...seen, life: marks.life + 1 };
   }
   const final = seen.point === marks.point && (l1?.pointTx?.confirmations ?? 0) > REORG_DEPTH_MAX;
   const former = final ? [] : [...marks.former, ...(seen.point === marks.point ? [] : [marks.point])];

@@ -25,7 +25,7 @@ export function straysOf(evidence: Evidence): Stray[] | null {
     const continued = survey.ledger.some(
       (it) =>
         it.outpoints.includes(utxo.outpoint) ||
-        ((it.direction === "ascending" || it.legacy) && it.l1TxIds.includes(txidOf(utxo.outpoint))),
+        (((it.direction === "ascending" && !it.adoption) || it.legacy) && it.l1TxIds.includes(txidOf(utxo.outpoint))),
     );
     const issued = `${anchor?.l2TxId ?? ""}:0`;
     const resumable = l2.channelOutpoints.includes(issued) && !managed.includes(issued);
@@ -50,3 +50,7 @@ export const reopenPick = (strays: Stray[]): Stray | undefined =>
 /** What the wallet could rebuild on. */
 export const rebuildPicks = (strays: Stray[]): Stray[] =>
   carrying(strays, SATS).filter(({ provenance }) => provenance !== "fresh");
+
+/** Anyone can pay dust to the address, and that must not cost a reopening or raise an alarm. */
+export const worthCollecting = (utxos: Utxo[]): boolean =>
+  utxos.some(({ assets }) => assetsIn(assets).length > 0) || !below(plus(...utxos.map(({ sats }) => sats)), "2000");

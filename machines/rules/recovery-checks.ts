@@ -65,9 +65,26 @@ export function checkExpand(move: Move, _wallet: Wallet, evidence: Evidence): Ch
 export const canReopen = ({ dormant, lacks }: Wallet, { survey }: Evidence): boolean =>
   !lacks?.includes("reopen") && !!dormant && dormant.status <= CS_CLOSED && !!valueOf(survey)?.ledger.length;
 
-export function checkReopen(move: Move, wallet: Wallet, evidence: Evidence): Check[] {
+/** Opening burns what lies at the channel's address on SatoshiNet, which a lost channel needs in order to come back. */
+export function checkOpen(_move: Move, wallet: Wallet, evidence: Evidence): Check[] {
   const strays = straysOf(evidence);
   if (!strays) return unsurveyed;
+  const [live] =
+    wallet.channel || wallet.dormant?.status || !valueOf(evidence.l2)?.channelOutpoints.length
+      ? []
+      : rebuildPicks(strays);
+  if (!live) return once;
+  return stop(
+    "anchor_once",
+    "AMBIGUOUS_EVIDENCE",
+    `${live.outpoint} (${quantity(live.sats)}) belongs to a channel that never closed, and a new one would strand it. Use stp.recover.`,
+  );
+}
+
+export function checkReopen(move: Move, wallet: Wallet, evidence: Evidence): Check[] {
+  const strays = straysOf(evidence);
+  const opening = checkOpen(move, wallet, evidence);
+  if (!strays || opening !== once) return opening;
   if (!canReopen(wallet, evidence)) {
     return stop(
       "recovery",
@@ -98,11 +115,13 @@ export function checkRebuild(move: Move, _wallet: Wallet, evidence: Evidence): C
       `Several outputs could be the channel point: ${list}. A person must look.`,
     );
   }
-  if (valueOf(evidence.l2)?.channelOutpoints.length === 0) {
+  const onL2 = valueOf(evidence.l2)?.channelOutpoints ?? [];
+  const openings = valueOf(evidence.survey)?.ledger.filter(({ adoption }) => adoption) ?? [];
+  if (onL2.length === 0 || (openings.length > 0 && !openings.some(({ l2TxId }) => onL2.includes(`${l2TxId}:0`)))) {
     return stop(
       "recovery",
       "AMBIGUOUS_EVIDENCE",
-      "The output was anchored, but nothing of it is left at the channel's address on SatoshiNet. A person must look.",
+      "The wallet rebuilds only on an opening anchor that is unspent, and this one is spent. The Core Node's operator must help.",
     );
   }
   return asPlanned(move, picks);
@@ -123,7 +142,10 @@ export function isBehind({ channel, dormant }: Wallet, { memory, peer, l1, l2, c
 
 export function checkRestore(_move: Move, wallet: Wallet, evidence: Evidence): Check[] {
   const breach = checkBreach(evidence);
-  if (breach.length > 0) return breach;
+  if (breach.length > 0)
+    return wallet.channel || wallet.dormant
+      ? breach
+      : [verified("recovery", "A claim is due, and the wallet needs its record back to make it.")];
   // An engine that is new to the wallet has only the ledger to show that there was a channel.
   const unseen =
     !wallet.channel && !wallet.dormant && !evidence.memory.channel && rebuildPicks(straysOf(evidence) ?? []).length > 0;

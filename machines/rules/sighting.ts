@@ -96,6 +96,9 @@ function bookedBy(wallet: Wallet, scene: Scene, evidence: Evidence): Sighting["b
   const { channel } = wallet;
   const rules = MOVES[move.kind];
   if (rules.booked) return rules.booked(wallet, scene, evidence);
+  // A payment on SatoshiNet stands though the channel has since ended, and no wallet will show it any more.
+  const outlived = !!baseline.channel && !!valueOf(evidence.l1)?.spent.includes(baseline.channel.point);
+  if (outlived && (move.kind === "unlock" || move.kind === "lock")) return "yes";
   if (channel?.status !== CS_READY) return "not yet";
   const heights = rules.heights(move);
   if (!baseline.channel || heights === null) return "yes";

@@ -2,11 +2,12 @@ import { assign, fromPromise, setup } from "xstate";
 import { observe, unprovided } from "../effects.ts";
 import { SATS } from "../model/asset.ts";
 import type { ChannelState } from "../model/attempt.ts";
-import type { Refusal } from "../model/codes.ts";
+import { refusal, type Refusal } from "../model/codes.ts";
 import { valueOf, type Evidence } from "../model/evidence.ts";
 import type { ClaimKind } from "../model/move.ts";
 import { assessChannel } from "../rules/channel-state.ts";
 import { blocksLeft, claimable, csvDelayOf } from "../rules/closure.ts";
+import { worthCollecting } from "../rules/provenance.ts";
 import { checkIndexers, checkWallet } from "../rules/services.ts";
 
 export interface ChannelWatch {
@@ -34,8 +35,16 @@ export interface Duty {
 /** A watcher polls less often than an operation does, since it runs for ever. */
 const POLLS_A_LOOK = 6;
 
+const STRANDED = refusal(
+  "CHANNEL_NOT_READY",
+  "a channel",
+  "none",
+  "Funds lie at the channel's address, and no channel covers them. Use stp.recover.",
+);
+
 function look(wallet: string, evidence: Evidence): ChannelWatch {
   const { state, problems } = assessChannel(evidence, [...checkWallet(evidence, wallet), ...checkIndexers(evidence)]);
+  const lying = state === "NO_CHANNEL" && worthCollecting(valueOf(evidence.survey)?.unmanaged ?? []);
   const open = claimable("punish", evidence) ?? claimable("sweep", evidence);
   const blind =
     !evidence.closure.ok ||
@@ -49,8 +58,9 @@ function look(wallet: string, evidence: Evidence): ChannelWatch {
     channelId: evidence.channelPlace?.address ?? null,
     commitment: valueOf(evidence.closure)?.txid ?? null,
     blocksRemaining: open && blocksLeft(open, csvDelayOf(evidence) ?? 0),
-    alarm: ["PUNISH_REQUIRED", "REMOTE_COMMIT_SEEN", "UNSAFE"].includes(state) || (blind && state !== "NO_CHANNEL"),
-    problems,
+    alarm:
+      ["PUNISH_REQUIRED", "REMOTE_COMMIT_SEEN", "UNSAFE"].includes(state) || lying || (blind && state !== "NO_CHANNEL"),
+    problems: lying ? [...problems, STRANDED] : problems,
   };
 }
 
@@ -99,7 +109,13 @@ export const watch = base.createMachine({
       invoke: {
         id: "observe",
         src: "observe",
-        input: { operationId: null, channelId: null, asset: SATS, since: null },
+        input: ({ context }) => ({
+          operationId: null,
+          channelId: null,
+          asset: SATS,
+          since: null,
+          survey: context.seen?.state !== "READY_SAFE",
+        }),
         onDone: {
           target: "judging",
           actions: assign(({ context, event }) => ({

@@ -1,7 +1,7 @@
 import type { Decision } from "../../machines/model/attempt.ts";
 import { claimantOf } from "../../machines/model/move.ts";
-import { isNegotiated } from "../../machines/rules/moves/index.ts";
-import { abandonedMarks, channelMarks, claims, doubts } from "../evidence/records.ts";
+import { isNegotiated, MOVES } from "../../machines/rules/moves/index.ts";
+import { abandonedMarks, channelMarks, claims, doubts, earlierLives } from "../evidence/records.ts";
 import type { Run } from "../runtime/records.ts";
 import type { Transaction } from "../store/store.ts";
 import { stepsOf, type StepView } from "./steps.ts";
@@ -17,9 +17,11 @@ async function noteRequest(tx: Transaction, step: StepView, was: StepView | unde
   const { id: requestId, move, channelId } = attempt.request;
   const height = attempt.baseline.channel?.height;
   if (height !== undefined && isNegotiated(move) && move.kind !== "close") {
-    if (sent) tx.put(doubts, requestId, { requestId, height });
+    if (sent) tx.put(doubts, requestId, { requestId, height: height + (MOVES[move.kind].heights(move) ?? 1) - 1 });
     else tx.delete(doubts, requestId);
   }
+  const lives = MOVES[move.kind].needs === "no_channel" && channelId && (await tx.get(earlierLives, channelId));
+  if (lives) tx.put(earlierLives, channelId, { ...lives, succeeded: sent });
   // A rebuilding starts a new life on a channel point that nothing has spent.
   const marks = move.kind === "rebuild" && channelId && (await tx.get(channelMarks, channelId));
   if (marks) tx.put(channelMarks, channelId, { ...marks, ended: sent });

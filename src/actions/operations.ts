@@ -112,7 +112,7 @@ const rescue = { surveys: true, standing: "rescue" } as const;
 const RECORD: [string, string] = ["the wallet's record", "the wallet's record"];
 
 export const operations: StpAction[] = [
-  single("open", "Open a channel", ["L1", "the channel"], { amount_sats, fee_rate, memo }),
+  single("open", "Open a channel", ["L1", "the channel"], { amount_sats, fee_rate, memo }, { surveys: true }),
   single("splicing_in", "Splice into the channel", ["L1", "the channel"], { ...transfer, fee_rate, reason }),
   single("splicing_out", "Splice out to L1", ["the channel", "L1"], {
     ...transfer,

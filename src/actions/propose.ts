@@ -5,7 +5,7 @@ import { valueOf, type Evidence, type Place } from "../../machines/model/evidenc
 import type { AnyMove, Move, MoveKind, Terms } from "../../machines/model/move.ts";
 import { isBlocking, refusalsOf, type Check } from "../../machines/rules/check.ts";
 import { feesIn, positionOf } from "../../machines/rules/economics.ts";
-import { mayWait, runChecks } from "../../machines/rules/gate.ts";
+import { checkFeeRate, mayWait, runChecks } from "../../machines/rules/gate.ts";
 import { actionOf, isRequest, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
 import { forecast, moveOf, type Draft, type Setting } from "../../machines/rules/plans/forecast.ts";
 import { checkAble, checkIndexers, checkWallet } from "../../machines/rules/services.ts";
@@ -59,7 +59,7 @@ function vet(
   evidence: Evidence,
 ): { moves: AnyMove[]; checks: Check[]; approval: string[] } {
   const [first = typical, ...rest] = draft.moves;
-  if (!isRequest(first)) return { moves: draft.moves, checks: [], approval: [] };
+  if (!isRequest(first)) return { moves: draft.moves, checks: [checkFeeRate(first, evidence)], approval: [] };
   if (draft.moves.length === 0 && draft.refusals.length > 0 && PLANS[first.kind].needs === "own") {
     return { moves: [], checks: [...checkWallet(evidence, terms.wallet), ...checkIndexers(evidence)], approval: [] };
   }
@@ -103,7 +103,11 @@ export async function propose<Terms extends Asked>(
       (paysMiners(typical) || route.surveys ? reading(() => context.indexers.btc_l1.feeRate()).then(valueOf) : 1),
   ]);
   const position = positionOf(evidence, usesL2(typical));
-  const feeRate = estimate ?? 1;
+  // A spike in fees must not bar a way out.
+  const feeRate = Math.min(
+    estimate ?? 1,
+    route.standing && terms.feeRate === null ? evidence.limits.feeRateMax : Infinity,
+  );
   const setting: Setting = {
     evidence,
     position: position ?? { l1: {}, l2: {}, carriers: [], channel: null },
@@ -176,7 +180,7 @@ export async function propose<Terms extends Asked>(
       from,
       to,
       channel_id: channelId,
-      fee_rate: onL1 ? estimate : null,
+      fee_rate: onL1 && estimate !== null ? feeRate : null,
       steps: steps.map((step) => ({
         action: actionOf(step.move),
         description: PLANS[step.move.kind].describe(step.move),

@@ -5,7 +5,7 @@ import type { Refusal } from "../../machines/model/codes.ts";
 import type { AnyMove, Network } from "../../machines/model/move.ts";
 import { refusalsOf, type Check } from "../../machines/rules/check.ts";
 import { strandedRisks } from "../../machines/rules/claim.ts";
-import { actionOf, PLANS } from "../../machines/rules/moves/index.ts";
+import { actionOf, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
 import { legConfirmed } from "../../machines/rules/reconcile.ts";
 import type { Moved, Outcome, Standing } from "../kit/action.ts";
 import type { Run } from "../runtime/records.ts";
@@ -97,7 +97,10 @@ function risksOf({ order, attempt, ending, abandoned, claim }: StepView): string
     ...(claim?.sighting && ending === "confirmed" ? strandedRisks(claim.sighting) : []),
     sighting?.principal?.attribution === "inferred" &&
       `The wallet did not name the transaction of ${step}; that ${sighting.principal.txid} is ours is inferred from its effect.`,
-    dropped && ending === null && `${dropped.txid} has left the mempool. It may come back, so nothing is sent again.`,
+    dropped &&
+      ending === null &&
+      !sighting?.replaced &&
+      `${dropped.txid} has left the mempool. It may come back, so nothing is sent again.`,
     ending === "abandoned" &&
       `A person abandoned ${step}. It may have moved, or may still: check the chains before repeating it.`,
     ending !== "abandoned" &&
@@ -117,7 +120,9 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
   const steps = stepsOf(run.tree);
   const last = steps.at(-1);
   const reports = plan.moves.map((move, index) => reportStep(move, steps[index]));
-  const channel = steps.map((step) => (step.attempt ?? step.claim)?.sighting?.channel).findLast(Boolean);
+  const channel =
+    // A step that does not read SatoshiNet cannot judge the channel.
+    last && (last.claim ?? (usesL2(last.order.move) ? last.attempt : null))?.sighting?.channel;
   const standing = standingOf(run.tree.root.done, steps, plan.moves.length);
   // A workflow may be at work, or stop, between its steps.
   const between = !last || (last.ending === "confirmed" && standing.outcome !== "confirmed");

@@ -9,7 +9,7 @@ import { checkIndexers } from "../../machines/rules/services.ts";
 import { txidSchema } from "../chain/bytes.ts";
 import { EngineError, refused } from "../errors.ts";
 import { saveMarks } from "../evidence/memory.ts";
-import { abandonedMarks, arrivals, claims } from "../evidence/records.ts";
+import { abandonedMarks, arrivals, claims, earlierLives } from "../evidence/records.ts";
 import { noteCorrection, noteDecision } from "../kit/bookkeeping.ts";
 import type { Desk } from "../kit/desk.ts";
 import type { Operations } from "../kit/operations.ts";
@@ -91,6 +91,9 @@ export async function resetMarks(desk: StpDesk): Promise<{ channel_id: string; c
   const result = { channel_id: channel.address, commit_height: marks.height };
   await desk.store.transact(async (tx) => {
     saveMarks(tx, channel.address, marks, valueOf(evidence.safety)?.localCommitment ?? null);
+    // Another channel point may be another life, whose secrets the old one gave away.
+    if (marks.point !== evidence.memory.channel?.point)
+      tx.put(earlierLives, channel.address, { revokedBelow: null, sealed: false, succeeded: false });
     await noteCorrection(desk, tx, `Take commit height ${marks.height} as the latest`, {
       ...result,
       was: evidence.memory.channel,

@@ -40,7 +40,10 @@ const rootsOf = (outpoints: string[], parents: Parents): string[] =>
 
 const verified = (detail: string): Finding => ({ status: "verified", detail });
 const failed = (detail: string): Finding => ({ status: "failed", detail: `${detail} Do not use this channel.` });
-const nameOf = (side: Side): string => (side === "local" ? "Our commitment" : "The Core Node's commitment");
+const faulty = (side: Side, fault: string): Finding =>
+  side === "local"
+    ? failed(`Our commitment ${fault}`)
+    : { ...failed(`The Core Node's commitment ${fault}`), theirs: true };
 
 function auditAddress({ channel, redeemScript, walletKey }: Exhibits): Finding {
   const keys = channelKeys(redeemScript);
@@ -59,14 +62,14 @@ function auditInputs(
 ): Finding {
   const blind = parents.size === 0 && assetsIn(channel.local, channel.remote).some((it) => protocolOf(it) === "brc20");
   for (const { side, tx } of commitments) {
-    if (tx.getId() !== named[side].txid) return failed(`${nameOf(side)} is not the one in the safety snapshot.`);
+    if (tx.getId() !== named[side].txid) return faulty(side, `is not the one in the safety snapshot.`);
     const spends = tx.ins.map(outpointOf);
-    if (!spends.includes(channel.point)) return failed(`${nameOf(side)} does not spend the channel point.`);
+    if (!spends.includes(channel.point)) return faulty(side, `does not spend the channel point.`);
     if (!blind && [...new Set(rootsOf(spends, parents))].toSorted().join() !== channel.outpointsL1.toSorted().join()) {
-      return failed(`${nameOf(side)} does not spend exactly the channel's outputs.`);
+      return faulty(side, `does not spend exactly the channel's outputs.`);
     }
     if (tx.locktime !== 0 || tx.ins.some(({ sequence }) => sequence !== Transaction.DEFAULT_SEQUENCE)) {
-      return failed(`${nameOf(side)} has a time lock, so it could not be broadcast when needed.`);
+      return faulty(side, `has a time lock, so it could not be broadcast when needed.`);
     }
   }
   const foreign = channel.outpointsL1.find((it) => (prevouts[it]?.script ?? channel.script) !== channel.script);
@@ -92,7 +95,7 @@ function auditSignatures(commitments: Commitment[], exhibits: Exhibits): Pick<Au
       ? verified(`The ${count} signatures present are valid.`)
       : { status: "attested", detail: "The wallet shows the commitments unsigned." };
   return {
-    signatures: bad ? failed(`${nameOf(bad.side)} has an invalid signature.`) : present,
+    signatures: bad ? faulty(bad.side, `has an invalid signature.`) : present,
     peerSignature: states.every(({ side, state }) => side === "remote" || state === "valid")
       ? verified("Our commitment has the Core Node's signature.")
       : { status: "attested", detail: "The wallet withholds the Core Node's signature, and says that it checked it." },
@@ -103,7 +106,7 @@ function auditOutputs(commitments: Commitment[], { channel, prevouts }: Exhibits
   const spent = channel.outpointsL1.reduce((sum, it) => sum + BigInt(prevouts[it]?.sats ?? 0), 0n);
   for (const { side, tx } of commitments) {
     const fault = faultInOutputs(tx, side, channel, spent);
-    if (fault) return failed(`${nameOf(side)} ${fault}.`);
+    if (fault) return faulty(side, `${fault}.`);
   }
   return assetsIn(channel.local, channel.remote).length > 0
     ? {

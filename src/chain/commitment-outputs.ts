@@ -22,6 +22,11 @@ export function faultInOutputs(tx: Transaction, side: Side, channel: Shares, spe
 
   // The Core Node's own commitment moves half of the commitment fee to its side, to pay for a penalty.
   const shift = side === "remote" ? BigInt(COMMITMENT_RESERVE) / 2n : 0n;
+  // The fee can leave our sats under the dust limit, and then the last output need not be ours.
+  if (ours - shift - feeMax(tx) < BigInt(DUST)) {
+    const overpaid = tx.outs.slice(0, -1).find(({ value }) => value > spent - ours + shift);
+    return overpaid ? `pays the Core Node ${sats(overpaid.value)}, and its balance is ${sats(theirs)}` : null;
+  }
   // The assets' outputs come first, and a side under the dust limit has none for its sats.
   const mixed = assetsIn(channel.local, channel.remote).length > 0;
   const [client, next, ...extra] = tx.outs.toReversed();

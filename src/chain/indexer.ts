@@ -189,7 +189,11 @@ export class Indexer {
       ({ direction, l2TxId, l2Height, l1TxId, l1Outpoints, returnedChannelOutputs, operation, legacy, assets }) => {
         const l1TxIds = [...new Set([...(l1TxId ? [l1TxId] : []), ...l1Outpoints.map((it) => it.slice(0, 64))])];
         const outpoints = [...l1Outpoints, ...returnedChannelOutputs];
-        return { entry: { direction, l2TxId, l1TxIds, outpoints, legacy, assets }, operation, l2Height };
+        return {
+          entry: { direction, l2TxId, l1TxIds, outpoints, legacy, assets, adoption: /open|expand/i.test(operation) },
+          operation,
+          l2Height,
+        };
       },
     );
   }

@@ -8,6 +8,7 @@ import {
   type Tx,
 } from "../../machines/model/evidence.ts";
 import type { Indexer } from "../chain/indexer.ts";
+import type { Penalties } from "../wallet/dialect.ts";
 import { outpointsOf } from "./chains.ts";
 import { commitmentsOn } from "./records.ts";
 import { reading, type Sources } from "./sources.ts";
@@ -53,21 +54,36 @@ async function suspects(
 }
 
 /** No indexer names the spender of an output, so each known commitment is asked for by its id. */
-export async function readClosure(sources: Sources, read: Read, covered: string[]): Promise<Reading<Closure | null>> {
+export async function readClosure(
+  sources: Sources,
+  read: Read,
+  penalties: Penalties,
+): Promise<Reading<Closure | null>> {
+  const covered = Object.keys(penalties);
   if (!read.l1.ok) return read.l1;
   const { spent, pointTx } = read.l1.value;
   const { channel, dormant } = valueOf(read.wallet) ?? {};
   const marks = read.memory.channel;
   const live = channel && pointTx && !spent.includes(channel.point);
   const known = new Set([channel?.point, dormant?.point, marks?.point, ...(marks?.former ?? [])]);
-  const points = live ? [] : spent.filter((point) => known.has(point));
-  if (points.length === 0) return { ok: true, value: null };
+  const points = spent.filter((point) => known.has(point));
+  // With a splice beaten, the point that was spent may be one that the engine never saw.
+  if (live || points.length + covered.length === 0) return { ok: true, value: null };
   const kinds = await suspects(sources, points, read, covered);
   const indexer = sources.indexers.btc_l1;
   return reading(async () => {
     for (const txid of await indexer.existingAmong([...kinds.keys()])) {
       const [commitment, kind] = [await readCommitment(indexer, txid), kinds.get(txid)];
-      if (commitment && kind) return { ...commitment, txid, kind, covered: covered.includes(txid) };
+      if (!commitment || !kind) continue;
+      const penalty = penalties[txid] ?? [];
+      const out = (await indexer.existingAmong(penalty)).length;
+      return {
+        ...commitment,
+        txid,
+        kind,
+        covered: txid in penalties,
+        ...(out > 0 && out < penalty.length && { halfPunished: true }),
+      };
     }
     return null;
   });
@@ -92,10 +108,16 @@ export async function readClaiming(
     ({ outpoint, spent }) => spent && !explained.includes(outpoint),
   );
   if (unexplained.length === 0) return { commitment, txs };
-  const own = outpointsOf(await indexer.plainUtxos(owner.address)).slice(0, TAKERS_MAX);
-  for (const txid of new Set(own.map(txidOf))) {
-    const takes = (await indexer.contents(txid))?.inputs.some(({ outpoint }) => txidOf(outpoint) === commitTxid);
-    if (takes && !txids.includes(txid)) txs.push(...(await visible(txid)));
+  // The coin may have been spent since, so the search goes back from the wallet's outputs through their parents.
+  const queue = new Set(outpointsOf(await indexer.plainUtxos(owner.address)).map(txidOf));
+  let looked = 0;
+  for (const txid of queue) {
+    if (++looked > TAKERS_MAX) break;
+    const { inputs = [], outputs = [] } = (await indexer.contents(txid)) ?? {};
+    if (txids.includes(txid) || !outputs.some(({ script }) => script === owner.script)) continue;
+    const parents = inputs.map(({ outpoint }) => txidOf(outpoint));
+    if (parents.includes(commitTxid)) txs.push(...(await visible(txid)));
+    else for (const parent of parents) queue.add(parent);
   }
   return { commitment, txs };
 }

@@ -1,3 +1,4 @@
+import { CS_ANCHOR_BROADCASTED, CS_CLOSED } from "../../machines/model/codes.ts";
 import { valueOf, type ChannelMarks, type Evidence, type Memory } from "../../machines/model/evidence.ts";
 import { advanceMarks } from "../../machines/rules/marks.ts";
 import type { Transaction } from "../store/store.ts";
@@ -18,25 +19,48 @@ async function tipSince(tx: Transaction, { at, l1 }: Read): Promise<number> {
   return at;
 }
 
-/** A later height ends the doubts about an earlier one. A life that ends leaves its revoked heights to the next. */
-async function turnOver(
+/** A life that ends leaves its revoked heights to the next. Any life or height that the engine missed makes them unknown. */
+async function carryOver(
   tx: Transaction,
   channelId: string,
   before: ChannelMarks,
   now: ChannelMarks,
   read: Read,
 ): Promise<void> {
-  const open = await tx.list(doubts);
-  const [reborn, dormant] = [now.life !== before.life, valueOf(read.wallet)?.dormant];
-  for (const { requestId, height } of open) if (reborn || height < now.height) tx.delete(doubts, requestId);
-  const below = (await tx.get(earlierLives, channelId))?.revokedBelow ?? null;
-  if (below === null || !(reborn || now.ended)) return;
-  const reached = [
-    before.height,
-    dormant?.point === before.point ? dormant.height : 0,
-    ...open.map(({ height }) => height + 1),
-  ];
-  tx.put(earlierLives, channelId, { revokedBelow: Math.max(below, ...reached) });
+  const lives = await tx.get(earlierLives, channelId);
+  if (!lives || lives.revokedBelow === null) return;
+  if (now.life !== before.life) {
+    tx.put(earlierLives, channelId, {
+      revokedBelow: lives.sealed && lives.succeeded ? lives.revokedBelow : null,
+      sealed: false,
+      succeeded: false,
+    });
+    return;
+  }
+  const { channel, dormant } = valueOf(read.wallet) ?? {};
+  const record = channel ?? dormant;
+  if (!now.ended || !record || (!channel && record.status > CS_CLOSED && record.status <= CS_ANCHOR_BROADCASTED))
+    return;
+  if (record.point !== now.point) {
+    if (!channel) tx.put(earlierLives, channelId, { ...lives, revokedBelow: null });
+  } else if (!lives.sealed) {
+    const doubted = (await tx.list(doubts)).map(({ height }) => height + 1);
+    tx.put(earlierLives, channelId, {
+      ...lives,
+      revokedBelow: Math.max(lives.revokedBelow, now.height, record.height, ...doubted),
+      sealed: true,
+    });
+  }
+}
+
+/** A confirmed commitment ends the life, also when it beat a splice whose channel point L1 never had. */
+export async function endLife(tx: Transaction, channelId: string, read: Read): Promise<ChannelMarks | null> {
+  const before = await tx.get(channelMarks, channelId);
+  if (!before) return null;
+  const ended = { ...before, ended: true };
+  tx.put(channelMarks, channelId, ended);
+  await carryOver(tx, channelId, before, ended, read);
+  return ended;
 }
 
 /** Brings the engine's own marks up to a read. `covered` is what the wallet says that it can punish. */
@@ -53,7 +77,12 @@ export async function remember(
     const same = before?.remoteCommitment === channel.remoteCommitment && before.life === channel.life;
     if (same) tx.put(channelMarks, channelId, channel);
     else saveMarks(tx, channelId, channel, safety?.localCommitment ?? null);
-    if (before) await turnOver(tx, channelId, before, channel, read);
+  }
+  if (channelId !== null && before && channel) {
+    await carryOver(tx, channelId, before, channel, read);
+    // Only a later height, or another life, ends a doubt.
+    for (const { requestId, height } of await tx.list(doubts))
+      if (channel.life !== before.life || height < channel.height) tx.delete(doubts, requestId);
   }
   const seen = safety ? await tx.readLog(commitmentsOn(safety.point)) : [];
   const harmless = new Set([...covered, safety?.remoteCommitment]);

@@ -18,7 +18,7 @@ import { readActivity } from "./activity.ts";
 import { readL1, readL2 } from "./chains.ts";
 import { readClaiming, readClosure } from "./closure.ts";
 import { findLateArrivals } from "./late-arrivals.ts";
-import { remember } from "./memory.ts";
+import { endLife, remember } from "./memory.ts";
 import { channelAddresses, channelMarks, earlierLives } from "./records.ts";
 import { readSafety } from "./safety.ts";
 import { reading, type Sources } from "./sources.ts";
@@ -43,7 +43,7 @@ async function meet(
   await sources.store.transact(async (tx) => {
     if (!(await tx.get(channelAddresses, "own"))) tx.put(channelAddresses, "own", place.address);
     if (ledger && !(await tx.get(earlierLives, place.address)))
-      tx.put(earlierLives, place.address, { revokedBelow: first ? 0 : null });
+      tx.put(earlierLives, place.address, { revokedBelow: first ? 0 : null, sealed: false, succeeded: false });
   });
 }
 
@@ -112,13 +112,16 @@ export async function observe(sources: Sources, query: Query): Promise<Evidence>
     claiming,
   };
   const activity = since && move ? await readActivity(sources, read, { move, ...since }) : null;
-  const covered = valueOf(audited)?.covered ?? own?.covered ?? [];
+  const penalties = valueOf(audited)?.penalties ?? own?.penalties ?? {};
   const memory = await store.transact(async (tx) => ({
-    ...(await remember(tx, place?.address ?? null, read, covered)),
+    ...(await remember(tx, place?.address ?? null, read, Object.keys(penalties))),
     displacedBy: operationId === null ? null : await displacerOf(tx, operationId),
     lateArrivals: [],
   }));
-  const closure = await readClosure(sources, { ...read, memory }, covered);
+  const closure = await readClosure(sources, { ...read, memory }, penalties);
+  if (place && memory.channel?.ended === false && (valueOf(closure)?.confirmations ?? 0) >= limits.confirmations) {
+    memory.channel = await store.transact((tx) => endLife(tx, place.address, read));
+  }
   const channelPlace = place && { address: place.address, script: place.script };
   const evidence: Evidence = { ...read, channelPlace, activity, closure, memory };
   if (!since && !claim && own) evidence.memory.lateArrivals = await findLateArrivals(sources, operationId, evidence);

@@ -21,7 +21,16 @@ export const channelMarks = table<ChannelMarks>(
 export const channelAddresses = table("channel_address", z.string());
 
 /** By channel id. `null` when the channel had a life that the engine did not see. */
-export const earlierLives = table("earlier_lives", z.object({ revokedBelow: z.int().nullable() }));
+export const earlierLives = table(
+  "earlier_lives",
+  z.object({
+    revokedBelow: z.int().nullable(),
+    /** The engine saw the last height of the latest life. */
+    sealed: z.boolean(),
+    /** It then asked for the next life itself, so that none can lie between. */
+    succeeded: z.boolean(),
+  }),
+);
 
 /** By request id: requests that may have reached the Core Node at a height that the channel has not passed. */
 export const doubts = table("doubts", z.object({ requestId: z.string(), height: z.int() }));

@@ -1,6 +1,6 @@
 import { txidOf, type Channel, type Safety } from "../../machines/model/evidence.ts";
 import { auditCommitments, type Exhibits } from "../chain/audit.ts";
-import type { WalletRead } from "../wallet/dialect.ts";
+import type { Penalties, WalletRead } from "../wallet/dialect.ts";
 import type { Sources } from "./sources.ts";
 
 /** An output that L1 cannot be asked about is absent, which the audit reports as missing evidence. */
@@ -18,10 +18,10 @@ export async function readSafety(
   sources: Sources,
   channel: Channel,
   { redeemScript, walletKey }: WalletRead,
-): Promise<{ safety: Safety; covered: string[] }> {
+): Promise<{ safety: Safety; penalties: Penalties }> {
   // The snapshot comes last: if it agrees with the first read, the export between them is of the same state.
   const exported = await sources.wallet.commitments(channel.address);
-  const { covered, ...snapshot } = await sources.wallet.snapshot(channel.address);
+  const { penalties, ...snapshot } = await sources.wallet.snapshot(channel.address);
   const audit = auditCommitments({
     channel,
     redeemScript: redeemScript ?? "",
@@ -33,5 +33,5 @@ export async function readSafety(
     parents: exported.parents,
     prevouts: await readPrevouts(sources, channel.outpointsL1),
   });
-  return { safety: { ...snapshot, audit }, covered };
+  return { safety: { ...snapshot, audit }, penalties };
 }

@@ -87,7 +87,7 @@ export function contractDialect(link: Link): Dialect {
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: own.payment_pubkey ?? null,
-        covered: record?.snapshot.covered ?? [],
+        penalties: record?.snapshot.penalties ?? {},
       };
     },
 

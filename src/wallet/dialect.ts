@@ -10,18 +10,20 @@ export interface Identity extends Place {
 
 export type Exported = Exhibits["commitments"] & Pick<Exhibits, "parents">;
 
+/** By revoked commitment: the transactions of the usable penalty that the wallet holds. */
+export type Penalties = Record<string, string[]>;
+
 export interface WalletRead {
   wallet: Wallet;
   /** The channel's script, when there is a channel. */
   redeemScript: string | null;
   walletKey: string | null;
   /** What the wallet can still punish of a channel that is no longer ready. */
-  covered: string[];
+  penalties: Penalties;
 }
 
 export interface Snapshot extends Omit<Safety, "audit"> {
-  /** The revoked commitments for which the wallet holds a usable penalty. */
-  covered: string[];
+  penalties: Penalties;
 }
 
 export interface ForceClosePlan {

@@ -128,13 +128,13 @@ export function pwaDialect(link: Link, version: "pwa" | "pwa-a"): Dialect {
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: wallet.public_key ?? null,
-        covered: ended?.snapshot.covered ?? [],
+        penalties: ended?.snapshot.penalties ?? {},
       };
     },
 
     async snapshot(channelId) {
       if (version === "pwa") return (await ask(snapshotSchema, "stp.safety_snapshot", channelId)).snapshot;
-      return snapshotFrom(dormantOf(await listed(channelId)), { coverage: "PUNISH_COVERAGE_UNKNOWN", covered: [] });
+      return snapshotFrom(dormantOf(await listed(channelId)), { coverage: "PUNISH_COVERAGE_UNKNOWN", penalties: {} });
     },
 
     commitments: async (channelId) => (await listed(channelId)).commitments,

@@ -14,17 +14,19 @@ export const backupSchema = z
   .nullish()
   .transform((backup) => (!backup || backup.status === "UNKNOWN" ? null : backup.status === "OK"));
 
-export const revokedSchema = listOf(z.object({ commit_txid: txidSchema, verified: flag, broadcastable: flag }));
+export const revokedSchema = listOf(
+  z.object({ commit_txid: txidSchema, punish_txids: listOf(txidSchema), verified: flag, broadcastable: flag }),
+);
 
 /** A penalty counts only when the wallet calls it both verified and broadcastable. */
-export function coverageOf(revoked: z.infer<typeof revokedSchema>): Pick<Snapshot, "coverage" | "covered"> {
-  const covered = revoked.filter((it) => it.verified && it.broadcastable).map((it) => it.commit_txid);
+export function coverageOf(revoked: z.infer<typeof revokedSchema>): Pick<Snapshot, "coverage" | "penalties"> {
+  const usable = revoked.filter((it) => it.verified && it.broadcastable);
   return {
-    covered,
+    penalties: Object.fromEntries(usable.map((it) => [it.commit_txid, it.punish_txids])),
     coverage:
-      covered.length < revoked.length
+      usable.length < revoked.length
         ? "PUNISH_COVERAGE_MISSING"
-        : covered.length > 0
+        : usable.length > 0
           ? "COVERED"
           : "NO_REVOKED_REMOTE_STATE",
   };
@@ -57,7 +59,7 @@ export const snapshotSchema = z
   })
   .transform((it): ChannelRecord => {
     const { status, missing, revoked_commitments: revoked } = it.punish_coverage;
-    const { covered, coverage } = coverageOf(revoked);
+    const { penalties, coverage } = coverageOf(revoked);
     const gap = coverage === "PUNISH_COVERAGE_MISSING" || (missing.length > 0 && status !== "PUNISH_COVERAGE_UNKNOWN");
     const state = {
       point: it.chan_point,
@@ -71,7 +73,7 @@ export const snapshotSchema = z
         ...state,
         verdict: it.status,
         coverage: gap ? "PUNISH_COVERAGE_MISSING" : said,
-        covered,
+        penalties,
         backedUp: it.state_backup,
       },
       dormant: { ...state, status: it.raw_status ?? 0, csvDelay: it.csv_delay ?? null },

@@ -50,7 +50,7 @@ export const dormantOf = ({ channel: { status, point, height, csvDelay }, commit
 });
 
 /** For a wallet with no snapshot of its own, the word that it has is its status. */
-export function snapshotFrom(record: Dormant, coverage: Pick<Snapshot, "coverage" | "covered">): Snapshot {
+export function snapshotFrom(record: Dormant, coverage: Pick<Snapshot, "coverage" | "penalties">): Snapshot {
   const { status, point, height, localCommitment, remoteCommitment } = record;
   return {
     point,

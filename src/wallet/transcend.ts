@@ -77,17 +77,17 @@ export function transcendDialect(link: Link, node: TranscendNode): Dialect {
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: found?.walletKey ?? null,
-        covered: place && ended ? (await coverage(place)).covered : [],
+        penalties: place && ended ? (await coverage(place)).penalties : {},
       };
     },
 
     // The Python adapter's own snapshot says READY_SAFE whatever the coverage, so it is not used.
     async snapshot(channelId) {
-      const covered = await coverage(channelId);
+      const penalties = await coverage(channelId);
       const { point, height, local, remote } = await node.commitments(channelId);
       return snapshotFrom(
         { status: CS_READY, csvDelay: null, point, height, localCommitment: local.txid, remoteCommitment: remote.txid },
-        covered,
+        penalties,
       );
     },
 

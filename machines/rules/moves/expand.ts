@@ -1,9 +1,11 @@
+import { plus } from "../../model/amount.ts";
 import { quantity } from "../../model/asset.ts";
 import type { Activity } from "../../model/evidence.ts";
 import type { Move } from "../../model/move.ts";
-import { credit, sidesOf } from "../economics.ts";
+import { credit, feesIn, minerFee, sidesOf } from "../economics.ts";
 import { checkExpand } from "../recovery-checks.ts";
 import { stubFees } from "./carriage.ts";
+import { affordsOnL1 } from "./funds.ts";
 import type { LegPlan, MoveRules } from "./shape.ts";
 
 /** The anchors that are made for the outputs that a move adopts. One that was anchored before gets none. */
@@ -22,7 +24,17 @@ export const expand: MoveRules = {
   heights: ({ subjects = [] }) => subjects.length,
   describe: (move) => `Take ${quantity(move.amount, move.asset)} that lie at the channel's address into the channel`,
   checks: checkExpand,
-  refuse: () => [],
+  refuse(move, position) {
+    const stubs = stubFees(move, position);
+    return stubs.length > 0
+      ? affordsOnL1(
+          "INSUFFICIENT_L1_FEE_BALANCE",
+          "Making the asset's stubs",
+          plus(feesIn(stubs), minerFee(200, 1)),
+          position,
+        )
+      : [];
+  },
 
   project(move, position) {
     const { local, remote, inputs } = sidesOf(position);

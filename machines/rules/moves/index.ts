@@ -47,7 +47,8 @@ export const isNegotiated = ({ kind }: AnyMove): boolean => ["channel", "no_chan
 export const usesL2 = (move: AnyMove): boolean =>
   isNegotiated(move) || move.layer === "satoshinet" || move.kind === "restore";
 
-export const needsSurvey = ({ kind, subjects }: AnyMove): boolean => !!subjects || kind === "restore";
+export const needsSurvey = ({ kind, subjects }: AnyMove): boolean =>
+  !!subjects || kind === "restore" || kind === "open";
 
 export const actionOf = ({ kind }: Pick<AnyMove, "kind">): string =>
   kind === "send_assets" ? "wallet.send_assets" : kind === "force_close" ? "stp.close" : `stp.${kind}`;

@@ -1,6 +1,7 @@
 import { minus, plus } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import { COMMITMENT_RESERVE, debit, estimated, minerFee, OPEN_FEE, OPEN_MIN } from "../economics.ts";
+import { checkOpen } from "../recovery-checks.ts";
 import { affordsOnL1, shortOf } from "./funds.ts";
 import { anchorOf, spendsFrom, type MoveRules } from "./shape.ts";
 
@@ -11,6 +12,7 @@ export const open: MoveRules = {
   reservationType: "open",
   layer: "btc_l1",
   heights: () => null,
+  checks: checkOpen,
   describe: (move) => `Open a channel with ${quantity(move.amount)}`,
 
   refuse: (move, position) => [

@@ -21,8 +21,11 @@ export const restore: MoveRules = {
     fees: [],
     risks: ["The wallet deletes its own record before it looks for the backup."],
   }),
-  shown: ({ channel }, { baseline }) =>
-    !!channel && (channel.height !== baseline.channel?.height || channel.point !== baseline.channel.point),
+  shown: ({ channel, dormant }, { baseline }) =>
+    channel
+      ? channel.height !== baseline.channel?.height || channel.point !== baseline.channel.point
+      : !!dormant && !baseline.dormant && !baseline.channel,
+  booked: ({ channel, dormant }) => ((channel ?? dormant) ? "yes" : "not yet"),
 };
 
 export const cleanChannel: MoveRules = {

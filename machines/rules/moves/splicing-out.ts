@@ -64,7 +64,10 @@ export const splicingOut: MoveRules = {
         channel: { inputs, local: debit(local, move.asset, move.amount), remote },
       },
       fees,
-      risks: inscriptionRisks(move),
+      risks: [
+        ...inscriptionRisks(move),
+        "SAT20's wallet drops its penalties when it broadcasts a splicing-out. Until that confirms, a revoked commitment could not be punished.",
+      ],
     };
   },
 

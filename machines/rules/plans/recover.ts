@@ -6,20 +6,22 @@ import type { Move } from "../../model/move.ts";
 import { refusalsOf } from "../check.ts";
 import { checkBreach } from "../closure.ts";
 import { OPEN_MIN } from "../economics.ts";
-import { expandable, rebuildPicks } from "../provenance.ts";
+import { expandable, rebuildPicks, worthCollecting } from "../provenance.ts";
 import { isBehind } from "../recovery-checks.ts";
 import { expandEach, rebuildMove, straysAfter } from "./adoption.ts";
 import { openingMove } from "./enter.ts";
 import { moveOf, refusing, type Draft, type Setting } from "./forecast.ts";
 
 /** The steps that leave the wallet with a channel, for what lies at the address to be taken into. */
-function revive({ channel, dormant }: Wallet, setting: Setting): Move[] {
+function revive({ channel, dormant, reservations }: Wallet, setting: Setting): Move[] {
   const { evidence } = setting;
   const strays = straysAfter([], setting);
-  const worthAChannel = strays.some(({ provenance }) => provenance === "fresh");
+  const worthAChannel = worthCollecting(strays.filter(({ provenance }) => provenance === "fresh"));
+  // A splice that lost to a commitment stays unfinished, and keeps the wallet busy, until the record goes.
+  const stale = channel ?? (valueOf(evidence.closure) && reservations.some(({ state }) => state === "pending"));
   if (channel && !valueOf(evidence.closure)) return [];
   // A reopening needs the old record, so once that is deleted only an ordinary open is left.
-  if (channel)
+  if (stale)
     return [moveOf("clean_channel", "0", setting), ...(worthAChannel ? [moveOf("open", OPEN_MIN, setting)] : [])];
   if (rebuildPicks(strays).length > 0 && valueOf(evidence.l2)?.channelOutpoints.length) {
     // With nothing to show whether the Core Node still has the channel, the backup is tried first: it changes nothing on chain.
@@ -34,6 +36,8 @@ export function planRecover(setting: Setting): Draft {
   const { evidence } = setting;
   const wallet = valueOf(evidence.wallet);
   const due = refusalsOf(checkBreach(evidence));
+  if (wallet && due.length > 0 && !wallet.channel && !wallet.dormant)
+    return { moves: [moveOf("restore", "0", setting)], amount: "0", refusals: [] };
   if (!wallet || due.length > 0) return refusing("0", ...due);
   if ((wallet.dormant?.status ?? CS_CLOSED) > CS_CLOSED) {
     return refusing(

@@ -6,6 +6,7 @@ import { refusalsOf } from "../../../machines/rules/check.ts";
 import { blocksLeft, claimable, csvDelayOf } from "../../../machines/rules/closure.ts";
 import { checkForceClose } from "../../../machines/rules/force-close.ts";
 import { EngineError } from "../../errors.ts";
+import { commitmentsOn } from "../../evidence/records.ts";
 import { reading } from "../../evidence/sources.ts";
 import type { Context } from "../context.ts";
 import { defineRead, type StpAction } from "../define.ts";
@@ -27,8 +28,17 @@ const punishStatus = defineRead({
   async run(input, context) {
     const evidence = await lookAt(input, context);
     const id = channelIdOf(evidence);
-    const { coverage, covered } = required("The safety snapshot", await reading(() => context.wallet.snapshot(id)));
-    const { uncovered } = evidence.memory;
+    const { coverage, penalties } = required("The safety snapshot", await reading(() => context.wallet.snapshot(id)));
+    const covered = Object.keys(penalties);
+    // Until a splice has confirmed, the commitments on the point that it spends can still be mined.
+    const spliced = valueOf(evidence.l1)?.pointTx?.confirmations ? [] : (evidence.memory.channel?.former ?? []);
+    const earlier = await context.store.transact((tx) =>
+      Promise.all(spliced.map((point) => tx.readLog(commitmentsOn(point)))),
+    );
+    const uncovered = [
+      ...evidence.memory.uncovered,
+      ...earlier.flat().flatMap(({ txid }) => (txid in penalties ? [] : txid)),
+    ];
     const breach = claimable("punish", evidence);
     return {
       channel_id: id,

@@ -1,0 +1,192 @@
+import { describe, expect, it } from "vitest";
+import {
+  BRC20,
+  expectConfirmed,
+  hasTransaction,
+  HOUR,
+  inState,
+  located,
+  newWorld,
+  ORDX,
+  RUNE,
+  rulesOf,
+  sats,
+  worldWithChannel,
+  type World,
+} from "../support/world.ts";
+
+const FORCE = { mode: "force" };
+const BLIND = { withhold: ["peer_state" as const], policy: { waive: ["peer_state" as const] } };
+const twoHeights = async (world: World) => {
+  await expectConfirmed(world, "stp.unlock", sats(30_000));
+  await expectConfirmed(world, "stp.lock", sats(20_000));
+};
+const forceRefusals = async (world: World) => {
+  await world.devnet.fault({ kind: "peer_offline" });
+  return world.refusals("stp.close", FORCE);
+};
+
+describe("the heights that may be revoked", () => {
+  it("are unknown after a life that went on while the engine was not looking", async () => {
+    const world = await newWorld();
+    await expectConfirmed(world, "stp.open", { amount_sats: "100000" });
+    for (const [op, amount] of [
+      ["unlock", 500],
+      ["close", 0],
+      ["open", 100_000],
+    ] as const)
+      await world.stranger.run(op, amount);
+    expect(await forceRefusals(world)).toEqual(["REVOKED_COMMITMENT_RISK"]);
+  });
+
+  it("end where a life that the engine saw whole ended", async () => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.unlock", sats(500));
+    await expectConfirmed(world, "stp.close");
+    await expectConfirmed(world, "stp.enter", sats(5_000));
+    expect(await forceRefusals(world)).toEqual([]);
+  });
+
+  it("include the second height of a lock-with-expand", async () => {
+    const world = await worldWithChannel(BLIND);
+    await expectConfirmed(world, "stp.unlock", sats(500));
+    await world.devnet.fund({ layer: "satoshinet", amount: "50000" });
+    await world.runUntil("stp.lock_with_expand", sats(30_000), hasTransaction);
+    await world.devnet.advance(2 * HOUR);
+    await world.devnet.fault({ kind: "wallet_rollback" });
+    expect(await forceRefusals(world)).toContain("REVOKED_COMMITMENT_RISK");
+  });
+});
+
+describe("after a breach", () => {
+  it("that beat a splice, the life ends and the next channel is sound", async () => {
+    const world = await worldWithChannel();
+    await twoHeights(world);
+    const { operationId } = await world.runUntil("stp.splicing_in", sats(5_000), hasTransaction);
+    await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
+    await expectConfirmed(world, "stp.punish");
+    await world.engine.resolve(operationId, { decision: "abandon" });
+    expect(await world.engine.watch({ once: true })).toMatchObject({ state: "NO_CHANNEL", alarm: false });
+    await expectConfirmed(world, "stp.recover");
+    expect((await expectConfirmed(world, "stp.open", { amount_sats: "50000" })).channelState).toBe("READY_SAFE");
+    expect(await forceRefusals(world)).toEqual(["REVOKED_COMMITMENT_RISK"]);
+  });
+
+  it("a watcher that never saw the channel still sees it", async () => {
+    const world = await worldWithChannel();
+    await world.stranger.run("unlock", 30_000);
+    await world.stranger.run("lock", 20_000);
+    await world.stranger.send("splicing_in", 5_000);
+    await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
+    expect(await world.engine.watch({ once: true })).toMatchObject({ state: "PUNISH_REQUIRED" });
+  });
+
+  it("half a penalty keeps the record, and the rest is broadcast", async () => {
+    const world = await worldWithChannel();
+    await twoHeights(world);
+    const { covered } = (await world.engine.read("stp.punish_status")) as { covered: string[] };
+    await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
+    await world.devnet.fault({ kind: "partial_broadcast" });
+    await world.stranger.call("stp.punish_broadcast", { commit_txid: covered[1] });
+    await world.devnet.mine(1);
+    expect(await world.refusals("stp.clean_channel")).toEqual(["REVOKED_COMMITMENT_SEEN"]);
+    await expectConfirmed(world, "stp.punish");
+    expect(await located(world, "sats")).toMatchObject({ unmanaged: "0" });
+  });
+
+  it("a wallet that has lost its record is restored, and punishes", async () => {
+    const world = await worldWithChannel();
+    await twoHeights(world);
+    await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
+    await world.devnet.fault({ kind: "wallet_state_lost" });
+    await expectConfirmed(world, "stp.recover");
+    await expectConfirmed(world, "stp.punish");
+  });
+
+  it("that a splicing-out makes possible, the preview has warned and the coverage shows it", async () => {
+    const world = await worldWithChannel();
+    await twoHeights(world);
+    const input = sats(5_000, { to_l1_address: world.devnet.address });
+    expect((await world.engine.prepare("stp.splicing_out", input)).risks.join()).toMatch(/could not be punished/);
+    await world.runUntil("stp.splicing_out", input, hasTransaction);
+    expect(await world.engine.read("stp.punish_status")).toMatchObject({ status: "PUNISH_COVERAGE_MISSING" });
+  });
+});
+
+describe("a channel that has ended or is lost", () => {
+  it.each([RUNE, BRC20, ORDX])("gives %s back after the Core Node's own close", async (asset) => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.splicing_in", { asset, amount: "400000" });
+    await world.devnet.fault({ kind: "peer_broadcasts" });
+    await world.devnet.mine(1);
+    await expectConfirmed(world, "stp.recover");
+    expect(await located(world, asset)).toMatchObject({ channel: "400000" });
+    expect((await world.devnet.ledger()).balanced).toBe(true);
+  });
+
+  it("is not opened over", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "channel_forgotten" });
+    expect(await world.refusals("stp.enter", sats(5_000))).toContain("AMBIGUOUS_EVIDENCE");
+  });
+
+  it("raises an alarm for funds at its address, but not for dust", async () => {
+    const world = await newWorld();
+    const alarmAfter = async (amount: string) => {
+      await world.devnet.fund({ layer: "btc_l1", amount, address: world.devnet.channelAddress });
+      return (await world.engine.watch({ once: true }))?.alarm;
+    };
+    expect([await alarmAfter("330"), await alarmAfter("50000")]).toEqual([false, true]);
+  });
+});
+
+describe("a sweep", () => {
+  it("is held to the policy's fee rate", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline" });
+    expect(await world.refusals("stp.close", { ...FORCE, fee_rate: 500 })).toEqual(["max_fee_rate"]);
+  });
+
+  it("by the wallet is found though its coin has been spent since", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline" });
+    await world.runUntil("stp.close", FORCE, inState("waiting"));
+    await world.devnet.mine(150);
+    await world.stranger.call(
+      "wallet.send_assets",
+      sats(950_000, { layer: "btc_l1", to: world.devnet.newAddress("shop") }),
+    );
+    await world.devnet.mine(1);
+    expect((await world.resume()).outcome).toBe("confirmed");
+  });
+});
+
+describe("an honest channel", () => {
+  it("stays usable when the fee leaves our output under the dust limit", async () => {
+    const world = await newWorld();
+    await expectConfirmed(world, "stp.open", { amount_sats: "40000" });
+    await expectConfirmed(world, "stp.unlock", sats(19_990));
+    expect(
+      (await expectConfirmed(world, "stp.splicing_in", { asset: RUNE, amount: "5", fee_rate: 10 })).channelState,
+    ).toBe("READY_SAFE");
+  });
+
+  it("gets no false warning from a payment on L1", async () => {
+    const world = await worldWithChannel();
+    expect(
+      (
+        await expectConfirmed(
+          world,
+          "wallet.send_assets",
+          sats(900, { layer: "btc_l1", to: world.devnet.newAddress("shop") }),
+        )
+      ).risk,
+    ).toEqual([]);
+  });
+
+  it("does not wait for ever on a drill whose commitment never shows", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "request_lost", op: "stp.test_broadcast_retained_server_commitment" });
+    expect(rulesOf(await world.run("stp.punish_drill"))).toEqual(["NO_COMMITMENT_ON_CHAIN"]);
+  });
+});
