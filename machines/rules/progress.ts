@@ -5,9 +5,11 @@ import { anomaly, legConfirmed, type Sighted } from "./reconcile.ts";
 export const BOOKED = "booked";
 
 /** Each milestone needs all the earlier ones too, so a reorg takes a confirmation back. */
-export function reached({ sighting, vouched }: Sighted, milestone: string): boolean {
+export function reached({ sighting, vouched, request }: Sighted, milestone: string): boolean {
   const index = sighting.legs.findIndex((leg) => leg.role === milestone);
   if (!sighting.found) return false;
+  // Only the ledger says which anchors an adopted output needs, so a read with a gap cannot show that none is due.
+  if (request.move.subjects?.length && sighting.gaps.length > 0) return false;
   if (index >= 0) return sighting.legs.slice(0, index + 1).every(legConfirmed);
   if (!sighting.proven && vouched === null) return false;
   // A wallet that rolled back will never show the move; the chains and a person's word then decide.
