@@ -130,5 +130,7 @@ export function review(context: OperationContext, evidence: Evidence): Change {
   const { decision } = context.resolution;
   const attempt = reconsider(context.order, asDecided(context), evidence);
   const against = objection(decision, attempt);
-  return { resolution: { decision, reviewed: true, objection: against }, ...(against ? {} : { attempt }) };
+  // A refused decision is dropped, but not its read: what that showed counts against a retry.
+  const kept = against ? reconsider(context.order, attemptOf(context), evidence) : attempt;
+  return { resolution: { decision, reviewed: true, objection: against }, attempt: kept };
 }
