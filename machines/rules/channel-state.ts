@@ -1,5 +1,5 @@
 import type { ChannelState } from "../model/attempt.ts";
-import { CS_ANCHOR_BROADCASTED, CS_CLOSED, refusal, type Code, type Refusal } from "../model/codes.ts";
+import { CS_ANCHOR_BROADCASTED, CS_CLOSED, CS_READY, refusal, type Code, type Refusal } from "../model/codes.ts";
 import { valueOf, type Evidence } from "../model/evidence.ts";
 import { isBlocking, refusalsOf, type Check } from "./check.ts";
 import { checkBreach, claimable } from "./closure.ts";
@@ -49,5 +49,7 @@ export function assessChannel(evidence: Evidence, services: Check[]): Assessment
   }
   if (own.some((check) => check.status === "failed" && (check.remedy === "fix" || check.id === "peer_state")))
     return as("UNSAFE");
+  if (channel.status !== CS_READY)
+    return as("READY_DEGRADED", "CHANNEL_NOT_READY", `The channel is not ready, at status ${channel.status}.`);
   return as(wallet.peerOnline === false ? "PEER_OFFLINE" : checks.some(isBlocking) ? "READY_DEGRADED" : "READY_SAFE");
 }
