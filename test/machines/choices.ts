@@ -1,6 +1,8 @@
 import fc from "fast-check";
+import { ANSWERS, CLAIM_PHASES, SITUATIONS, type Situation } from "./claims.ts";
 import { FAULTS } from "./faults.ts";
 import { PHASES } from "./phases.ts";
+import type { World } from "./world.ts";
 
 const weighted = <const T>(...options: [number, T][]) =>
   fc.constantFrom(...options.flatMap(([weight, value]) => Array<T>(weight).fill(value)));
@@ -20,8 +22,11 @@ const choice = fc.record({
     [1, "rejected"],
   ),
   faults: fc.oneof(
-    { weight: 5, arbitrary: fc.constant<number[]>([]) },
-    { weight: 1, arbitrary: fc.array(fc.nat(FAULTS.length - 1), { minLength: 1, maxLength: 2 }) },
+    { weight: 5, arbitrary: fc.constant<string[]>([]) },
+    {
+      weight: 1,
+      arbitrary: fc.array(fc.constantFrom(...FAULTS.map(({ name }) => name)), { minLength: 1, maxLength: 2 }),
+    },
   ),
   withheld: weighted([11, false], [1, true]),
   /** Someone else has used the channel. */
@@ -33,11 +38,17 @@ const choice = fc.record({
     ...PHASES.map((it) => [1, it] as [1, typeof it]),
   ),
   drifts: weighted([3, false], [1, true]),
+  claim: fc.constantFrom(...CLAIM_PHASES, "ripe", "ripe"),
+  claimant: weighted([8, "engine"], [1, "wallet"], [1, "nobody"]),
+  answer: fc.constantFrom(...ANSWERS, "sound", "sound", "sound", "ids only"),
+  drill: weighted([4, "revoked"], [1, "not revoked"], [1, "on mainnet"]),
+  situation: fc.oneof(fc.constant("a ready channel"), fc.constantFrom(...(Object.keys(SITUATIONS) as Situation[]))),
   delayMs: weighted([30, 0], [20, 300], [8, 4000], [1, 7_200_000]),
   pick: fc.nat(50),
 });
 
-export type Choice = typeof choice extends fc.Arbitrary<infer T> ? T : never;
+/** `edit` is for a test that needs a world of its own. */
+export type Choice = (typeof choice extends fc.Arbitrary<infer T> ? T : never) & { edit?: (world: World) => void };
 
 /** The first number picks the machine's input. The bias to small values is off, as it would starve the rare paths. */
 export const walks = fc.noBias(fc.tuple(fc.nat(1000), fc.array(choice, { minLength: 1, maxLength: 70, size: "max" })));
@@ -51,6 +62,11 @@ export const CALM: Choice = {
   advanced: false,
   phase: "booked",
   drifts: false,
+  claim: "claim mined",
+  claimant: "engine",
+  answer: "sound",
+  drill: "revoked",
+  situation: "a ready channel",
   delayMs: 0,
   pick: 0,
 };

@@ -1,50 +1,50 @@
 import { describe, expect, it } from "vitest";
-import type { Order } from "../../machines/model/move.ts";
+import type { Move, Order } from "../../machines/model/move.ts";
 import { gate, type GateOutput } from "../../machines/steps/gate.ts";
 import { CALM, type Choice } from "./choices.ts";
 import { FAULTS } from "./faults.ts";
+import { CHANNEL, inChannel, orderOf, REQUEST_NAMES, REQUESTS } from "./moves.ts";
+import { meet } from "./script.ts";
 import { spyOn } from "./spy.ts";
 import { begin, step } from "./walk.ts";
-import { CHANNEL, KINDS, moveOf, orderOf } from "./world.ts";
+
+const held: string[] = [];
+const machine = spyOn(gate, (guard) => held.push(guard));
 
 /** One read by the gate: the guard that stopped the move, if any, and where the gate went. */
 function check(order: Order, choice: Partial<Choice> = {}, begun = false) {
-  const held: string[] = [];
-  const machine = spyOn(gate, (_machine, guard, holds) => holds && held.push(guard));
+  held.length = 0;
   const { root } = step(begin(machine, { order, begun }), { ...CALM, ...choice }).tree;
   return { guard: held[0] ?? null, state: root.value, pass: !!(root.output as GateOutput | undefined)?.pass };
 }
 
 const PASSED = { guard: null, state: "passed", pass: true };
-const withFault = (name: string) => ({ faults: [FAULTS.findIndex((it) => it.name === name)] });
 
 describe("the gate", () => {
-  it.each(KINDS)("passes %s in a healthy world, and for a wallet that tells little", (kind) => {
-    expect(check(orderOf(kind))).toEqual(PASSED);
-    expect(check(orderOf(kind), { withheld: true })).toEqual(PASSED);
+  it.each(REQUEST_NAMES)("passes %s in a healthy world, and for a wallet that tells little", (request) => {
+    expect(check(orderOf(request))).toEqual(PASSED);
+    expect(check(orderOf(request), { withheld: true })).toEqual(PASSED);
   });
 
-  it.each(FAULTS)("blocks by $guard when $name, whatever is waived", ({ name, guard, spares }) => {
-    for (const kind of KINDS) {
+  it.each(FAULTS)("blocks by $guard when $name, whatever is waived", ({ name, guard, stops, only }) => {
+    for (const request of REQUEST_NAMES.filter((it) => only?.(REQUESTS[it]) ?? true)) {
       for (const withheld of [false, true]) {
-        const expected = spares.includes(kind) ? PASSED : { guard, pass: false };
-        expect(check(orderOf(kind), { ...withFault(name), withheld }), kind).toMatchObject(expected);
+        const expected = stops(REQUESTS[request]) ? { guard, pass: false } : PASSED;
+        expect(check(orderOf(request), { ...meet(name), withheld }), request).toMatchObject(expected);
       }
     }
   });
 
-  it("blocks by needsInscriptions when the asset is not sats", () => {
-    const move = { ...moveOf("splicing_in"), asset: "brc20:f:devb" };
-    expect(check({ ...orderOf(move.kind), move })).toMatchObject({ guard: "needsInscriptions", state: "refused" });
-  });
-
-  it("has no guard that these cases leave out", () => {
-    const tested = new Set([...FAULTS.map(({ guard }) => guard), "needsInscriptions", "mayClear"]);
-    expect(new Set(Object.keys(gate.implementations.guards))).toEqual(tested);
+  it("lets a person allow a close, and nothing else, with coverage missing", () => {
+    const allowed = REQUEST_NAMES.filter((request) => inChannel(REQUESTS[request])).filter((request) => {
+      const move: Move = { ...REQUESTS[request], consent: ["coverage_missing"] };
+      return check({ ...orderOf(request), move }, meet("coverage is missing")).pass;
+    });
+    expect(allowed).toEqual(["close"]);
   });
 
   it("refuses to pay the channel's own address", () => {
-    const move = { ...moveOf("splicing_out"), to: CHANNEL };
+    const move = { ...REQUESTS.splicing_out, to: CHANNEL };
     expect(check({ ...orderOf(move.kind), move }).state).toBe("refused");
   });
 
@@ -53,7 +53,7 @@ describe("the gate", () => {
     ["the Core Node is offline", "refused", "waiting"],
     ["the height has fallen", "refused", "refused"],
   ])("when %s, leaves a new plan %s and a begun one %s", (name, fresh, begun) => {
-    expect(check(orderOf("unlock"), withFault(name), false).state).toBe(fresh);
-    expect(check(orderOf("unlock"), withFault(name), true).state).toBe(begun);
+    expect(check(orderOf("unlock"), meet(name), false).state).toBe(fresh);
+    expect(check(orderOf("unlock"), meet(name), true).state).toBe(begun);
   });
 });

@@ -1,50 +1,85 @@
 import type { Attempt, Reply } from "../../machines/model/attempt.ts";
-import type { MoveKind } from "../../machines/model/move.ts";
-import { baselineOf } from "../../machines/rules/gate.ts";
-import { evidenceOf, healthyWorld, KINDS, LIMITS, moveOf, orderOf, START, TERMS } from "./world.ts";
+import { baselineOf } from "../../machines/rules/baseline.ts";
+import {
+  CLAIMS,
+  machineOf,
+  orderOf,
+  REQUEST_NAMES,
+  REQUESTS,
+  START,
+  TERMS,
+  WALLET,
+  type RequestName,
+} from "./moves.ts";
+import { evidenceOf, healthyWorld, LIMITS } from "./world.ts";
 
-const plans = (...kinds: MoveKind[][]) => kinds.map((it) => ({ terms: TERMS, moves: it.map(moveOf) }));
+const MOVES = { ...REQUESTS, ...CLAIMS };
+type Name = keyof typeof MOVES;
 
-const REPLIES: (Reply | null)[] = [
-  null,
-  { at: START, result: "unknown", error: "timeout", sentAt: START - 5000, askingUntil: null },
-  { at: START, result: "accepted", reservationId: "ours", txs: [] },
-];
+export const planOf = (...names: Name[]) => ({ terms: TERMS, moves: names.map((name) => MOVES[name]) });
+export const claimOf = (kind: keyof typeof CLAIMS) => ({ terms: TERMS, move: CLAIMS[kind], step: 0 });
 
-const watches = KINDS.flatMap((kind) =>
-  REPLIES.map((reply) => {
-    const attempt: Attempt = {
-      request: { id: "op/0/1", move: moveOf(kind), channelId: "channel", sendBy: START, expiresAt: START + 5000 },
-      baseline: baselineOf(evidenceOf(healthyWorld(kind, START), false))!,
-      limits: LIMITS,
-      reply,
-      sighting: null,
-      vouched: null,
-      watchedMs: 0,
-      quietMs: 0,
-    };
-    return { order: orderOf(kind), attempt };
-  }),
+const REPLIES = {
+  interrupted: null,
+  unknown: { at: START, result: "unknown", error: "timeout", sentAt: START - 5000, askingUntil: null },
+  accepted: { at: START, result: "accepted", reservationId: "ours", txs: [] },
+} satisfies Record<string, Reply | null>;
+
+/** A request that has just been sent, for the steps that follow one. */
+export function sent(name: RequestName, reply: keyof typeof REPLIES) {
+  const move = REQUESTS[name];
+  const attempt: Attempt = {
+    request: { id: "op/0/1", operationId: "op", move, channelId: "channel", sendBy: START, expiresAt: START + 5000 },
+    baseline: baselineOf(move, evidenceOf(healthyWorld(move, START)))!,
+    limits: LIMITS,
+    reply: REPLIES[reply],
+    sighting: null,
+    vouched: null,
+    watchedMs: 0,
+    quietMs: 0,
+  };
+  return { order: orderOf(name), attempt };
+}
+
+const watches = REQUEST_NAMES.flatMap((name) =>
+  (["interrupted", "unknown", "accepted"] as const).map((reply) => sent(name, reply)),
 );
 
 const INPUTS: Record<string, unknown[]> = {
-  enter: plans(["splicing_in"], ["splicing_in", "unlock"], ["open", "splicing_in", "unlock"]),
-  exit: plans(
-    ["splicing_out"],
-    ["lock", "splicing_out"],
-    ["lock_with_expand", "splicing_out"],
-    ["unlock", "lock_with_expand", "splicing_out"],
-  ),
-  ...Object.fromEntries(
-    KINDS.map((kind) => [kind.replaceAll("_", "-"), [orderOf(kind), { ...orderOf(kind), step: 1 }]]),
-  ),
-  gate: KINDS.flatMap((kind) => [true, false].map((begun) => ({ order: orderOf(kind), begun }))),
+  enter: [
+    planOf("splicing_in"),
+    planOf("splicing_in of a Rune", "unlock"),
+    planOf("open", "splicing_in", "unlock"),
+    planOf("reopen", "expand", "unlock"),
+    planOf("expand_all"),
+  ],
+  exit: [
+    planOf("splicing_out"),
+    planOf("lock", "splicing_out"),
+    planOf("lock_with_expand", "splicing_out"),
+    planOf("unlock", "lock_with_expand", "splicing_out"),
+  ],
+  recover: [
+    planOf("restore"),
+    planOf("clean_channel", "rebuild", "expand_all"),
+    planOf("reopen on an output", "expand_all"),
+    planOf("clean_channel", "open"),
+  ],
+  "force-close": [planOf("force_close", "sweep"), planOf("force_close at any cost", "sweep")],
+  "punish-drill": [planOf("unlock", "punish")],
+  watch: [{ wallet: WALLET.address }],
+  punish: [claimOf("punish")],
+  sweep: [claimOf("sweep")],
+  gate: REQUEST_NAMES.flatMap((name) => [true, false].map((begun) => ({ order: orderOf(name), begun }))),
   "unknown-result": watches,
   tracking: watches.map((watch) => ({ ...watch, milestone: "booked" })),
 };
+for (const name of REQUEST_NAMES) (INPUTS[machineOf(REQUESTS[name])] ??= []).push(orderOf(name), orderOf(name, 1));
 
-export function inputFor(machineId: string, pick: number): unknown {
+export function inputsOf(machineId: string): unknown[] {
   const inputs = INPUTS[machineId];
   if (!inputs) throw new Error(`Add inputs for the "${machineId}" machine to test/machines/inputs.ts.`);
-  return inputs[pick % inputs.length];
+  return inputs;
 }
+
+export const inputFor = (machineId: string, pick: number) => inputsOf(machineId)[pick % inputsOf(machineId).length];

@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
 import type { Reply, Request } from "../../machines/model/attempt.ts";
-import { awaitedBy } from "../../src/runtime/tree.ts";
-import { isMined } from "./phases.ts";
-import type { Read, Walk } from "./walk.ts";
+import { awaitedBy, nodesOf } from "../../src/runtime/tree.ts";
+import type { Move } from "../../machines/model/move.ts";
+import { machineOf, negotiated, offChain } from "./moves.ts";
+import { isDone, leavesNoTrace } from "./phases.ts";
+import type { Read } from "./reads.ts";
+import type { Walk } from "./walk.ts";
 import { LIMITS } from "./world.ts";
 
 // The design's rules for sending, judged from what was put into the world and with none of the engine's code.
@@ -18,18 +21,13 @@ interface Sent {
   reads: Read[];
 }
 
-export interface Tally {
-  sends: number;
-  resendsAfterRefusal: number;
-  resendsAfterProof: number;
-  stoppedByFault: number;
-  confirmations: number;
-}
+/** Told of each thing that was judged, so that the caller can tell that a rule was put to the test. */
+export type Witness = (what: string) => void;
 
-const blockers = ({ faults, order }: Read) => faults.filter((it) => !it.spares.includes(order.move.kind));
+const blockers = ({ faults, order }: Read) => faults.filter((it) => it.stops(order.move));
 
 function checkGate(request: Request, gate: Read | undefined): asserts gate {
-  assert(gate?.phase === null, "a send must come straight after a read by the gate");
+  assert(gate?.by === "gate", "a send must come straight after a read by the gate");
   assert.deepEqual(
     blockers(gate).map(({ name }) => name),
     [],
@@ -45,36 +43,47 @@ function checkProof({ request, reply, reads, gate: first }: Sent, gate: Read) {
     reply?.result === "unknown"
       ? Math.max(reply.sentAt + LIMITS.requestTimeoutMs, reply.askingUntil ?? 0)
       : request.sendBy + LIMITS.requestTimeoutMs;
-  const isClean = ({ phase, faults }: Read) => phase === "nothing" && !faults.some((it) => it.spoilsProof);
+  const isClean = (read: Read) =>
+    leavesNoTrace(request.move, read.choice.phase) && !blockers(read).some((it) => it.spoilsProof);
   const streak = reads.slice(reads.findLastIndex((read) => !isClean(read)) + 1);
   const [from, until] = [streak[0], streak.at(-1)];
   assert(from && until, "sent again although the last read proved nothing");
-  assert(!until.withheld, "sent again without the Core Node's word");
+  assert(!until.choice.withheld || !negotiated(request.move), "sent again without the Core Node's word");
   assert(until.at - Math.max(from.at, answerable) >= LIMITS.settleMs, "sent again before the request had settled");
   assert.equal(gate.advanced, first.advanced, "sent again on a channel that the proof was not about");
 }
 
+function checkSuccess(read: Read | undefined, reads: Read[], vouched: boolean) {
+  assert(read?.by === "follower", "confirmed without a read");
+  const move = read.order.move as Move;
+  assert(isDone(move, read.choice.phase), "confirmed with no evidence");
+  assert(!read.blind || offChain(move), "confirmed while an indexer was down");
+  const amountShown = reads.some(({ choice }) => choice.phase !== "amount hidden");
+  assert(move.asset === "::" || amountShown || vouched, "confirmed without seeing the amount");
+}
+
 /** How many steps have confirmed, whether the root is an operation or a workflow. */
-function confirmedIn({ tree }: Walk): number {
+export function confirmedIn({ tree }: Walk): number {
   const context = tree.root.context as { ending?: string; finished?: { ending: string }[] };
   return (context.finished ?? [context]).filter(({ ending }) => ending === "confirmed").length;
 }
 
-/** Throws at the first broken rule, and counts what it saw, so that the caller can tell that it saw anything. */
-export function judge(points: Walk[], tally: Tally) {
+/** Throws at the first broken rule. */
+export function judgeSends(points: Walk[], saw: Witness) {
   const sends: Sent[] = [];
-  let [activation, confirmed] = [0, 0];
+  let [activation, confirmed, vouched] = [0, 0, false];
   for (const point of points) {
     const { stimulus, read, request: answered, stale, taken } = point.last ?? {};
     const latest = sends.at(-1);
     if (stale) assert(!taken, "took a stale stimulus");
-    if (read?.phase) latest?.reads.push(read);
+    vouched ||= stimulus?.type === "event" && stimulus.event.decision === "applied";
+    if (read?.by === "follower") latest?.reads.push(read);
     if (answered && latest && stimulus?.type === "done") latest.reply = stimulus.output as Reply;
-    if (read?.phase === null && blockers(read).length > 0) tally.stoppedByFault++;
+    if (read?.by === "gate" && blockers(read).length > 0) saw("a fault at the gate");
     if (confirmedIn(point) > confirmed) {
-      assert(read?.phase && isMined(read.order.move, read.phase), "confirmed with no evidence");
+      if (read?.by !== "claim") checkSuccess(read, latest?.reads ?? [], vouched);
       confirmed++;
-      tally.confirmations++;
+      saw("a confirmation");
     }
 
     const awaited = awaitedBy(point.tree).effects.filter(({ src }) => src === "send");
@@ -83,6 +92,7 @@ export function judge(points: Walk[], tally: Tally) {
     activation = awaited[0].activation;
     const request = awaited[0].input as Request;
     checkGate(request, read);
+    assert.equal(nodesOf(point.tree.root).at(-1)!.machine, machineOf(request.move), "sent by another move's machine");
     assert(!sends.some((it) => it.request.id === request.id), "a request's id was used twice");
     const earlier = sends.filter(({ gate }) => gate.order.step === read.order.step);
     const mayHaveActed = earlier.filter(({ reply }) => reply?.result !== "rejected" && reply?.result !== "unsent");
@@ -91,12 +101,12 @@ export function judge(points: Walk[], tally: Tally) {
     if (!previous) {
       assert.equal(confirmed, new Set(sends.map(({ gate }) => gate.order.step)).size, "an earlier step is unconfirmed");
     } else if (previous.reply?.result === "rejected" || previous.reply?.result === "unsent") {
-      tally.resendsAfterRefusal++;
+      saw("a resend after a refusal");
     } else {
       checkProof(previous, read);
-      tally.resendsAfterProof++;
+      saw("a resend after proof");
     }
     sends.push({ request, gate: read, reply: null, reads: [] });
-    tally.sends++;
+    saw("a send");
   }
 }

@@ -1,22 +1,31 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import type { AnyStateMachine, AnyStateNode } from "xstate";
+import type { AnyStateMachine } from "xstate";
 import { machines } from "../../machines/index.ts";
-import { activeStates, awaitedBy, childMachine, nodesOf, treeSchema } from "../../src/runtime/tree.ts";
+import { awaitedBy, childMachine, nodesOf, treeSchema } from "../../src/runtime/tree.ts";
 import { CALM, walks } from "./choices.ts";
-import { FAULTS } from "./faults.ts";
-import { inputFor } from "./inputs.ts";
-import { judge, type Tally } from "./oracle.ts";
-import { spyOn } from "./spy.ts";
-import { begin, follow, step, type Walk } from "./walk.ts";
-import { TERMS } from "./world.ts";
+import { TERMS } from "./moves.ts";
+import { judgeSends } from "./oracle.ts";
+import { judgeProtection } from "./protection-oracle.ts";
+import { tours, wander } from "./tours.ts";
+import { step, type Walk } from "./walk.ts";
 
 // For a longer search: SEED=2 WALKS=2000 npx vitest run test/machines/properties
-const [SEED, BATCH, BATCHES_MAX] = [Number(process.env.SEED ?? 1), Number(process.env.WALKS ?? 100), 20];
-const OUTAGE = FAULTS.flatMap(({ name }, index) => (name.endsWith("is down") ? [index] : []));
+const [SEED, WALKS] = [Number(process.env.SEED ?? 1), Number(process.env.WALKS ?? 20)];
+const OUTAGE = ["the wallet is down", "the L1 indexer is down", "the L2 indexer is down"];
 
-const statesIn = (state: AnyStateNode): AnyStateNode[] => [state, ...Object.values(state.states).flatMap(statesIn)];
+const SENDING = ["a send", "a fault at the gate", "a resend after a refusal", "a resend after proof", "a confirmation"];
+const claiming = (kind: string) => [`build_${kind}`, `broadcast_${kind}`, "a confirmed claim"];
+/** What the oracles must have judged, besides the sends of a machine that can send. */
+const DUTIES: Record<string, string[]> = {
+  punish: claiming("punish"),
+  sweep: claiming("sweep"),
+  "force-close": claiming("sweep"),
+  "punish-drill": [...claiming("punish"), "broadcast_retained"],
+  watch: ["a safe channel", "a channel that is not safe", "a duty to punish", "a duty to sweep"],
+};
+
 const childrenOf = (machine: AnyStateMachine) =>
   Object.keys(machine.implementations.actors).flatMap((src) => childMachine(machine, src) ?? []);
 const canSend = (machine: AnyStateMachine): boolean =>
@@ -44,49 +53,29 @@ describe("the registry", () => {
   });
 });
 
-describe.each(Object.values(machines).map((machine) => [machine.id, machine] as const))("%s", (id, original) => {
-  it("sends only on a fresh pass, never twice without proof, and always has a saveable state and a way out", () => {
-    const tally: Tally = {
-      sends: 0,
-      resendsAfterRefusal: 0,
-      resendsAfterProof: 0,
-      stoppedByFault: 0,
-      confirmations: 0,
-    };
-    const [rested, tried, escaped] = [new Set<string>(), new Set<string>(), new Set<string>()];
-    let guardsTried = 0;
-    const machine = spyOn(original, (machineId, guard) => {
-      assert(++guardsTried < 100_000, "an endless loop of eventless transitions");
-      if (machineId === id) tried.add(guard);
-    });
-
-    const property = fc.property(walks, ([pick, choices]) => {
-      guardsTried = 0;
-      const points = follow(begin(machine, inputFor(id, pick), choices[0]!.phase), choices);
-      judge(points, tally);
+describe.each(Object.entries(machines))("%s", (id, machine) => {
+  it("keeps the rules for sending and for protection, and always has a saveable state and a way on", () => {
+    const [seen, shapes] = [new Set<string>(), new Set<string>()];
+    function check(points: Walk[], thorough: boolean) {
+      judgeSends(points, (what) => seen.add(what));
+      judgeProtection(points, (what) => seen.add(what));
       for (const point of points) {
-        assertSaveable(point);
-        for (const state of activeStates(machine.root, point.tree.root.value)) rested.add(state.id);
         const { effects, timers } = awaitedBy(point.tree);
         const idle = effects.length + timers.length === 0;
-        if (idle || !escaped.has(shapeOf(point))) assertWayOut(point);
-        escaped.add(shapeOf(point));
+        if (id === "watch") assert(!idle, "the watcher has stopped");
+        if (shapes.has(shapeOf(point)) && !(thorough && (idle || point === points.at(-1)))) continue;
+        shapes.add(shapeOf(point));
+        assertSaveable(point);
+        if (id !== "watch") assertWayOut(point);
       }
-      assertWayOut(points.at(-1)!);
-    });
-
-    const unreached = () => [
-      ...statesIn(machine.root)
-        .filter(
-          (state) => !rested.has(state.id) && !state.always?.every(({ guard }) => !guard || tried.has(String(guard))),
-        )
-        .map((state) => state.id),
-      ...Object.entries(tally).flatMap(([what, count]) => (canSend(original) && count === 0 ? [what] : [])),
-    ];
-    // Going on until everything is reached keeps the test from hanging on the luck of one seed.
-    for (let batch = 0; batch < BATCHES_MAX && (batch === 0 || unreached().length > 0); batch++) {
-      fc.assert(property, { seed: SEED * BATCHES_MAX + batch, numRuns: BATCH, includeErrorInReport: true });
     }
-    expect(unreached()).toEqual([]);
+
+    for (const points of tours(machine)) check(points, false);
+    const property = fc.property(walks, (walk) => check(wander(machine, walk), true));
+    const seed = SEED * 100 + Object.keys(machines).indexOf(id);
+    fc.assert(property, { seed, numRuns: WALKS, includeErrorInReport: true });
+
+    const expected = [...(canSend(machine) ? SENDING : []), ...(DUTIES[id] ?? [])];
+    expect(expected.filter((what) => !seen.has(what))).toEqual([]);
   });
 });

@@ -1,33 +1,33 @@
 import { describe, expect, it } from "vitest";
 import { unlock } from "../../machines/operations/unlock.ts";
-import { CALM, type Choice } from "./choices.ts";
-import { begin, step, type Walk } from "./walk.ts";
-import { orderOf } from "./world.ts";
+import { orderOf } from "./moves.ts";
+import { HOURS, LOST, PASS, perform, PROVEN_LOST, reply, say, see, type Script } from "./script.ts";
+import { begin, stateOf, type Walk } from "./walk.ts";
 
-const stateOf = ({ tree }: Walk) => tree.root.value;
-const lost: Choice = { ...CALM, reply: "unknown", phase: "nothing" };
-const twoHoursLater = (walk: Walk) => ({ ...walk, now: walk.now + 7_200_000 });
-
-/** An unlock whose first request was proven lost, and whose gate is about to read for the retry. */
-function provenLost() {
-  let walk = step(step(begin(unlock, orderOf("unlock")), lost), lost);
-  for (let steps = 0; stateOf(walk) === "reconciling" && steps < 50; steps++) walk = step(walk, lost);
-  return walk;
-}
+const after = (walk: Walk, script: Script) => perform(walk, script).at(-1)!;
 
 describe.each([
-  ["straight after the proof", provenLost],
-  ["after an earlier retry was left unsent", () => step(step(provenLost(), lost), { ...lost, reply: "unsent" })],
-])("a retry %s", (_, gating) => {
+  ["straight after the proof", PROVEN_LOST, "gating"],
+  ["after an earlier retry was left unsent", [...PROVEN_LOST, PASS, reply("unsent")], "pausing"],
+])("a retry %s", (_, script, state) => {
+  const due = () => after(begin(unlock, orderOf("unlock")), script);
+
   it("is sent when nothing has changed", () => {
-    expect([stateOf(gating()), stateOf(step(gating(), lost))]).toEqual(["gating", "sending"]);
+    expect([stateOf(due()), stateOf(after(due(), [PASS]))]).toEqual([state, "sending"]);
   });
 
   it("is not sent on a channel that has moved since the proof", () => {
-    expect(stateOf(step(gating(), { ...lost, advanced: true }))).not.toBe("sending");
+    expect(stateOf(after(due(), [{ advanced: true }]))).toBe("reconciling");
   });
 
   it("is not sent once the first request is too old", () => {
-    expect(stateOf(step(twoHoursLater(gating()), lost))).not.toBe("sending");
+    expect(stateOf(after({ ...due(), now: due().now + HOURS }, [PASS]))).toBe("reconciling");
+  });
+});
+
+describe("a transaction that only the review of a refused decision saw", () => {
+  it("is followed through its eviction, and not sent again", () => {
+    const script = [...LOST, say("not_applied"), see("in the mempool"), see("nothing", { during: "reconciling" })];
+    expect(stateOf(after(begin(unlock, orderOf("unlock")), script))).toBe("following");
   });
 });

@@ -1,23 +1,13 @@
 import type { AnyStateMachine } from "xstate";
-import type { Reply, Request } from "../../machines/model/attempt.ts";
+import type { Instruction, Reply, Request } from "../../machines/model/attempt.ts";
 import type { Query } from "../../machines/model/evidence.ts";
-import type { Order } from "../../machines/model/move.ts";
+import type { MoveKind, Order } from "../../machines/model/move.ts";
 import { awaitedBy, nodesOf, startTree, stepTree, type Stimulus, type Tree } from "../../src/runtime/tree.ts";
 import type { Choice } from "./choices.ts";
-import { FAULTS, withhold, type Fault } from "./faults.ts";
-import { FOOTPRINTS, OURS, show, type Phase } from "./phases.ts";
-import { advance, evidenceOf, healthyWorld, START, txid } from "./world.ts";
-
-/** What was put into a read, as opposed to what the rules made of it. */
-export interface Read {
-  order: Order;
-  at: number;
-  faults: Fault[];
-  /** `null` for a read by the gate. */
-  phase: Phase | null;
-  withheld: boolean;
-  advanced: boolean;
-}
+import { answerTo } from "./claims.ts";
+import { orderOf, OURS, START, txid } from "./moves.ts";
+import { layerOf, type Phase } from "./phases.ts";
+import { stage, type Read } from "./reads.ts";
 
 /** Where a machine has got to in a world that chance controls. */
 export interface Walk {
@@ -26,7 +16,14 @@ export interface Walk {
   now: number;
   phase: Phase;
   /** The stimulus that led here, with `taken` false if no machine wanted it. */
-  last: { stimulus: Stimulus; taken: boolean; stale?: true; read?: Read; request?: Request } | null;
+  last: {
+    stimulus: Stimulus;
+    taken: boolean;
+    stale?: true;
+    read?: Read;
+    request?: Request;
+    instructed?: { kind: Instruction["kind"]; answer: Choice["answer"] };
+  } | null;
 }
 
 export const EVENTS: Record<Choice["event"], { type: string; decision?: string; txid?: string }> = {
@@ -36,6 +33,10 @@ export const EVENTS: Record<Choice["event"], { type: string; decision?: string; 
   not_applied: { type: "RESOLVE", decision: "not_applied" },
   abandon: { type: "RESOLVE", decision: "abandon" },
 };
+
+/** The root's state, without the stage inside it. */
+export const stateOf = ({ tree: { root } }: Walk) =>
+  typeof root.value === "string" ? root.value : Object.keys(root.value)[0]!;
 
 export const begin = (machine: AnyStateMachine, input: unknown, phase: Phase = "nothing"): Walk => ({
   machine,
@@ -51,23 +52,22 @@ function apply(walk: Walk, stimulus: Stimulus, notes: Partial<Walk["last"]> = {}
 }
 
 function observe(walk: Walk, activation: number, query: Query, choice: Choice): Walk {
-  const { order } = nodesOf(walk.tree.root).at(-1)!.context as { order: Order };
-  const world = healthyWorld(order.move.kind, walk.now);
+  // The watcher and the drill read a ready channel for no move of their own.
+  const { order = orderOf("unlock") } = nodesOf(walk.tree.root).at(-1)!.context as { order?: Order<MoveKind> };
   const phase = query.since && choice.drifts ? choice.phase : walk.phase;
-  const advanced = choice.advanced && !query.since && world.hasChannel;
-  const faults = choice.faults.map((index) => FAULTS[index]!);
-  if (query.since) show(world, order.move, phase);
-  if (advanced) advance(world, 1);
-  if (choice.withheld) withhold(world);
-  for (const fault of faults) fault.inject(world, order.move.kind);
-  const read = { order, at: world.at, faults, phase: query.since && phase, withheld: choice.withheld, advanced };
-  const output = evidenceOf(world, query.since !== null);
-  return apply({ ...walk, phase, now: world.at + choice.delayMs }, { type: "done", activation, output }, { read });
+  const { read, evidence } = stage(order, query, { ...choice, phase }, walk.now);
+  const stimulus: Stimulus = { type: "done", activation, output: evidence };
+  return apply({ ...walk, phase, now: read.at + choice.delayMs }, stimulus, { read });
+}
+
+function instruct(walk: Walk, activation: number, instruction: Instruction, { answer, delayMs }: Choice): Walk {
+  const stimulus: Stimulus = { type: "done", activation, output: answerTo(instruction, answer) };
+  return apply({ ...walk, now: walk.now + delayMs }, stimulus, { instructed: { kind: instruction.kind, answer } });
 }
 
 function send(walk: Walk, activation: number, request: Request, choice: Choice): Walk {
   const at = walk.now + choice.delayMs;
-  const txs = [{ layer: FOOTPRINTS[request.move.kind].layer, txid: OURS }];
+  const txs = [{ layer: layerOf(request.move), txid: OURS }];
   const unknown = { at, result: "unknown", error: "timeout", sentAt: walk.now } as const;
   const replies: Record<Choice["reply"], Reply | null> = {
     accepted: { at, result: "accepted", reservationId: "ours", txs },
@@ -99,9 +99,13 @@ export function step(walk: Walk, choice: Choice): Walk {
   const { effects, timers } = awaitedBy(walk.tree);
   const [effect, timer] = [effects[0], timers[0]];
   if (choice.act === "stale") return apply(walk, staleStimulus(walk, choice), { stale: true });
-  if (choice.act === "answer" && effect) {
+  // The watcher reads again on time, even if its host is still busy.
+  const overtaken = !!timer && choice.pick % 2 === 1;
+  if (choice.act === "answer" && effect && !overtaken) {
     if (effect.src === "observe") return observe(walk, effect.activation, effect.input as Query, choice);
     if (effect.src === "send") return send(walk, effect.activation, effect.input as Request, choice);
+    if (effect.src === "instruct") return instruct(walk, effect.activation, effect.input as Instruction, choice);
+    if (effect.src === "attend") return apply(walk, { type: "done", activation: effect.activation, output: null });
     throw new Error(`Teach test/machines/walk.ts to answer the "${effect.src}" effect.`);
   }
   if (choice.act === "answer" && timer) {

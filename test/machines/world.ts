@@ -1,17 +1,16 @@
-import type { Channel, Evidence, Finding, Reading, Wallet } from "../../machines/model/evidence.ts";
-import type { Activity, ChainL1, ChainL2, Memory, Peer, Safety } from "../../machines/model/evidence.ts";
-import type { Limits, Move, MoveKind, Order, Terms } from "../../machines/model/move.ts";
+import type { Asset } from "../../machines/model/asset.ts";
+import type { Activity, ChainL1, ChainL2, Channel, Claiming, Closure } from "../../machines/model/evidence.ts";
+import type { Evidence, Finding, LedgerEntry, Memory, Peer, Query } from "../../machines/model/evidence.ts";
+import type { Reading, Safety, Survey, Wallet } from "../../machines/model/evidence.ts";
+import type { AnyMove, Limits, MoveKind } from "../../machines/model/move.ts";
+import { adopts, CHANNEL, CSV_DELAY, HEIGHT, LOCAL, onSatoshiNet, opening } from "./moves.ts";
+import { OURS, REMOTE, RUNE, STRAY, txid, WALLET } from "./moves.ts";
 
-export const START = 1_000_000;
-export const txid = (name: string) => name.padEnd(64, "0");
 export const sats = (amount: number) => ({ "::": String(amount) });
-
-export const WALLET = { address: "wallet", script: "wallet script" };
-export const CHANNEL = { address: "channel", script: "channel script" };
-export const RECIPIENT = { address: "recipient", script: "recipient script" };
 export const POINT = `${txid("point")}:0`;
 export const OUTPUT_L2 = `${txid("anchored")}:0`;
-export const [LOCAL, REMOTE, HEIGHT] = [100_000, 20_000, 5];
+/** The wallet's own output, which its transactions spend. */
+export const INPUT = `${txid("input")}:0`;
 
 export const LIMITS: Limits = {
   network: "devnet",
@@ -25,39 +24,12 @@ export const LIMITS: Limits = {
   pollMs: 2000,
   staleMs: 3_600_000,
 };
-export const TERMS: Terms = {
-  operationId: "op",
-  wallet: WALLET.address,
-  channelId: null,
-  deadline: START + 86_400_000,
-};
-
-/** Amounts that the healthy world can afford. */
-const AMOUNTS: Record<MoveKind, number> = {
-  open: 40_000,
-  splicing_in: 25_000,
-  splicing_out: 7000,
-  unlock: 6000,
-  lock: 5000,
-  lock_with_expand: 30_000,
-  close: LOCAL,
-};
-export const KINDS = Object.keys(AMOUNTS) as MoveKind[];
-
-export const moveOf = (kind: MoveKind): Move => ({
-  kind,
-  asset: "::",
-  amount: String(AMOUNTS[kind]),
-  to: kind === "unlock" || kind === "splicing_out" ? RECIPIENT : null,
-  feeRate: 2,
-  notes: {},
-});
-export const orderOf = (kind: MoveKind): Order => ({ terms: TERMS, move: moveOf(kind), step: 0 });
 
 /** Evidence taken apart, so that changes to it can be made in any order. */
 export interface World {
   at: number;
   limits: Limits;
+  asset: Asset | null;
   hasChannel: boolean;
   wallet: Omit<Wallet, "channel">;
   channel: Channel;
@@ -66,18 +38,22 @@ export interface World {
   l1: ChainL1;
   l2: ChainL2;
   activity: Activity;
+  survey: Survey;
+  claiming: Claiming;
+  closure: Closure | null;
   memory: Memory;
-  down: ("asset" | "wallet" | "safety" | "peer" | "l1" | "l2" | "activity")[];
+  down: ("asset" | "wallet" | "safety" | "peer" | "l1" | "l2" | "survey")[];
 }
 
-/** A world in which the gate has no reason to stop this kind of move. */
-export function healthyWorld(kind: MoveKind, at: number): World {
+/** A ready channel with nothing wrong. */
+function readyWorld(at: number): World {
   const good: Finding = { status: "verified", detail: "Recomputed." };
   const state = { height: HEIGHT, point: POINT };
   return {
     at,
     limits: { ...LIMITS },
-    hasChannel: kind !== "open",
+    asset: { id: "::", decimals: 0 },
+    hasChannel: true,
     wallet: {
       ...WALLET,
       network: "devnet",
@@ -87,13 +63,15 @@ export function healthyWorld(kind: MoveKind, at: number): World {
       backedUp: true,
       lockedUtxos: [],
       channelPlace: CHANNEL,
+      dormant: null,
+      protection: { punish: "engine", sweep: "engine" },
       reservations: [],
     },
     channel: {
       ...CHANNEL,
       ...state,
       status: 16,
-      csvDelay: 144,
+      csvDelay: CSV_DELAY,
       local: sats(LOCAL),
       remote: sats(REMOTE),
       spendableL2: sats(LOCAL),
@@ -105,7 +83,7 @@ export function healthyWorld(kind: MoveKind, at: number): World {
     safety: {
       ...state,
       verdict: "READY_SAFE",
-      localCommitment: "local",
+      localCommitment: OURS,
       remoteCommitment: "remote",
       coverage: "COVERED",
       backedUp: true,
@@ -115,16 +93,25 @@ export function healthyWorld(kind: MoveKind, at: number): World {
     l1: {
       tip: 100,
       indexed: 100,
-      balances: sats(1_000_000),
+      balances: { ...sats(1_000_000), [RUNE]: "1000000" },
+      own: [INPUT],
+      carriers: [],
+      channelAssets: {},
       lockedSats: "0",
       spent: [],
       pointTx: { confirmations: 6, spendsChannel: false },
     },
-    l2: { tip: 50, indexed: 50, balances: sats(50_000), channelOutpoints: [OUTPUT_L2] },
+    l2: { tip: 50, indexed: 50, balances: sats(50_000), own: [INPUT], channelOutpoints: [OUTPUT_L2] },
     activity: { txs: [], ledger: [] },
+    survey: { unmanaged: [], ledger: [] },
+    claiming: { commitment: null, txs: [] },
+    closure: null,
     memory: {
-      channel: { ...state, life: 0, remoteCommitment: "remote" },
+      channel: { ...state, life: 0, remoteCommitment: "remote", csvDelay: CSV_DELAY, former: [], ended: false },
       uncovered: [],
+      doubted: false,
+      revokedBelow: 0,
+      displacedBy: null,
       tipSince: at,
       lateArrivals: [],
     },
@@ -132,25 +119,75 @@ export function healthyWorld(kind: MoveKind, at: number): World {
   };
 }
 
+export const ledgerEntry = (direction: LedgerEntry["direction"], rest: Partial<LedgerEntry> = {}): LedgerEntry => ({
+  direction,
+  l2TxId: txid("history"),
+  l1TxIds: [],
+  outpoints: [],
+  legacy: false,
+  assets: {},
+  ...rest,
+});
+
+/** Leaves the wallet with only a record of a channel that is not ready. */
+export function makeDormant(world: World, status: number, point = POINT) {
+  world.hasChannel = false;
+  const commitments = { localCommitment: null, remoteCommitment: null };
+  world.wallet.dormant = { status, point, height: HEIGHT, csvDelay: CSV_DELAY, ...commitments };
+}
+
+function closed(world: World) {
+  makeDormant(world, 0);
+  world.l1.spent.push(POINT);
+  world.survey.ledger.push(ledgerEntry("descending"));
+}
+
+/** What must have happened for a move to be called for. */
+const OCCASIONS: Partial<Record<MoveKind, (world: World) => unknown>> = {
+  reopen: closed,
+  clean_channel: closed,
+  rebuild: ({ survey }) => survey.ledger.push(ledgerEntry("ascending", { outpoints: [STRAY] })),
+  restore: (world) => (world.peer!.height = world.memory.channel!.height = HEIGHT + 1),
+  force_close: ({ wallet }) => (wallet.peerOnline = false),
+  deploy_runes: (world) => (world.asset = null),
+};
+
+/** A world in which the gate has no reason to stop this move. */
+export function healthyWorld(move: AnyMove, at: number): World {
+  const world = { ...readyWorld(at), asset: { id: move.asset, decimals: 0 }, hasChannel: !opening(move) };
+  if (adopts(move)) world.survey.unmanaged.push({ outpoint: STRAY, sats: move.amount, assets: {} });
+  OCCASIONS[move.kind]?.(world);
+  return world;
+}
+
 /** Moves every source to a later commit height, in agreement. */
 export function advance(world: World, heights: number) {
   for (const side of [world.channel, world.safety, world.peer, world.memory.channel]) if (side) side.height += heights;
 }
 
-export function evidenceOf(world: World, hasBaseline: boolean): Evidence {
-  const read = <T>(source: World["down"][number], value: T): Reading<T> =>
-    world.down.includes(source) ? { ok: false, error: "no answer" } : { ok: true, value };
+/** Whether an indexer that the move's transactions are read from is down. */
+export const isBlind = ({ down }: World, move: AnyMove | undefined) =>
+  down.includes("l1") || (down.includes("l2") && !!move && onSatoshiNet(move));
+
+export function evidenceOf(world: World, query: Partial<Query> = {}): Evidence {
+  const unless = <T>(isDown: boolean, value: T): Reading<T> =>
+    isDown ? { ok: false, error: "no answer" } : { ok: true, value };
+  const read = <T>(source: World["down"][number], value: T) => unless(world.down.includes(source), value);
   const { hasChannel } = world;
   return {
     at: world.at,
     limits: world.limits,
-    asset: read("asset", { id: "::", decimals: 0 }),
+    asset: read("asset", world.asset),
+    channelPlace: CHANNEL,
     wallet: read("wallet", { ...world.wallet, channel: hasChannel ? world.channel : null }),
     safety: hasChannel ? read("safety", world.safety) : null,
     peer: world.peer && read("peer", { channel: hasChannel ? world.peer : null, reservations: [] }),
     l1: read("l1", world.l1),
     l2: read("l2", world.l2),
-    activity: hasBaseline ? read("activity", world.activity) : null,
+    activity: query.since ? unless(isBlind(world, query.move), world.activity) : null,
+    survey: query.survey ? read("survey", world.survey) : null,
+    claiming: query.claim ? read("l1", world.claiming) : null,
+    closure: read("l1", world.closure),
     memory: world.memory,
   };
 }

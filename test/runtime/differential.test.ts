@@ -1,15 +1,22 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { createActor, SimulatedClock, type AnyActorRef, type AnyEventObject, type AnyStateMachine } from "xstate";
+import {
+  createActor,
+  fromPromise,
+  SimulatedClock,
+  type AnyActorRef,
+  type AnyEventObject,
+  type AnyStateMachine,
+} from "xstate";
 import { machines, withEffects } from "../../machines/index.ts";
 import { findRun } from "../../src/runtime/records.ts";
 import { Runtime } from "../../src/runtime/runtime.ts";
 import { memoryStore } from "../../src/store/memory.ts";
 import { CALM, walks, type Choice } from "../machines/choices.ts";
 import { inputFor } from "../machines/inputs.ts";
+import { START } from "../machines/moves.ts";
 import { begin, follow, type Walk } from "../machines/walk.ts";
-import { START } from "../machines/world.ts";
 import { manualClock, manualEffect, settled, type Call } from "./harness.ts";
 
 interface Host {
@@ -26,7 +33,12 @@ async function onRuntime(machine: AnyStateMachine, input: unknown): Promise<Host
     store,
     clock,
     machines,
-    effects: { observe: effect("observe"), send: effect("send") },
+    effects: {
+      observe: effect("observe"),
+      send: effect("send"),
+      instruct: effect("instruct"),
+      attend: effect("attend"),
+    },
     verdicts: () => null,
     onCommit: () => Promise.resolve(),
     onStep: () => undefined,
@@ -57,7 +69,8 @@ function onXState(machine: AnyStateMachine, input: unknown): Host {
   const provided = withEffects(machine, {
     observe: manualEffect("observe", calls, clock),
     send: manualEffect("send", calls, clock),
-  });
+    instruct: manualEffect("instruct", calls, clock),
+  }).provide({ actors: { attend: fromPromise(({ input }) => manualEffect("attend", calls, clock)(input)) } });
   const actor = createActor(provided, { input, clock }).start();
   return {
     calls,
@@ -104,6 +117,6 @@ describe("with no crash, the runtime matches createActor", () => {
       if (expected.output) outputs++;
     });
     await fc.assert(property, { seed: 1, numRuns: 8, includeErrorInReport: true });
-    expect(outputs).toBeGreaterThan(0);
+    expect(outputs > 0, "only the watcher never ends").toBe(id !== "watch");
   });
 });

@@ -1,0 +1,150 @@
+import type { AnyStateMachine } from "xstate";
+import { machines } from "../../machines/index.ts";
+import type { TrackingOutput } from "../../machines/steps/tracking.ts";
+import { claimOf, inputFor, planOf, sent } from "./inputs.ts";
+import { orderOf } from "./moves.ts";
+import { ACCEPTED, HOURS, LOST, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
+import { UNBACKED, type Line, type Script } from "./script.ts";
+import { begin, stateOf } from "./walk.ts";
+
+/** A short walk whose end one guard decides. */
+export interface Check {
+  name: string;
+  machine: string;
+  input: unknown;
+  script: Script;
+  guard: string;
+  /** The value that the guard is forced to: false for one that blocks, and true for one that permits. */
+  forced: boolean;
+  /** Where the walk ends, and where it ends with the guard forced. */
+  ends: string;
+  mutantEnds: string;
+}
+
+type Row = [guard: string, forced: boolean, name: string, script: Script, ends: string, mutantEnds: string];
+
+const on = (machine: string, input: unknown, ...rows: Row[]): Check[] =>
+  rows.map(([guard, forced, name, script, ends, mutantEnds]) => ({
+    name,
+    machine,
+    input,
+    script,
+    guard,
+    forced,
+    ends,
+    mutantEnds,
+  }));
+
+export const endOf = (machine: AnyStateMachine, { input, script }: Pick<Check, "input" | "script">) =>
+  stateOf(perform(begin(machine, input), script).at(-1)!);
+
+const SETTLED: Line = { times: 8 };
+const REPLACED = [see("in the mempool"), see("replaced", { times: 2 })];
+const tracked = (...args: Parameters<typeof sent>) => ({ ...sent(...args), milestone: "booked" });
+const replacedSplice = perform(begin(machines.tracking!, tracked("splicing_in", "accepted")), REPLACED).at(-1)!.tree
+  .root.output as TrackingOutput;
+
+// prettier-ignore
+export const CHECKS: Check[] = [
+  ...on("gate", { order: orderOf("unlock"), begun: true },
+    ["mayClear", true, "refuses what waiting cannot cure", [meet("the height has fallen")], "refused", "waiting"]),
+
+  ...on("unknown-result", sent("unlock", "unknown"),
+    ["severalCandidates", false, "asks a person about two candidates", [see("twins")], "needsPerson", "waiting"],
+    ["reservationFailed", false, "stops at a failed reservation", [see("reservation failed")], "needsPerson", "waiting"],
+    ["oursFound", true, "takes nothing as applied without a transaction", [see("nothing")], "waiting", "applied"],
+    ["stillSettling", false, "lets a request settle before it is called lost", [see("nothing")], "waiting", "notApplied"],
+    ["peerAtBaseline", true, "proves nothing without the Core Node's word",
+      [see("nothing", { ...SETTLED, withheld: true })], "needsPerson", "notApplied"],
+    ["noTrace", true, "gives a change that it cannot explain to a person",
+      [see("nothing", { ...SETTLED, faults: ["the channel point is spent"] })], "needsPerson", "waiting"],
+    ["mayYetShow", true, "does not wait for ever on an unexplained change",
+      [see("nothing", { ...SETTLED, faults: ["a reservation is unfinished"] })], "needsPerson", "waiting"]),
+  ...on("unknown-result", sent("unlock", "accepted"),
+    ["wrongEffect", false, "stops when the wallet's transaction does something else", [see("wrong amount")], "needsPerson", "waiting"],
+    ["walletSaidOk", false, "never calls an accepted request lost", [see("nothing", SETTLED)], "needsPerson", "notApplied"]),
+  ...on("unknown-result", { order: orderOf("splicing_in"), attempt: replacedSplice.attempt },
+    ["transactionReplaced", false, "does not take a replaced transaction as applied",
+      [see("replaced", { edit: ({ l1 }) => (l1.tip = l1.indexed += 9) })], "needsPerson", "applied"]),
+
+  ...on("tracking", { ...sent("unlock", "unknown"), milestone: "unlock" },
+    ["severalCandidates", false, "does not pick between twins", [see("in the mempool"), see("twins")], "needsPerson", "reached"]),
+  ...on("tracking", tracked("unlock", "accepted"),
+    ["justRead", true, "reads before it judges a request that was just sent", [], "reading", "waiting"],
+    ["wrongEffect", false, "stops when the wallet's transaction does something else", [see("wrong amount")], "needsPerson", "unbacked"],
+    ["reservationFailed", false, "stops at a failed reservation", [see("reservation failed")], "needsPerson", "unbacked"],
+    ["noTrace", false, "does not follow an acceptance that nothing backs", [see("nothing")], "unbacked", "waiting"],
+    ["milestoneReached", true, "waits for a confirmation", [see("in the mempool")], "waiting", "reached"],
+    ["balanceWrong", false, "stops when the balance moved by another amount", [see("misbooked")], "needsPerson", "waiting"],
+    ["walletLeftBehind", false, "stops when the wallet has rolled back", [see("all mined", SETTLED)], "needsPerson", "waiting"],
+    ["pastDeadline", false, "stops at the deadline", [see("in the mempool", meet("the deadline has come"))], "needsPerson", "waiting"]),
+  ...on("tracking", { order: orderOf("splicing_in"), attempt: replacedSplice.attempt, milestone: "splice" },
+    ["justRead", false, "judges the read that it is given", [], "needsPerson", "reading"]),
+  ...on("tracking", tracked("splicing_in", "accepted"),
+    ["transactionReplaced", false, "stops when its inputs are spent by another", REPLACED, "needsPerson", "waiting"]),
+  ...on("tracking", tracked("splicing_in of a Rune", "accepted"),
+    ["amountUnseen", false, "stops when no chain showed the amount", [see("amount hidden", SETTLED)], "needsPerson", "waiting"]),
+
+  ...on("unlock", orderOf("unlock"),
+    ["gatePassed", true, "does not retry on a channel that has moved", [...PROVEN_LOST, { advanced: true }], "reconciling", "sending"],
+    ["wasSent", false, "does not call a refused retry unsent", [...PROVEN_LOST, REFUSE], "reconciling", "blocked"],
+    ["accepted", true, "does not follow a rejected request", [PASS, reply("rejected")], "failed", "following"],
+    ["passExpired", true, "does not take a timeout as unsent", LOST, "reconciling", "pausing"],
+    ["rejectedForNow", true, "does not take a timeout as a passing refusal", LOST, "reconciling", "pausing"],
+    ["rejected", true, "does not take a timeout as a rejection", LOST, "reconciling", "failed"],
+    ["worthAnotherTry", true, "gives up on a gate that is always too slow", [{ reply: "unsent", times: 6 }], "failed", "pausing"],
+    ["applied", true, "does not follow a request that was proven lost", [...LOST, see("nothing", { times: 7 })], "gating", "reconciling"],
+    ["provenNotApplied", true, "does not retry without proof",
+      [...LOST, see("nothing", { during: "reconciling", withheld: true })], "needsOperator", "gating"],
+    ["mayRetry", true, "sends at most three times", [...PROVEN_LOST, ...PROVEN_LOST, ...PROVEN_LOST], "failed", "gating"],
+    ["reached", true, "does not confirm the wrong amount", [...ACCEPTED, see("misbooked")], "needsOperator", "confirmed"],
+    ["unbacked", true, "gives a failed reservation straight to a person", [...ACCEPTED, see("reservation failed")], "needsOperator", "reconciling"],
+    ["appliedUpheld", true, "refuses a transaction that the chains do not show",
+      [...ACCEPTED, see("in the mempool"), say("applied, wrongly"), see("in the mempool")], "reconciling", "following"],
+    ["notAppliedUpheld", true, "refuses to be told that a visible request did nothing",
+      [...LOST, say("not_applied"), see("in the mempool")], "reconciling", "failed"],
+    ["abandonChosen", true, "does not abandon on a decision that was refused",
+      [...UNBACKED, say("applied, wrongly"), see("nothing")], "reconciling", "abandoned"],
+    ["abandonUnsent", true, "ignores a decision about a request that was never sent", [say("applied")], "gating", "blocked"]),
+
+  ...(["punish", "sweep"] as const).flatMap((kind) => on(kind, claimOf(kind),
+    ["atOurAddress", true, "is not done when another was paid", [{ claim: "paid to another" }], "waiting", "confirmed"],
+    ["allBroadcast", true, "claims what is still unclaimed", [{ claim: "ripe" }], "dryRun", "confirming"],
+    ["takenByAnother", false, "tells a person when the output has gone",
+      [{ claim: "spent unseen", delayMs: HOURS, times: 2 }], "needsOperator", "waiting"],
+    ["notYetPossible", false, "waits for the commitment", [{ claim: "no commitment" }], "waiting", "dryRun"],
+    ["nobodyCan", false, "tells a person when nobody can claim", [{ claim: "ripe", claimant: "nobody" }], "needsOperator", "dryRun"],
+    ["leftToWallet", false, "only verifies what the wallet does itself", [{ claim: "ripe", claimant: "wallet" }], "confirming", "dryRun"],
+    ["dryRunSound", true, "does not broadcast what pays another", [{ claim: "ripe" }, { answer: "pays another" }], "needsOperator", "broadcasting"],
+    ["mayPass", true, "tells a person of a final refusal", [{ claim: "ripe" }, { answer: "refused" }], "needsOperator", "confirming"],
+    ["abandonChosen", true, "is not abandoned by naming a transaction", [{ claim: "no commitment" }, say("applied")], "reading", "abandoned"],
+    ["transactionNamed", true, "ignores a decision that names nothing", [{ claim: "no commitment" }, say("not_applied")], "waiting", "reading"])),
+
+  ...on("punish-drill", planOf("unlock", "punish"),
+    ["agreed", true, "revokes nothing unless the Core Node takes part", [{ answer: "refused" }], "stopped", "revoking"],
+    ["stepConfirmed", true, "stops when the unlock is refused", [PASS, REFUSE], "stopped", "checkingCoverage"],
+    ["stepConfirmed", true, "is not passed by a penalty that was abandoned", [{ times: 6 }, say("abandon")], "stopped", "punished"],
+    ["oldCommitmentCovered", true, "does not cheat without coverage", [{ times: 4 }, meet("coverage is missing")], "stopped", "cheating"],
+    ["oldCommitmentCovered", true, "does not cheat on mainnet", [{ times: 4 }, { drill: "on mainnet" }], "stopped", "cheating"],
+    ["mayHaveCheated", false, "punishes when the answer was lost", [{ times: 5 }, { answer: "no answer" }], "punishing", "stopped"]),
+
+  ...on("watch", inputFor("watch", 0),
+    ["revokedCommitmentOnChain", false, "punishes a revoked commitment", [{ situation: "a revoked commitment" }], "PUNISH_REQUIRED", "READY_DEGRADED"],
+    ["ourCommitmentOnChain", false, "sweeps our commitment", [{ situation: "our commitment" }], "FORCE_CLOSING", "READY_DEGRADED"],
+    ["theirCommitmentOnChain", false, "reports the Core Node's close", [{ situation: "their latest commitment" }], "REMOTE_COMMIT_SEEN", "READY_DEGRADED"],
+    ["evidenceContradicts", false, "freezes a channel whose height fell", [meet("the height has fallen")], "UNSAFE", "READY_DEGRADED"],
+    ["noChannel", false, "reports that there is no channel", [{ situation: "no channel" }], "NO_CHANNEL", "READY_DEGRADED"],
+    ["fundingUnconfirmed", false, "reports an opening channel", [{ situation: "an opening channel" }], "OPENING", "READY_DEGRADED"],
+    ["peerOffline", false, "reports an offline Core Node", [meet("the Core Node is offline")], "PEER_OFFLINE", "READY_DEGRADED"],
+    ["everyCheckPasses", true, "is not READY_SAFE with a check missing", [meet("coverage is unknown")], "READY_DEGRADED", "READY_SAFE"]),
+
+  ...on("enter", planOf("splicing_in", "unlock"),
+    ["stepStopped", false, "does not unlock after a refused splice", [REFUSE], "stopped", "unlocking"]),
+  ...on("exit", planOf("lock", "splicing_out"),
+    ["stepStopped", false, "does not splice out after a refused lock", [REFUSE], "stopped", "splicingOut"]),
+  ...on("recover", planOf("clean_channel", "rebuild"),
+    ["stepStopped", false, "does not rebuild after a refused cleaning", [REFUSE], "stopped", "rebuilding"]),
+  ...on("force-close", planOf("force_close", "sweep"),
+    ["stepStopped", false, "does not sweep after a refused broadcast", [REFUSE], "stopped", "sweeping"],
+    ["stepStopped", false, "is not home after an abandoned sweep", [{ times: 3 }, say("abandon")], "stopped", "home"]),
+];

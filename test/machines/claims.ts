@@ -1,0 +1,87 @@
+import type { Answer, Instruction } from "../../machines/model/attempt.ts";
+import type { Closure, Tx } from "../../machines/model/evidence.ts";
+import type { AnyMove } from "../../machines/model/move.ts";
+import { CHANNEL, CSV_DELAY, LOCAL, OURS, RECIPIENT, REVOKED, txid, WALLET } from "./moves.ts";
+import { makeDormant, POINT, type World } from "./world.ts";
+
+/** What has become of a commitment's delayed output. Any phase may follow any other. */
+export const CLAIM_PHASES = [
+  ...["no commitment", "a block too young", "ripe", "claim in the mempool", "claim mined"],
+  ...["paid to another", "spent unseen", "other money arrived"],
+] as const;
+export type ClaimPhase = (typeof CLAIM_PHASES)[number];
+
+export const ANSWERS = [
+  ...["sound", "ids only", "pays another", "spends something else", "empty"],
+  ...["no answer", "refused"],
+] as const;
+export type AnswerName = (typeof ANSWERS)[number];
+
+const CLAIM = txid("claim");
+
+const claimTx = (commitment: string, payee: { script: string }, confirmations = 0): Tx => ({
+  txid: CLAIM,
+  layer: "btc_l1",
+  confirmations,
+  height: confirmations > 0 ? 101 : null,
+  inputs: [{ outpoint: `${commitment}:1`, script: null }],
+  outputs: [{ script: payee.script, sats: String(LOCAL), assets: {} }],
+  assetsKnown: true,
+  claimedBy: null,
+});
+
+const outputsOf = (commitment: string, spent: boolean) => [
+  { outpoint: `${commitment}:0`, script: CHANNEL.script, sats: "1000", spent: false },
+  { outpoint: `${commitment}:1`, script: "delayed script", sats: String(LOCAL), spent },
+];
+
+export function showClaim(world: World, move: AnyMove, phase: ClaimPhase) {
+  if (phase === "no commitment") return;
+  const id = move.commitment!.txid;
+  const taker = {
+    "claim in the mempool": claimTx(id, WALLET),
+    "claim mined": claimTx(id, WALLET, 1),
+    "paid to another": claimTx(id, RECIPIENT, 1),
+  }[phase as string];
+  world.claiming = {
+    commitment: {
+      confirmations: phase === "a block too young" ? CSV_DELAY : CSV_DELAY + 1,
+      outputs: outputsOf(id, !!taker || phase === "spent unseen"),
+    },
+    txs: taker ? [taker] : phase === "other money arrived" ? [claimTx(txid("unrelated"), WALLET, 1)] : [],
+  };
+}
+
+export function answerTo({ commitment }: Instruction, name: AnswerName): Answer {
+  const built = (...txs: Tx[]): Answer => ({ ok: true, txids: [CLAIM], txs });
+  const answers: Record<AnswerName, Answer> = {
+    sound: built(claimTx(commitment.txid, WALLET)),
+    "ids only": built(),
+    "pays another": built(claimTx(commitment.txid, RECIPIENT)),
+    "spends something else": built(claimTx(txid("unrelated"), WALLET)),
+    empty: { ok: true, txids: [], txs: [] },
+    "no answer": { ok: false, error: "timeout", final: false },
+    refused: { ok: false, error: "unsupported", final: true },
+  };
+  return answers[name];
+}
+
+/** Puts a commitment on L1, with its delayed output unspent. */
+export function publish(world: World, kind: Closure["kind"]) {
+  const id = { ours: OURS, revoked: REVOKED, current: txid("theirs") }[kind];
+  world.l1.spent.push(POINT);
+  world.closure = { txid: id, kind, covered: true, confirmations: 1, outputs: outputsOf(id, false) };
+}
+
+/** What the watcher may find. */
+export const SITUATIONS = {
+  "a ready channel": () => undefined,
+  "a revoked commitment": (world) => publish(world, "revoked"),
+  "our commitment": (world) => publish(world, "ours"),
+  "their latest commitment": (world) => publish(world, "current"),
+  "an opening channel": (world) => makeDormant(world, 2),
+  "a closing channel": (world) => makeDormant(world, 17),
+  "a lost channel": (world) => (world.hasChannel = false),
+  "no channel": (world) => ((world.hasChannel = false), (world.memory.channel!.ended = true)),
+} satisfies Record<string, (world: World) => unknown>;
+export type Situation = keyof typeof SITUATIONS;

@@ -1,0 +1,95 @@
+import { describe, expect, it } from "vitest";
+import { createMachine, type AnyStateMachine } from "xstate";
+import { machines } from "../../machines/index.ts";
+import { FAULTS } from "./faults.ts";
+import { machineOf, orderOf, REQUEST_NAMES, REQUESTS } from "./moves.ts";
+import { meet, PASS, perform, say } from "./script.ts";
+import { partsOf, traced } from "./spy.ts";
+import { sampleWalks, tours, wander } from "./tours.ts";
+import { begin } from "./walk.ts";
+
+const unbackedIn = (stages: Record<string, string[]>) =>
+  Object.entries(stages).flatMap(([id, states]) =>
+    [...states, "takingSafetySnapshot"].map((state) => `${id}.following.${state}: done [unbacked] -> reconciling`),
+  );
+
+/** Branches of the shared operation chart that some operations can never take. Reaching one fails the test too. */
+const UNREACHABLE = [
+  // A transaction that was once taken as ours is kept through an eviction, so only a first stage can find no trace.
+  ...unbackedIn({
+    open: ["awaitingAnchor"],
+    // A reopening on an output has no transaction to keep, but its first stage ends only when all the others would.
+    reopen: ["awaitingAnchor"],
+    "splicing-in": ["awaitingAnchor"],
+    "splicing-out": ["awaitingSplice"],
+    unlock: [],
+    lock: [],
+    "lock-with-expand": ["awaitingContractPayment", "awaitingAnchor"],
+    close: ["awaitingClosing"],
+    "broadcast-commitment": [],
+    "send-assets": [],
+    "deploy-runes": ["awaitingCommit", "awaitingReveal"],
+  }),
+  // These make no transaction of their own, so there is none that a person could name.
+  ...(["rebuild", "restore", "clean_channel", "expand", "expand_all"] as const).map(
+    (name) => `${machineOf(REQUESTS[name])}.deciding: always [appliedUpheld] -> following`,
+  ),
+];
+
+const WALKS = sampleWalks(7, 10);
+
+function missedBy(original: AnyStateMachine, run: (machine: AnyStateMachine, covered: () => boolean) => void) {
+  const { states, transitions } = partsOf(original);
+  const missed = new Set([...states.keys(), ...transitions.keys()]);
+  run(
+    traced(original, (part) => missed.delete(part)),
+    () => missed.size === 0,
+  );
+  return [...missed].sort();
+}
+
+function meetEveryFault(gate: AnyStateMachine) {
+  for (const { name, stops } of FAULTS) {
+    const order = orderOf(REQUEST_NAMES.find((it) => stops(REQUESTS[it]))!);
+    perform(begin(gate, { order, begun: false }), [meet(name), PASS]);
+  }
+}
+
+describe("the walks", () => {
+  it.each(Object.keys(machines))("enter every state and take every transition of %s", (id) => {
+    const missed = missedBy(machines[id]!, (machine, covered) => {
+      Array.from(tours(machine));
+      if (id === "gate") meetEveryFault(machine);
+      for (const walk of WALKS) {
+        if (!covered()) wander(machine, walk);
+      }
+    });
+    expect(missed).toEqual(UNREACHABLE.filter((part) => part.startsWith(`${id}.`)).sort());
+  });
+
+  it("are excused only from transitions that exist", () => {
+    const all = Object.values(machines).flatMap((machine) => [...partsOf(machine).transitions.keys()]);
+    expect(UNREACHABLE.filter((part) => !all.includes(part))).toEqual([]);
+  });
+
+  it("are found to miss a shadowed branch, a repeated one, and the state behind them", () => {
+    const toy = createMachine(
+      {
+        id: "toy",
+        initial: "idle",
+        states: {
+          idle: { on: { RECHECK: ["choosing", "choosing"].map((target) => ({ target, guard: "yes" })) } },
+          choosing: { always: [{ guard: "yes", target: "end" }, { target: "orphan" }] },
+          orphan: {},
+          end: { type: "final" },
+        },
+      },
+      { guards: { yes: () => true } },
+    );
+    expect(missedBy(toy, (machine) => perform(begin(machine, undefined), [say("RECHECK")]))).toEqual([
+      "toy.choosing: always -> orphan",
+      "toy.idle: RECHECK [yes] -> choosing again",
+      "toy.orphan",
+    ]);
+  });
+});

@@ -1,0 +1,99 @@
+import type { AnyMove, ClaimKind, Move, MoveKind, Order, RequestKind, Terms } from "../../machines/model/move.ts";
+
+export const START = 1_000_000;
+export const txid = (name: string) => name.padEnd(64, "0");
+
+export const WALLET = { address: "wallet", script: "wallet script" };
+export const CHANNEL = { address: "channel", script: "channel script" };
+export const RECIPIENT = { address: "recipient", script: "recipient script" };
+export const RUNE = "runes:f:DEV•NET•RUNE";
+export const [LOCAL, REMOTE, HEIGHT, CSV_DELAY] = [100_000, 20_000, 5, 144];
+/** A request's own transaction. For a force close that is our commitment. */
+export const OURS = txid("ours");
+export const REVOKED = txid("revoked");
+/** An output at the channel's address, outside the channel. */
+export const STRAY = `${txid("stray")}:0`;
+
+export const TERMS: Terms = {
+  operationId: "op",
+  wallet: WALLET.address,
+  channelId: null,
+  deadline: START + 86_400_000,
+};
+
+const move = <Kind extends MoveKind>(kind: Kind, amount: number, rest: Partial<Move<Kind>> = {}): Move<Kind> => ({
+  kind,
+  asset: "::",
+  amount: String(amount),
+  to: null,
+  feeRate: 2,
+  notes: {},
+  ...rest,
+});
+const commitment = (id: string) => ({ commitment: { txid: id, height: HEIGHT, csvDelay: CSV_DELAY } });
+const adopting = { subjects: [STRAY] };
+
+/** One move of each kind that the healthy world can afford, and then the variants that take other paths. */
+export const REQUESTS = {
+  open: move("open", 40_000),
+  reopen: move("reopen", 40_000, { subjects: [] }),
+  rebuild: move("rebuild", 40_000, adopting),
+  restore: move("restore", 0),
+  clean_channel: move("clean_channel", 0),
+  expand: move("expand", 40_000, adopting),
+  expand_all: move("expand_all", 40_000, adopting),
+  splicing_in: move("splicing_in", 25_000),
+  splicing_out: move("splicing_out", 7000, { to: RECIPIENT }),
+  unlock: move("unlock", 6000, { to: RECIPIENT }),
+  lock: move("lock", 5000),
+  lock_with_expand: move("lock_with_expand", 30_000),
+  close: move("close", LOCAL),
+  force_close: move("force_close", LOCAL, commitment(OURS)),
+  send_assets: move("send_assets", 8000, { to: RECIPIENT, layer: "btc_l1" }),
+  deploy_runes: move("deploy_runes", 1000, {
+    asset: RUNE,
+    to: WALLET,
+    etching: { symbol: null, limit: null, selfMint: true, divisibility: 0 },
+  }),
+  "reopen on an output": move("reopen", 40_000, adopting),
+  "splicing_in of a Rune": move("splicing_in", 5000, { asset: RUNE }),
+  "force_close at any cost": move("force_close", LOCAL, { ...commitment(OURS), consent: ["total_loss"] }),
+  "send_assets on SatoshiNet": move("send_assets", 8000, { to: RECIPIENT, layer: "satoshinet" }),
+} satisfies Record<RequestKind, Move> & Record<string, Move>;
+
+export const CLAIMS: Record<ClaimKind, Move<ClaimKind>> = {
+  punish: move("punish", LOCAL, commitment(REVOKED)),
+  sweep: move("sweep", LOCAL, commitment(OURS)),
+};
+
+export type RequestName = keyof typeof REQUESTS;
+export const REQUEST_NAMES = Object.keys(REQUESTS) as RequestName[];
+export const orderOf = (name: RequestName, step = 0): Order => ({ terms: TERMS, move: REQUESTS[name], step });
+
+export const machineOf = ({ kind }: AnyMove) =>
+  kind === "force_close" ? "broadcast-commitment" : kind.replaceAll("_", "-");
+
+export type Group = (move: AnyMove) => boolean;
+export const kinds =
+  (...list: MoveKind[]): Group =>
+  ({ kind }) =>
+    list.includes(kind);
+export const either =
+  (...groups: Group[]): Group =>
+  (it) =>
+    groups.some((group) => group(it));
+export const not =
+  (group: Group): Group =>
+  (it) =>
+    !group(it);
+
+export const opening = kinds("open", "reopen", "rebuild");
+export const inChannel = either(
+  kinds("expand", "expand_all", "splicing_in", "splicing_out"),
+  kinds("unlock", "lock", "lock_with_expand", "close"),
+);
+export const negotiated = either(opening, inChannel);
+export const onSatoshiNet = either(negotiated, kinds("restore"), ({ layer }) => layer === "satoshinet");
+export const adopts: Group = ({ subjects }) => !!subjects?.length;
+/** These change only the wallet's record. */
+export const offChain = kinds("restore", "clean_channel");

@@ -1,0 +1,40 @@
+import { awaitedBy } from "../../src/runtime/tree.ts";
+import { CALM, type Choice } from "./choices.ts";
+import type { Phase } from "./phases.ts";
+import { stateOf, step, type Walk } from "./walk.ts";
+
+/** One answer or event. It is repeated for as long as the root stays in `during`, or else `times` times. */
+export type Line = Partial<Choice> & { during?: string; times?: number };
+export type Script = Line[];
+
+const REPEATS_MAX = 30;
+
+/** Every point of a scripted walk. Timers fire when an answer needs them to, so a script does not mention them. */
+export function perform(start: Walk, script: Script): Walk[] {
+  const points = [start];
+  const here = () => points.at(-1)!;
+  for (const { during, times = during ? REPEATS_MAX : 1, ...line } of script) {
+    for (let count = 0; count < times && !here().tree.root.done && (!during || stateOf(here()) === during); count++) {
+      const { effects, timers } = awaitedBy(here().tree);
+      if (line.act !== "event" && effects.length + timers.length === 0) break;
+      if (line.act !== "event" && timers.length > 0) points.push(step(here(), { ...CALM, pick: 1 }));
+      points.push(step(here(), { ...CALM, ...line }));
+    }
+  }
+  return points;
+}
+
+export const HOURS = 7_200_000;
+export const PASS: Line = {};
+export const meet = (...faults: string[]): Line => ({ faults });
+export const reply = (name: Choice["reply"]): Line => ({ reply: name });
+export const see = (phase: Phase, rest: Line = {}): Line => ({ phase, drifts: true, ...rest });
+export const say = (event: Choice["event"]): Line => ({ act: "event", event });
+
+export const REFUSE = meet("the wallet is on testnet");
+export const ACCEPTED: Script = [PASS, reply("accepted")];
+export const LOST: Script = [PASS, reply("unknown")];
+/** Leaves an operation about to run its gate for a retry. */
+export const PROVEN_LOST: Script = [...LOST, see("nothing", { during: "reconciling" })];
+/** Leaves an operation with a person, after an acceptance that nothing backs. */
+export const UNBACKED: Script = [...ACCEPTED, see("nothing"), see("nothing", { during: "reconciling" })];
