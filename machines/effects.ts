@@ -1,5 +1,5 @@
 import { fromPromise, StateMachine, type AnyActorLogic, type AnyStateMachine } from "xstate";
-import type { Answer, Instruction, Reply, Request } from "./model/attempt.ts";
+import type { Answer, Duty, Instruction, Reply, Request } from "./model/attempt.ts";
 import type { Evidence, Query } from "./model/evidence.ts";
 
 /** What a machine can ask of the world. */
@@ -10,6 +10,8 @@ export interface Effects {
   send(request: Request): Promise<Reply>;
   /** May be repeated, and resolves whatever goes wrong. */
   instruct(instruction: Instruction): Promise<Answer>;
+  /** For the watcher only: starts the claim that is due. */
+  attend?(duty: Duty): Promise<unknown>;
 }
 
 export const unprovided = (name: string): Promise<never> =>
@@ -29,6 +31,7 @@ export function withEffects<M extends AnyStateMachine>(machine: M, effects: Effe
     observe: fromPromise<Evidence, Query>(({ input }) => effects.observe(input)),
     send: fromPromise<Reply, Request>(({ input }) => effects.send(input)),
     instruct: fromPromise<Answer, Instruction>(({ input }) => effects.instruct(input)),
+    attend: fromPromise<unknown, Duty>(({ input }) => effects.attend?.(input) ?? unprovided("attend")),
   };
   for (const [name, logic] of Object.entries(machine.implementations.actors)) {
     if (logic instanceof StateMachine) actors[name] = withEffects(logic as AnyStateMachine, effects);

@@ -1,6 +1,6 @@
 import type { Refusal } from "./codes.ts";
 import type { Layer, Tx, TxRef } from "./evidence.ts";
-import type { Baseline, Limits, Move } from "./move.ts";
+import type { Baseline, ClaimKind, Limits, Move } from "./move.ts";
 
 export interface Request {
   id: string;
@@ -106,5 +106,10 @@ export type Answer =
   | { ok: true; txids: string[]; txs: Pick<Tx, "txid" | "inputs" | "outputs">[] }
   /** `final` when asking again cannot help. */
   | { ok: false; error: string; final: boolean };
+
+/** What the watcher asks of its host: start this claim unless it has been, and drive unfinished operations on. */
+export interface Duty {
+  claim: { kind: ClaimKind; commitment: string } | null;
+}
 
 export type Decision = { decision: "applied"; txid: string } | { decision: "not_applied" } | { decision: "abandon" };

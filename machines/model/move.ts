@@ -65,6 +65,8 @@ export interface Move<Kind extends MoveKind = RequestKind> {
   layer?: Layer;
   /** The outputs at the channel's address that a recovery adopts. The wallet picks them; the gate checks its pick. */
   subjects?: string[];
+  /** Those of the subjects that have no anchor yet, and must get one. */
+  fresh?: string[];
   /** The commitment whose outputs are claimed. */
   commitment?: { txid: string; height: number; csvDelay: number };
   etching?: Etching;

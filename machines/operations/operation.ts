@@ -128,7 +128,8 @@ function stageStates(stages: Stage[]): Record<string, StateConfig> {
           input: ({ context }) => ({ order: context.order, attempt: attemptOf(context), milestone }),
           onDone: [
             { guard: "reached", target: stages[index + 1]?.state ?? "#confirmed", actions: "noteAttempt" },
-            { guard: "unbacked", target: "#reconciling", actions: "noteAttempt" },
+            // A transaction that was once taken as ours is kept through an eviction.
+            ...(index === 0 ? [{ guard: "unbacked", target: "#reconciling", actions: "noteAttempt" } as const] : []),
             { target: "#needsOperator", actions: ["noteAttempt", "noteDoubts"] },
           ],
         },
@@ -141,7 +142,7 @@ export type OperationMachine = ReturnType<typeof defineOperation>;
 
 /** The statechart that every operation shares: gate, send once, then follow its own stages to the end. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- only XState can spell a machine's type
-export function defineOperation(id: string, description: string, stages: Stage[]) {
+export function defineOperation(id: string, description: string, stages: Stage[], { ownTransaction = true } = {}) {
   return base.createMachine({
     id,
     version: "1",
@@ -241,7 +242,7 @@ export function defineOperation(id: string, description: string, stages: Stage[]
       deciding: {
         description: "A decision that the evidence contradicts is refused",
         always: [
-          { guard: "appliedUpheld", target: "following" },
+          ...(ownTransaction ? [{ guard: "appliedUpheld", target: "following" } as const] : []),
           {
             guard: "notAppliedUpheld",
             target: "failed",

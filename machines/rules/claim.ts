@@ -137,7 +137,7 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
     blocksLeft: commitment ? blocksLeft(commitment, csvDelay) : null,
     mature: isMature(kind, commitment, csvDelay),
     legs,
-    taken: !!taker,
+    taken: !!taker && !valueOf(evidence.closure)?.halfPunished,
     contestedAt: plain?.spent && !taker ? (before?.contestedAt ?? at) : null,
     stranded: plus(...left.map(({ sats }) => sats)),
     channel: { id: channelPlace?.address ?? null, state, problems },

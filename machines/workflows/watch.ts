@@ -1,7 +1,7 @@
 import { assign, fromPromise, setup } from "xstate";
 import { observe, unprovided } from "../effects.ts";
 import { SATS } from "../model/asset.ts";
-import type { ChannelState } from "../model/attempt.ts";
+import type { ChannelState, Duty } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import { valueOf, type Evidence } from "../model/evidence.ts";
 import type { ClaimKind } from "../model/move.ts";
@@ -25,11 +25,6 @@ export interface WatchContext {
   wallet: string;
   seen: ChannelWatch | null;
   pauseMs: number;
-}
-
-/** What the watcher asks of its host: start this claim unless it has been, and drive unfinished operations on. */
-export interface Duty {
-  claim: { kind: ClaimKind; commitment: string } | null;
 }
 
 /** A watcher polls less often than an operation does, since it runs for ever. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { watch, type ChannelWatch, type Duty, type WatchContext } from "../../machines/workflows/watch.ts";
+import { watch, type ChannelWatch, type WatchContext } from "../../machines/workflows/watch.ts";
+import type { Duty } from "../../machines/model/attempt.ts";
 import type { Query } from "../../machines/model/evidence.ts";
 import { observe } from "../evidence/observe.ts";
 import { intentOf } from "../kit/bookkeeping.ts";

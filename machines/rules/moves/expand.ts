@@ -9,11 +9,11 @@ import { affordsOnL1 } from "./funds.ts";
 import type { LegPlan, MoveRules } from "./shape.ts";
 
 /** The anchors that are made for the outputs that a move adopts. One that was anchored before gets none. */
-export const anchorsFor = ({ subjects = [] }: Move, { ledger }: Activity): LegPlan[] =>
+export const anchorsFor = ({ subjects = [], fresh = [] }: Move, { ledger }: Activity): LegPlan[] =>
   subjects.flatMap((outpoint, index) => {
     const entry = ledger.find((it) => it.direction === "ascending" && it.outpoints.includes(outpoint));
-    return entry
-      ? { role: index === 0 ? "anchor" : `anchor ${index + 1}`, layer: "satoshinet", txid: entry.l2TxId }
+    return entry || fresh.includes(outpoint)
+      ? { role: index === 0 ? "anchor" : `anchor ${index + 1}`, layer: "satoshinet", txid: entry?.l2TxId ?? null }
       : [];
   });
 

@@ -25,7 +25,10 @@ export const restore: MoveRules = {
     channel
       ? channel.height !== baseline.channel?.height || channel.point !== baseline.channel.point
       : !!dormant && !baseline.dormant && !baseline.channel,
-  booked: ({ channel, dormant }) => ((channel ?? dormant) ? "yes" : "not yet"),
+  booked({ channel, dormant }, _scene, { memory }) {
+    if (channel && channel.height < (memory.channel?.height ?? 0)) return "wrongly";
+    return (channel ?? dormant) ? "yes" : "not yet";
+  },
 };
 
 export const cleanChannel: MoveRules = {

@@ -6,7 +6,10 @@ import { inSats, moveOf, type Setting } from "./forecast.ts";
 
 // The moves that take up what already lies at the channel's address.
 
-const subjectsOf = (picks: Stray[]): { subjects: string[] } => ({ subjects: picks.map(({ outpoint }) => outpoint) });
+const subjectsOf = (picks: Stray[]): Pick<Move, "subjects" | "fresh"> => ({
+  subjects: picks.map(({ outpoint }) => outpoint),
+  fresh: picks.filter(({ provenance }) => provenance === "fresh").map(({ outpoint }) => outpoint),
+});
 
 /** What is still outside the channel after some moves. */
 export const straysAfter = (moves: AnyMove[], { evidence }: Setting): Stray[] =>
