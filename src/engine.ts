@@ -1,36 +1,30 @@
 import { EventEmitter } from "node:events";
 import { z } from "zod";
-import { machines } from "../machines/index.ts";
-import type { Decision, Instruction, Reply, Request } from "../machines/model/attempt.ts";
-import type { Query } from "../machines/model/evidence.ts";
+import type { Decision } from "../machines/model/attempt.ts";
 import type { ChannelWatch } from "../machines/workflows/watch.ts";
 import { withLateArrivals } from "./actions/arrivals.ts";
+import { assemble, type Extensions, type StpDesk } from "./actions/assembly.ts";
 import type { Context } from "./actions/context.ts";
 import { diagnose, type Diagnosis } from "./actions/diagnosis.ts";
-import { ACTIONS } from "./actions/index.ts";
 import type { Preview } from "./actions/itinerary.ts";
-import { mandateOf } from "./actions/policy.ts";
 import type { StpReport } from "./actions/report.ts";
 import { decisionSchema, resetMarks, resolveOperation } from "./actions/resolve.ts";
-import { verdictsOf } from "./actions/steps.ts";
 import { foreignReservations, type ForeignReservation } from "./actions/strangers.ts";
 import { watchChannel, watchOptionsSchema } from "./actions/watching.ts";
 import { openContext, type Configuration } from "./config/open.ts";
 import { EngineError, parseOrExplain } from "./errors.ts";
-import { observe } from "./evidence/observe.ts";
 import { approve } from "./kit/approvals.ts";
-import type { Desk } from "./kit/desk.ts";
-import { holderOf } from "./kit/hold.ts";
+import { descriptorOf, type Descriptor } from "./kit/descriptors.ts";
 import { intentIdSchema, loadIntent } from "./kit/intents.ts";
 import { Operations, type Reported } from "./kit/operations.ts";
 import { prepare, viewOf, type Prepared } from "./kit/prepare.ts";
+import { verifyReceipts, type Verification } from "./kit/receipts.ts";
 import { findAction } from "./kit/registry.ts";
-import type { Clock } from "./runtime/clock.ts";
 
 export type Intent = Prepared & Preview;
 export type Report = Reported<StpReport>;
 
-export interface EngineOptions extends Configuration {
+export interface EngineOptions extends Configuration, Extensions {
   /** Whether to go on with unfinished operations in the background. By default, yes. */
   resume?: boolean;
 }
@@ -69,61 +63,54 @@ const waitSchema = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
 });
 
-const desks = new WeakMap<Engine, Desk<Context, StpReport>>();
+const desks = new WeakMap<Engine, StpDesk>();
 
 /** For this package's own surfaces, which need more of an engine than its users do. */
-export function deskOf(engine: Engine): Desk<Context, StpReport> {
+export function deskOf(engine: Engine): StpDesk {
   const desk = desks.get(engine);
   if (!desk) throw new EngineError("invalid_input", "Pass an engine that createEngine gave.");
   return desk;
 }
 
 export class Engine extends EventEmitter<Events> {
-  private readonly desk: Desk<Context, StpReport>;
+  private readonly desk: StpDesk;
   private readonly operations: Operations<Context, StpReport>;
   private readonly calls = new Set<Promise<unknown>>();
   private readonly closing = new AbortController();
   private closed: Promise<void> | undefined;
 
-  private constructor(context: Context, clock: Clock) {
+  private constructor({ desk, runtime }: ReturnType<typeof assemble>) {
     super();
-    const { network } = context.policy();
-    const chain = network === "mainnet" ? "bitcoin" : `bitcoin-${network}`;
-    this.desk = {
-      actions: ACTIONS,
-      context,
-      chain,
-      store: context.store,
-      clock,
-      mandate: () => mandateOf(context.policy()),
-    };
-    desks.set(this, this.desk);
-    const effects = {
-      observe: { once: false, run: (query: unknown) => observe(context, query as Query) },
-      send: { once: true, run: (request: unknown) => this.send(request as Request) },
-      instruct: { once: false, run: (instruction: unknown) => context.wallet.instruct(instruction as Instruction) },
-    };
-    this.operations = new Operations(
-      this.desk,
-      { machines, effects, verdicts: verdictsOf },
-      {
-        onProgress: (report) => this.emit("progress", report),
-        onHalt: (id, error) => this.emit("halt", id, error),
-      },
-    );
+    this.desk = desk;
+    desks.set(this, desk);
+    this.operations = new Operations(desk, runtime, {
+      onProgress: (report) => this.emit("progress", report),
+      onHalt: (id, error) => this.emit("halt", id, error),
+    });
   }
 
   static async create(options: EngineOptions = {}): Promise<Engine> {
     const { context, clock } = await openContext(options);
-    const engine = new Engine(context, clock);
-    if (options.resume === false) return engine;
+    let engine: Engine | undefined;
     try {
-      for (const id of await engine.operations.unfinished()) await engine.operations.drive(id, { type: "RECHECK" });
+      engine = new Engine(assemble(context, clock, options));
+      const unfinished = options.resume === false ? [] : await engine.operations.unfinished();
+      for (const id of unfinished) await engine.operations.drive(id, { type: "RECHECK" });
       return engine;
     } catch (error) {
-      await engine.close();
+      await (engine ?? context.store).close();
       throw error;
     }
+  }
+
+  /** Every action's descriptor. */
+  actions(): Descriptor[] {
+    return this.desk.actions.map((action) => descriptorOf(action, this.desk.chain));
+  }
+
+  /** Checks the receipts' chain against the end that the store remembers. */
+  verifyReceipts(): Promise<Verification> {
+    return this.call(() => this.desk.store.transact(verifyReceipts));
   }
 
   /** Runs an action that moves nothing. */
@@ -235,13 +222,6 @@ export class Engine extends EventEmitter<Events> {
       await Promise.allSettled(this.calls);
       await this.desk.store.close();
     })());
-  }
-
-  /** Another operation may have taken the wallet over since the gate passed. */
-  private async send(request: Request): Promise<Reply> {
-    const { store, clock, context } = this.desk;
-    const holds = (await store.transact(holderOf)) === request.operationId;
-    return holds ? context.wallet.send(request) : { result: "unsent", at: clock.now() };
   }
 
   private async settle(id: string, signal: AbortSignal): Promise<Report> {

@@ -15,8 +15,8 @@ export interface Request {
 
 export type Reply = { at: number } & (
   | { result: "accepted"; reservationId: string | null; txs: TxRef[] }
-  /** Only for an error that the wallet raises before anything can move. */
-  | { result: "rejected"; error: string; passing: boolean }
+  /** Only for an error that the wallet raises before anything can move, or the policy's `refusals`. */
+  | { result: "rejected"; error: string; passing: boolean; refusals?: Refusal[] }
   /** `askingUntil` is set while the wallet may still be waiting for its user's approval. */
   | { result: "unknown"; error: string; sentAt: number; askingUntil: number | null }
   /** `sendBy` had passed, so nothing left. */

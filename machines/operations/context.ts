@@ -97,7 +97,7 @@ export function dropAttempt({ previous }: OperationContext, reply: Reply): Chang
     reply.result === "rejected"
       ? refusal("WALLET_REJECTED", "accepted", "rejected", `The wallet refused the request: ${reply.error}`)
       : refusal("GATE_PASS_EXPIRED", "fresh evidence", "stale", "The checks took so long that their result was stale.");
-  return { attempt: previous, refusals: [reason] };
+  return { attempt: previous, refusals: (reply.result === "rejected" && reply.refusals) || [reason] };
 }
 
 /** Leaves a mark by which the attempt is recognised if it arrives after all. */

@@ -16,6 +16,7 @@ interface Described<Input extends z.ZodObject> {
   title: string;
   description: string;
   input: Input;
+  featured?: boolean;
 }
 
 export function defineRead<Input extends z.ZodObject>(
@@ -35,13 +36,14 @@ export function defineMoving<Input extends z.ZodObject, Terms extends Asked>(
   action: Described<Input> & { terms: (input: z.output<Input>, context: Context) => Terms | Promise<Terms> },
   routeFor: (terms: NoInfer<Terms>) => Route<NoInfer<Terms>>,
 ): StpAction {
-  const { id, title, description, input } = action;
+  const { id, title, description, input, featured } = action;
   return {
     kind: "operation",
     id,
     title,
     description,
     input,
+    featured,
     terms: async (given, context) => action.terms(given as z.output<Input>, context),
     propose: (terms, context) => propose(routeFor(terms as Terms), terms as Terms, context),
     launch,

@@ -13,6 +13,7 @@ const { asset, amount, to_l1_address, channel_id, fee_rate, memo, reason } = fie
 export const enter = defineMoving(
   {
     id: "stp.enter",
+    featured: true,
     title: "Bring an asset in from Bitcoin L1",
     description:
       "Brings an amount from the wallet on L1 into the channel and, with unlock, on to SatoshiNet. " +
@@ -48,11 +49,15 @@ export const enter = defineMoving(
 export const exit = defineMoving(
   {
     id: "stp.exit",
+    featured: true,
     title: "Take an asset out to Bitcoin L1",
     description: "Delivers an amount to an address on L1, drawing on SatoshiNet first and the channel second.",
     input: z.strictObject({
       asset,
-      amount: amount.describe('A decimal string in the asset\'s own unit, or "all".'),
+      amount: amount.meta({
+        description: 'A decimal string in the asset\'s own unit, or "all".',
+        pattern: "^(all|[0-9]+(\\.[0-9]+)?)$",
+      }),
       to_l1_address,
       from: z.enum(["channel", "satoshinet"]).optional().describe("Draw on this place only."),
       channel_id,
@@ -84,6 +89,7 @@ export const exit = defineMoving(
 export const recover = defineMoving(
   {
     id: "stp.recover",
+    featured: true,
     title: "Recover the channel",
     description:
       "Picks among restore, clean_channel, rebuild, reopen and expand from what L1, SatoshiNet and the ledger show. Stops on ambiguous evidence, and never anchors an output twice.",

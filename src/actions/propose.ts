@@ -13,6 +13,7 @@ import { reading } from "../evidence/sources.ts";
 import type { Proposal } from "../kit/action.ts";
 import { look, type Context } from "./context.ts";
 import { holdingsOf, isWaiver, waiversIn, type Itinerary, type Preview } from "./itinerary.ts";
+import { spendingOf } from "./spending.ts";
 
 /** What every request has, in one spelling. */
 export interface Asked {
@@ -157,23 +158,25 @@ export async function propose<Terms extends Asked>(
   const { network } = evidence.limits;
   const channelId = evidence.channelPlace?.address ?? null;
   const fees = steps.map((step) => feesIn(step.fees));
+  const plan = {
+    machine: route.machine,
+    network,
+    wallet,
+    channelId,
+    asset: asset.id,
+    amount: draft.amount,
+    from,
+    to,
+    moves,
+    fees,
+  };
   return {
     summary,
     refusals: [...new Map(refusals.map((it) => [it.message, it])).values()],
     approval,
     standing: route.standing,
-    plan: {
-      machine: route.machine,
-      network,
-      wallet,
-      channelId,
-      asset: asset.id,
-      amount: draft.amount,
-      from,
-      to,
-      moves,
-      fees,
-    },
+    plan,
+    spending: spendingOf(plan, context.owner),
     preview: {
       network,
       asset: { name: nameOf(asset.id), amount: draft.amount },

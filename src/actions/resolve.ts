@@ -11,14 +11,12 @@ import { EngineError, refused } from "../errors.ts";
 import { saveMarks } from "../evidence/memory.ts";
 import { abandonedMarks, arrivals, claims, earlierLives } from "../evidence/records.ts";
 import { noteCorrection, noteDecision } from "../kit/bookkeeping.ts";
-import type { Desk } from "../kit/desk.ts";
 import type { Operations } from "../kit/operations.ts";
 import type { Run } from "../runtime/records.ts";
+import type { StpDesk } from "./assembly.ts";
 import { look, type Context } from "./context.ts";
 import type { StpReport } from "./report.ts";
 import { stepsOf } from "./steps.ts";
-
-type StpDesk = Desk<Context, StpReport>;
 
 export const decisionSchema: z.ZodType<Decision> = z.discriminatedUnion("decision", [
   z.strictObject({ decision: z.literal("applied"), txid: z.string().trim().pipe(txidSchema) }),

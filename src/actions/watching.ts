@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { watch, type ChannelWatch, type WatchContext } from "../../machines/workflows/watch.ts";
 import type { Duty } from "../../machines/model/attempt.ts";
+import { refusal } from "../../machines/model/codes.ts";
 import type { Query } from "../../machines/model/evidence.ts";
 import { observe } from "../evidence/observe.ts";
+import { reasonsToAsk } from "../kit/approvals.ts";
 import { intentOf } from "../kit/bookkeeping.ts";
 import type { Desk } from "../kit/desk.ts";
 import type { Operations } from "../kit/operations.ts";
@@ -37,8 +39,19 @@ async function startClaim(
     commit_txid: commitment,
     idempotency_key: `watch ${kind} ${commitment}`,
   });
-  if (intent.refusals.length === 0) await operations.start(intent.id);
-  return intent.refusals as ChannelWatch["problems"];
+  if (intent.refusals.length > 0) return intent.refusals as ChannelWatch["problems"];
+  const [reason] = reasonsToAsk(desk, intent);
+  if (reason)
+    return [
+      refusal(
+        "AUTH_REQUIRED",
+        "approved",
+        "not approved",
+        `${reason} Prepare stp.${kind}, and have a person approve it.`,
+      ),
+    ];
+  await operations.start(intent.id);
+  return [];
 }
 
 /** Runs the watch machine. It keeps nothing on disk, since each look starts from the evidence. */
@@ -52,10 +65,14 @@ export async function watchChannel(
   let seen: ChannelWatch | null = null;
   let shown: ChannelWatch | null = null;
   let rechecked = { at: -Infinity, state: "" };
+  let tried = { at: 0, refusals: [] as ChannelWatch["problems"] };
   let attending: Promise<unknown> = Promise.resolve();
 
   async function attend({ claim }: Duty, now: ChannelWatch): Promise<void> {
-    const refusals = claim ? await startClaim(desk, operations, claim) : [];
+    // Each refused try leaves a receipt, and a sweep has no deadline to hurry for.
+    const resting = claim?.kind === "sweep" && tried.refusals.length > 0 && clock.now() < tried.at + RECHECK_MS;
+    if (!resting) tried = { at: clock.now(), refusals: claim ? await startClaim(desk, operations, claim) : [] };
+    const { refusals } = tried;
     const news = { ...now, alarm: now.alarm || refusals.length > 0, problems: [...now.problems, ...refusals] };
     if (JSON.stringify(news) !== JSON.stringify(shown)) onChange((shown = news));
     const due = now.state !== rechecked.state || clock.now() > rechecked.at + RECHECK_MS;

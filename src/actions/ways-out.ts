@@ -58,7 +58,7 @@ const claim = (kind: ClaimKind, title: string): StpAction =>
     },
     ({ commitTxid }) => ({
       ...routeOf(kind, title, ENDS),
-      standing: "protective",
+      standing: kind === "punish" ? "urgent" : "protective",
       draft: (_terms, setting) => planClaim(kind, commitTxid, setting),
     }),
   );

@@ -1,7 +1,7 @@
 import { refused } from "../errors.ts";
+import { approvalText } from "../tools/approval.ts";
 import { respond } from "./output.ts";
 import { confirm, requireTerminal } from "./person.ts";
-import { describeIntent } from "./sentences.ts";
 import { withEngine, type Flags } from "./session.ts";
 
 export function approve(id: string, flags: Flags): Promise<void> {
@@ -9,7 +9,7 @@ export function approve(id: string, flags: Flags): Promise<void> {
     requireTerminal("stp approve");
     const intent = await withEngine(flags, (engine) => engine.intent(id));
     if (!intent.policy.ok) throw refused(intent.policy.refusals);
-    await confirm(describeIntent(intent), "Approve exactly this, once?");
+    await confirm(approvalText(intent), "Approve exactly this, once?");
     await withEngine(flags, (engine) => engine.approve(id));
     const { intent_id, expires_at } = intent;
     return {

@@ -1,7 +1,7 @@
 import { ACTIONS } from "../actions/index.ts";
 import type { Resumed } from "../engine.ts";
 import { failureOf, type Failure } from "../envelope.ts";
-import { refused } from "../errors.ts";
+import { EngineError, refused } from "../errors.ts";
 import { idempotencyKeySchema } from "../kit/prepare.ts";
 import { findAction } from "../kit/registry.ts";
 import { inputFromFlags } from "./fields.ts";
@@ -94,5 +94,14 @@ export function resume(flags: Flags): Promise<void> {
       result.foreignReservations?.length === 0 ? 0 : EXIT.unfinished,
     );
     return { result, text: describeResumed(result), exitCode };
+  });
+}
+
+export function verifyReceipts(flags: Flags): Promise<void> {
+  return respond("receipts.verify", flags, async () => {
+    const result = await withEngine(flags, (engine) => engine.verifyReceipts());
+    if (result.problem)
+      throw new EngineError("error", `The receipts do not verify. ${result.problem} Compare them with a backup.`);
+    return { result, text: `All ${result.count} receipts verify.` };
   });
 }

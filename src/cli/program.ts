@@ -90,6 +90,19 @@ function addServiceCommands(program: Command): void {
     .description("check the configuration, and list what evidence the wallet gives")
     .action(async (_options: unknown, command: Command) => (await import("./doctor.ts")).doctor(flagsOf(command)));
   program
+    .command("mcp")
+    .description("serve the actions as MCP tools, over stdio")
+    .addOption(
+      new Option("--toolsets <name>", "the goals, or every action").choices(["default", "all"]).default("default"),
+    )
+    .action(async (_options: unknown, command: Command) => (await import("./mcp.ts")).mcp(command.optsWithGlobals()));
+  program
+    .command("receipts")
+    .description("the chain of receipts")
+    .command("verify")
+    .description("check that no receipt has been edited, moved or removed")
+    .action(async (_options: unknown, command: Command) => (await load()).verifyReceipts(flagsOf(command)));
+  program
     .command("serve")
     .description("guard the wallet, speaking SAT20's adapter contract over HTTP or as a command")
     .argument("[request]", "answer this JSON request, and exit")

@@ -42,6 +42,7 @@ export function policySource(given: string | PolicyInput | undefined, cwd: strin
   }
   const path = resolve(cwd, given ?? "policy.json");
   let required = needed || given !== undefined;
+  let last: { text: string; policy: Policy } | undefined;
   return () => {
     const json = readPolicyFile(path);
     if (json === undefined && required) {
@@ -50,6 +51,9 @@ export function policySource(given: string | PolicyInput | undefined, cwd: strin
     // A policy that disappears must not loosen the limits.
     required ||= json !== undefined;
     const value = json === undefined ? { schema: "stp.policy/v1" } : json;
-    return parseOrExplain(policySchema, value, "not_configured", `The policy ${path} is not valid`);
+    const text = JSON.stringify(value);
+    if (last?.text !== text)
+      last = { text, policy: parseOrExplain(policySchema, value, "not_configured", `The policy ${path} is not valid`) };
+    return last.policy;
   };
 }

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Refusal } from "../errors.ts";
 import type { Run } from "../runtime/records.ts";
 import type { Transaction } from "../store/store.ts";
+import type { Spending } from "./mandate.ts";
 
 export type Outcome = "confirmed" | "pending" | "blocked" | "failed" | "needs_operator";
 export type Moved = "none" | "partial" | "all" | "unknown";
@@ -23,8 +24,12 @@ export interface Proposal<Plan = unknown, Preview extends object = object> {
   plan: Plan;
   /** Why a person must approve it, whatever the policy says. */
   approval?: string[];
-  /** `rescue` may take the wallet over with a person's approval. `protective` only pays the wallet, and waits for nothing. */
-  standing?: "rescue" | "protective";
+  spending: Spending;
+  /**
+   * `rescue` may take the wallet over with a person's approval. `protective` only pays the wallet, and ignores the hold
+   * and the caps. `urgent` also has no terms to choose and no time to lose, and needs no approval.
+   */
+  standing?: "rescue" | "protective" | "urgent";
 }
 
 interface Described {
@@ -32,6 +37,9 @@ interface Described {
   title: string;
   description: string;
   input: z.ZodObject;
+  chain?: string;
+  /** Whether it is among the tools that an agent gets by default. */
+  featured?: boolean;
 }
 
 export interface ReadAction<Context = unknown> extends Described {

@@ -10,8 +10,8 @@ const approvals = table("approvals", z.object({ mac: z.string() }));
 /** Why a person must approve an intent, under the policy as it stands now. */
 export const reasonsToAsk = (
   desk: Pick<Desk, "mandate">,
-  intent: Pick<IntentRecord, "approval" | "protective">,
-): string[] => [...(intent.protective ? [] : desk.mandate().approval), ...intent.approval];
+  intent: Pick<IntentRecord, "approval" | "standing">,
+): string[] => [...(intent.standing === "urgent" ? [] : desk.mandate().approval), ...intent.approval];
 
 export async function isApproved(tx: Transaction, intentId: string): Promise<boolean> {
   const approval = await tx.recall(approvals, intentId);

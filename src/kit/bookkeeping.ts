@@ -3,6 +3,7 @@ import type { Run } from "../runtime/records.ts";
 import { table, type Transaction } from "../store/store.ts";
 import type { Standing } from "./action.ts";
 import { isApproved } from "./approvals.ts";
+import { settleBudget } from "./budget.ts";
 import { signingOf, type Desk } from "./desk.ts";
 import { releaseHold } from "./hold.ts";
 import { intentSchema, saveIntent, type IntentRecord } from "./intents.ts";
@@ -27,12 +28,15 @@ export interface Filed {
 
 export function reportOf<Context, Report extends Standing>(desk: Desk<Context, Report>, run: Run): Filed & Report {
   const intent = intentOf(run);
+  const action = desk.actions.find(({ id }) => id === intent.action);
   return {
     operationId: run.id,
     intentId: intent.id,
     action: intent.action,
     intent: intent.summary,
-    ...findAction(desk.actions, intent.action, "operation").report(run, intent.plan),
+    ...(action?.kind === "operation"
+      ? action.report(run, intent.plan)
+      : desk.unknownAction(intent.action, run.tree.root.done)),
     startedAt: new Date(run.startedAt).toISOString(),
     updatedAt: new Date(run.updatedAt).toISOString(),
   };
@@ -56,6 +60,7 @@ export async function keepBooks<Context>(
   const details = { operation_id: run.id, outcome, moved, tx_ids: txIds, waivers };
   const status = outcome === "confirmed" ? "executed" : "failed";
   await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, signingOf(desk));
+  await settleBudget(tx, run.id, moved !== "none", desk.clock.now());
   tx.put(recent, "finished", [run.id, ...(await recentlyFinished(tx))].slice(0, RECENT_MAX));
 }
 
@@ -86,7 +91,9 @@ export async function noteCorrection<Context>(
     refusals: [],
     approval: [],
     displaces: null,
-    protective: false,
+    standing: "ordinary" as const,
+    chain: desk.chain,
+    spending: { amounts: {}, assets: [], recipients: [] },
   };
   const intent = await saveIntent(tx, { ...empty, action: "stp.resolve", summary, expiresAt: desk.clock.now() });
   await writeReceipt(tx, { intent, status: "executed", approval: "human", details }, signingOf(desk));

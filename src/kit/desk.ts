@@ -1,32 +1,27 @@
-import type { Refusal } from "../errors.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
 import type { Action, Standing } from "./action.ts";
+import type { Mandate } from "./mandate.ts";
 import type { Signing } from "./receipts.ts";
 
-/** The policy as it stands now. */
-export interface Mandate {
-  digest: string;
-  intentTtlMs: number;
-  /** Refusals that apply to any operation. */
-  refusals: Refusal[];
-  /** Why a person must approve any operation. */
-  approval: string[];
-}
+/** USD for one unit of an asset, such as one sat. Anything but a positive number is an unknown price. */
+export type PriceSource = (asset: string) => Promise<number | string | null> | number | string | null;
 
 /** What the kit works with. `Context` is handed to the actions unopened. */
 export interface Desk<Context = unknown, Report extends Standing = Standing> {
   actions: Action<Context, Report>[];
   context: Context;
-  /** The chain's name in receipts. */
+  /** The chain of an action that names none. */
   chain: string;
   store: Store;
   clock: Clock;
-  mandate(): Mandate;
+  prices?: PriceSource;
+  mandate: () => Mandate;
+  /** The report of an operation that another program started, with an action that this one lacks. */
+  unknownAction(id: string, done: boolean): Report;
 }
 
-export const signingOf = (desk: Pick<Desk, "chain" | "clock" | "mandate">): Signing => ({
-  chain: desk.chain,
+export const signingOf = (desk: Pick<Desk, "clock" | "mandate">): Signing => ({
   policyDigest: desk.mandate().digest,
   at: desk.clock.now(),
 });

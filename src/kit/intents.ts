@@ -11,10 +11,14 @@ export const refusalSchema: z.ZodType<Refusal> = z.object({
   message: z.string(),
 });
 
+export const amountsSchema = z.record(z.string(), z.string().regex(/^\d+(\.\d+)?$/));
+
 export const intentSchema = z.object({
   id: z.string(),
   action: z.string(),
+  chain: z.string(),
   summary: z.string(),
+  spending: z.object({ amounts: amountsSchema, assets: z.array(z.string()), recipients: z.array(z.string()) }),
   terms: z.record(z.string(), z.unknown()),
   idempotencyKey: z.string().nullable(),
   preview: z.record(z.string(), z.unknown()),
@@ -24,11 +28,14 @@ export const intentSchema = z.object({
   approval: z.array(z.string()),
   /** The operation that it takes the wallet over from. */
   displaces: z.string().nullable(),
-  protective: z.boolean(),
+  standing: z.enum(["ordinary", "rescue", "protective", "urgent"]),
   expiresAt: z.number(),
   nonce: z.string(),
 });
 export type IntentRecord = z.infer<typeof intentSchema>;
+
+export const isProtective = ({ standing }: Pick<IntentRecord, "standing">): boolean =>
+  standing === "protective" || standing === "urgent";
 
 const intents = table("intents", intentSchema);
 const secrets = table("secrets", z.hex().length(64));
@@ -42,8 +49,9 @@ export const intentIdSchema = z
 export const operationIdOf = (intentId: string): string => `op_${sha256(intentId).slice(0, 20)}`;
 
 async function secretOf(tx: Transaction): Promise<Buffer> {
-  const secret = (await tx.get(secrets, "intents")) ?? randomBytes(32).toString("hex");
-  tx.put(secrets, "intents", secret);
+  const stored = await tx.get(secrets, "intents");
+  const secret = stored ?? randomBytes(32).toString("hex");
+  if (!stored) tx.put(secrets, "intents", secret);
   return Buffer.from(secret, "hex");
 }
 

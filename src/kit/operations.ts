@@ -5,8 +5,9 @@ import { EngineError, Halted, plainText } from "../errors.ts";
 import { findRun, runs, type Run } from "../runtime/records.ts";
 import { Runtime, type Drive, type RuntimeOptions } from "../runtime/runtime.ts";
 import type { Standing } from "./action.ts";
-import { admit, startedBy } from "./admission.ts";
-import { keepBooks, recentlyFinished, reportOf, type Filed } from "./bookkeeping.ts";
+import { admit, noteTurnedAway, startedBy } from "./admission.ts";
+import { intentOf, keepBooks, recentlyFinished, reportOf, type Filed } from "./bookkeeping.ts";
+import { pricesFor } from "./budget.ts";
 import type { Desk } from "./desk.ts";
 import { loadIntent, operationIdOf } from "./intents.ts";
 import { findAction } from "./registry.ts";
@@ -53,9 +54,15 @@ export class Operations<Context, Report extends Standing> {
       operationId: id,
       at: clock.now(),
     });
+    const prices = await pricesFor(this.desk, intent.spending.amounts);
     for (;;) {
       this.requireOpen();
-      const drive = await this.runtime.start({ id, ...launch, meta: { intent } }, (tx) => admit(this.desk, tx, intent));
+      const drive = await this.runtime
+        .start({ id, ...launch, meta: { intent } }, (tx) => admit(this.desk, tx, intent, prices))
+        .catch(async (error: unknown) => {
+          if (error instanceof EngineError && error.refusals) await noteTurnedAway(this.desk, intent, error.refusals);
+          throw error;
+        });
       if (drive) {
         this.watch(id, drive);
         return id;
@@ -122,13 +129,17 @@ export class Operations<Context, Report extends Standing> {
     return this.reported(await this.find(id));
   }
 
-  unfinished(): Promise<string[]> {
-    return this.desk.store.transact(async (tx) => (await tx.list(runs)).map(({ id }) => id));
+  /** Those that this engine has the action for, unless `all`. */
+  async unfinished(all = false): Promise<string[]> {
+    const open = await this.desk.store.transact((tx) => tx.list(runs));
+    return open
+      .filter((run) => all || this.desk.actions.some(({ id }) => id === intentOf(run).action))
+      .map(({ id }) => id);
   }
 
   /** The unfinished operations, then the latest finished ones. */
   async list(): Promise<Reported<Report>[]> {
-    const ids = new Set([...(await this.unfinished()), ...(await this.desk.store.transact(recentlyFinished))]);
+    const ids = new Set([...(await this.unfinished(true)), ...(await this.desk.store.transact(recentlyFinished))]);
     return Promise.all([...ids].map((id) => this.status(id)));
   }
 

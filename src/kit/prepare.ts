@@ -2,6 +2,7 @@ import { z } from "zod";
 import { parseOrExplain, type Refusal } from "../errors.ts";
 import type { OperationAction } from "./action.ts";
 import { reasonsToAsk } from "./approvals.ts";
+import { policyRefusals, pricesFor } from "./budget.ts";
 import { signingOf, type Desk } from "./desk.ts";
 import { heldBy, holderOf } from "./hold.ts";
 import { executedUnderKey } from "./idempotency.ts";
@@ -71,14 +72,19 @@ export async function prepare<Context>(desk: Desk<Context>, name: string, given:
   if (earlier) return earlier;
 
   const {
-    summary,
-    preview,
-    plan,
     refusals: found,
     approval = [],
-    standing,
+    standing = "ordinary",
+    ...proposal
   } = await action.propose(request.terms, desk.context);
-  const mandate = desk.mandate();
+  const draft = {
+    ...request,
+    ...proposal,
+    preview: { ...proposal.preview },
+    chain: action.chain ?? desk.chain,
+    standing,
+  } as const;
+  const prices = await pricesFor(desk, draft.spending.amounts);
   return desk.store.transact(async (tx) => {
     // The same request may have started while this one was being planned, which would make the wallet look busy.
     const twin = await executedUnderKey(tx, request);
@@ -86,19 +92,18 @@ export async function prepare<Context>(desk: Desk<Context>, name: string, given:
     const holder = await holderOf(tx);
     const displaces = (standing === "rescue" && holder) || null;
     const takeover = displaces ? [`It takes the wallet over from the unfinished operation ${displaces}.`] : [];
-    const own = holder && !standing ? [heldBy(holder), ...found.filter(({ rule }) => rule !== "CHANNEL_BUSY")] : found;
-    const refusals = [...mandate.refusals, ...own];
-    const expiresAt = desk.clock.now() + mandate.intentTtlMs;
+    const own =
+      holder && standing === "ordinary"
+        ? [heldBy(holder), ...found.filter(({ rule }) => rule !== "CHANNEL_BUSY")]
+        : found;
+    const refusals = [...(await policyRefusals(desk, tx, draft, prices, null)), ...own];
+    const expiresAt = desk.clock.now() + desk.mandate().intentTtlMs;
     const intent = await saveIntent(tx, {
-      ...request,
-      summary,
-      preview: { ...preview },
-      plan,
+      ...draft,
       refusals,
       expiresAt,
       approval: [...approval, ...takeover],
       displaces,
-      protective: standing === "protective",
     });
     const status = refusals.length > 0 ? "refused" : "prepared";
     await writeReceipt(tx, { intent, status, approval: "none", refusals }, signingOf(desk));

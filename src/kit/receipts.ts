@@ -4,7 +4,7 @@ import { table, type Transaction } from "../store/store.ts";
 import { digestOf } from "./digest.ts";
 import { paramsDigestOf, type IntentRecord } from "./intents.ts";
 
-const GENESIS = `sha256:${"0".repeat(64)}`;
+export const EMPTY = { count: 0, hash: `sha256:${"0".repeat(64)}` };
 
 export const receiptLog = table("receipts", z.looseObject({ seq: z.int(), hash: z.string(), prev_hash: z.string() }));
 /** The chain's end is kept with the live state, so that a cut tail or a deleted file shows. */
@@ -23,40 +23,90 @@ export interface Entry {
 }
 
 export interface Signing {
-  chain: string;
   policyDigest: string;
   at: number;
 }
 
-/** Appends a `sato.receipt/v1` line. It lands with the rest of the transaction, so it is written exactly once. */
-export async function writeReceipt(tx: Transaction, entry: Entry, { chain, policyDigest, at }: Signing): Promise<void> {
-  const { intent, action = intent.action, status, approval, refusals = [] } = entry;
-  const head = (await tx.get(receiptHead, "head")) ?? { count: 0, hash: GENESIS };
+/** The fields of a line that do not depend on its place in the chain. */
+export interface Facts {
+  created_at: string;
+  intent_id: string;
+  action: string;
+  chain: string;
+  params_digest: string;
+  status: Entry["status"];
+  tx_hash: string | null;
+  approval: Entry["approval"];
+  policy_digest: string;
+  expires_at: string;
+  /** Sato Kit's list of rule ids is closed, so ours go in a key of their own. */
+  stp?: object;
+}
+
+export function lineAfter(head: { count: number; hash: string }, facts: Facts): z.infer<typeof receiptLog.schema> {
+  const { approval, policy_digest, expires_at, stp, ...rest } = facts;
   const line = {
     schema: "sato.receipt/v1",
     seq: head.count,
     prev_hash: head.hash,
+    ...rest,
+    policy: { ok: rest.status !== "refused", refusals: [], ...(stp && { stp }) },
+    simulation: null,
+    fee_disclosure: null,
+    mandate: { kind: "intent", intent_id: rest.intent_id, action: rest.action, approval, policy_digest, expires_at },
+  };
+  return { ...line, hash: digestOf(line) };
+}
+
+/** Appends a `sato.receipt/v1` line. It lands with the rest of the transaction, so it is written exactly once. */
+export async function writeReceipt(tx: Transaction, entry: Entry, { policyDigest, at }: Signing): Promise<void> {
+  const { intent, action = intent.action, status, approval, refusals = [] } = entry;
+  const line = lineAfter((await tx.get(receiptHead, "head")) ?? EMPTY, {
     created_at: new Date(at).toISOString(),
     intent_id: intent.id,
     action,
-    chain,
+    chain: intent.chain,
     params_digest: paramsDigestOf(intent),
     status,
     tx_hash: entry.txHash ?? null,
-    // Sato Kit's list of rule ids is closed, so ours go in a key of their own.
-    policy: { ok: status !== "refused", refusals: [], stp: { summary: intent.summary, refusals, ...entry.details } },
-    simulation: null,
-    fee_disclosure: null,
-    mandate: {
-      kind: "intent",
-      intent_id: intent.id,
-      action,
-      approval,
-      policy_digest: policyDigest,
-      expires_at: new Date(intent.expiresAt).toISOString(),
-    },
-  };
-  const hash = digestOf(line);
-  tx.append(receiptLog, { ...line, hash });
-  tx.put(receiptHead, "head", { count: head.count + 1, hash });
+    approval,
+    policy_digest: policyDigest,
+    expires_at: new Date(intent.expiresAt).toISOString(),
+    stp: { summary: intent.summary, spending: intent.spending, refusals, ...entry.details },
+  });
+  tx.append(receiptLog, line);
+  tx.put(receiptHead, "head", { count: line.seq + 1, hash: line.hash });
+}
+
+export interface Verification {
+  ok: boolean;
+  /** How many receipts have been written. */
+  count: number;
+  /** The `seq` of the first line that is wrong or absent. */
+  broken_at: number | null;
+  problem: string | null;
+}
+
+export async function verifyReceipts(tx: Transaction): Promise<Verification> {
+  const { count, hash: last } = (await tx.get(receiptHead, "head")) ?? EMPTY;
+  const broken = (broken_at: number | null, problem: string): Verification => ({
+    ok: false,
+    count,
+    broken_at,
+    problem,
+  });
+  const lines = await tx.readLog(receiptLog).catch(() => null);
+  if (!lines) return broken(null, "A line is not a receipt.");
+  let previous = EMPTY.hash;
+  for (const [index, { hash, ...line }] of lines.entries()) {
+    if (digestOf(line) !== hash) return broken(index, `Line ${index + 1} has been edited.`);
+    if (line.seq !== index || line.prev_hash !== previous)
+      return broken(index, `Line ${index + 1} does not follow the one before it: lines have been moved or removed.`);
+    previous = hash;
+  }
+  if (lines.length !== count)
+    return broken(Math.min(lines.length, count), `${count} receipts were written, and ${lines.length} are there.`);
+  return previous === last
+    ? { ok: true, count, broken_at: null, problem: null }
+    : broken(count - 1, "The chain has been written afresh: it does not end where it did.");
 }

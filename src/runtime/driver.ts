@@ -5,7 +5,7 @@ import { awaitedBy, type Stimulus } from "./tree.ts";
 
 export interface Effect {
   /** A rejection halts the driver and leaves the run as it was saved, so expected failures must be values. */
-  run(input: unknown, signal: AbortSignal): Promise<unknown>;
+  run(input: unknown, signal: AbortSignal, runId: string): Promise<unknown>;
   /** Never run twice. If the driver stopped while it ran, the machine gets an error event in its place. */
   once: boolean;
 }
@@ -99,7 +99,7 @@ export class Driver {
       this.launch(activation, effect.once, async (signal) => ({
         type: "done",
         activation,
-        output: await effect.run(input, signal),
+        output: await effect.run(input, signal, this.run.id),
       }));
     }
     for (const { activation, at } of timers) {

@@ -23,6 +23,8 @@ export interface Medium extends Pick<Store, "lease" | "close"> {
   save(document: Document): void;
   read(file: string): string | undefined;
   size(file: string): number;
+  /** Whether something other than the store has cut the file in mid-line. */
+  torn?(file: string): boolean;
 }
 
 export const damaged = (where: string, cause: string): EngineError =>
@@ -92,7 +94,10 @@ function openTransaction(medium: Medium, live: Document["live"]): { tx: Transact
     },
     append(log, entry) {
       const file = logFile(log.name);
-      const { offset, text } = pending.get(file) ?? { offset: medium.size(file), text: "" };
+      const { offset, text } = pending.get(file) ?? {
+        offset: medium.size(file),
+        text: medium.torn?.(file) ? "\n" : "",
+      };
       pending.set(file, { file, offset, text: `${text}${JSON.stringify(entry)}\n` });
     },
   };
@@ -103,6 +108,14 @@ function openTransaction(medium: Medium, live: Document["live"]): { tx: Transact
 export function documentStore(medium: Medium): Store {
   let queue: Promise<unknown> = Promise.resolve();
   let closing: Promise<void> | undefined;
+  let delivered = false;
+
+  /** A delivered outbox that stayed would quietly undo, and so hide, a later edit to the history. */
+  async function emptyOutbox(): Promise<void> {
+    if (delivered)
+      await medium.exclusively(() => Promise.resolve(medium.save({ live: medium.load().live, outbox: [] })));
+  }
+
   return {
     transact(work) {
       // The lock's descriptor may by now belong to another file.
@@ -114,6 +127,7 @@ export function documentStore(medium: Medium): Store {
           const value = await work(transaction.tx);
           const outbox = transaction.outbox();
           if (outbox) medium.save({ live, outbox });
+          delivered = outbox ? outbox.length > 0 : delivered;
           return value;
         }),
       );
@@ -126,6 +140,10 @@ export function documentStore(medium: Medium): Store {
       // A second release would end someone else's lease.
       return lease && { release: (forGood) => (released ??= lease.release(forGood)) };
     },
-    close: () => (closing ??= queue.then(() => medium.close())),
+    close: () =>
+      (closing ??= queue
+        .then(emptyOutbox)
+        .catch(() => undefined)
+        .then(() => medium.close())),
   };
 }

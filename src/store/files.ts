@@ -46,3 +46,13 @@ export function replaceAtomically(path: string, text: string): void {
   fs.renameSync(`${path}.tmp`, path);
   syncDirectory(dirname(path));
 }
+
+export function lastByte(path: string, size: number): number | undefined {
+  const [fd, byte] = [fs.openSync(path, "r"), Buffer.alloc(1)];
+  try {
+    fs.readSync(fd, byte, 0, 1, size - 1);
+    return byte[0];
+  } finally {
+    fs.closeSync(fd);
+  }
+}

@@ -6,12 +6,21 @@ import { LowSync, type SyncAdapter } from "lowdb";
 import { z } from "zod";
 import { EngineError, messageOf } from "../errors.ts";
 import { damaged, documentSchema, documentStore, type Delivery, type Document } from "./document.ts";
-import { makeDirectory, openPrivate, readIfPresent, replaceAtomically, syncDirectory, writeFrom } from "./files.ts";
+import {
+  lastByte,
+  makeDirectory,
+  openPrivate,
+  readIfPresent,
+  replaceAtomically,
+  syncDirectory,
+  writeFrom,
+} from "./files.ts";
 import type { Lease, Store } from "./store.ts";
 
 const FORMAT = "stp.store/v1";
 /** Made after the first document even when empty, so that a deleted document is not taken for a new store. */
 const HISTORY = "history";
+const NEWLINE = 10;
 const fileSchema = z.object({ format: z.string(), checksum: z.string(), document: z.unknown() });
 const checksumOf = (text: string): string => createHash("sha256").update(text).digest("hex");
 
@@ -146,6 +155,7 @@ export function lowdbStore(dir: string): Store {
     },
     read: (name) => readIfPresent(join(dir, name)),
     size,
+    torn: (name) => size(name) > 0 && lastByte(join(dir, name), size(name)) !== NEWLINE,
     lease: (name) => Promise.resolve(writing(dir, () => takeLease(join(dir, "locks", name)))),
     close() {
       fs.closeSync(lock);

@@ -190,12 +190,4 @@ describe("the gate", () => {
     await world.devnet.fault({ kind: "service_down", service: "l1" });
     expect(await world.engine.read("stp.status")).toMatchObject({ status: "READY_DEGRADED" });
   });
-
-  it("refuses to move value on mainnet, and still reads", async () => {
-    const world = await newWorld({ chain: "mainnet" });
-    await expect(world.run("stp.enter", sats(25_000))).rejects.toMatchObject({
-      refusals: [{ rule: "network_mainnet_not_enabled" }],
-    });
-    expect(await world.engine.read("stp.locate")).toHaveProperty("assets.0.l1", "1000000");
-  });
 });

@@ -1,6 +1,10 @@
+import fs from "node:fs";
 import { build } from "tsdown";
 
-/** The command's tests run today's source as users do: bundled, in a process of its own. */
+const PACKAGE = "node_modules/.cache/stp-test";
+
+/** The command's tests and the examples run today's source as users do: bundled, in a process of its own. */
 export default async function setup() {
-  await build({ outDir: "node_modules/.cache/stp-test", dts: false, logLevel: "error" });
+  await build({ outDir: `${PACKAGE}/dist`, dts: false, logLevel: "error" });
+  for (const name of ["package.json", "examples"]) fs.cpSync(name, `${PACKAGE}/${name}`, { recursive: true });
 }

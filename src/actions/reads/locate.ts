@@ -18,6 +18,7 @@ export interface Location {
 
 export const locate = defineRead({
   id: "stp.locate",
+  featured: true,
   title: "Find where each asset is",
   description:
     "Lists what the wallet holds on L1, in the channel, unmanaged at the channel's address and on SatoshiNet.",

@@ -1,0 +1,113 @@
+import type { AnyStateMachine } from "xstate";
+import { machines } from "../../machines/index.ts";
+import type { Instruction, Reply, Request } from "../../machines/model/attempt.ts";
+import type { Refusal } from "../../machines/model/codes.ts";
+import type { Query } from "../../machines/model/evidence.ts";
+import { EngineError } from "../errors.ts";
+import { observe } from "../evidence/observe.ts";
+import { objectionsToSend } from "../kit/admission.ts";
+import type { Desk, PriceSource } from "../kit/desk.ts";
+import type { Mandate } from "../kit/mandate.ts";
+import type { Clock } from "../runtime/clock.ts";
+import type { Effect } from "../runtime/driver.ts";
+import type { RuntimeOptions } from "../runtime/runtime.ts";
+import type { Context } from "./context.ts";
+import { adopt, bareReport, effectsOf, type CustomAction } from "./custom.ts";
+import { ACTIONS } from "./index.ts";
+import { mandateOf, type Policy } from "./policy.ts";
+import type { StpReport } from "./report.ts";
+import { verdictsOf } from "./steps.ts";
+
+export type StpDesk = Desk<Context, StpReport>;
+
+export interface Extensions {
+  /** Actions of your own, beside the built-in ones. */
+  actions?: CustomAction[];
+  /** For caps in USD. */
+  prices?: PriceSource;
+}
+
+function byName<T>(what: string, entries: [string, T][]): Record<string, T> {
+  const taken = entries.find(([name], index) => entries.findIndex(([other]) => other === name) !== index);
+  if (taken) throw new EngineError("not_configured", `Two ${what} are named "${taken[0]}". Rename yours.`);
+  return Object.fromEntries(entries);
+}
+
+/** The policy has the last word, since it may have changed, or the wallet been taken over, since the gate passed. */
+async function send(desk: StpDesk, request: Request): Promise<Reply> {
+  const refusals = await objectionsToSend(desk, request.operationId);
+  if (refusals.length === 0) return desk.context.wallet.send(request);
+  const passing = refusals.every(({ rule }) => rule === "CHANNEL_BUSY" || rule === "unknown_price");
+  return { result: "rejected", at: desk.clock.now(), error: "", passing, refusals: refusals as Refusal[] };
+}
+
+async function instruct({ context, mandate }: StpDesk, instruction: Instruction): Promise<unknown> {
+  if (mandate().readOnly) return { ok: false, error: "the policy allows only reads", final: true };
+  return context.wallet.instruct(instruction);
+}
+
+/** Puts the built-in actions and the user's own on one desk, with the machines and effects that run them. */
+export function assemble(
+  context: Context,
+  clock: Clock,
+  { actions: own = [], prices }: Extensions,
+): { desk: StpDesk; runtime: Pick<RuntimeOptions, "machines" | "effects" | "verdicts"> } {
+  const { network } = context.policy();
+  const actions = Object.values(
+    byName(
+      "actions",
+      [...ACTIONS, ...own.map((it) => adopt(it, network))].map((it) => [it.id.replaceAll(".", "_"), it]),
+    ),
+  );
+  const known = {
+    actions: actions.map(({ id }) => id),
+    assets: own.flatMap(({ assets }) => assets),
+    otherChains: own.length > 0,
+  };
+  const mandates = new WeakMap<Policy, Mandate>();
+  const desk: StpDesk = {
+    actions,
+    context,
+    chain: network === "mainnet" ? "bitcoin" : `bitcoin-${network}`,
+    store: context.store,
+    clock,
+    prices,
+    mandate() {
+      const policy = context.policy();
+      // The wallet is bound to its network, so an edit must not take away the approval that mainnet needs.
+      if (policy.network !== network)
+        throw new EngineError(
+          "not_configured",
+          `The policy now says ${policy.network}, and this wallet is on ${network}. Change it back.`,
+        );
+      const mandate = mandates.get(policy) ?? mandateOf(policy, known);
+      mandates.set(policy, mandate);
+      return mandate;
+    },
+    unknownAction: (id, done) =>
+      bareReport(
+        { outcome: done ? "blocked" : "needs_operator", moved: "unknown", txIds: [], refusals: [], waivers: [] },
+        `Only the program that has the action ${id} can say how it stands`,
+        network,
+      ),
+  };
+  desk.mandate();
+  const effects = byName<Effect>("actors", [
+    ["observe", { once: false, run: (query) => observe(context, query as Query) }],
+    ["send", { once: true, run: (request) => send(desk, request as Request) }],
+    ["instruct", { once: false, run: (instruction) => instruct(desk, instruction as Instruction) }],
+    ...own.flatMap((it) => effectsOf(it, (operationId) => objectionsToSend(desk, operationId))),
+  ]);
+  const charts = byName<AnyStateMachine>("machines", [
+    ...Object.entries(machines),
+    ...own.map(({ machine }): [string, AnyStateMachine] => [machine.id, machine]),
+  ]);
+  return {
+    desk,
+    runtime: {
+      machines: charts,
+      effects,
+      verdicts: (tree) => (tree.root.machine in machines ? verdictsOf(tree) : null),
+    },
+  };
+}

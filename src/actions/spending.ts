@@ -1,0 +1,56 @@
+import { plus, positive, spare } from "../../machines/model/amount.ts";
+import { SATS } from "../../machines/model/asset.ts";
+import type { Place } from "../../machines/model/evidence.ts";
+import type { AnyMove, MoveKind } from "../../machines/model/move.ts";
+import { OPEN_FEE, OPEN_MIN } from "../../machines/rules/economics.ts";
+import { sumOf, type Amounts, type Spending } from "../kit/mandate.ts";
+import type { Itinerary } from "./itinerary.ts";
+import { policyNameOf } from "./policy.ts";
+
+/** Their amount is not the caller's choice and stays the wallet's, so a cap on it could only trap the money. */
+const FEES_ONLY: MoveKind[] = [
+  "close",
+  "force_close",
+  "rebuild",
+  "restore",
+  "clean_channel",
+  "expand",
+  "expand_all",
+  "deploy_runes",
+];
+
+function amountsOf({ machine, asset, amount, moves }: Itinerary): Amounts[] {
+  const sats = (pick: (move: AnyMove) => string): Amounts[] => moves.map((move) => ({ sats: pick(move) }));
+  const [first] = moves;
+  if (!first || (machine !== "enter" && machine !== "recover" && FEES_ONLY.includes(first.kind))) return [];
+  // An opening's fee comes out of its amount, and is counted among the fees.
+  const funded = (move: AnyMove): string =>
+    move.kind === "open"
+      ? spare(move.amount, OPEN_FEE)
+      : move.kind === "reopen" && !move.subjects?.length
+        ? move.amount
+        : "0";
+  if (["recover", "open", "reopen"].includes(machine)) return sats(funded);
+  return [
+    { [policyNameOf(asset)]: amount },
+    ...sats((move) => (move.kind === "open" ? spare(move.amount, OPEN_MIN) : "0")),
+  ];
+}
+
+/** A plan's amount and fees, counted once however many steps carry them. */
+export function spendingOf(plan: Itinerary, owner: Place): Spending {
+  const totals = sumOf([...amountsOf(plan), { sats: plus(...plan.fees) }]);
+  const others = plan.moves.map(({ asset }) => asset).filter((asset) => asset !== SATS);
+  return {
+    amounts: Object.fromEntries(Object.entries(totals).filter(([, amount]) => positive(amount))),
+    assets: [
+      ...new Set(
+        [
+          ...(plan.moves.some(({ kind }) => FEES_ONLY.includes(kind)) && plan.machine !== "enter" ? [] : [plan.asset]),
+          ...others,
+        ].map(policyNameOf),
+      ),
+    ],
+    recipients: [...new Set(plan.moves.flatMap(({ to }) => (to && to.script !== owner.script ? to.address : [])))],
+  };
+}

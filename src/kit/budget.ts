@@ -1,0 +1,69 @@
+import { z } from "zod";
+import type { Refusal } from "../errors.ts";
+import { within } from "../http.ts";
+import { table, type Transaction } from "../store/store.ts";
+import type { Desk } from "./desk.ts";
+import { amountsSchema, isProtective, type IntentRecord } from "./intents.ts";
+import { judge, sumOf, type Amounts } from "./mandate.ts";
+
+const HOUR_MS = 3_600_000;
+/** An hour counts until all of it is a day old, so no 24 hours can hold more than the cap. */
+const HOURS_COUNTED = 25;
+const PRICE_TIMEOUT_MS = 5_000;
+
+/** By operation id: what an unfinished operation may move, however old it is. */
+const reserved = table("reserved", z.object({ operationId: z.string(), amounts: amountsSchema }));
+/** By hour, which keeps the live state small. */
+const spent = table("spent", z.object({ hour: z.int(), amounts: amountsSchema }));
+
+const hourOf = (at: number): number => Math.floor(at / HOUR_MS);
+
+async function usedByOthers(tx: Transaction, at: number, operationId: string | null): Promise<Amounts> {
+  const open = (await tx.list(reserved)).filter((it) => it.operationId !== operationId);
+  const ended = (await tx.list(spent)).filter(({ hour }) => hour > hourOf(at) - HOURS_COUNTED);
+  return sumOf([...open, ...ended].map(({ amounts }) => amounts));
+}
+
+export const reserve = (tx: Transaction, operationId: string, amounts: Amounts): void =>
+  tx.put(reserved, operationId, { operationId, amounts });
+
+/** Only an operation that certainly moved nothing gives its share back. */
+export async function settleBudget(tx: Transaction, operationId: string, moved: boolean, at: number): Promise<void> {
+  const { amounts } = (await tx.get(reserved, operationId)) ?? {};
+  tx.delete(reserved, operationId);
+  if (!amounts || !moved) return;
+  const hour = hourOf(at);
+  for (const old of await tx.list(spent)) if (old.hour <= hour - HOURS_COUNTED) tx.delete(spent, String(old.hour));
+  tx.put(spent, String(hour), { hour, amounts: sumOf([amounts, (await tx.get(spent, String(hour)))?.amounts ?? {}]) });
+}
+
+const priceSchema = z.union([z.number().positive().transform(String), z.string().regex(/^(?=.*[1-9])\d+(\.\d+)?$/)]);
+
+/** The prices that the caps in USD need. They are fetched outside any transaction, and one that fails is unknown. */
+export async function pricesFor(
+  desk: Pick<Desk, "mandate" | "prices" | "store" | "clock">,
+  amounts: Amounts,
+): Promise<Amounts> {
+  const { maxUsdPerDay, maxUsdPerOperation } = desk.mandate();
+  const { prices } = desk;
+  if (!prices || (maxUsdPerDay ?? maxUsdPerOperation) === null) return {};
+  const used = await desk.store.transact((tx) => usedByOthers(tx, desk.clock.now(), null));
+  const found = Object.keys({ ...used, ...amounts }).map(async (asset): Promise<[string, string][]> => {
+    const price = priceSchema.safeParse(
+      await within(PRICE_TIMEOUT_MS, Promise.resolve(asset).then(prices)).catch(() => null),
+    ).data;
+    return price ? [[asset, price]] : [];
+  });
+  return Object.fromEntries((await Promise.all(found)).flat());
+}
+
+export async function policyRefusals(
+  desk: Pick<Desk, "mandate" | "clock">,
+  tx: Transaction,
+  { action, chain, spending, standing }: Pick<IntentRecord, "action" | "chain" | "spending" | "standing">,
+  prices: Amounts,
+  operationId: string | null,
+): Promise<Refusal[]> {
+  const used = await usedByOthers(tx, desk.clock.now(), operationId);
+  return judge(desk.mandate(), { action, chain, spending, protective: isProtective({ standing }) }, used, prices);
+}
