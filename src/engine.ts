@@ -24,6 +24,7 @@ import { intentIdSchema, loadIntent } from "./kit/intents.ts";
 import { Operations, type Reported } from "./kit/operations.ts";
 import { prepare, viewOf, type Prepared } from "./kit/prepare.ts";
 import { findAction } from "./kit/registry.ts";
+import { inspectWith, type Inspect } from "./runtime/inspection.ts";
 import type { Clock } from "./runtime/clock.ts";
 
 export type Intent = Prepared & Preview;
@@ -32,6 +33,8 @@ export type Report = Reported<StpReport>;
 export interface EngineOptions extends Configuration {
   /** Whether to go on with unfinished operations in the background. By default, yes. */
   resume?: boolean;
+  /** An XState inspection observer. It hears of each step once the step is saved. */
+  inspect?: Inspect;
 }
 
 /** Ends the wait, never the work, which goes on while the engine is open. */
@@ -75,7 +78,7 @@ export class Engine extends EventEmitter<Events> {
   private readonly closing = new AbortController();
   private closed: Promise<void> | undefined;
 
-  private constructor(context: Context, clock: Clock) {
+  private constructor(context: Context, clock: Clock, inspect?: Inspect) {
     super();
     const { network } = context.policy();
     const chain = network === "mainnet" ? "bitcoin" : `bitcoin-${network}`;
@@ -94,7 +97,7 @@ export class Engine extends EventEmitter<Events> {
     };
     this.operations = new Operations(
       this.desk,
-      { machines, effects, verdicts: verdictsOf },
+      { machines, effects, verdicts: verdictsOf, witness: inspect && inspectWith(machines, inspect) },
       {
         onProgress: (report) => this.emit("progress", report),
         onHalt: (id, error) => this.emit("halt", id, error),
@@ -104,7 +107,7 @@ export class Engine extends EventEmitter<Events> {
 
   static async create(options: EngineOptions = {}): Promise<Engine> {
     const { context, clock } = await openContext(options);
-    const engine = new Engine(context, clock);
+    const engine = new Engine(context, clock, options.inspect);
     if (options.resume === false) return engine;
     try {
       for (const id of await engine.operations.unfinished()) await engine.operations.drive(id, { type: "RECHECK" });

@@ -14,6 +14,10 @@ export {
 } from "./engine.ts";
 export { EngineError, type ErrorCode, type Refusal } from "./errors.ts";
 export type { Endpoint } from "./http.ts";
+export { exportRecording } from "./recording/export.ts";
+export { parseRecording, readRecording, stringifyRecording, type Recording } from "./recording/file.ts";
+export type { Divergence } from "./recording/player.ts";
+export { replay, type Replayed, type ReplayOptions } from "./recording/replay.ts";
 export type { Clock } from "./runtime/clock.ts";
 export { lowdbStore } from "./store/lowdb.ts";
 export { memoryStore } from "./store/memory.ts";

@@ -7,6 +7,10 @@ export interface Arrow {
   transitions: ChartTransition[];
   /** Every state inside `from` has these transitions, so they are drawn once. */
   fromEach: boolean;
+  /** For a detour: the transitions by which it comes straight back, drawn on the same line. */
+  returns: ChartTransition[];
+  /** Every transition that the line stands for. */
+  covers: ChartTransition[];
   /** `happy` leads to the first final state; `back` closes a loop. */
   course: "happy" | "aside" | "back";
 }
@@ -27,7 +31,16 @@ function bundle({ root, transitions }: Chart): Arrow[] {
     );
     const from = parent && fromEach ? parent.id : transition.from;
     const key = JSON.stringify([from, transition.to, fromEach]);
-    const arrow = arrows.get(key) ?? { from, to: transition.to, transitions: [], fromEach, course: "aside" };
+    const arrow = arrows.get(key) ?? {
+      from,
+      to: transition.to,
+      transitions: [],
+      returns: [],
+      covers: [],
+      fromEach,
+      course: "aside",
+    };
+    arrow.covers.push(transition);
     if (!arrow.transitions.some((other) => sameExit(other, transition))) arrow.transitions.push(transition);
     arrows.set(key, arrow);
   }
@@ -58,6 +71,38 @@ function markHappyPath({ root }: Chart, arrows: Arrow[]): void {
   reaches(root);
 }
 
+/** Where the usual course is not the first way to a final state, because it goes round a loop or never ends. */
+const CLAIM = ["reading", "judging", "dryRun", "broadcasting", "confirming"];
+const USUAL: Record<string, string[]> = { punish: CLAIM, sweep: CLAIM, watch: ["reading", "judging", "READY_SAFE"] };
+
+export function usualCourse({ id, root }: Chart): string[] {
+  return (USUAL[id] ?? []).map((name) => {
+    const state = root.children.find((it) => it.name === name);
+    if (!state) throw new Error(`${id} has no state ${name}. Correct its usual course in scripts/visualize/arrows.ts.`);
+    return state.id;
+  });
+}
+
+function markUsualCourse(chart: Chart, arrows: Arrow[]): void {
+  const course = usualCourse(chart);
+  for (const arrow of arrows) {
+    if (course.includes(arrow.from) && course[course.indexOf(arrow.from) + 1] === arrow.to) arrow.course = "happy";
+  }
+}
+
+/** Two lines to each of a hub's many detours cannot be told apart, so the way back shares the way there. */
+function joinDetours(arrows: Arrow[]): Arrow[] {
+  const joined = new Set<Arrow>();
+  for (const arrow of arrows.filter(({ course }) => course === "aside")) {
+    const [back, ...others] = arrows.filter((it) => it !== arrow && [it.from, it.to].includes(arrow.to));
+    if (others.length > 0 || back?.from !== arrow.to || back.to !== arrow.from) continue;
+    arrow.returns = back.transitions;
+    arrow.covers.push(...back.covers);
+    joined.add(back);
+  }
+  return arrows.filter((arrow) => !joined.has(arrow));
+}
+
 /** A layout ranks states along arrows, so each loop needs one arrow that points up. The earliest ones point down. */
 function markLoops({ root }: Chart, arrows: Arrow[]): void {
   const outermost = (id: string): string =>
@@ -77,6 +122,7 @@ function markLoops({ root }: Chart, arrows: Arrow[]): void {
 export function arrowsOf(chart: Chart): Arrow[] {
   const arrows = bundle(chart);
   markHappyPath(chart, arrows);
+  markUsualCourse(chart, arrows);
   markLoops(chart, arrows);
-  return arrows;
+  return joinDetours(arrows);
 }

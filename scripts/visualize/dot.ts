@@ -1,4 +1,4 @@
-import { arrowsOf, isOutsideEvent, type Arrow } from "./arrows.ts";
+import { arrowsOf, isOutsideEvent, usualCourse, type Arrow } from "./arrows.ts";
 import { flatten, type Chart, type ChartState, type ChartTransition } from "./chart.ts";
 
 /** Graphviz measures text with built-in metrics, and has them for this font. */
@@ -12,10 +12,16 @@ const HALVES: Record<Arrow["course"], [string, string]> = {
   back: ["dir=back, weight=1", "dir=none, weight=2"],
 };
 
+/** More states than this, side by side, are wider than a page. */
+const FAN_MAX = 6;
+const ANY_STATE = '"any state"';
+
 const escape = (text: string): string => text.replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
 const quote = (id: string): string => JSON.stringify(id);
 const startOf = (id: string): string => quote(`start ${id}`);
 const clusterOf = (id: string): string => quote(`cluster ${id}`);
+/** The inspector finds states and transitions by these. */
+const marked = (...classes: string[]): string => `class=${quote(classes.join(" "))}`;
 const colored = (color: string, html: string): string => `<font color="${color}">${html}</font>`;
 
 function wrap(text: string, width: number): string[] {
@@ -49,10 +55,13 @@ function transitionRow({ trigger, guard, order }: ChartTransition): string {
   return escape([trigger, ranked].filter(Boolean).join(": ")) || "at once";
 }
 
-function drawArrow(arrow: Arrow, index: number, states: ChartState[]): string {
-  const { course, transitions } = arrow;
+function drawArrow(arrow: Arrow, index: number, { root }: Chart): string {
+  const { course, transitions, returns } = arrow;
+  const states = flatten(root);
+  const mark = marked("arrow", ...new Set(arrow.covers.map(({ from, to }) => `go:${from}:${to}`)));
   // Graphviz joins only plain nodes, so an arrow to or from a parent aims at something inside and is cut at the border.
   const end = (id: string, atStart: boolean): { node: string; border: string } => {
+    if (id === root.id) return { node: ANY_STATE, border: '""' };
     const parent = states.find((state) => state.id === id && state.children.length > 0);
     if (!parent) return { node: quote(id), border: '""' };
     return { node: atStart ? startOf(id) : quote(flatten(parent).at(-1)?.id ?? id), border: clusterOf(id) };
@@ -61,22 +70,27 @@ function drawArrow(arrow: Arrow, index: number, states: ChartState[]): string {
   const [upper, lower] = course === "back" ? [to, from] : [from, to];
   const color = transitions.every(isOutsideEvent) ? COLOR.outside : course === "happy" ? COLOR.happy : COLOR.aside;
   const line = course === "happy" ? HAPPY_LINE : `color="${color}"`;
-  const rows = [...(arrow.fromEach ? ["<i>from each inner state</i>"] : []), ...transitions.map(transitionRow)];
+  const rows = [
+    ...(arrow.fromEach ? ["<i>from each inner state</i>"] : []),
+    ...transitions.map(transitionRow),
+    ...returns.map((it) => `<i>back on ${transitionRow(it)}</i>`),
+  ];
   // A label is a node on its line: Graphviz's own labels sit between lines, where it is unclear whose they are.
   const tag = `label${index}`;
   // The heavier half is the shorter, which keeps a label near the state that its transitions leave.
-  const [above, below] = HALVES[course];
+  const [above, below] = returns.length > 0 ? ["dir=back, weight=1", "dir=forward, weight=3"] : HALVES[course];
   return [
-    `${tag} [label=${label(rows, "left")}, margin="0.08,0.03", height=0, width=0, style=filled, fillcolor="#eaeef2",`,
+    `${tag} [${mark}, label=${label(rows, "left")}, margin="0.08,0.03", height=0, width=0, style=filled, fillcolor="#eaeef2",`,
     `penwidth=0, fontcolor="${color === COLOR.aside ? COLOR.text : color}"${course === "happy" ? ", group=happy" : ""}];`,
-    `${upper.node} -> ${tag} [${line}, ltail=${upper.border}, ${above}];`,
-    `${tag} -> ${lower.node} [${line}, lhead=${lower.border}, ${below}];`,
+    `${upper.node} -> ${tag} [${mark}, ${line}, ltail=${upper.border}, ${above}];`,
+    `${tag} -> ${lower.node} [${mark}, ${line}, lhead=${lower.border}, ${below}];`,
   ].join("\n");
 }
 
 function drawLeaf(state: ChartState, chart: Chart, happy: boolean): string {
   const transient = chart.transitions.some(({ from, trigger }) => from === state.id && trigger === null);
   const attributes = [
+    marked("state", `is:${state.id}`, ...state.invokes.flatMap(({ machine }) => (machine ? `opens:${machine}` : []))),
     `label=${label(stateRows(state), "center")}`,
     `style="rounded,filled${transient ? ",dashed" : ""}"`,
     happy ? `color="${COLOR.happy}", fillcolor="#dafbe1", group=happy` : `color="${COLOR.aside}", fillcolor=white`,
@@ -88,7 +102,7 @@ function drawLeaf(state: ChartState, chart: Chart, happy: boolean): string {
 /** A parent's children, and the arrows that stay inside it but not inside one child. */
 function drawInside(parent: ChartState, chart: Chart, arrows: Arrow[]): string[] {
   const holds = (state: ChartState, { from, to }: Arrow): boolean =>
-    [from, to].every((id) => state.children.flatMap(flatten).some((inner) => inner.id === id));
+    state === chart.root || [from, to].every((id) => state.children.flatMap(flatten).some((inner) => inner.id === id));
   const isHappy = ({ id }: ChartState): boolean =>
     arrows.some(({ course, from, to }) => course === "happy" && [from, to].includes(id));
   const drawChild = (state: ChartState): string[] =>
@@ -96,7 +110,7 @@ function drawInside(parent: ChartState, chart: Chart, arrows: Arrow[]): string[]
       ? [drawLeaf(state, chart, isHappy(state))]
       : [
           `subgraph ${clusterOf(state.id)} {`,
-          `label=${label(stateRows(state), "center")}; labeljust=c; margin=14;`,
+          `label=${label(stateRows(state), "center")}; labeljust=c; margin=14; ${marked("state", `is:${state.id}`)};`,
           `style="rounded,filled"; color="${COLOR.aside}"; fillcolor="#f6f8fa";`,
           ...drawInside(state, chart, arrows),
           "}",
@@ -104,12 +118,12 @@ function drawInside(parent: ChartState, chart: Chart, arrows: Arrow[]): string[]
   const initial = parent.children.find(({ id }) => id === parent.initial) ?? parent;
   const entry = initial.children.length > 0 ? startOf(initial.id) : quote(initial.id);
   return [
-    `${startOf(parent.id)} [shape=point, width=0.14, color="${COLOR.text}", group=happy];`,
+    `${startOf(parent.id)} [${marked("start")}, shape=point, width=0.14, color="${COLOR.text}", group=happy];`,
     ...parent.children.flatMap(drawChild),
-    `${startOf(parent.id)} -> ${entry} [${HAPPY_LINE}, weight=20];`,
+    `${startOf(parent.id)} -> ${entry} [${marked("start")}, ${HAPPY_LINE}, weight=20];`,
     ...arrows.flatMap((arrow, index) =>
       holds(parent, arrow) && !parent.children.some((child) => holds(child, arrow))
-        ? drawArrow(arrow, index, flatten(chart.root))
+        ? drawArrow(arrow, index, chart)
         : [],
     ),
   ];
@@ -124,22 +138,37 @@ function heading({ id, version, root }: Chart): string {
       `<font point-size="20"><b>${escape(`${id} (version ${version})`)}</b></font>`,
       ...wrap(root.description, 80).map((line) => `<font point-size="13">${line}</font>`),
       ...wrap(key, 82).map((line) => colored(COLOR.aside, line)),
+      " ",
     ],
     "left",
     2,
   );
 }
 
-/** A chart in Graphviz's language, reading from the top down. */
+function drawExtras(chart: Chart): string[] {
+  const [last, goal] = [usualCourse(chart).at(-1), chart.root.children.find(({ final }) => final)];
+  const fromAny = chart.transitions.some(({ from }) => from === chart.root.id);
+  const any = `label=${label(["<i>any state</i>"], "center")}, style="rounded,dotted", color="${COLOR.outside}"`;
+  return [
+    ...(fromAny ? [`${ANY_STATE} [${marked("state")}, ${any}];`] : []),
+    // Keeps the goal below the loop that earns it.
+    ...(last && goal ? [`${quote(last)} -> ${quote(goal.id)} [style=invis, weight=40];`] : []),
+  ];
+}
+
+/** A chart in Graphviz's language. It reads from the top down, or from the left where one state has many ways out. */
 export function dotOf(chart: Chart): string {
+  const arrows = arrowsOf(chart);
+  const hub = arrows.some(({ from }) => arrows.filter((it) => it.from === from).length > FAN_MAX);
   const font = `fontname="${FONT}", fontsize=11, fontcolor="${COLOR.text}"`;
   return [
     `digraph ${quote(chart.id)} {`,
     `graph [${font}, label=${heading(chart)}, labelloc=t, labeljust=l];`,
-    "graph [compound=true, newrank=true, nodesep=0.3, ranksep=0.36, pad=0.3, mclimit=10];",
+    `graph [rankdir=${hub ? "LR" : "TB"}, compound=true, newrank=true, nodesep=0.3, ranksep=0.36, pad=0.3, mclimit=10];`,
     `node [${font}, shape=box, margin="0.18,0.08"];`,
     `edge [${font}, arrowsize=0.8];`,
-    ...drawInside(chart.root, chart, arrowsOf(chart)),
+    ...drawInside(chart.root, chart, arrows),
+    ...drawExtras(chart),
     "}",
   ].join("\n");
 }

@@ -1,34 +1,62 @@
 import { instance } from "@viz-js/viz";
 import type { AnyStateMachine } from "xstate";
 import { chartOf, flatten, type Chart } from "./chart.ts";
+import { definitionOf } from "./definition.ts";
 import { dotOf } from "./dot.ts";
 
 const link = (id: string): string => `[${id}](${id}.svg)`;
 
+const childrenOf = ({ root }: Chart): string[] => [
+  ...new Set(flatten(root).flatMap(({ invokes }) => invokes.flatMap(({ machine }) => machine ?? []))),
+];
+
+function section(title: string, lead: string, charts: Chart[], invokes: boolean): string[] {
+  const row = (chart: Chart): string[] => [
+    link(chart.id),
+    chart.root.description,
+    ...(invokes ? [childrenOf(chart).map(link).join(", ")] : []),
+    `[import](${chart.id}.machine.js)`,
+  ];
+  const head = ["Chart", "What it does", ...(invokes ? ["Invokes"] : []), "Stately"];
+  const rows = [head, head.map(() => "---"), ...charts.map(row)];
+  return [`## ${title}`, "", lead, "", ...rows.map((cells) => `| ${cells.join(" | ")} |`), ""];
+}
+
 function indexOf(charts: Chart[]): string {
-  const rows = charts.map(({ id, root }) => {
-    const children = new Set(flatten(root).flatMap(({ invokes }) => invokes.flatMap(({ machine }) => machine ?? [])));
-    return `| ${link(id)} | ${root.description} | ${[...children].map(link).join(", ")} |`;
-  });
+  const operations = charts.filter((chart) => childrenOf(chart).includes("gate"));
+  const steps = charts.filter(({ id }) => operations.some((chart) => childrenOf(chart).includes(id)));
+  const others = charts.filter((chart) => !operations.includes(chart) && !steps.includes(chart));
+  const workflows = others.filter((chart) => childrenOf(chart).length > 0);
   return [
     "# Statecharts",
     "",
     "`npm run visualize` draws these from `machines/`. `npm run visualize -- --check` fails when they are out of date.",
     "",
-    "| Machine | What it does | Invokes |",
-    "|---|---|---|",
-    ...rows,
-    "",
     "An arrow's label is its trigger, then its guard in brackets. `done` and `error` are the results of what the state",
     "invokes, and `after` names a delay. Numbered guards are tried in order, and `else` is taken when none holds.",
     "",
+    "To edit a machine in [Stately's editor](https://stately.ai/editor), paste its `import` file into Import. It has",
+    "the states and the names of the guards, actors and actions, and none of their code.",
+    "",
+    ...section("Workflows", "A goal runs its plan one operation at a time.", workflows, true),
+    "![The exit workflow](exit.svg)",
+    "",
+    ...section("Operations", "Each passes the gate, sends once, and follows its own transactions.", operations, false),
+    ...section("Shared steps", "Every operation invokes these.", steps, false),
+    ...section(
+      "Protection",
+      "What these do may be repeated safely.",
+      others.filter((it) => !workflows.includes(it)),
+      false,
+    ),
   ].join("\n");
 }
 
-/** Drops the prologue, which names Graphviz's version, and lists fonts as wide as the one that the text was fitted to. */
+/** Drops Graphviz's version and inner names, and lists fonts as wide as the one that the text was fitted to. */
 const portable = (svg: string): string =>
   svg
     .slice(svg.indexOf("<svg"))
+    .replace(/^(<!--.*-->|<title>.*<\/title>)\n/gm, "")
     .replace(/font-family="[^"]*"/g, 'font-family="Helvetica,Arial,Liberation Sans,sans-serif"');
 
 /** The text of every file in `visualizations/`, by name. */
@@ -36,5 +64,9 @@ export async function pagesOf(machines: AnyStateMachine[]): Promise<Map<string, 
   const viz = await instance();
   const charts = machines.map(chartOf);
   const draw = (chart: Chart): string => portable(viz.renderString(dotOf(chart), { format: "svg" }));
-  return new Map([...charts.map((chart) => [`${chart.id}.svg`, draw(chart)] as const), ["README.md", indexOf(charts)]]);
+  return new Map([
+    ...charts.map((chart) => [`${chart.id}.svg`, draw(chart)] as const),
+    ...machines.map((machine) => [`${machine.id}.machine.js`, definitionOf(machine)] as const),
+    ["README.md", indexOf(charts)],
+  ]);
 }

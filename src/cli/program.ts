@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { addRecordingCommands } from "./recording-commands.ts";
 import type { Flags } from "./session.ts";
 
 function numberIn(low: number, high: number): (text: string) => number {
@@ -175,6 +176,7 @@ export function createProgram(): Command {
     .action(async (_options: unknown, command: Command) => (await import("./demo.ts")).demo(flagsOf(command)));
   addActionCommands(program);
   addOperationCommands(program);
+  addRecordingCommands(program, numberIn(0, 65_535));
   addWalletCommands(program);
   addDevnetCommands(program);
   return program;

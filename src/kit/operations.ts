@@ -32,7 +32,7 @@ export class Operations<Context, Report extends Standing> {
 
   constructor(
     private readonly desk: Desk<Context, Report>,
-    options: Pick<RuntimeOptions, "machines" | "effects" | "verdicts">,
+    options: Pick<RuntimeOptions, "machines" | "effects" | "verdicts" | "witness">,
     private readonly listeners: Listeners<Report>,
   ) {
     this.runtime = new Runtime({

@@ -27,16 +27,22 @@ const decided = {
   at: z.number(),
   /** Each machine's state afterwards, from the root down. */
   states: z.array(z.object({ machine: z.string(), version: z.string(), value: z.unknown() })),
+  /** Each transition of the step, with the guard that chose it. */
+  taken: z.array(z.string()),
   verdicts: z.unknown().optional(),
 };
-const entrySchema = z.union([
+export const entrySchema = z.union([
   z.object({ format: z.literal(RECORDING_FORMAT), id: z.string(), input: z.unknown().optional(), ...decided }),
   z.object({ stimulus: stimulusSchema, ...decided }),
 ]);
 export type RecordingEntry = z.infer<typeof entrySchema>;
+export type Decided = Pick<RecordingEntry, keyof typeof decided>;
 
 /** The input, then every stimulus with its time: enough to run the machines again with no world. */
 export const recordingOf = (id: string): Table<RecordingEntry> => table(`history/recordings/${id}`, entrySchema);
+
+/** Every operation, in the order in which they started: an archived one is otherwise found only by its id. */
+export const started = table("history/started", z.object({ format: z.literal("stp.started/v1"), id: z.string() }));
 
 export const statesOf = (tree: Tree): RecordingEntry["states"] =>
   nodesOf(tree.root).map(({ machine, version, value }) => ({ machine, version, value }));

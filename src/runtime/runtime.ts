@@ -3,8 +3,10 @@ import { EngineError } from "../errors.ts";
 import type { Lease, Store, Transaction } from "../store/store.ts";
 import type { Clock } from "./clock.ts";
 import { Driver, type Effect } from "./driver.ts";
-import { RECORDING_FORMAT, recordingOf, runs, statesOf, type Run } from "./records.ts";
-import { checkVersions, startTree, stepTree, type Stimulus, type Tree } from "./tree.ts";
+import type { Stepped } from "./inspection.ts";
+import { RECORDING_FORMAT, recordingOf, runs, started, statesOf, type Decided, type Run } from "./records.ts";
+import { takenIn } from "./taken.ts";
+import { checkVersions, startTree, stepTree, type Hop, type Stimulus, type Tree } from "./tree.ts";
 
 export interface RuntimeOptions {
   store: Store;
@@ -17,6 +19,8 @@ export interface RuntimeOptions {
   onCommit(tx: Transaction, run: Run, before: Run | null): Promise<void>;
   /** Called once a step is durable. */
   onStep(run: Run): void;
+  /** The same, with what each machine did. */
+  witness?: (step: Stepped) => void;
 }
 
 export interface Drive {
@@ -39,15 +43,20 @@ export class Runtime {
     { id, machine, input, meta }: { id: string; machine: string; input: unknown; meta: unknown },
     admit: (tx: Transaction) => Promise<boolean>,
   ): Promise<Drive | null> {
-    return this.underLease(id, false, async (tx) => {
+    let hops: Hop[] = [];
+    const first = (run: Run): void =>
+      this.options.witness?.({ id, tree: run.tree, before: null, stimulus: null, hops });
+    const load = async (tx: Transaction): Promise<Run | undefined> => {
       if (!(await admit(tx))) return undefined;
       const at = this.options.clock.now();
-      const tree = startTree(this.machine(machine), input, at);
+      const tree = startTree(this.machine(machine), input, at, (hops = []));
       const run = { id, fence: 1, startedAt: at, updatedAt: at, tree, meta };
-      tx.append(recordingOf(id), { format: RECORDING_FORMAT, id, input, ...this.decided(run) });
+      tx.append(recordingOf(id), { format: RECORDING_FORMAT, id, input, ...this.decided(run, hops) });
+      tx.append(started, { format: "stp.started/v1", id });
       await this.save(tx, run, null);
       return run;
-    });
+    };
+    return this.underLease(id, false, load, (_driver, run) => first(run));
   }
 
   /**
@@ -99,7 +108,7 @@ export class Runtime {
     id: string,
     restored: boolean,
     load: (tx: Transaction) => Promise<Run | undefined>,
-    beforeDriving?: (driver: Driver) => void,
+    beforeDriving?: (driver: Driver, run: Run) => void,
   ): Promise<Drive | null> {
     const lease = this.closed ? null : await this.options.store.lease(id);
     if (!lease) return null;
@@ -113,7 +122,7 @@ export class Runtime {
     }
     if (!run) return null;
     const driver = new Driver(run, { ...this.options, advance: (from, stimulus) => this.advance(from, stimulus) });
-    beforeDriving?.(driver);
+    beforeDriving?.(driver, run);
     if (this.closed) driver.stop();
     const drive = { driver, rested: this.driveToRest(id, driver, lease, restored), send: driver.send.bind(driver) };
     // Nobody need be waiting, and a halt loses nothing: the next driver meets the same error or goes on.
@@ -134,17 +143,19 @@ export class Runtime {
 
   private async advance(before: Run, stimulus: Stimulus): Promise<Run | null> {
     const at = this.options.clock.now();
-    const tree = stepTree(this.machine(before.tree.root.machine), before.tree, stimulus, at);
+    const hops: Hop[] = [];
+    const tree = stepTree(this.machine(before.tree.root.machine), before.tree, stimulus, at, hops);
     if (!tree) return null;
     const run = { ...before, tree, updatedAt: at };
     await this.options.store.transact(async (tx) => {
       if ((await tx.get(runs, run.id))?.fence !== run.fence) {
         throw new EngineError("error", `Another process has taken over ${run.id}, so this one has stopped.`);
       }
-      tx.append(recordingOf(run.id), { stimulus, ...this.decided(run) });
+      tx.append(recordingOf(run.id), { stimulus, ...this.decided(run, hops) });
       await this.save(tx, run, before);
     });
     this.options.onStep(run);
+    this.options.witness?.({ id: run.id, tree, before: before.tree, stimulus, hops });
     return run;
   }
 
@@ -158,8 +169,8 @@ export class Runtime {
     await this.options.onCommit(tx, run, before);
   }
 
-  private decided({ tree, updatedAt }: Run): { at: number; states: ReturnType<typeof statesOf>; verdicts: unknown } {
-    return { at: updatedAt, states: statesOf(tree), verdicts: this.options.verdicts(tree) };
+  private decided({ tree, updatedAt }: Run, hops: Hop[]): Decided {
+    return { at: updatedAt, states: statesOf(tree), taken: takenIn(hops), verdicts: this.options.verdicts(tree) };
   }
 
   private machine(id: string): AnyStateMachine {

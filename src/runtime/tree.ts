@@ -62,9 +62,30 @@ export const stimulusSchema = z.discriminatedUnion("type", [
 ]);
 export type Stimulus = z.infer<typeof stimulusSchema>;
 
+/** One machine taking one event. A step is one or more of these. */
+export interface Hop {
+  machine: AnyStateMachine;
+  /** The invokes that lead from the root to this machine. */
+  path: { id: string; activation: number }[];
+  event: AnyEventObject;
+  /** `null` when the machine starts. */
+  before: AnyMachineSnapshot | null;
+  after: AnyMachineSnapshot;
+}
+
 interface Turn {
   now: number;
   activations: number;
+  path: Hop["path"];
+  hops: Hop[];
+}
+
+function inside<T>(turn: Turn, invoke: Hop["path"][number], work: () => T): T {
+  const { path } = turn;
+  turn.path = [...path, invoke];
+  const result = work();
+  turn.path = path;
+  return result;
 }
 
 /** The parts of XState's `spawnChild` and `raise` actions that matter here. */
@@ -86,10 +107,13 @@ export function activeStates(state: AnyStateNode, value: StateValue | undefined)
   ];
 }
 
-/** Turns a transition's result into a node, starting the children that its states invoke. */
-function settle(machine: AnyStateMachine, result: [unknown, unknown], before: Node | null, turn: Turn): Node {
+/** Gives a node an event, or starts one, and starts the children that its states invoke. */
+function settle(machine: AnyStateMachine, before: Node | null, event: AnyEventObject, turn: Turn): Node {
+  const from = before && restore(machine, before);
+  const result: [unknown, unknown] = from ? transition(machine, from, event) : initialTransition(machine, event.input);
   const [snapshot, actions] = result as [AnyMachineSnapshot, Action[]];
   if (snapshot.status === "error") throw snapshot.error;
+  turn.hops.push({ machine, path: turn.path, event, before: from, after: snapshot });
   const node: Node = {
     machine: machine.id,
     version: machine.version ?? "",
@@ -115,18 +139,27 @@ function settle(machine: AnyStateMachine, result: [unknown, unknown], before: No
     for (const { id, src } of state.invoke) {
       if (typeof src !== "string") throw new Error(`${state.id} must invoke a named actor.`);
       const spawned = started("xstate.spawnChild", id);
-      const invoke = spawned ? activate(machine, src, spawned.input, turn) : before?.invokes[id];
+      const invoke = spawned ? activate(machine, id, src, spawned.input, turn) : before?.invokes[id];
       if (invoke) node.invokes[id] = invoke;
     }
   }
   return reportFinishedChild(machine, node, turn);
 }
 
-function activate(machine: AnyStateMachine, src: string, input: unknown, turn: Turn): Node["invokes"][string] {
+const begin = (machine: AnyStateMachine, input: unknown, turn: Turn): Node =>
+  settle(machine, null, { type: "xstate.init", input }, turn);
+
+function activate(
+  machine: AnyStateMachine,
+  id: string,
+  src: string,
+  input: unknown,
+  turn: Turn,
+): Node["invokes"][string] {
   const activation = ++turn.activations;
   const child = childMachine(machine, src);
   return child
-    ? { activation, src, child: settle(child, initialTransition(child, input), null, turn) }
+    ? { activation, src, child: inside(turn, { id, activation }, () => begin(child, input, turn)) }
     : { activation, src, input };
 }
 
@@ -135,7 +168,7 @@ const without = <T>(record: Record<string, T>, key: string): Record<string, T> =
 
 function finish(machine: AnyStateMachine, node: Node, id: string, result: object, turn: Turn): Node {
   const type = `xstate.${"error" in result ? "error" : "done"}.actor.${id}`;
-  return feed(machine, { ...node, invokes: without(node.invokes, id) }, { type, actorId: id, ...result }, turn);
+  return settle(machine, { ...node, invokes: without(node.invokes, id) }, { type, actorId: id, ...result }, turn);
 }
 
 function reportFinishedChild(machine: AnyStateMachine, node: Node, turn: Turn): Node {
@@ -161,15 +194,13 @@ export function checkVersions(machine: AnyStateMachine, node: Node): void {
 const restore = (machine: AnyStateMachine, { value, context }: Node): AnyMachineSnapshot =>
   machine.resolveState({ value, context }) as AnyMachineSnapshot;
 
-const feed = (machine: AnyStateMachine, node: Node, event: AnyEventObject, turn: Turn): Node =>
-  settle(machine, transition(machine, restore(machine, node), event), node, turn);
-
 /** `null` when no node is waiting for the stimulus. An outside event goes to the deepest node that takes it. */
 function route(machine: AnyStateMachine, node: Node, stimulus: Stimulus, turn: Turn): Node | null {
   if (node.done) return null;
   for (const [id, invoke] of Object.entries(node.invokes)) {
     const logic = childMachine(machine, invoke.src);
-    const child = logic && invoke.child && route(logic, invoke.child, stimulus, turn);
+    const { activation, child: saved } = invoke;
+    const child = logic && saved && inside(turn, { id, activation }, () => route(logic, saved, stimulus, turn));
     if (child)
       return reportFinishedChild(machine, { ...node, invokes: { ...node.invokes, [id]: { ...invoke, child } } }, turn);
     if (stimulus.type === "event" || invoke.child || invoke.activation !== stimulus.activation) continue;
@@ -177,22 +208,28 @@ function route(machine: AnyStateMachine, node: Node, stimulus: Stimulus, turn: T
     if (stimulus.type === "error") return finish(machine, node, id, { error: stimulus.error }, turn);
   }
   if (stimulus.type === "event") {
-    return restore(machine, node).can(stimulus.event) ? feed(machine, node, stimulus.event, turn) : null;
+    return restore(machine, node).can(stimulus.event) ? settle(machine, node, stimulus.event, turn) : null;
   }
   const [type] = Object.entries(node.timers).find(([, timer]) => timer.activation === stimulus.activation) ?? [];
   if (stimulus.type !== "timer" || type === undefined) return null;
-  return feed(machine, { ...node, timers: without(node.timers, type) }, { type }, turn);
+  return settle(machine, { ...node, timers: without(node.timers, type) }, { type }, turn);
 }
 
-export function startTree(machine: AnyStateMachine, input: unknown, now: number): Tree {
-  const turn = { now, activations: 0 };
-  return { root: settle(machine, initialTransition(machine, input), null, turn), activations: turn.activations };
+export function startTree(machine: AnyStateMachine, input: unknown, now: number, hops: Hop[] = []): Tree {
+  const turn = { now, activations: 0, path: [], hops };
+  return { root: begin(machine, input, turn), activations: turn.activations };
 }
 
-/** The tree after a stimulus, or `null` when the stimulus is stale or unwanted. It runs nothing. */
-export function stepTree(machine: AnyStateMachine, tree: Tree, stimulus: Stimulus, now: number): Tree | null {
+/** The tree after a stimulus, or `null` when the stimulus is stale or unwanted. It runs nothing, and fills `hops`. */
+export function stepTree(
+  machine: AnyStateMachine,
+  tree: Tree,
+  stimulus: Stimulus,
+  now: number,
+  hops: Hop[] = [],
+): Tree | null {
   checkVersions(machine, tree.root);
-  const turn = { now, activations: tree.activations };
+  const turn = { now, activations: tree.activations, path: [], hops };
   const root = route(machine, tree.root, stimulus, turn);
   return root && { root, activations: turn.activations };
 }

@@ -1,0 +1,98 @@
+import fs from "node:fs";
+import { z } from "zod";
+import { EngineError, messageOf, parseOrExplain, plainText } from "../errors.ts";
+import { stimulusSchema } from "../runtime/tree.ts";
+
+export const EXPORT_FORMAT = "stp.export/v1";
+export const FILE_BYTES_MAX = 256 * 2 ** 20;
+
+/** The range of a `Date`. */
+const time = z.number().min(0).max(8.64e15);
+
+const aboutSchema = z.object({
+  id: z.string().regex(/^\w{1,64}$/),
+  action: z.string(),
+  summary: z.string(),
+  outcome: z.enum(["confirmed", "pending", "blocked", "failed", "needs_operator"]),
+  status: z.string(),
+  /** Why it stopped, or what it waits for. */
+  reasons: z.array(z.string()),
+  startedAt: time,
+  updatedAt: time,
+});
+export type About = z.infer<typeof aboutSchema>;
+
+const stepSchema = z.object({
+  at: time,
+  /** The first step has the machine's input, and each later one a stimulus. */
+  input: z.unknown().optional(),
+  stimulus: stimulusSchema.optional(),
+  /** Fields left out of the stimulus's output because they are as they last were. */
+  same: z.array(z.string()).optional(),
+  taken: z.array(z.string()),
+  states: z.array(z.object({ machine: z.string(), version: z.string(), value: z.unknown() })).min(1),
+  verdicts: z.unknown().optional(),
+  digest: z.string(),
+});
+export type SealedStep = z.infer<typeof stepSchema>;
+
+const operationSchema = z.object({ about: aboutSchema, length: z.int().min(1), steps: z.array(stepSchema).min(1) });
+export type RecordedOperation = z.infer<typeof operationSchema>;
+
+const recordingSchema = z.object({
+  format: z.literal(EXPORT_FORMAT),
+  /** The release that exported it. */
+  engine: z.string(),
+  operations: z.array(operationSchema),
+});
+export type Recording = z.infer<typeof recordingSchema>;
+
+const invalid = (message: string): EngineError => new EngineError("invalid_input", message);
+const envelopeSchema = z.object({ ok: z.literal(true), result: z.unknown() });
+
+/** Takes a recording or its text, also inside the envelope that `--json` prints. */
+export function parseRecording(given: unknown, name = "This"): Recording {
+  let value = given;
+  try {
+    if (typeof given === "string") value = JSON.parse(given.trim());
+  } catch {
+    throw invalid(`${name} is cut short, or is not JSON. Make a recording with: stp export <operation id>`);
+  }
+  value = envelopeSchema.safeParse(value).data?.result ?? value;
+  const { format = "" } = z.object({ format: z.string() }).safeParse(value).data ?? {};
+  if (!format.startsWith("stp.export/"))
+    throw invalid(`${name} is not a recording. Make one with: stp export <operation id>`);
+  if (format !== EXPORT_FORMAT) {
+    throw invalid(
+      `${name} is ${plainText(format)}, and this release reads ${EXPORT_FORMAT}. Use the one that exported it.`,
+    );
+  }
+  return parseOrExplain(recordingSchema, value, "invalid_input", `${name} is damaged, so export it again`);
+}
+
+export async function readRecording(path: string): Promise<Recording> {
+  const chunks: Buffer[] = [];
+  try {
+    // A pipe has no size to ask for, so the limit is on what is read.
+    for await (const chunk of fs.createReadStream(path, { end: FILE_BYTES_MAX })) chunks.push(chunk as Buffer);
+  } catch (error) {
+    throw invalid(`Cannot read ${path} (${messageOf(error)}). Give a file that stp export made.`);
+  }
+  const bytes = Buffer.concat(chunks);
+  if (bytes.length > FILE_BYTES_MAX)
+    throw invalid(`${path} is over ${FILE_BYTES_MAX / 2 ** 20} MiB. Export fewer operations.`);
+  // Windows PowerShell's `>` writes UTF-16.
+  return parseRecording(bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8"), path);
+}
+
+/** JSON with one step a line, so that it can be searched and compared. */
+export function stringifyRecording({ operations, ...head }: Recording): string {
+  const open = (fields: object, list: string): string => `${JSON.stringify(fields).slice(0, -1)},"${list}":[\n`;
+  const texts = operations.map(
+    ({ steps, ...rest }) => `${open(rest, "steps")}${steps.map((step) => JSON.stringify(step)).join(",\n")}\n]}`,
+  );
+  // Nothing printed may steer a terminal, and an escape leaves the value as it is.
+  return `${open(head, "operations")}${texts.join(",\n")}\n]}\n`.replace(/(?!\n)[\p{Cc}\p{Cf}]/gu, (char) =>
+    char.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );
+}

@@ -1,0 +1,57 @@
+import { setTimeout } from "node:timers/promises";
+import { createInspector, type StatelyInspectionEvent } from "@statelyai/inspect";
+import { machines } from "../../machines/index.ts";
+import { inspectWith, type Stepped } from "../runtime/inspection.ts";
+import { Player } from "./player.ts";
+import type { Entry } from "./seal.ts";
+
+const SECRET =
+  /mnemonic|password|passphrase|secret|seed|private|preimage|revocation_?key|token|api_?key|authorization|^wif$/i;
+/** Whatever a person or a wallet wrote could quote a secret, and messages quote the wallet. */
+const FREE_TEXT = /^(memo|reason|more|error|message|detail|observed)$/;
+
+export const withoutSecrets = <T>(value: T): T =>
+  JSON.parse(
+    JSON.stringify(value, (key, inner: unknown) =>
+      SECRET.test(key) || (FREE_TEXT.test(key) && typeof inner === "string") ? "[removed]" : inner,
+    ),
+  ) as T;
+
+/** The library's default of 10 would cut a nested state's transitions out of the definition. */
+const DEPTH_MAX = 24;
+
+/** Turns an operation's steps, in order, into the events that Stately's page takes. */
+export class StatelyFeed {
+  /** How many steps it has been given. */
+  position = 0;
+  private readonly player: Player;
+  private readonly witness: (step: Stepped) => void;
+  private readonly converted: StatelyInspectionEvent[] = [];
+  private readonly times: number[] = [];
+  private at = 0;
+
+  constructor(id: string) {
+    const { inspect } = createInspector(
+      { send: (event) => this.converted.push({ ...withoutSecrets(event), createdAt: String(this.times.shift()) }) },
+      { serializationDepthLimit: DEPTH_MAX },
+    );
+    this.player = new Player(id, machines);
+    this.witness = inspectWith(machines, (event) => {
+      this.times.push(this.at);
+      inspect.next?.(event);
+    });
+  }
+
+  async take(entries: Entry[]): Promise<StatelyInspectionEvent[]> {
+    this.position += entries.length;
+    for (const entry of entries) {
+      const played = this.player.play(entry);
+      if (!played) break;
+      this.at = entry.at;
+      this.witness(played);
+    }
+    // The library converts each event in a timer of its own, and timers fire in order.
+    await setTimeout(0);
+    return this.converted.splice(0);
+  }
+}

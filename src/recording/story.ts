@@ -1,0 +1,78 @@
+import type { Answer, Reply } from "../../machines/model/attempt.ts";
+import type { Evidence } from "../../machines/model/evidence.ts";
+import { descriptionOf } from "../actions/steps.ts";
+import { nodesOf } from "../runtime/tree.ts";
+import type { Played } from "./player.ts";
+
+/** A step in words. */
+export interface Line {
+  at: number;
+  /** What happened. */
+  event: string;
+  /** Where that left the innermost machine. */
+  state: string;
+  description: string;
+  /** `quiet` is a poll that changed nothing. */
+  tone: "plain" | "quiet" | "trouble" | "person";
+}
+
+type Happening = Pick<Line, "event" | "tone">;
+
+const SOURCES = { wallet: "the wallet", peer: "the Core Node", l1: "L1", l2: "SatoshiNet" } as const;
+
+function afterRead(evidence: Evidence): Happening {
+  const unread = Object.entries(SOURCES).flatMap(([key, name]) => {
+    const reading = evidence[key as keyof typeof SOURCES];
+    return reading?.ok === false && reading.error !== "not needed" ? name : [];
+  });
+  if (unread.length === 0) return { event: "Read the evidence", tone: "plain" };
+  return { event: `Could not read ${unread.join(", ")}`, tone: "trouble" };
+}
+
+function afterSend(reply: Reply): Happening {
+  if (reply.result === "accepted") return { event: "The wallet accepted the request", tone: "plain" };
+  if (reply.result === "unsent") return { event: "The request was not sent in time", tone: "trouble" };
+  const what = reply.result === "rejected" ? "The wallet refused" : "No clear answer";
+  return { event: `${what}: ${reply.error}`, tone: "trouble" };
+}
+
+function happeningOf({ stimulus, effect }: Played): Happening {
+  if (!stimulus) return { event: "Started", tone: "plain" };
+  if (stimulus.type === "timer") return { event: "A wait ended", tone: "quiet" };
+  if (stimulus.type === "error") return { event: "Restarted during the send", tone: "trouble" };
+  if (stimulus.type === "event") {
+    const { type, decision } = stimulus.event;
+    if (type === "RECHECK") return { event: "Asked to look again", tone: "person" };
+    return { event: type === "RESOLVE" ? `A person decided: ${String(decision)}` : type, tone: "person" };
+  }
+  if (effect === "observe") return afterRead(stimulus.output as Evidence);
+  if (effect === "send") return afterSend(stimulus.output as Reply);
+  const answer = stimulus.output as Answer;
+  return answer.ok
+    ? { event: "The wallet did as asked", tone: "plain" }
+    : { event: `The wallet did not: ${answer.error}`, tone: "trouble" };
+}
+
+export const nameOfState = (value: unknown): string =>
+  typeof value === "object" && value !== null ? nameOfState(Object.values(value)[0]) : String(value);
+
+export const placeOf = (states: { machine: string; value?: unknown }[]): string =>
+  states.map(({ machine, value }) => `${machine}.${nameOfState(value)}`).join(" › ");
+
+export function lineOf(played: Played, at: number): Line {
+  const nodes = nodesOf(played.tree.root);
+  const { event, tone } = happeningOf(played);
+  // A child that only polls says less than the state that it serves.
+  const telling = nodes.at(-1)?.machine === "tracking" || nodes.length > 2 ? nodes.at(-2) : nodes.at(-1);
+  const idle = played.effect === "observe" && played.hops.length === 1 && awaitsTimer(played);
+  return {
+    at,
+    event,
+    state: placeOf(nodes),
+    description: descriptionOf(telling ?? played.tree.root),
+    tone: tone === "plain" && idle ? "quiet" : tone,
+  };
+}
+
+const awaitsTimer = ({ tree }: Played): boolean =>
+  nodesOf(tree.root).some(({ timers }) => Object.keys(timers).length > 0);
