@@ -2,7 +2,7 @@ import type { Report } from "../../src/index.ts";
 import type { Scenario, Stage } from "./stage.ts";
 
 const sats = (amount: number, more: object = {}): object => ({ asset: "sats", amount: `${amount}`, ...more });
-const open = (stage: Stage): Promise<void> => stage.given("stp.open", { amount_sats: "100000" });
+const open = (stage: Stage): Promise<Report> => stage.given("stp.open", { amount_sats: "100000" });
 const inState = (state: string) => (report: Report) => report.steps.some((step) => step.state === state);
 
 /** Each workflow, with a fault and a restart. */

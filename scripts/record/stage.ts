@@ -17,7 +17,7 @@ import { seal, unseal, type Entry } from "../../src/recording/seal.ts";
 export interface Stage {
   devnet: Devnet;
   /** Runs an action that only sets the scene, and is not kept. */
-  given(action: string, input: object): Promise<void>;
+  given(action: string, input: object): Promise<Report>;
   /** Runs an action. The first engine dies as the wallet answers `crashAfter`, or stops once `restartWhen` holds. */
   run(action: string, input: object, trouble?: Trouble): Promise<Report>;
   withEngine<T>(work: (engine: Engine) => Promise<T>): Promise<T>;
@@ -100,7 +100,7 @@ export async function record(name: string, scenario: Scenario): Promise<Recordin
   await scenario.play({
     devnet,
     withEngine,
-    given: async (action, input) => void (await run(action, input)),
+    given: run,
     async run(action, input, trouble) {
       const report = await run(action, input, trouble);
       ids.push(report.operationId);

@@ -1,9 +1,11 @@
 import { plainText } from "../errors.ts";
+import { sideOf } from "../recording/compare.ts";
 import { readRecording } from "../recording/file.ts";
 import type { Decision, Divergence } from "../recording/player.ts";
 import { replay, type Replayed } from "../recording/replay.ts";
 import { placeOf, type Line } from "../recording/story.ts";
 import { EXIT, respond } from "./output.ts";
+import { listed } from "./sentences.ts";
 
 const stamp = (at: number): string => new Date(at).toISOString().slice(0, 19).replace("T", " ");
 const counted = (count: number, noun: string): string =>
@@ -27,20 +29,12 @@ function tell(story: Line[]): string[] {
 }
 
 function describeDivergence({ operationId, step, message, recorded, today }: Divergence): string[] {
-  const differ = JSON.stringify(recorded?.verdicts) !== JSON.stringify(today?.verdicts);
-  const side = (title: string, it: Decision | null): string[] =>
-    it
-      ? [
-          title,
-          ...it.taken.map((taken) => `  ${plainText(taken)}`),
-          `  ends in ${plainText(placeOf(it.states))}`,
-          ...(differ ? [`  verdicts ${JSON.stringify(it.verdicts)}`] : []),
-        ]
-      : [];
+  const side = (title: string, it: Decision | null, other: Decision | null): string[] =>
+    it ? listed(title, [...sideOf(it, other), `ends in ${placeOf(it.states)}`].map(plainText)) : [];
   return [
     `Step ${step} of ${operationId} differs. ${plainText(message)}`,
-    ...side("Recorded:", recorded),
-    ...side("Today:", today),
+    ...side("Recorded:", recorded, today),
+    ...side("Today:", today, recorded),
   ];
 }
 

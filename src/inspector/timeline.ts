@@ -3,6 +3,7 @@ import { machines } from "../../machines/index.ts";
 import type { Evidence } from "../../machines/model/evidence.ts";
 import type { GateContext } from "../../machines/steps/gate.ts";
 import { EngineError } from "../errors.ts";
+import { sideOf } from "../recording/compare.ts";
 import { guardsOf } from "../recording/guards.ts";
 import { cutShort, Player, type Played } from "../recording/player.ts";
 import type { Entry } from "../recording/seal.ts";
@@ -70,11 +71,13 @@ export class Timeline {
     this.playTo(step);
     const played = this.played[step - 1];
     const past = this.played.slice(0, step);
+    const today = this.player.divergence?.step === step ? this.player.divergence.today : null;
     return {
       replayed: !!played,
       actors: actorsAfter(past, played),
       moves: played?.taken.map(moveOf) ?? [],
-      recorded: entry.taken,
+      recorded: sideOf(entry, today),
+      today: today && sideOf(today, entry),
       facts: played ? factsOf(played) : [],
       raw: entry.stimulus ?? entry.input,
       channel: channelAfter(past),

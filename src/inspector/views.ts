@@ -68,6 +68,8 @@ export interface StepView {
   actors: ActorView[];
   moves: MoveView[];
   recorded: string[];
+  /** Only at a divergence. */
+  today: string[] | null;
   facts: [name: string, value: string][];
   /** The input or the stimulus, as recorded. */
   raw: unknown;

@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { EngineError, messageOf, parseOrExplain, plainText } from "../errors.ts";
 import { stimulusSchema } from "../runtime/tree.ts";
@@ -70,17 +71,18 @@ export function parseRecording(given: unknown, name = "This"): Recording {
   return parseOrExplain(recordingSchema, value, "invalid_input", `${name} is damaged, so export it again`);
 }
 
+/** `null` when it is over the limit. A pipe has no size to ask for, so what is read is counted too. */
+async function readLimited(path: string): Promise<Buffer | null> {
+  if (fs.statSync(path).size > FILE_BYTES_MAX) return null;
+  const bytes = await buffer(fs.createReadStream(path, { end: FILE_BYTES_MAX }));
+  return bytes.length > FILE_BYTES_MAX ? null : bytes;
+}
+
 export async function readRecording(path: string): Promise<Recording> {
-  const chunks: Buffer[] = [];
-  try {
-    // A pipe has no size to ask for, so the limit is on what is read.
-    for await (const chunk of fs.createReadStream(path, { end: FILE_BYTES_MAX })) chunks.push(chunk as Buffer);
-  } catch (error) {
+  const bytes = await readLimited(path).catch((error: unknown) => {
     throw invalid(`Cannot read ${path} (${messageOf(error)}). Give a file that stp export made.`);
-  }
-  const bytes = Buffer.concat(chunks);
-  if (bytes.length > FILE_BYTES_MAX)
-    throw invalid(`${path} is over ${FILE_BYTES_MAX / 2 ** 20} MiB. Export fewer operations.`);
+  });
+  if (!bytes) throw invalid(`${path} is over ${FILE_BYTES_MAX / 2 ** 20} MiB. Export fewer operations.`);
   // Windows PowerShell's `>` writes UTF-16.
   return parseRecording(bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8"), path);
 }

@@ -1,7 +1,7 @@
 import type { AnyTransitionDefinition } from "xstate";
 import { isBlocking, type Check } from "../../machines/rules/check.ts";
 import { guardOf, type Taken } from "../runtime/taken.ts";
-import { nextInPlan, REASONS, type Seen } from "./reasons.ts";
+import { reasonOf, type Seen } from "./reasons.ts";
 
 export interface GuardVerdict {
   name: string;
@@ -25,8 +25,7 @@ function checksBehind({ hop, context, event }: Taken, name: string): string | un
 
 function reasonFor(taken: Taken, name: string, holds: boolean): string {
   const seen: Seen = { ...(taken.context as Seen), output: taken.event.output };
-  const words = REASONS[name]?.[holds ? 0 : 1] ?? nextInPlan;
-  return (checksBehind(taken, name) ?? (typeof words === "string" ? words : words(seen)) ?? "").trim();
+  return checksBehind(taken, name) ?? reasonOf(name, holds, seen);
 }
 
 /** The guards that competed for a transition. XState tries them in order and takes the first that holds. */

@@ -66,13 +66,13 @@ function traces({ attempt }: Seen): string {
   return messages(it?.gaps) || "The wallet, the Core Node or the channel has changed since the request.";
 }
 
-export function nextInPlan({ moves, finished }: Seen): string | undefined {
+function nextInPlan({ moves, finished }: Seen): string | undefined {
   const next = moves?.[finished?.length ?? 0];
   return moves && (next ? `The plan's next step is ${actionOf(next)}.` : "The plan has no step left.");
 }
 
 /** By guard. The gate's are not here: their reasons are its checks. */
-export const REASONS: Record<string, Reason> = {
+const REASONS: Record<string, Reason> = {
   mayClear: ["What blocks it may clear by itself, so the gate waits.", "Waiting will not clear what blocks it."],
 
   gatePassed: ["No check blocks it.", "A check blocks it, or the channel is no longer as the proof found it."],
@@ -163,3 +163,9 @@ export const REASONS: Record<string, Reason> = {
   mayHaveCheated: ["The Core Node may have broadcast it, so it must be punished.", answered],
   oldCommitmentCovered: ["The height advanced, and the wallet holds a penalty.", "The wallet shows no penalty for it."],
 };
+
+/** The guards of a workflow that are not listed only ask what the plan does next. */
+export function reasonOf(guard: string, holds: boolean, seen: Seen): string {
+  const words = REASONS[guard]?.[holds ? 0 : 1] ?? nextInPlan;
+  return ((typeof words === "string" ? words : words(seen)) ?? "").trim();
+}

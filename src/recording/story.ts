@@ -9,7 +9,7 @@ export interface Line {
   at: number;
   /** What happened. */
   event: string;
-  /** Where that left the innermost machine. */
+  /** Where that left each machine, and what that means. */
   state: string;
   description: string;
   /** `quiet` is a poll that changed nothing. */
@@ -18,6 +18,7 @@ export interface Line {
 
 type Happening = Pick<Line, "event" | "tone">;
 
+const SHARED_STEPS = ["gate", "tracking", "unknown-result"];
 const SOURCES = { wallet: "the wallet", peer: "the Core Node", l1: "L1", l2: "SatoshiNet" } as const;
 
 function afterRead(evidence: Evidence): Happening {
@@ -30,8 +31,8 @@ function afterRead(evidence: Evidence): Happening {
 }
 
 function afterSend(reply: Reply): Happening {
-  if (reply.result === "accepted") return { event: "The wallet accepted the request", tone: "plain" };
-  if (reply.result === "unsent") return { event: "The request was not sent in time", tone: "trouble" };
+  if (reply.result === "accepted") return { event: "Request accepted", tone: "plain" };
+  if (reply.result === "unsent") return { event: "Not sent in time", tone: "trouble" };
   const what = reply.result === "rejected" ? "The wallet refused" : "No clear answer";
   return { event: `${what}: ${reply.error}`, tone: "trouble" };
 }
@@ -39,7 +40,7 @@ function afterSend(reply: Reply): Happening {
 function happeningOf({ stimulus, effect }: Played): Happening {
   if (!stimulus) return { event: "Started", tone: "plain" };
   if (stimulus.type === "timer") return { event: "A wait ended", tone: "quiet" };
-  if (stimulus.type === "error") return { event: "Restarted during the send", tone: "trouble" };
+  if (stimulus.type === "error") return { event: "Restarted mid-send", tone: "trouble" };
   if (stimulus.type === "event") {
     const { type, decision } = stimulus.event;
     if (type === "RECHECK") return { event: "Asked to look again", tone: "person" };
@@ -62,8 +63,8 @@ export const placeOf = (states: { machine: string; value?: unknown }[]): string 
 export function lineOf(played: Played, at: number): Line {
   const nodes = nodesOf(played.tree.root);
   const { event, tone } = happeningOf(played);
-  // A child that only polls says less than the state that it serves.
-  const telling = nodes.at(-1)?.machine === "tracking" || nodes.length > 2 ? nodes.at(-2) : nodes.at(-1);
+  // A shared step says less than the state that it serves.
+  const telling = nodes.findLast(({ machine }) => !SHARED_STEPS.includes(machine));
   const idle = played.effect === "observe" && played.hops.length === 1 && awaitsTimer(played);
   return {
     at,

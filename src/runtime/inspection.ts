@@ -59,8 +59,9 @@ export class Narrator {
     const { id = this.id, activation = 0 } = path.at(-1) ?? {};
     const parent = path.length > 0 ? this.refs.get(path.at(-2)?.activation ?? 0) : undefined;
     const ref = this.refs.get(activation) ?? this.introduce(activation, id, machine, parent, after);
-    const reported = /^xstate\.(done|error)\./.test(event.type);
-    this.take(ref, event, after, before ? (reported ? source : undefined) : parent);
+    // A delay is an event that a machine sends to itself.
+    const delayed = event.type.startsWith("xstate.after.");
+    this.take(ref, event, after, delayed ? ref : before ? source : parent);
     return ref;
   }
 

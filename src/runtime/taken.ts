@@ -1,9 +1,9 @@
 import {
   createActor,
   fromTransition,
-  type AnyActorScope,
   type AnyEventObject,
   type AnyMachineSnapshot,
+  type AnyStateMachine,
   type AnyTransitionDefinition,
   type InspectedMicrostepEvent,
 } from "xstate";
@@ -26,8 +26,9 @@ const self = createActor(fromTransition(nothing, undefined), {
     if (event.type === "@xstate.microstep" && event.actorRef === self) microsteps.push(event);
   },
 });
-const listening: AnyActorScope = {
-  self,
+type Scope = Parameters<AnyStateMachine["transition"]>[2];
+const listening: Scope = {
+  self: self as unknown as Scope["self"],
   system: self.system,
   id: "",
   sessionId: "",

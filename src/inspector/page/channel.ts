@@ -49,7 +49,6 @@ export function channelDetails(channel: ChannelView | null): Child[] {
     ];
   }
   const { state, step, id, assets, heights, checks, gate } = channel;
-  const [sats, ...others] = assets.map(({ name, places }) => tableOf(name, places));
   return [
     el("h2", {}, state),
     el("p", { class: "muted" }, `As read at step ${numeral(step)}`, id !== null && el("code", { class: "block" }, id)),
@@ -60,8 +59,13 @@ export function channelDetails(channel: ChannelView | null): Child[] {
       ...heights.map(([source, height]) => el("p", { class: "muted" }, el("strong", {}, `${height ?? "–"}`), source)),
     ),
     el("h3", {}, "Where each asset is"),
-    sats,
-    ...others,
+    // Empty places are listed only for the first asset, sats, so that the checks stay in sight.
+    ...assets.map(({ name, places }, index) =>
+      tableOf(
+        name,
+        places.filter(([, amount]) => index === 0 || amount !== "0"),
+      ),
+    ),
     el("h3", {}, "Safety checks"),
     gate?.step !== step && checksOf("The channel, at this read", checks, !gate),
     gate && checksOf(`The gate, at step ${numeral(gate.step)}`, gate.checks, true),

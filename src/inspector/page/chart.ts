@@ -14,7 +14,10 @@ function load(machine: string): Promise<Element> {
       const request = new XMLHttpRequest();
       request.open("GET", `${encodeURIComponent(machine)}.svg`);
       request.addEventListener("loadend", () => {
-        if (request.responseXML) return resolve(request.responseXML.documentElement);
+        if (request.responseXML) {
+          resolve(request.responseXML.documentElement);
+          return;
+        }
         charts.delete(machine);
         reject(new Error(`The chart of the ${machine} machine could not be loaded.`));
       });
@@ -55,7 +58,10 @@ export class Chart {
     if (this.machine !== machine) {
       const drawing = await load(machine).catch((error: unknown) => error as Error);
       if (this.wanted !== machine) return;
-      if (drawing instanceof Error) return this.clear(drawing.message);
+      if (drawing instanceof Error) {
+        this.clear(drawing.message);
+        return;
+      }
       this.mount(machine, document.importNode(drawing, true) as SVGSVGElement);
     }
     const { path = [], states = [] } = actor ?? {};

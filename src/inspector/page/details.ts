@@ -34,7 +34,7 @@ function moveOf(
     folded,
     el("ul", {}, ...(folded ? held : tried).map(guardOf)),
     untried.length > 0 && el("p", { class: "muted" }, `Not tried: ${untried.join(", ")}`),
-    held.length === 0 && el("p", { class: "muted" }, `${tried.length > 0 ? "So: " : ""}${description}`),
+    held.length === 0 && el("p", { class: "muted" }, `Next: ${description}`),
   );
 }
 
@@ -42,15 +42,15 @@ const listOf = (title: string, taken: string[]): HTMLElement =>
   el("section", { class: "move" }, el("h4", {}, title), ...taken.map((it) => el("p", {}, el("code", {}, it))));
 
 function unreplayed(view: StepView, step: number, divergence: Divergence | null): Child[] {
-  const today = divergence?.step === step ? divergence.today : null;
   return [
     el(
       "p",
       {},
       divergence?.step === step ? divergence.message : "Replay stopped earlier, so guards cannot be shown here.",
     ),
+    el("p", { class: "muted" }, "The chart and the channel stay at the last step that agreed."),
     listOf("Recorded", view.recorded),
-    today && listOf("Today", today.taken),
+    view.today && listOf("Today", view.today),
   ];
 }
 

@@ -48,7 +48,10 @@ export class MachinePane {
     const working = running.findLast(({ machine }) => !isSharedStep(machine));
     this.shown = chosen ?? (blank ? undefined : (working ?? actors[0]));
     const machine = this.shown?.machine ?? blank?.machine;
-    if (!machine) return this.chart.clear("Today's machines could not start this operation.");
+    if (!machine) {
+      this.chart.clear("Today's machines could not start this operation.");
+      return;
+    }
 
     const trail: ActorView[] = [];
     for (let at = this.shown ?? byKey(blank?.parent ?? null); at; at = byKey(at.parent)) trail.unshift(at);

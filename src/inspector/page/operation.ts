@@ -70,7 +70,10 @@ class Screen {
 
   private press(event: KeyboardEvent): void {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key.toLowerCase() === "c") return this.switchTo(this.tab === "Step" ? "Channel" : "Step");
+    if (event.key.toLowerCase() === "c") {
+      this.switchTo(this.tab === "Step" ? "Channel" : "Step");
+      return;
+    }
     const stride = STRIDES[event.key];
     if (stride === undefined) return;
     event.preventDefault();

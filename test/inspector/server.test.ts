@@ -1,0 +1,122 @@
+import { once } from "node:events";
+import { request, type IncomingMessage, type RequestOptions } from "node:http";
+import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { serveInspector } from "../../src/inspector/server.ts";
+import { fileSource, storeSource, type Source } from "../../src/inspector/sources.ts";
+import { Timeline } from "../../src/inspector/timeline.ts";
+import type { Store } from "../../src/index.ts";
+import { fixture, NAMES, stepThat } from "../recording/fixtures.ts";
+import { STP } from "../support/command.ts";
+import { inState, sats, worldWithChannel } from "../support/world.ts";
+
+async function serve(source: Source, port?: number) {
+  const { url, close } = await serveInspector(source, { port, assets: join(dirname(STP), "inspector") });
+  onTestFinished(close);
+  async function get(path: string, options: RequestOptions = {}) {
+    const [response] = (await once(request(new URL(path, url), options).end(), "response")) as [IncomingMessage];
+    return { status: response.statusCode, headers: response.headers, body: await text(response) };
+  }
+  return { url, get, json: async (path: string) => JSON.parse((await get(`api/${path}`)).body) };
+}
+
+async function timelinesOf(name: string) {
+  const recording = fixture(name);
+  const source = fileSource(recording, name);
+  return Promise.all(recording.operations.map(async ({ about }) => new Timeline(await source.load(about.id))));
+}
+
+describe("the inspector's server", () => {
+  const source = fileSource(fixture("recover"), "recover.json");
+
+  it("serves its page on loopback, under a policy that allows no other host", async () => {
+    const { url, get } = await serve(source);
+    expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/[0-9a-f]{32}\/$/);
+    const { status, headers } = await get("");
+    expect([status, headers["referrer-policy"]]).toEqual([200, "no-referrer"]);
+    expect(headers["content-security-policy"]).toContain("default-src 'none'");
+    expect(headers["content-security-policy"]).not.toMatch(/unsafe|http|\*/);
+    expect([(await get("page.js")).status, (await get("gate.svg")).status]).toEqual([200, 200]);
+  });
+
+  it.each<[string, number, string, RequestOptions?]>([
+    ["no token", 403, "/api/operations"],
+    ["an old token", 403, `/${"0".repeat(32)}/api/operations`],
+    ["another Host", 403, "api/operations", { headers: { host: "other.invalid" } }],
+    ["another Origin", 403, "api/operations", { headers: { origin: "http://localhost:1" } }],
+    ["a write", 405, "api/operations", { method: "POST" }],
+    ["a file outside the page", 404, "..%2Fstp.js"],
+    ["an unknown operation", 400, "api/operations/op_1"],
+    ["a bad query", 400, "api/operations?limit=-1"],
+    ["Stately's feed, which was not asked for", 400, `api/stately/${fixture("recover").operations[0]!.about.id}`],
+  ])("refuses %s", async (_, status, path, options) => {
+    expect((await (await serve(source)).get(path, options)).status).toBe(status);
+  });
+
+  it("says when its port is taken", async () => {
+    const { url } = await serve(source);
+    await expect(serve(source, Number(new URL(url).port))).rejects.toThrow("Give another --port");
+  });
+
+  it("follows a store without writing to it", async () => {
+    const world = await worldWithChannel();
+    const reads: Store = {
+      ...world.store,
+      lease: () => Promise.reject(new Error("leased")),
+      transact: (work) =>
+        world.store.transact(({ get, list, recall, readLog }) => work({ get, list, recall, readLog } as never)),
+    };
+    const { json } = await serve(storeSource(reads));
+    expect(await json("operations")).toMatchObject({ operations: [], total: 0 });
+    const { operationId: id } = await world.runUntil("stp.unlock", sats(1000), inState("awaitingUnlock"));
+    const early = await json(`operations/${id}`);
+    expect(early.about.outcome).toBe("pending");
+    await world.resume();
+    await expect
+      .poll(() => json(`operations/${id}?after=${early.total}`), { timeout: 60_000 })
+      .toMatchObject({ about: { outcome: "confirmed" }, divergence: null });
+    expect((await json("operations")).operations).toMatchObject([{ id, outcome: "confirmed" }]);
+  });
+});
+
+describe("a timeline", () => {
+  it.each(NAMES)("gives a reason for each guard tried in %s", async (name) => {
+    const steps = (await timelinesOf(name)).flatMap((it) => it.after(0).lines.map((_, index) => it.step(index + 1)));
+    const tried = steps
+      .flatMap(({ moves }) => moves.flatMap(({ guards }) => guards))
+      .filter(({ holds }) => holds !== null);
+    expect(tried.length).toBeGreaterThan(30);
+    expect(tried.filter(({ reason }) => !reason)).toEqual([]);
+  });
+
+  it("tells the guards that failed from the one that held and those never tried", async () => {
+    const [timeline] = await timelinesOf("enter");
+    const { moves, actors } = timeline!.step(stepThat(fixture("enter"), "[oursFound]"));
+    const { guards } = moves.find(({ to }) => to === "applied")!;
+    expect(Object.fromEntries(guards.map(({ name, holds }) => [name, holds]))).toMatchObject({
+      wrongEffect: false,
+      oursFound: true,
+      noTrace: null,
+    });
+    expect(actors.filter(({ running }) => running).map(({ machine }) => machine)).toEqual([
+      "enter",
+      "splicing-in",
+      "tracking",
+    ]);
+  });
+
+  it("explains a guard of the gate by its own check, and shows the channel", async () => {
+    const [timeline] = await timelinesOf("operator");
+    const { moves, channel } = timeline!.step(2);
+    const waived = channel?.gate?.checks.find(({ id }) => id === "peer_state");
+    expect(waived?.status).toBe("waived");
+    expect(moves.flatMap(({ guards }) => guards)).toContainEqual({
+      name: "peerDisagrees",
+      holds: false,
+      reason: waived?.message,
+    });
+    expect(channel?.assets[0]?.places).toContainEqual(["Channel, our side", "90,000"]);
+    expect(channel?.heights).toContainEqual(["Core Node", null]);
+  });
+});

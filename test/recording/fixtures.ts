@@ -1,0 +1,58 @@
+import fs from "node:fs";
+import { resolve } from "node:path";
+import { StateMachine, type AnyStateMachine } from "xstate";
+import { machines } from "../../machines/index.ts";
+import { verdictsOf } from "../../src/actions/steps.ts";
+import { parseRecording, type Recording } from "../../src/index.ts";
+import { Player } from "../../src/recording/player.ts";
+import { seal, unseal, type Entry } from "../../src/recording/seal.ts";
+import { statesOf } from "../../src/runtime/records.ts";
+import { takenIn } from "../../src/runtime/taken.ts";
+import { awaitedBy, stepTree, type Hop, type Stimulus } from "../../src/runtime/tree.ts";
+
+const DIR = resolve("test/fixtures/recordings");
+export const NAMES = fs.readdirSync(DIR).map((file) => file.replace(/\.json$/, ""));
+export const pathOf = (name: string) => `${DIR}/${name}.json`;
+export const fixture = (name: string) => parseRecording(fs.readFileSync(pathOf(name), "utf8"));
+
+/** The number of the first step that took a transition with this text. */
+export const stepThat = ({ operations }: Recording, text: string) =>
+  operations[0]!.steps.findIndex(({ taken }) => taken.some((it) => it.includes(text))) + 1;
+
+/** A machine whose descendants of one id have other guards. */
+export function withGuards(
+  machine: AnyStateMachine,
+  id: string,
+  guards: Record<string, () => boolean>,
+): AnyStateMachine {
+  const children = Object.entries(machine.implementations.actors).flatMap(([name, logic]) =>
+    logic instanceof StateMachine ? [[name, withGuards(logic, id, guards)]] : [],
+  );
+  return machine.provide({ actors: Object.fromEntries(children), ...(machine.id === id && { guards }) });
+}
+
+/** The enter fixture, had L1 stalled: the real machines go on polling, and see the same each time. */
+export function stalled(length: number): Recording {
+  const recording = fixture("enter");
+  const operation = recording.operations[0]!;
+  const entries = [...unseal(operation)].slice(0, stepThat(recording, "tracking: judging → waiting"));
+  const player = new Player(operation.about.id, machines);
+  let { tree } = entries.map((entry) => player.play(entry)).at(-1)!;
+  const { output } = entries.at(-1)!.stimulus as { output: object };
+  for (let { at } = entries.at(-1)!; entries.length < length; at += 1000) {
+    const { effects, timers } = awaitedBy(tree);
+    const stimulus: Stimulus = timers[0]
+      ? { type: "timer", activation: timers[0].activation }
+      : { type: "done", activation: effects[0]!.activation, output: { ...output, at } };
+    const hops: Hop[] = [];
+    tree = stepTree(machines.enter!, tree, stimulus, at, hops)!;
+    entries.push({
+      at,
+      stimulus,
+      taken: takenIn(hops),
+      states: statesOf(tree),
+      verdicts: verdictsOf(tree),
+    } satisfies Entry);
+  }
+  return { ...recording, operations: [seal({ ...operation.about, outcome: "pending", status: "Waiting" }, entries)] };
+}
