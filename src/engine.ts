@@ -20,6 +20,7 @@ import { Operations, type Reported } from "./kit/operations.ts";
 import { prepare, viewOf, type Prepared } from "./kit/prepare.ts";
 import { verifyReceipts, type Verification } from "./kit/receipts.ts";
 import { findAction } from "./kit/registry.ts";
+import { inspectWith, type Inspect } from "./runtime/inspection.ts";
 
 export type Intent = Prepared & Preview;
 export type Report = Reported<StpReport>;
@@ -27,6 +28,8 @@ export type Report = Reported<StpReport>;
 export interface EngineOptions extends Configuration, Extensions {
   /** Whether to go on with unfinished operations in the background. By default, yes. */
   resume?: boolean;
+  /** An XState inspection observer. It hears of each step once the step is saved. */
+  inspect?: Inspect;
 }
 
 /** Ends the wait, never the work, which goes on while the engine is open. */
@@ -79,11 +82,11 @@ export class Engine extends EventEmitter<Events> {
   private readonly closing = new AbortController();
   private closed: Promise<void> | undefined;
 
-  private constructor({ desk, runtime }: ReturnType<typeof assemble>) {
+  private constructor({ desk, runtime }: ReturnType<typeof assemble>, inspect?: Inspect) {
     super();
     this.desk = desk;
     desks.set(this, desk);
-    this.operations = new Operations(desk, runtime, {
+    this.operations = new Operations(desk, { ...runtime, witness: inspect && inspectWith(runtime.machines, inspect) }, {
       onProgress: (report) => this.emit("progress", report),
       onHalt: (id, error) => this.emit("halt", id, error),
     });
@@ -93,7 +96,7 @@ export class Engine extends EventEmitter<Events> {
     const { context, clock } = await openContext(options);
     let engine: Engine | undefined;
     try {
-      engine = new Engine(assemble(context, clock, options));
+      engine = new Engine(assemble(context, clock, options), options.inspect);
       const unfinished = options.resume === false ? [] : await engine.operations.unfinished();
       for (const id of unfinished) await engine.operations.drive(id, { type: "RECHECK" });
       return engine;

@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { addRecordingCommands } from "./recording-commands.ts";
 import type { Flags } from "./session.ts";
 
 function numberIn(low: number, high: number): (text: string) => number {
@@ -211,6 +212,7 @@ export function createProgram(): Command {
   addActionCommands(program);
   addOperationCommands(program);
   addServiceCommands(program);
+  addRecordingCommands(program, numberIn(0, 65_535));
   addWalletCommands(program);
   addDevnetCommands(program);
   return program;
