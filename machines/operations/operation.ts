@@ -116,7 +116,7 @@ const unsent = {
   ],
 } as const;
 
-function stageStates(stages: Stage[]): Record<string, StateConfig> {
+function stageStates(stages: Stage[], ownTransaction: boolean): Record<string, StateConfig> {
   return Object.fromEntries(
     stages.map(({ state, milestone, description }, index): [string, StateConfig] => [
       state,
@@ -128,8 +128,10 @@ function stageStates(stages: Stage[]): Record<string, StateConfig> {
           input: ({ context }) => ({ order: context.order, attempt: attemptOf(context), milestone }),
           onDone: [
             { guard: "reached", target: stages[index + 1]?.state ?? "#confirmed", actions: "noteAttempt" },
-            // A transaction that was once taken as ours is kept through an eviction.
-            ...(index === 0 ? [{ guard: "unbacked", target: "#reconciling", actions: "noteAttempt" } as const] : []),
+            // A transaction that was once taken as ours is kept through an eviction. The wallet's record is not.
+            ...(index === 0 || !ownTransaction
+              ? [{ guard: "unbacked", target: "#reconciling", actions: "noteAttempt" } as const]
+              : []),
             { target: "#needsOperator", actions: ["noteAttempt", "noteDoubts"] },
           ],
         },
@@ -194,7 +196,7 @@ export function defineOperation(id: string, description: string, stages: Stage[]
         description: "Following the transactions",
         entry: "clearDoubts",
         initial: (stages[0] ?? SAFETY_SNAPSHOT).state,
-        states: stageStates([...stages, SAFETY_SNAPSHOT]),
+        states: stageStates([...stages, SAFETY_SNAPSHOT], ownTransaction),
         on: resolvable,
       },
       reconciling: {
