@@ -132,5 +132,6 @@ export function review(context: OperationContext, evidence: Evidence): Change {
   const against = objection(decision, attempt);
   // A refused decision is dropped, but not its read: what that showed counts against a retry.
   const kept = against ? reconsider(context.order, attemptOf(context), evidence) : attempt;
-  return { resolution: { decision, reviewed: true, objection: against }, attempt: kept };
+  // The reads of the step that the decision interrupted are lost, and one of them may have broken the silence.
+  return { resolution: { decision, reviewed: true, objection: against }, attempt: { ...kept, quietMs: 0 } };
 }
