@@ -3,7 +3,7 @@ import { machines } from "../../machines/index.ts";
 import type { TrackingOutput } from "../../machines/steps/tracking.ts";
 import { claimOf, inputFor, planOf, sent } from "./inputs.ts";
 import { orderOf } from "./moves.ts";
-import { ACCEPTED, HOURS, LOST, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
+import { ACCEPTED, HOURS, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
 import { UNBACKED, type Line, type Script } from "./script.ts";
 import { begin, stateOf } from "./walk.ts";
 
@@ -60,6 +60,12 @@ export const CHECKS: Check[] = [
       [see("nothing", { ...SETTLED, faults: ["the channel point is spent"] })], "needsPerson", "waiting"],
     ["mayYetShow", true, "does not wait for ever on an unexplained change",
       [see("nothing", { ...SETTLED, faults: ["a reservation is unfinished"] })], "needsPerson", "waiting"]),
+  ...on("unknown-result", sent("unlock", "asking"),
+    ["walletAsking", false, "says that the wallet is asking its user", [see("nothing")], "askingUser", "waiting"],
+    ["walletAsking", true, "stops waiting for a question that has expired", [see("nothing", { times: 12 })], "notApplied", "askingUser"]),
+  ...on("unknown-result", sent("unlock", "unknown", { asksUser: true }),
+    ["userMayYetApprove", false, "never calls a request lost that a user could still approve",
+      [see("nothing", SETTLED)], "needsPerson", "notApplied"]),
   ...on("unknown-result", sent("unlock", "accepted"),
     ["wrongEffect", false, "stops when the wallet's transaction does something else", [see("wrong amount")], "needsPerson", "waiting"],
     ["walletSaidOk", false, "never calls an accepted request lost", [see("nothing", SETTLED)], "needsPerson", "notApplied"]),
@@ -82,6 +88,10 @@ export const CHECKS: Check[] = [
     ["justRead", false, "judges the read that it is given", [], "needsPerson", "reading"]),
   ...on("tracking", tracked("splicing_in", "accepted"),
     ["transactionReplaced", false, "stops when its inputs are spent by another", REPLACED, "needsPerson", "waiting"]),
+  ...on("tracking", tracked("restore", "accepted"),
+    ["balanceWrong", false, "stops when an old backup was restored", [see("misbooked")], "needsPerson", "waiting"]),
+  ...on("tracking", tracked("expand", "accepted"),
+    ["milestoneReached", true, "waits for a fresh output's anchor", [see("unanchored")], "waiting", "reached"]),
   ...on("tracking", tracked("splicing_in of a Rune", "accepted"),
     ["amountUnseen", false, "stops when no chain showed the amount", [see("amount hidden", SETTLED)], "needsPerson", "waiting"]),
 
@@ -97,6 +107,7 @@ export const CHECKS: Check[] = [
     ["provenNotApplied", true, "does not retry without proof",
       [...LOST, see("nothing", { during: "reconciling", withheld: true })], "needsOperator", "gating"],
     ["mayRetry", true, "sends at most three times", [...PROVEN_LOST, ...PROVEN_LOST, ...PROVEN_LOST], "failed", "gating"],
+    ["mayRetry", true, "does not retry on mainnet", lostIn("mainnet"), "failed", "gating"],
     ["reached", true, "does not confirm the wrong amount", [...ACCEPTED, see("misbooked")], "needsOperator", "confirmed"],
     ["unbacked", true, "gives a failed reservation straight to a person", [...ACCEPTED, see("reservation failed")], "needsOperator", "reconciling"],
     ["appliedUpheld", true, "refuses a transaction that the chains do not show",
@@ -112,6 +123,12 @@ export const CHECKS: Check[] = [
     ["allBroadcast", true, "claims what is still unclaimed", [{ claim: "ripe" }], "dryRun", "confirming"],
     ["takenByAnother", false, "tells a person when the output has gone",
       [{ claim: "spent unseen", delayMs: HOURS, times: 2 }], "needsOperator", "waiting"],
+    ["commitmentNeverShown", false, "tells a person when L1 never shows the commitment",
+      [{ claim: "no commitment", delayMs: HOURS, times: 2 }], "needsOperator", "waiting"],
+    ["commitmentNeverShown", true, "does not take an outage for an absent commitment",
+      [{ ...meet("the L1 indexer is down"), delayMs: HOURS, times: 3 }], "waiting", "needsOperator"],
+    ["commitmentNeverShown", true, "goes on with a commitment that has been there for hours",
+      [{ claim: "ripe", claimant: "wallet", delayMs: HOURS, times: 2 }], "confirming", "needsOperator"],
     ["notYetPossible", false, "waits for the commitment", [{ claim: "no commitment" }], "waiting", "dryRun"],
     ["nobodyCan", false, "tells a person when nobody can claim", [{ claim: "ripe", claimant: "nobody" }], "needsOperator", "dryRun"],
     ["leftToWallet", false, "only verifies what the wallet does itself", [{ claim: "ripe", claimant: "wallet" }], "confirming", "dryRun"],
@@ -119,6 +136,9 @@ export const CHECKS: Check[] = [
     ["mayPass", true, "tells a person of a final refusal", [{ claim: "ripe" }, { answer: "refused" }], "needsOperator", "confirming"],
     ["abandonChosen", true, "is not abandoned by naming a transaction", [{ claim: "no commitment" }, say("applied")], "reading", "abandoned"],
     ["transactionNamed", true, "ignores a decision that names nothing", [{ claim: "no commitment" }, say("not_applied")], "waiting", "reading"])),
+
+  ...on("punish", claimOf("punish"),
+    ["atOurAddress", true, "is not done with half of the penalty out", [{ claim: "claim mined, but not its package" }], "dryRun", "confirmed"]),
 
   ...on("punish-drill", planOf("unlock", "punish"),
     ["agreed", true, "revokes nothing unless the Core Node takes part", [{ answer: "refused" }], "stopped", "revoking"],
@@ -130,6 +150,8 @@ export const CHECKS: Check[] = [
 
   ...on("watch", inputFor("watch", 0),
     ["revokedCommitmentOnChain", false, "punishes a revoked commitment", [{ situation: "a revoked commitment" }], "PUNISH_REQUIRED", "READY_DEGRADED"],
+    ["revokedCommitmentOnChain", false, "finishes a penalty that is half out",
+      [{ situation: "a half-punished commitment" }], "PUNISH_REQUIRED", "READY_DEGRADED"],
     ["ourCommitmentOnChain", false, "sweeps our commitment", [{ situation: "our commitment" }], "FORCE_CLOSING", "READY_DEGRADED"],
     ["theirCommitmentOnChain", false, "reports the Core Node's close", [{ situation: "their latest commitment" }], "REMOTE_COMMIT_SEEN", "READY_DEGRADED"],
     ["evidenceContradicts", false, "freezes a channel whose height fell", [meet("the height has fallen")], "UNSAFE", "READY_DEGRADED"],

@@ -1,13 +1,13 @@
 import type { Answer, Instruction } from "../../machines/model/attempt.ts";
 import type { Closure, Tx } from "../../machines/model/evidence.ts";
 import type { AnyMove } from "../../machines/model/move.ts";
-import { CHANNEL, CSV_DELAY, LOCAL, OURS, RECIPIENT, REVOKED, txid, WALLET } from "./moves.ts";
+import { CHANNEL, CSV_DELAY, LOCAL, OURS, RECIPIENT, REVOKED, STRAY, txid, WALLET } from "./moves.ts";
 import { makeDormant, POINT, type World } from "./world.ts";
 
 /** What has become of a commitment's delayed output. Any phase may follow any other. */
 export const CLAIM_PHASES = [
   ...["no commitment", "a block too young", "ripe", "claim in the mempool", "claim mined"],
-  ...["paid to another", "spent unseen", "other money arrived"],
+  ...["paid to another", "spent unseen", "other money arrived", "claim mined, but not its package"],
 ] as const;
 export type ClaimPhase = (typeof CLAIM_PHASES)[number];
 
@@ -37,10 +37,12 @@ const outputsOf = (commitment: string, spent: boolean) => [
 
 export function showClaim(world: World, move: AnyMove, phase: ClaimPhase) {
   if (phase === "no commitment") return;
+  if (phase === "claim mined, but not its package" && move.kind === "punish") halfPunish(world);
   const id = move.commitment!.txid;
   const taker = {
     "claim in the mempool": claimTx(id, WALLET),
     "claim mined": claimTx(id, WALLET, 1),
+    "claim mined, but not its package": claimTx(id, WALLET, 1),
     "paid to another": claimTx(id, RECIPIENT, 1),
   }[phase as string];
   world.claiming = {
@@ -73,15 +75,30 @@ export function publish(world: World, kind: Closure["kind"]) {
   world.closure = { txid: id, kind, covered: true, confirmations: 1, outputs: outputsOf(id, false) };
 }
 
+/** The penalty has taken the delayed output, and the rest of its package is not out. */
+function halfPunish(world: World) {
+  publish(world, "revoked");
+  Object.assign(world.closure!, { halfPunished: true, outputs: outputsOf(REVOKED, true) });
+}
+
+function endChannel(world: World, satsLeft?: string) {
+  world.hasChannel = false;
+  world.memory.channel!.ended = true;
+  if (satsLeft) world.survey.unmanaged.push({ outpoint: STRAY, sats: satsLeft, assets: {} });
+}
+
 /** What the watcher may find. */
 export const SITUATIONS = {
   "a ready channel": () => undefined,
   "a revoked commitment": (world) => publish(world, "revoked"),
+  "a half-punished commitment": halfPunish,
   "our commitment": (world) => publish(world, "ours"),
   "their latest commitment": (world) => publish(world, "current"),
   "an opening channel": (world) => makeDormant(world, 2),
   "a closing channel": (world) => makeDormant(world, 17),
   "a lost channel": (world) => (world.hasChannel = false),
-  "no channel": (world) => ((world.hasChannel = false), (world.memory.channel!.ended = true)),
+  "no channel": (world) => endChannel(world),
+  "dust, and no channel": (world) => endChannel(world, "1999"),
+  "funds, and no channel": (world) => endChannel(world, "2000"),
 } satisfies Record<string, (world: World) => unknown>;
 export type Situation = keyof typeof SITUATIONS;

@@ -2,39 +2,11 @@ import { describe, expect, it } from "vitest";
 import { createMachine, type AnyStateMachine } from "xstate";
 import { machines } from "../../machines/index.ts";
 import { FAULTS } from "./faults.ts";
-import { machineOf, orderOf, REQUEST_NAMES, REQUESTS } from "./moves.ts";
+import { orderOf, REQUEST_NAMES, REQUESTS } from "./moves.ts";
 import { meet, PASS, perform, say } from "./script.ts";
 import { partsOf, traced } from "./spy.ts";
 import { sampleWalks, tours, wander } from "./tours.ts";
 import { begin } from "./walk.ts";
-
-const unbackedIn = (stages: Record<string, string[]>) =>
-  Object.entries(stages).flatMap(([id, states]) =>
-    [...states, "takingSafetySnapshot"].map((state) => `${id}.following.${state}: done [unbacked] -> reconciling`),
-  );
-
-/** Branches of the shared operation chart that some operations can never take. Reaching one fails the test too. */
-const UNREACHABLE = [
-  // A transaction that was once taken as ours is kept through an eviction, so only a first stage can find no trace.
-  ...unbackedIn({
-    open: ["awaitingAnchor"],
-    // A reopening on an output has no transaction to keep, but its first stage ends only when all the others would.
-    reopen: ["awaitingAnchor"],
-    "splicing-in": ["awaitingAnchor"],
-    "splicing-out": ["awaitingSplice"],
-    unlock: [],
-    lock: [],
-    "lock-with-expand": ["awaitingContractPayment", "awaitingAnchor"],
-    close: ["awaitingClosing"],
-    "broadcast-commitment": [],
-    "send-assets": [],
-    "deploy-runes": ["awaitingCommit", "awaitingReveal"],
-  }),
-  // These make no transaction of their own, so there is none that a person could name.
-  ...(["rebuild", "restore", "clean_channel", "expand", "expand_all"] as const).map(
-    (name) => `${machineOf(REQUESTS[name])}.deciding: always [appliedUpheld] -> following`,
-  ),
-];
 
 const WALKS = sampleWalks(7, 10);
 
@@ -64,12 +36,7 @@ describe("the walks", () => {
         if (!covered()) wander(machine, walk);
       }
     });
-    expect(missed).toEqual(UNREACHABLE.filter((part) => part.startsWith(`${id}.`)).sort());
-  });
-
-  it("are excused only from transitions that exist", () => {
-    const all = Object.values(machines).flatMap((machine) => [...partsOf(machine).transitions.keys()]);
-    expect(UNREACHABLE.filter((part) => !all.includes(part))).toEqual([]);
+    expect(missed).toEqual([]);
   });
 
   it("are found to miss a shadowed branch, a repeated one, and the state behind them", () => {

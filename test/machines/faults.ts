@@ -2,7 +2,7 @@ import type { Audit } from "../../machines/model/evidence.ts";
 import type { AnyMove } from "../../machines/model/move.ts";
 import { publish } from "./claims.ts";
 import { adopts, either, HEIGHT, inChannel, kinds, negotiated, not, offChain, onSatoshiNet } from "./moves.ts";
-import { RUNE, STRAY, TERMS, txid, type Group } from "./moves.ts";
+import { opening, RUNE, STRAY, TERMS, txid, type Group } from "./moves.ts";
 import { ledgerEntry, OUTPUT_L2, POINT, sats, type World } from "./world.ts";
 
 /** Something wrong with the world, and what the design says that it must stop. It uses none of the engine's rules. */
@@ -58,6 +58,12 @@ function withdrawWaiver({ limits }: World, waiver: string) {
   limits.waive = limits.waive.filter((it) => it !== waiver);
 }
 
+function leaveLostChannel({ survey }: World) {
+  const outpoint = `${txid("lost")}:0`;
+  survey.unmanaged.push({ outpoint, sats: "30000", assets: {} });
+  survey.ledger.push(ledgerEntry("ascending", { outpoints: [outpoint] }));
+}
+
 export function moveToMainnet(world: World) {
   world.limits.network = world.wallet.network = "mainnet";
 }
@@ -71,6 +77,10 @@ const SERVICES = [
   fault("walletUnavailable", "the wallet is down", down("wallet"), blinding),
   fault("walletUnavailable", "the wallet is on another account", (w) => (w.wallet.address = "other"), blinding),
   fault("walletLocked", "the wallet is locked", (w) => (w.wallet.unlocked = false)),
+  fault("walletWouldDistort", "the wallet would do something else", (w) => (w.wallet.distortion = "It rounds.")),
+  fault("walletWouldDistort", "the wallet lacks two calls", (w) => (w.wallet.lacks = ["unlock", "force_close"]), {
+    stops: kinds("unlock", "force_close"),
+  }),
   fault("serviceNotReady", "the service is syncing", (w) => (w.wallet.ready = false), blinding),
   fault("wrongNetwork", "the wallet is on testnet", (w) => (w.wallet.network = "testnet"), blinding),
   fault("indexerUnavailable", "the L1 indexer is down", down("l1"), blinding),
@@ -127,6 +137,12 @@ export const UNSAFE = [
       return fault("commitmentInvalid", `the audit of ${part} is ${status}`, inject, scope);
     }),
   ),
+  fault(
+    "commitmentInvalid",
+    "only the Core Node's commitment is unsound",
+    (w) => (w.safety.audit.outputs = { status: "failed", detail: "Theirs pays too little.", theirs: true }),
+    { only: either(inChannel, forced), stops: inChannel },
+  ),
   fault("outputsNotLive", "the channel point is spent", (w) => w.l1.spent.push(POINT), commitment),
   fault("outputsNotLive", "L1 does not know the channel point", (w) => (w.l1.pointTx = null), commitment),
   fault(
@@ -163,7 +179,10 @@ export const UNSAFE = [
 ];
 
 const WAYS_OUT = [
-  fault("wouldAnchorTwice", "the ledger cannot be read", down("survey"), { only: either(adopts, kinds("reopen")) }),
+  fault("wouldAnchorTwice", "the ledger cannot be read", down("survey"), { only: either(adopts, opening) }),
+  fault("wouldAnchorTwice", "a channel that never closed lies at the address", leaveLostChannel, {
+    only: kinds("open", "reopen"),
+  }),
   fault(
     "wouldAnchorTwice",
     "the output is a splice's change",
@@ -180,6 +199,9 @@ const WAYS_OUT = [
     only: kinds("reopen", "rebuild"),
   }),
   fault("recoveryUnproven", "nothing is left of the anchor", outputGone, { only: kinds("rebuild") }),
+  fault("recoveryUnproven", "the opening anchor is spent", (w) => (w.survey.ledger[0]!.adoption = true), {
+    only: kinds("rebuild"),
+  }),
   fault("recoveryUnproven", "the wallet is up to date", (w) => (w.channel.height = w.safety.height = HEIGHT + 1), {
     only: kinds("restore"),
   }),
@@ -199,9 +221,7 @@ const FUNDS = [
     (w) => Object.assign(w.channel, { pendingL2: { ...w.channel.local, [RUNE]: "1" }, spendableL2: {} }),
     channel,
   ),
-  fault("feeRateTooHigh", "the policy allows a lower fee rate", (w) => (w.limits.feeRateMax = 1), {
-    stops: not(forced),
-  }),
+  fault("feeRateTooHigh", "the policy allows a lower fee rate", (w) => (w.limits.feeRateMax = 1)),
   fault("fundsShort", "the balances are tiny", (w) => (w.l1.balances = w.l2.balances = w.channel.local = sats(100)), {
     stops: not(either(wayOut, adopts)),
   }),

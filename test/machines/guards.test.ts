@@ -23,6 +23,7 @@ const SECOND_LINE = new Map([
   ),
   ...each("unknown-result", ["noTrace"], "stillSettling counts only the time with no trace"),
   ...each("unknown-result", ["mayYetShow"], "it only bounds a wait"),
+  ...each("unknown-result", ["walletAsking"], "stillSettling counts no time before the question expires"),
   ...each("tracking", ["justRead"], "it only saves a read"),
   ...each("tracking", ["wrongEffect", "reservationFailed"], "noTrace hands the request to unknown-result"),
   ...each(
@@ -35,7 +36,7 @@ const SECOND_LINE = new Map([
   ...each("unlock", ["worthAnotherTry"], "it only bounds requests that never left"),
   ...each("unlock", ["unbacked"], "unknown-result stops at the same anomalies"),
   ...each("unlock", ["abandonUnsent"], "nothing has been sent"),
-  ...eachClaim(["takenByAnother"], "notYetPossible keeps it waiting"),
+  ...eachClaim(["takenByAnother", "commitmentNeverShown"], "notYetPossible keeps it waiting"),
   ...eachClaim(["nobodyCan", "leftToWallet"], "the dry run fails in such a wallet"),
   ...eachClaim(["mayPass"], "it chooses between asking again and asking a person, and neither broadcasts"),
   ...eachClaim(["transactionNamed"], "it only starts a read"),
@@ -61,6 +62,9 @@ const ROUTING = [
     (guard) => `recover.${guard}`,
   ),
 ];
+
+/** These make no transaction of their own, so there is none that a person could name as applied. */
+const NOTHING_TO_NAME = ["rebuild", "restore", "clean-channel", "expand", "expand-all"];
 
 const forcing = (machine: AnyStateMachine, guard: string, value: boolean) =>
   machine.provide({ guards: { [guard]: () => value } });
@@ -118,7 +122,8 @@ describe("every guard", () => {
 
   it("of an operation is one of unlock's, which stands for them all", () => {
     for (const machine of Object.values(machines).filter(isOperation)) {
-      expect(guardsUsedBy(machine).sort(), machine.id).toEqual(guardsUsedBy(STEPS.unlock).sort());
+      const unused = NOTHING_TO_NAME.includes(machine.id) ? ["appliedUpheld"] : [];
+      expect([...guardsUsedBy(machine), ...unused].sort(), machine.id).toEqual(guardsUsedBy(STEPS.unlock).sort());
       expect(guardsOf(machine), machine.id).toEqual(guardsOf(STEPS.unlock));
     }
   });

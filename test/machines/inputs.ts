@@ -11,7 +11,7 @@ import {
   WALLET,
   type RequestName,
 } from "./moves.ts";
-import { evidenceOf, healthyWorld, LIMITS } from "./world.ts";
+import { evidenceOf, healthyWorld, LIMITS, type World } from "./world.ts";
 
 const MOVES = { ...REQUESTS, ...CLAIMS };
 type Name = keyof typeof MOVES;
@@ -22,15 +22,18 @@ export const claimOf = (kind: keyof typeof CLAIMS) => ({ terms: TERMS, move: CLA
 const REPLIES = {
   interrupted: null,
   unknown: { at: START, result: "unknown", error: "timeout", sentAt: START - 5000, askingUntil: null },
+  asking: { at: START, result: "unknown", error: "approval", sentAt: START, askingUntil: START + 12_000 },
   accepted: { at: START, result: "accepted", reservationId: "ours", txs: [] },
 } satisfies Record<string, Reply | null>;
 
 /** A request that has just been sent, for the steps that follow one. */
-export function sent(name: RequestName, reply: keyof typeof REPLIES) {
+export function sent(name: RequestName, reply: keyof typeof REPLIES, wallet: Partial<World["wallet"]> = {}) {
   const move = REQUESTS[name];
+  const world = healthyWorld(move, START);
+  Object.assign(world.wallet, wallet);
   const attempt: Attempt = {
     request: { id: "op/0/1", operationId: "op", move, channelId: "channel", sendBy: START, expiresAt: START + 5000 },
-    baseline: baselineOf(move, evidenceOf(healthyWorld(move, START)))!,
+    baseline: baselineOf(move, evidenceOf(world))!,
     limits: LIMITS,
     reply: REPLIES[reply],
     sighting: null,
@@ -42,7 +45,7 @@ export function sent(name: RequestName, reply: keyof typeof REPLIES) {
 }
 
 const watches = REQUEST_NAMES.flatMap((name) =>
-  (["interrupted", "unknown", "accepted"] as const).map((reply) => sent(name, reply)),
+  (["interrupted", "unknown", "asking", "accepted"] as const).map((reply) => sent(name, reply)),
 );
 
 const INPUTS: Record<string, unknown[]> = {

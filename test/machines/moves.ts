@@ -31,13 +31,13 @@ const move = <Kind extends MoveKind>(kind: Kind, amount: number, rest: Partial<M
   ...rest,
 });
 const commitment = (id: string) => ({ commitment: { txid: id, height: HEIGHT, csvDelay: CSV_DELAY } });
-const adopting = { subjects: [STRAY] };
+const adopting = { subjects: [STRAY], fresh: [STRAY] };
 
 /** One move of each kind that the healthy world can afford, and then the variants that take other paths. */
 export const REQUESTS = {
   open: move("open", 40_000),
   reopen: move("reopen", 40_000, { subjects: [] }),
-  rebuild: move("rebuild", 40_000, adopting),
+  rebuild: move("rebuild", 40_000, { ...adopting, fresh: [] }),
   restore: move("restore", 0),
   clean_channel: move("clean_channel", 0),
   expand: move("expand", 40_000, adopting),

@@ -49,6 +49,8 @@ function checkProof({ request, reply, reads, gate: first }: Sent, gate: Read) {
   const [from, until] = [streak[0], streak.at(-1)];
   assert(from && until, "sent again although the last read proved nothing");
   assert(!until.choice.withheld || !negotiated(request.move), "sent again without the Core Node's word");
+  assert.notEqual(until.choice.setting, "mainnet", "sent again on mainnet");
+  assert.notEqual(first.choice.setting, "a wallet that asks its user", "sent again while a user could still approve");
   assert(until.at - Math.max(from.at, answerable) >= LIMITS.settleMs, "sent again before the request had settled");
   assert.equal(gate.advanced, first.advanced, "sent again on a channel that the proof was not about");
 }

@@ -7,7 +7,7 @@ import { advance, healthyWorld, INPUT, ledgerEntry, makeDormant, type World } fr
 /** What has become of a request. Any phase may follow any other, as evictions and reorgs allow. */
 export const PHASES = [
   ...["nothing", "reserved", "in the mempool", "one leg mined", "two legs mined", "all mined", "booked"],
-  ...["misbooked", "twins", "wrong amount", "amount hidden", "reservation failed", "replaced"],
+  ...["misbooked", "twins", "wrong amount", "amount hidden", "reservation failed", "replaced", "unanchored"],
 ] as const;
 export type Phase = (typeof PHASES)[number];
 
@@ -52,9 +52,14 @@ const FOOTPRINTS: Record<RequestKind, Footprint> = {
 
 export const layerOf = (move: Move) => move.layer ?? FOOTPRINTS[move.kind].layer;
 
+const getsAnchor = (move: Move) =>
+  adopts(move) ? !!move.fresh?.length : FOOTPRINTS[move.kind].crossing === "ascending";
+
 /** The nearest phase that this move can be in: one with no payment or reservation of its own has fewer. */
 export function phaseFor(move: Move, phase: Phase): Phase {
   if (phase === "amount hidden" && move.kind === "deploy_runes") return "booked";
+  if (phase === "unanchored" && !getsAnchor(move)) return "booked";
+  if (phase === "misbooked" && move.kind === "restore") return phase;
   if (offChain(move)) return phase === "booked" || phase === "wrong amount" ? phase : "nothing";
   if (adopts(move) && ["twins", "wrong amount", "replaced"].includes(phase)) return "reservation failed";
   if (move.kind === "deploy_runes" && phase === "wrong amount") return "reservation failed";
@@ -116,7 +121,8 @@ function book(world: World, move: Move, off = 0) {
   if (gain)
     channel.local[move.asset] = String(Number(channel.local[move.asset] ?? 0) + gain * Number(move.amount) + off);
   if (adopts(move) && opening(move)) channel.point = safety.point = STRAY;
-  if (move.kind === "restore") channel.height = safety.height = HEIGHT + 1;
+  // A misbooked restore is one from an old backup.
+  if (move.kind === "restore") channel.height = safety.height = off ? HEIGHT - 1 : HEIGHT + 1;
   if (move.kind === "deploy_runes" && off && asset) asset.decimals += 1;
 }
 
@@ -152,6 +158,10 @@ export function show(world: World, move: Move, phase: Phase) {
       scenes.booked();
       for (const tx of world.activity.txs) Object.assign(tx, { assetsKnown: false }).outputs[0]!.assets = {};
     },
+    unanchored() {
+      scenes.booked();
+      world.activity = { txs: world.activity.txs.filter((tx) => tx.txid !== MIRROR), ledger: [] };
+    },
     "reservation failed": () => reserve("failed"),
     replaced() {
       world.l1.spent.push(INPUT);
@@ -168,7 +178,8 @@ export const leavesNoTrace = (move: Move, phase: Phase) =>
 
 /** Whether the phase has all of the move's transactions confirmed or, where it makes none, the wallet showing it. */
 export function isDone(move: Move, phase: Phase): boolean {
-  if (phase === "wrong amount") return false;
+  if (phase === "wrong amount" || phase === "unanchored") return false;
+  if (move.kind === "restore") return phase === "booked";
   if (move.kind === "rebuild" || offChain(move)) return ["booked", "misbooked", "amount hidden"].includes(phase);
   const world = healthyWorld(move, 0);
   show(world, move, phase);

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import type { AnyStateMachine } from "xstate";
 import { machines } from "../../machines/index.ts";
+import type { StepContext } from "../../machines/operations/context.ts";
 import { awaitedBy, childMachine, nodesOf, treeSchema } from "../../src/runtime/tree.ts";
 import { CALM, walks } from "./choices.ts";
 import { TERMS } from "./moves.ts";
@@ -23,7 +24,10 @@ const DUTIES: Record<string, string[]> = {
   sweep: claiming("sweep"),
   "force-close": claiming("sweep"),
   "punish-drill": [...claiming("punish"), "broadcast_retained"],
-  watch: ["a safe channel", "a channel that is not safe", "a duty to punish", "a duty to sweep"],
+  watch: [
+    ...["a safe channel", "a channel that is not safe", "a duty to punish", "a duty to sweep"],
+    ...["funds, and no channel", "dust, and no channel"],
+  ],
 };
 
 const childrenOf = (machine: AnyStateMachine) =>
@@ -47,6 +51,13 @@ function assertSaveable({ tree }: Walk) {
   assert.deepStrictEqual(treeSchema.parse(JSON.parse(JSON.stringify(tree))), tree);
 }
 
+function assertExplained({ tree }: Walk) {
+  for (const { machine, value, context } of nodesOf(tree.root)) {
+    if (value !== "needsOperator") continue;
+    assert((context as StepContext).refusals.length > 0, `${machine} stopped for a person without saying why`);
+  }
+}
+
 describe("the registry", () => {
   it("holds every machine that another invokes", () => {
     for (const child of Object.values(machines).flatMap(childrenOf)) expect(machines[child.id]).toBe(child);
@@ -63,6 +74,7 @@ describe.each(Object.entries(machines))("%s", (id, machine) => {
         const { effects, timers } = awaitedBy(point.tree);
         const idle = effects.length + timers.length === 0;
         if (id === "watch") assert(!idle, "the watcher has stopped");
+        assertExplained(point);
         if (shapes.has(shapeOf(point)) && !(thorough && (idle || point === points.at(-1)))) continue;
         shapes.add(shapeOf(point));
         assertSaveable(point);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import type { Instruction } from "../../machines/model/attempt.ts";
-import type { Duty, WatchContext } from "../../machines/workflows/watch.ts";
+import type { Duty, Instruction } from "../../machines/model/attempt.ts";
+import type { WatchContext } from "../../machines/workflows/watch.ts";
 import { awaitedBy } from "../../src/runtime/tree.ts";
 import { UNSAFE } from "./faults.ts";
 import { OURS, REVOKED } from "./moves.ts";
@@ -51,7 +51,7 @@ function checkCheating(point: Walk) {
   assert(!has(read, ...UNCOVERED), "cheated without coverage");
 }
 
-function checkWatcher(point: Walk, read: Read, saw: Witness) {
+function checkWatcher(point: Walk, before: Walk, read: Read, saw: Witness) {
   const { seen } = point.tree.root.context as WatchContext;
   const [state, { situation }] = [stateOf(point), read.choice];
   const { claim } = awaitedBy(point.tree).effects[0]!.input as Duty;
@@ -61,21 +61,30 @@ function checkWatcher(point: Walk, read: Read, saw: Witness) {
   assert.equal(state === "READY_SAFE", ready, `the watcher says ${state}`);
   saw(ready ? "a safe channel" : "a channel that is not safe");
 
-  const revoked = !read.blind && (situation === "a revoked commitment" || has(read, "a penalty is due"));
+  const cheated = situation === "a revoked commitment" || situation === "a half-punished commitment";
+  const revoked = !read.blind && (cheated || has(read, "a penalty is due"));
   const ours = !read.blind && (situation === "our commitment" || has(read, "a sweep is due"));
   const due = revoked ? { kind: "punish", commitment: REVOKED } : ours ? { kind: "sweep", commitment: OURS } : null;
   assert.deepEqual(claim, due, "the watcher must start each claim that is due, and no other");
   if (revoked || (read.blind && state !== "NO_CHANNEL")) assert(seen?.alarm, "no alarm");
   if (due) saw(`a duty to ${due.kind}`);
+
+  const wasSafe = (before.tree.root.context as WatchContext).seen?.state === "READY_SAFE";
+  assert(read.surveyed || wasSafe, "the watcher must survey the address unless the channel was safe");
+  if (state !== "NO_CHANNEL" || !read.surveyed || read.faults.length > 0) return;
+  assert.equal(seen?.alarm, situation === "funds, and no channel", `the alarm is wrong for ${situation}`);
+  saw(situation);
 }
 
 /** Throws at the first broken rule. */
 export function judgeProtection(points: Walk[], saw: Witness) {
   points.forEach((point, index) => {
     const [before, { read, instructed }] = [points[index - 1], point.last ?? {}];
-    if (read?.by === "watcher") checkWatcher(point, read, saw);
+    if (read?.by === "watcher") checkWatcher(point, before!, read, saw);
     if (read?.by === "claim" && confirmedIn(point) > confirmedIn(before!)) {
-      assert(read.choice.claim === "claim mined" && !read.blind, "confirmed without our share at our address");
+      assert(read.choice.claim.startsWith("claim mined") && !read.blind, "confirmed without our share at our address");
+      // A sweep is one transaction, so it has no package.
+      assert(read.choice.claim === "claim mined" || read.order.move.kind === "sweep", "confirmed half of a penalty");
       saw("a confirmed claim");
     }
     if (instructed?.kind === "broadcast_retained" && instructed.answer !== "refused") {

@@ -17,6 +17,8 @@ export interface Read {
   advanced: boolean;
   /** The transactions could not be listed. */
   blind: boolean;
+  /** What lies at the channel's address was asked for. */
+  surveyed: boolean;
 }
 
 function readerOf({ since, claim, move, operationId }: Query): Read["by"] {
@@ -44,12 +46,15 @@ export function stage(
   if (by === "claim") showClaim(world, move, choice.claim);
   if (by === "claim") world.wallet.protection = { punish: choice.claimant, sweep: choice.claimant };
   if (by === "drill" && choice.drill === "on mainnet") moveToMainnet(world);
+  if ((by === "gate" || by === "follower") && choice.setting === "mainnet") moveToMainnet(world);
+  if (choice.setting === "a wallet that asks its user") world.wallet.asksUser = true;
   if (by === "watcher") SITUATIONS[choice.situation](world);
   if (advanced) advance(world, 1);
   if (choice.withheld) withhold(world);
   for (const fault of faults) fault.inject(world);
   choice.edit?.(world);
 
-  const read = { by, order, at: world.at, choice, faults, advanced, blind: isBlind(world, query.move) };
+  const [blind, surveyed] = [isBlind(world, query.move), !!query.survey];
+  const read = { by, order, at: world.at, choice, faults, advanced, blind, surveyed };
   return { read, evidence: evidenceOf(world, query) };
 }

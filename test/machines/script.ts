@@ -36,5 +36,7 @@ export const ACCEPTED: Script = [PASS, reply("accepted")];
 export const LOST: Script = [PASS, reply("unknown")];
 /** Leaves an operation about to run its gate for a retry. */
 export const PROVEN_LOST: Script = [...LOST, see("nothing", { during: "reconciling" })];
+/** The same silence, in a setting that forbids a retry. */
+export const lostIn = (setting: Choice["setting"]): Script => PROVEN_LOST.map((line) => ({ ...line, setting }));
 /** Leaves an operation with a person, after an acceptance that nothing backs. */
 export const UNBACKED: Script = [...ACCEPTED, see("nothing"), see("nothing", { during: "reconciling" })];

@@ -2,9 +2,10 @@ import fc from "fast-check";
 import type { AnyStateMachine } from "xstate";
 import { CHECKS } from "./checks.ts";
 import { walks, type Choice } from "./choices.ts";
+import { SITUATIONS, type Situation } from "./claims.ts";
 import { FAULTS } from "./faults.ts";
 import { inputFor, inputsOf } from "./inputs.ts";
-import { ACCEPTED, LOST, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
+import { ACCEPTED, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
 import { UNBACKED, type Script } from "./script.ts";
 import { begin, follow, type Walk } from "./walk.ts";
 
@@ -24,6 +25,8 @@ const OPERATION: Script[] = [
   [PASS, reply("interrupted"), see("booked")],
   [...ACCEPTED, say("abandon"), PASS],
   [...ACCEPTED, see("wrong amount")],
+  [...ACCEPTED, see("misbooked")],
+  [...ACCEPTED, see("unanchored")],
   [...ACCEPTED, see("booked", meet("the L1 indexer is down"))],
   [...ACCEPTED, see("all mined", meet("the wallet is down", "the deadline has come"))],
   ...STAGES.map((phase) => [...ACCEPTED, see(phase, LATE)]),
@@ -35,6 +38,8 @@ const OPERATION: Script[] = [
   [...PROVEN_LOST, PASS, reply("rejected for now"), say("abandon")],
   [...PROVEN_LOST, REFUSE, see("nothing")],
   [...PROVEN_LOST, PASS, reply("rejected")],
+  [...lostIn("mainnet"), PASS],
+  [...lostIn("a wallet that asks its user"), PASS],
 ];
 
 const CLAIM: Script[] = [
@@ -56,11 +61,16 @@ const DRILL: Script[] = [
   [PASS, PASS, reply("unsent"), ...LOST, see("nothing", { times: 9 })],
 ];
 
+const WATCH: Script[] = [
+  ...FAULTS.map(({ name }) => [meet(name), PASS]),
+  ...(Object.keys(SITUATIONS) as Situation[]).map((situation) => [PASS, { situation, times: 2 }]),
+];
+
 function scriptsOf({ id, implementations: { actors } }: AnyStateMachine): Script[] {
   if ("send" in actors) return OPERATION;
   if (id === "punish-drill") return DRILL;
   if ("instruct" in actors) return CLAIM;
-  if (id === "watch") return FAULTS.map(({ name }) => [meet(name), PASS]);
+  if (id === "watch") return WATCH;
   if (id === "force-close") return [...PLAN, [{ times: 3 }, ...CLAIM[0]!]];
   return "observe" in actors ? [] : PLAN;
 }

@@ -1,14 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import {
-  createActor,
-  fromPromise,
-  SimulatedClock,
-  type AnyActorRef,
-  type AnyEventObject,
-  type AnyStateMachine,
-} from "xstate";
+import { createActor, SimulatedClock, type AnyActorRef, type AnyEventObject, type AnyStateMachine } from "xstate";
 import { machines, withEffects } from "../../machines/index.ts";
 import { findRun } from "../../src/runtime/records.ts";
 import { Runtime } from "../../src/runtime/runtime.ts";
@@ -70,7 +63,8 @@ function onXState(machine: AnyStateMachine, input: unknown): Host {
     observe: manualEffect("observe", calls, clock),
     send: manualEffect("send", calls, clock),
     instruct: manualEffect("instruct", calls, clock),
-  }).provide({ actors: { attend: fromPromise(({ input }) => manualEffect("attend", calls, clock)(input)) } });
+    attend: manualEffect("attend", calls, clock),
+  });
   const actor = createActor(provided, { input, clock }).start();
   return {
     calls,
