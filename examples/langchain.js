@@ -8,7 +8,10 @@ import { stpTools } from "stp-engine/langchain";
 const resultOf = (messages) => JSON.parse(messages.at(-1).content).result;
 const model = fakeModel()
   .respondWithTools([{ name: "stp_enter", args: { asset: "sats", amount: "5000", unlock: true } }])
-  .respond((messages) => new AIMessage({ tool_calls: [{ id: "2", name: "execute", args: { intent_id: resultOf(messages).intent_id } }] }))
+  .respond(
+    (messages) =>
+      new AIMessage({ tool_calls: [{ id: "2", name: "execute", args: { intent_id: resultOf(messages).intent_id } }] }),
+  )
   .respond((messages) => new AIMessage(`It is ${resultOf(messages).outcome}.`));
 
 const engine = await createEngine();

@@ -49,7 +49,12 @@ const tip = defineAction({
   machine,
   sends: { payTip: async ({ operationId, plan }) => void shop.set(operationId, plan) },
   reads: { findTip: async ({ operationId }) => shop.has(operationId) },
-  propose: async (plan) => ({ summary: `Tip ${plan.amount} points`, plan, amounts: { points: plan.amount }, recipients: [plan.to] }),
+  propose: async (plan) => ({
+    summary: `Tip ${plan.amount} points`,
+    plan,
+    amounts: { points: plan.amount },
+    recipients: [plan.to],
+  }),
   report: ({ value }) => STANDINGS[value] ?? { outcome: "pending", moved: "unknown" },
 });
 

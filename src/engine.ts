@@ -86,10 +86,14 @@ export class Engine extends EventEmitter<Events> {
     super();
     this.desk = desk;
     desks.set(this, desk);
-    this.operations = new Operations(desk, { ...runtime, witness: inspect && inspectWith(runtime.machines, inspect) }, {
-      onProgress: (report) => this.emit("progress", report),
-      onHalt: (id, error) => this.emit("halt", id, error),
-    });
+    this.operations = new Operations(
+      desk,
+      { ...runtime, witness: inspect && inspectWith(runtime.machines, inspect) },
+      {
+        onProgress: (report) => this.emit("progress", report),
+        onHalt: (id, error) => this.emit("halt", id, error),
+      },
+    );
   }
 
   static async create(options: EngineOptions = {}): Promise<Engine> {

@@ -12,7 +12,7 @@ import type { Clock } from "../runtime/clock.ts";
 import type { Effect } from "../runtime/driver.ts";
 import type { RuntimeOptions } from "../runtime/runtime.ts";
 import type { Context } from "./context.ts";
-import { adopt, bareReport, effectsOf, type CustomAction } from "./custom.ts";
+import { adopt, bareReport, chartOf, effectsOf, type CustomAction } from "./custom.ts";
 import { ACTIONS } from "./index.ts";
 import { mandateOf, type Policy } from "./policy.ts";
 import type { StpReport } from "./report.ts";
@@ -100,7 +100,7 @@ export function assemble(
   ]);
   const charts = byName<AnyStateMachine>("machines", [
     ...Object.entries(machines),
-    ...own.map(({ machine }): [string, AnyStateMachine] => [machine.id, machine]),
+    ...own.map((it): [string, AnyStateMachine] => [it.machine.id, chartOf(it)]),
   ]);
   return {
     desk,

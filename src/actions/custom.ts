@@ -1,5 +1,6 @@
-import type { AnyStateMachine, StateValue } from "xstate";
+import { fromPromise, type AnyStateMachine, type StateValue } from "xstate";
 import { z } from "zod";
+import { unprovided } from "../../machines/effects.ts";
 import { EngineError, parseOrExplain, type Refusal } from "../errors.ts";
 import type { Moved, Outcome, Standing } from "../kit/action.ts";
 import { amountsSchema, refusalSchema } from "../kit/intents.ts";
@@ -29,9 +30,7 @@ export interface CustomAction<Input extends z.ZodObject = z.ZodObject> {
    */
   sends: Record<string, (input: never) => Promise<unknown>>;
   /** Reads, and sends nothing. `amounts` are decimal strings by asset, fees included. */
-  propose(
-    input: z.output<Input>,
-  ): Promise<{
+  propose(input: z.output<Input>): Promise<{
     summary: string;
     plan: unknown;
     amounts: Amounts;
@@ -130,6 +129,14 @@ export function adopt(custom: CustomAction, network: StpReport["network"]): StpA
       );
     },
   };
+}
+
+/** XState works out an invoke's input only for an actor that it knows, though the runtime never starts it. */
+export function chartOf({ machine, reads, sends }: CustomAction): AnyStateMachine {
+  const actors = Object.keys({ ...reads, ...sends }).map(
+    (name) => [name, fromPromise(() => unprovided(name))] as const,
+  );
+  return machine.provide({ actors: Object.fromEntries(actors) });
 }
 
 export function effectsOf(

@@ -15,7 +15,7 @@ const caps = z.record(z.string().max(200), z.union([z.string(), z.number()], "mu
 const usd = z.number().positive().nullable().default(null);
 
 /** A key of Sato Kit's that means nothing here. Only the value that asks for nothing is taken. */
-const unenforced = (instead: string): z.ZodType =>
+const unenforced = (instead: string): z.ZodOptional =>
   z.union([z.null(), z.tuple([]), z.strictObject({})], `cannot be enforced on Bitcoin; ${instead}`).optional();
 
 export const policySchema = z.strictObject({

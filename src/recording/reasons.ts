@@ -42,6 +42,7 @@ function replied({ output }: Seen): string {
   const reply = output as Reply;
   if (reply.result === "accepted") return "The wallet accepted the request.";
   if (reply.result === "unsent") return "The gate's pass ran out before the request left.";
+  if (reply.result === "rejected" && reply.refusals) return messages(reply.refusals);
   return reply.result === "rejected"
     ? `The wallet refused before anything could move: ${reply.error}`
     : `The request may or may not have been carried out: ${reply.error}`;
@@ -95,7 +96,7 @@ const REASONS: Record<string, Reason> = {
   ],
   mayRetry: [
     "It is within the number and the age allowed for retries.",
-    "Too many requests were lost, or too long ago.",
+    "Too many requests were lost, or too long ago, or this is mainnet, where a person approves each.",
   ],
   reached: ["The chains show this milestone.", (seen) => refused(seen) || "The chains do not show this milestone."],
   unbacked: ["Nothing backs the wallet's answer.", "The request has left a trace."],
@@ -115,6 +116,14 @@ const REASONS: Record<string, Reason> = {
   ],
   noTrace: ["Nothing shows that the request arrived.", traces],
   stillSettling: [(seen) => `${quiet(seen)} The request could still arrive, so there is no retry yet.`, quiet],
+  walletAsking: [
+    "The wallet is asking its user, and that time does not count.",
+    "The wallet is not known to be asking its user.",
+  ],
+  userMayYetApprove: [
+    "This wallet's user may approve the request at any time, so there is no retry.",
+    "This wallet keeps no request for later.",
+  ],
   walletSaidOk: ["The wallet accepted it, so it is never sent again.", "The wallet never accepted it."],
   peerAtBaseline: [
     "The Core Node is as it was before the request.",
@@ -138,6 +147,7 @@ const REASONS: Record<string, Reason> = {
   atOurAddress: both(legs),
   allBroadcast: ["Every transaction of the claim is out.", "The claim is not all out yet."],
   takenByAnother: ["Something else has spent the output.", "Nothing else is known to have taken the output."],
+  commitmentNeverShown: ["L1 has not shown the commitment for hours.", "L1 shows the commitment, or still may."],
   notYetPossible: [
     ({ claim }) =>
       claim?.sighting?.blocksLeft

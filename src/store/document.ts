@@ -112,8 +112,11 @@ export function documentStore(medium: Medium): Store {
 
   /** A delivered outbox that stayed would quietly undo, and so hide, a later edit to the history. */
   async function emptyOutbox(): Promise<void> {
-    if (delivered)
-      await medium.exclusively(() => Promise.resolve(medium.save({ live: medium.load().live, outbox: [] })));
+    if (!delivered) return;
+    await medium.exclusively(() => {
+      medium.save({ live: medium.load().live, outbox: [] });
+      return Promise.resolve();
+    });
   }
 
   return {

@@ -50,7 +50,7 @@ export interface Known {
 export interface Link {
   endpoint: Endpoint;
   network: Network;
-  now(): number;
+  now: () => number;
   /** The wallet's address as the user gave it, for a wallet that has no call for it. */
   address?: string;
 }

@@ -22,6 +22,7 @@ function exhibits(tamper: (tx: Transaction) => void = () => undefined): Exhibits
     redeemScript: channelInput.witnessScript,
     walletKey: channelInput.signatures[0].pubkey,
     commitments: { local: { txid: tx.getId(), hex: tx.toHex() }, remote: { txid: null, hex: null } },
+    parents: [],
     prevouts: { [point]: { script, sats: `${channelInput.value}`, assets: {} } },
   };
 }

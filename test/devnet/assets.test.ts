@@ -40,7 +40,7 @@ describe("the L1 indexer", () => {
       ],
     });
     expect(await indexed(caller, "address", "asset", caller.net.address, BRC20)).toMatchObject({
-      data: [{ Value: 330, Assets: [{ Amount: "1000000", Invalid: true }] }],
+      data: [{ Value: 330, Assets: [{ Amount: "1000000", invalid: true }] }],
     });
   });
 

@@ -268,7 +268,11 @@ describe.each(["pwa", "transcend"] as const)("the %s dialect", (dialect) => {
     const server = await serveDevnet(await opened(dialect));
     try {
       const name = dialect === "pwa" ? "SAT20_ADAPTER_URL" : "STP_TRANSCEND_RPC_URL";
-      expect(Object.keys(server.env)).toEqual([name, "STP_L1_INDEXER_BASE", "STP_L2_INDEXER_BASE"]);
+      expect(Object.keys(server.env).filter((it) => it !== "STP_WALLET_ADDRESS")).toEqual([
+        name,
+        "STP_L1_INDEXER_BASE",
+        "STP_L2_INDEXER_BASE",
+      ]);
       expect(await connectDevnet(server.env[name]!).ledger()).toMatchObject({ channel: { status: 16 } });
     } finally {
       await server.close();

@@ -12,15 +12,14 @@ const rows = fs
       .slice(1, 4)
       .map((cell) => cell.trim()),
   );
-const tests = fs
-  .readdirSync("test/engine")
-  .map((name) => fs.readFileSync(`test/engine/${name}`, "utf8"))
+const tests = ["test/engine", "test/kit"]
+  .flatMap((dir) => fs.readdirSync(dir).map((name) => fs.readFileSync(`${dir}/${name}`, "utf8")))
   .join();
 
 describe("the page of rules", () => {
   it.each(rows)("names a guard in use and a test for: %s", (_rule, guards, test) => {
     const named = [...guards.matchAll(/`([\w-]+)\.(\w+)`/g)];
-    expect(named).not.toEqual([]);
+    expect(named.length > 0).toBe(guards !== "none");
     for (const [, id, guard] of named) expect(JSON.stringify(machines[id!]?.config)).toContain(`"guard":"${guard}"`);
     expect(tests.includes(test.slice(1, -1)), test).toBe(true);
   });

@@ -30,8 +30,16 @@ const HOSTS: Record<string, Host> = {
     const model = new MockLanguageModelV3({
       doGenerate: async ({ prompt }) => {
         const [toolName, input] = ++turn === 1 ? ["stp_enter", ENTER] : ["execute", intentIn(prompt)];
-        const content = turn > 2 ? { type: "text", text: "done" } : { type: "tool-call", toolCallId: `${turn}`, toolName, input: JSON.stringify(input) };
-        return { content: [content], finishReason: { unified: turn > 2 ? "stop" : "tool-calls" }, usage, warnings: [] } as never;
+        const content =
+          turn > 2
+            ? { type: "text", text: "done" }
+            : { type: "tool-call", toolCallId: `${turn}`, toolName, input: JSON.stringify(input) };
+        return {
+          content: [content],
+          finishReason: { unified: turn > 2 ? "stop" : "tool-calls" },
+          usage,
+          warnings: [],
+        } as never;
       },
     });
     const messages: ModelMessage[] = [{ role: "user", content: "Enter." }];
@@ -39,7 +47,10 @@ const HOSTS: Record<string, Host> = {
     const { content, response } = await step();
     const request = content.find((part) => part.type === "tool-approval-request");
     if (!request) return;
-    messages.push(...response.messages, { role: "tool", content: [{ type: "tool-approval-response", approvalId: request.approvalId, approved: person() }] });
+    messages.push(...response.messages, {
+      role: "tool",
+      content: [{ type: "tool-approval-response", approvalId: request.approvalId, approved: person() }],
+    });
     await step();
   },
 
@@ -49,7 +60,10 @@ const HOSTS: Record<string, Host> = {
       modelResponder(({ request }) => [functionCall("execute", intentIn(request.input), { callId: "2" })]),
       [assistantMessage("done")],
     ]);
-    const [agent, runner] = [new Agent({ name: "agent", model, tools: openAiTools(engine, options) }), new Runner({ tracingDisabled: true })];
+    const [agent, runner] = [
+      new Agent({ name: "agent", model, tools: openAiTools(engine, options) }),
+      new Runner({ tracingDisabled: true }),
+    ];
     const { interruptions, state } = await runner.run(agent, "Enter.");
     for (const asked of interruptions) state[person() ? "approve" : "reject"](asked);
     if (interruptions.length > 0) await runner.run(agent, state);
@@ -60,7 +74,9 @@ const HOSTS: Record<string, Host> = {
       .respondWithTools([{ name: "stp_enter", args: ENTER }])
       .respond((messages) => new AIMessage({ tool_calls: [{ id: "2", name: "execute", args: intentIn(messages) }] }))
       .respond(new AIMessage("done"));
-    return createAgent({ model, tools: langChainTools(engine, { ...options, approve }) }).invoke({ messages: "Enter." });
+    return createAgent({ model, tools: langChainTools(engine, { ...options, approve }) }).invoke({
+      messages: "Enter.",
+    });
   },
 
   // The rest are called as their frameworks would call them.
@@ -75,14 +91,20 @@ const HOSTS: Record<string, Host> = {
 
   async AgentKit(engine, options, approve) {
     const actions = stpActionProvider(engine, { ...options, approve }).getActions();
-    const call = (name: string, args: object) => ((it) => it.invoke(it.schema.parse(args)))(actions.find((it) => it.name === name)!);
+    const call = (name: string, args: object) =>
+      ((it) => it.invoke(it.schema.parse(args)))(actions.find((it) => it.name === name)!);
     await call("execute", intentIn(await call("stp_enter", ENTER)));
   },
 
   async elizaOS(engine, options, approve) {
     const { actions } = stpPlugin(engine, { ...options, approve });
     const handlerOf = (name: string) => actions.find((it) => it.name === `STP_ENGINE_${name}`)!.handler;
-    await handlerOf("EXECUTE")({}, {}, {}, { parameters: intentIn(await handlerOf("STP_ENTER")({}, { content: { parameters: ENTER } })) });
+    await handlerOf("EXECUTE")(
+      {},
+      {},
+      {},
+      { parameters: intentIn(await handlerOf("STP_ENTER")({}, { content: { parameters: ENTER } })) },
+    );
   },
 };
 
@@ -107,7 +129,11 @@ describe("a host whose approval step was skipped", () => {
     const { intent_id } = await engine.prepare("stp.enter", ENTER);
     const answers = [
       await aiSdkTools(engine).execute!.execute!({ intent_id }, { toolCallId: "1", messages: [] }),
-      JSON.parse(await langChainTools(engine).find(({ name }) => name === "execute")!.invoke({ intent_id })),
+      JSON.parse(
+        await langChainTools(engine)
+          .find(({ name }) => name === "execute")!
+          .invoke({ intent_id }),
+      ),
     ];
     expect(answers).toMatchObject([{ error: { code: "approval_required" } }, { error: { code: "approval_required" } }]);
     expect((await requests("stp.open")).received).toBe(0);

@@ -11,7 +11,9 @@ const PRINTS: Record<string, RegExp> = {
 
 it.each(fs.readdirSync("examples"))("the example %s runs", async (name) => {
   const folder = newFolder();
-  const { stdout, stderr, code } = await folder.finish(folder.spawn(process.execPath, [resolve("node_modules/.cache/stp-test/examples", name)]));
+  const { stdout, stderr, code } = await folder.finish(
+    folder.spawn(process.execPath, [resolve("node_modules/.cache/stp-test/examples", name)]),
+  );
   expect([code, stderr]).toEqual([0, ""]);
   expect(stdout).toMatch(PRINTS[name]!);
 });

@@ -4,17 +4,33 @@ import { describe, expect, it } from "vitest";
 import type { PolicyInput } from "../../src/index.ts";
 import { guard } from "../../src/server/guard.ts";
 import { newFolder } from "../support/command.ts";
-import { expectConfirmed, HOUR, inState, MINUTE, newWorld, RUNE, rulesOf, runApproved, sats, worldWithChannel, type World } from "../support/world.ts";
+import {
+  expectConfirmed,
+  HOUR,
+  inState,
+  MINUTE,
+  newWorld,
+  RUNE,
+  rulesOf,
+  runApproved,
+  sats,
+  worldWithChannel,
+  type World,
+} from "../support/world.ts";
 
 const pay = ({ devnet }: World, amount: number) => sats(amount, { layer: "btc_l1", to: devnet.newAddress("shop") });
-const under = (world: World, policy: Partial<PolicyInput>, more = {}) => world.start({ policy: { schema: "stp.policy/v1", network: world.devnet.chain, ...policy }, ...more });
+const under = (world: World, policy: Partial<PolicyInput>, more = {}) =>
+  world.start({ policy: { schema: "stp.policy/v1", network: world.devnet.chain, ...policy }, ...more });
 
 describe("the policy", () => {
   it.each<[Partial<PolicyInput>, string[]]>([
     [{ read_only: true }, ["read_only"]],
     [{ allow_actions: ["stp_enter"] }, ["allow_actions"]],
     [{ allow_chains: ["base"] }, ["allow_chains"]],
-    [{ allow_assets: ["sats"], allow_recipients: ["bcrt1qqurswpc8qurswpc8qurswpc8qurswpc8dxm0gk"] }, ["allow_assets", "allow_recipients"]],
+    [
+      { allow_assets: ["sats"], allow_recipients: ["bcrt1qqurswpc8qurswpc8qurswpc8qurswpc8dxm0gk"] },
+      ["allow_assets", "allow_recipients"],
+    ],
     [{ max_per_operation: { "runes:f:devnetrune": "4.99" } }, ["max_per_operation"]],
     [{ max_per_operation: { "runes:f:dev.net.rune": 5 }, allow_assets: [RUNE] }, []],
     [{ max_per_day: { sats: "100" } }, ["max_per_day"]],
@@ -37,7 +53,11 @@ describe("the policy", () => {
 
   it("reads the same however an editor saved it", async () => {
     const world = await newWorld();
-    const text = JSON.stringify({ schema: "sato.policy/v1", network: "fork", allow_tokens: [], max_per_operation: { sats: "100" } }, null, 2);
+    const text = JSON.stringify(
+      { schema: "sato.policy/v1", network: "fork", allow_tokens: [], max_per_operation: { sats: "100" } },
+      null,
+      2,
+    );
     const path = join(newFolder().cwd, "policy.json");
     const windows = `\ufeff${text.replaceAll("\n", "\r\n")}\r\n`;
     for (const bytes of [text, windows, Buffer.from(windows, "utf16le"), Buffer.from(windows, "utf16le").swap16()]) {
@@ -48,7 +68,9 @@ describe("the policy", () => {
   });
 
   it("counts a workflow's amount and fees once, and lets the wallet pay itself", async () => {
-    const world = await worldWithChannel({ policy: { max_per_day: { sats: "52000" }, allow_recipients: ["BCRT1QQURSWPC8QURSWPC8QURSWPC8QURSWPC8DXM0GK"] } });
+    const world = await worldWithChannel({
+      policy: { max_per_day: { sats: "52000" }, allow_recipients: ["BCRT1QQURSWPC8QURSWPC8QURSWPC8QURSWPC8DXM0GK"] },
+    });
     await expectConfirmed(world, "stp.enter", sats(25_000, { unlock: true }));
     await expectConfirmed(world, "stp.exit", sats(20_000, { to_l1_address: world.devnet.address }));
     expect(await world.refusals("stp.unlock", sats(5_000))).toEqual(["max_per_day"]);
@@ -65,7 +87,9 @@ describe("the policy", () => {
   it("admits one of ten that arrive together, and counts it while unknown, also after a restart and a day", async () => {
     const world = await worldWithChannel({ policy: { max_per_day: { sats: "100000" } } });
     await world.devnet.fault({ kind: "empty_ok" });
-    const intents = await Promise.all(Array.from({ length: 10 }, () => world.engine.prepare("stp.unlock", sats(60_000))));
+    const intents = await Promise.all(
+      Array.from({ length: 10 }, () => world.engine.prepare("stp.unlock", sats(60_000))),
+    );
     const results = await Promise.allSettled(intents.map(({ intent_id }) => world.engine.execute({ intent_id })));
     expect(results.filter(({ status }) => status === "fulfilled")).toHaveLength(1);
     await world.devnet.advance(48 * HOUR);
@@ -82,7 +106,11 @@ describe("the policy", () => {
 
   it("holds caps in USD to the host's prices", async () => {
     const world = await newWorld();
-    world.engine = await under(world, { max_usd_per_trade: 10, max_usd_per_day: 15 }, { prices: (asset: string) => (asset === "sats" ? 0.001 : Promise.reject(new Error())) });
+    world.engine = await under(
+      world,
+      { max_usd_per_trade: 10, max_usd_per_day: 15 },
+      { prices: (asset: string) => (asset === "sats" ? 0.001 : Promise.reject(new Error())) },
+    );
     expect(await world.refusals("wallet.send_assets", pay(world, 10_000))).toEqual(["max_usd_per_trade"]);
     await expectConfirmed(world, "wallet.send_assets", pay(world, 9_000));
     expect(await world.refusals("wallet.send_assets", pay(world, 9_000))).toEqual(["max_usd_per_day"]);
@@ -103,7 +131,10 @@ describe("the policy", () => {
   });
 
   it("does not keep a penalty waiting, even on mainnet", async () => {
-    const world = await worldWithChannel({ chain: "mainnet", policy: { allow_actions: ["stp.enter"], max_per_day: { sats: "0" } } });
+    const world = await worldWithChannel({
+      chain: "mainnet",
+      policy: { allow_actions: ["stp.enter"], max_per_day: { sats: "0" } },
+    });
     await world.stranger.run("unlock", 30_000);
     await world.stranger.run("lock", 500);
     await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
@@ -114,7 +145,9 @@ describe("the policy", () => {
 describe("approval", () => {
   it("is needed for each operation on mainnet, which waits for three confirmations", async () => {
     const world = await newWorld({ chain: "mainnet" });
-    expect((await guard(world.engine, { op: "stp.open", amount_sats: "50000", approved: "" }, 1)).reply).toMatchObject({ error: { code: "AUTH_REQUIRED" } });
+    expect((await guard(world.engine, { op: "stp.open", amount_sats: "50000", approved: "" }, 1)).reply).toMatchObject({
+      error: { code: "AUTH_REQUIRED" },
+    });
     expect((await world.devnet.ledger()).requests).toEqual([]);
     const report = await runApproved(world, "stp.enter", sats(5_000));
     expect([report.outcome, report.steps[0]?.transactions[0]?.confirmations]).toEqual(["confirmed", 3]);
@@ -128,12 +161,18 @@ describe("approval", () => {
 
   it("covers one intent's terms, and expires across a restart", async () => {
     const world = await newWorld({ policy: { human_approval: true, intent_ttl_s: 600 } });
-    const [small, large] = await Promise.all([5_000, 50_000].map((amount) => world.engine.prepare("wallet.send_assets", pay(world, amount))));
+    const [small, large] = await Promise.all(
+      [5_000, 50_000].map((amount) => world.engine.prepare("wallet.send_assets", pay(world, amount))),
+    );
     await world.engine.approve(small!.intent_id);
     world.engine = await world.start();
-    await expect(world.engine.execute({ intent_id: large!.intent_id })).rejects.toMatchObject({ code: "approval_required" });
+    await expect(world.engine.execute({ intent_id: large!.intent_id })).rejects.toMatchObject({
+      code: "approval_required",
+    });
     await world.devnet.advance(60 * MINUTE);
-    await expect(world.engine.execute({ intent_id: small!.intent_id })).rejects.toMatchObject({ refusals: [{ rule: "intent_ttl" }] });
+    await expect(world.engine.execute({ intent_id: small!.intent_id })).rejects.toMatchObject({
+      refusals: [{ rule: "intent_ttl" }],
+    });
   });
 
   it("is not lifted by editing the policy's network", async () => {
@@ -147,7 +186,11 @@ describe("approval", () => {
   });
 
   it("is not needed to be told that a mainnet channel could not be defended", async () => {
-    const world = await newWorld({ chain: "mainnet", dialect: "transcend", policy: { waive: ["state_backup", "peer_state"] } });
+    const world = await newWorld({
+      chain: "mainnet",
+      dialect: "transcend",
+      policy: { waive: ["state_backup", "peer_state"] },
+    });
     expect(await world.refusals("stp.open", { amount_sats: "50000" })).toEqual(["NO_PROTECTION"]);
   });
 });

@@ -30,7 +30,12 @@ async function onDisk(policy: Partial<PolicyInput> = CAP) {
     restart,
     prepare: async () => ({ intent_id: (await world.engine.prepare("wallet.send_assets", input)).intent_id }),
     refusals: () => world.refusals("wallet.send_assets", input),
-    statuses: () => fs.readFileSync(file, "utf8").trim().split("\n").map((line) => JSON.parse(line).status),
+    statuses: () =>
+      fs
+        .readFileSync(file, "utf8")
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line).status),
     sent: async () => (await world.requests("wallet.send_assets")).applied,
   };
 }
@@ -39,10 +44,8 @@ describe("Sato Kit's faults", () => {
   it("1: an exit after the broadcast loses neither the receipt nor the spend", async () => {
     const it = await onDisk();
     const intent = await it.prepare();
-    for (let fatal = 0; (await it.sent()) === 0; fatal++) {
-      const doomed = crashing(lowdbStore(it.dir), it.services, fatal);
-      await it.restart(doomed).then(() => it.world.engine.execute(intent)).catch(() => undefined);
-    }
+    await it.restart(crashing(lowdbStore(it.dir), it.services, "after wallet.send_assets"));
+    await expect(it.world.engine.execute(intent)).rejects.toThrow();
     await it.restart();
     expect(await it.refusals()).toContain("max_per_day");
     expect((await it.world.engine.execute(intent)).outcome).toBe("confirmed");
@@ -60,7 +63,12 @@ describe("Sato Kit's faults", () => {
     const it = await onDisk();
     const outcomes = [];
     for (const intent of await Promise.all([1, 2, 3, 4, 5].map(it.prepare))) {
-      outcomes.push(await it.world.engine.execute(intent).then(({ outcome }) => outcome, (error) => error.refusals[0].rule));
+      outcomes.push(
+        await it.world.engine.execute(intent).then(
+          ({ outcome }) => outcome,
+          (error) => error.refusals[0].rule,
+        ),
+      );
     }
     expect([outcomes, await it.sent()]).toEqual([["confirmed", ...Array(4).fill("max_per_day")], 1]);
   });
@@ -100,7 +108,9 @@ describe("Sato Kit's faults", () => {
     const script = `const engine = await (await import(${JSON.stringify(join(process.cwd(), "node_modules/.cache/stp-test/dist/index.js"))})).createEngine();
       for (let i = 0; i < 20; i++) await engine.prepare("stp.open", { amount_sats: "50000" });
       await engine.close();`;
-    await Promise.all([1, 2].map(() => folder.finish(folder.spawn(process.execPath, ["--input-type=module", "-e", script]))));
+    await Promise.all(
+      [1, 2].map(() => folder.finish(folder.spawn(process.execPath, ["--input-type=module", "-e", script]))),
+    );
     expect(await folder.json("receipts verify")).toMatchObject({ exit: 0, result: { count: 40 } });
     fs.rmSync(join(folder.cwd, ".stp/receipts.jsonl"));
     expect((await folder.json("receipts verify")).exit).toBe(1);
@@ -113,7 +123,10 @@ describe("Sato Kit's faults", () => {
     await it.restart({ policy: { schema: "stp.policy/v1" } });
     const path = join(it.dir, "history/intents", fs.readdirSync(join(it.dir, "history/intents"))[0]!);
     const record = JSON.parse(fs.readFileSync(path, "utf8"));
-    fs.writeFileSync(path, JSON.stringify({ ...record, value: { ...record.value, refusals: [], expiresAt: it.devnet.now() + HOUR } }));
+    fs.writeFileSync(
+      path,
+      JSON.stringify({ ...record, value: { ...record.value, refusals: [], expiresAt: it.devnet.now() + HOUR } }),
+    );
     await expect(it.world.engine.execute(intent)).rejects.toThrow(/void/);
   });
 
@@ -141,10 +154,26 @@ describe("Sato Kit's faults", () => {
 describe("a receipt", () => {
   it("has the id and the hashes that Sato Kit's own code gives", () => {
     const [digest, expires_at] = [digestOf({}), "2026-01-01T00:05:00Z"];
-    const intent_id = intentIdFor(new Uint8Array(32), { action: "stp.open", params_digest: digest, expires_at, nonce: "A".repeat(22) });
-    const facts = { created_at: "2026-01-01T00:00:00Z", intent_id, action: "stp.open", chain: "bitcoin", params_digest: digest, policy_digest: digest, expires_at };
+    const intent_id = intentIdFor(new Uint8Array(32), {
+      action: "stp.open",
+      params_digest: digest,
+      expires_at,
+      nonce: "A".repeat(22),
+    });
+    const facts = {
+      created_at: "2026-01-01T00:00:00Z",
+      intent_id,
+      action: "stp.open",
+      chain: "bitcoin",
+      params_digest: digest,
+      policy_digest: digest,
+      expires_at,
+    };
     const first = lineAfter(EMPTY, { ...facts, status: "prepared", approval: "none", tx_hash: null });
-    const second = lineAfter({ count: 1, hash: first.hash }, { ...facts, status: "executed", approval: "policy", tx_hash: "ab".repeat(32) });
+    const second = lineAfter(
+      { count: 1, hash: first.hash },
+      { ...facts, status: "executed", approval: "policy", tx_hash: "ab".repeat(32) },
+    );
     expect([intent_id, first.hash, second.hash]).toEqual([
       "si_XM2Y95s1vmqWw0sJonIe3Z5i4nqH2YQxtlwrUSLj9M8",
       "sha256:e71eb0f80cfcbdca1362b163b000c108fcb66f2ebf950f1499176538a8c5fd8b",

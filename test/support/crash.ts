@@ -3,15 +3,17 @@ import type { Services, Store } from "../../src/index.ts";
 
 export class Crash extends Error {}
 
-/** A store and services that die for good at the `fatal`th point: after a write, or before or after a send.
+/** A store and services that die for good at a point, given by its number or name: after a write, or before or after a send.
  * A crash anywhere else leaves the store and the wallet as one of these does. */
-export function crashing(store: Store, services: Services, fatal: number) {
+export function crashing(store: Store, services: Services, at: number | string) {
   const points: string[] = [];
+  let fatal = typeof at === "number" ? at : Infinity;
   const alive = () => {
     if (points.length > fatal) throw new Crash();
   };
   const point = (name: string) => {
     alive();
+    if (name === at) fatal = points.length;
     points.push(name);
     alive();
   };
