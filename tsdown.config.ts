@@ -2,7 +2,13 @@ import { defineConfig } from "tsdown";
 
 export default defineConfig([
   {
-    entry: { index: "src/index.ts", stp: "src/cli/stp.ts", mcp: "src/mcp/server.ts", "*": "src/hosts/*.ts" },
+    entry: {
+      index: "src/index.ts",
+      stp: "src/cli/stp.ts",
+      mcp: "src/mcp/server.ts",
+      testing: "src/testing.ts",
+      "*": "src/hosts/*.ts",
+    },
     target: "node20",
     fixedExtension: false,
     dts: true,

@@ -40,11 +40,18 @@ export function parseAddress(typed: string, network: Network): Parsed<Place> {
   };
 }
 
+/** Checking a taproot key takes a square root on the curve, and every read would repeat it. */
+const places = new QuickLRU<string, Place & { network: Network }>({ maxSize: 1024 });
+
 /** For an address that a service gave, on whichever network it belongs to. */
 export function placeOf(address: string): Place & { network: Network } {
+  const known = places.get(address);
+  if (known) return { ...known };
   for (const network of NETWORKS) {
     const place = decode(address, network);
-    if (place) return { ...place, network };
+    if (!place) continue;
+    places.set(address, { ...place, network });
+    return { ...place, network };
   }
   throw new Error("an address in the reply is not valid");
 }

@@ -30,6 +30,9 @@ const height = z.int().min(0);
 const utxoSchema = z
   .object({ Outpoint: outpointSchema, Value: satsSchema, Assets: balanceRowsSchema })
   .transform(({ Outpoint, Value, Assets }): Utxo => ({ outpoint: Outpoint, sats: Value, assets: Assets }));
+const dataSchema = z.object({ data: z.unknown().optional() });
+const indexedSchema = z.object({ height });
+const feeRateSchema = z.object({ normal: z.number().positive() });
 const utxosSchema = listOf(utxoSchema);
 const tickerSchema = z.object({
   name: assetNameSchema,
@@ -72,7 +75,7 @@ export class Indexer {
   /** The node's tip is read first, so that a block between the two reads does not look like a lag. */
   async heights(): Promise<{ tip: number; indexed: number }> {
     const tip = await this.ask(height, "/btc/block/bestblockheight");
-    return { tip, indexed: (await this.ask(z.object({ height }), "/bestheight")).height };
+    return { tip, indexed: (await this.ask(indexedSchema, "/bestheight")).height };
   }
 
   /** L1 only. `null` when there is no such asset. A Rune is also found without its spacers, or by its id. */
@@ -179,7 +182,7 @@ export class Indexer {
 
   /** L1 only, in sat/vB. */
   async feeRate(): Promise<number> {
-    return Math.ceil((await this.ask(z.object({ normal: z.number().positive() }), "/v3/bitcoin/fee-rate")).normal);
+    return Math.ceil((await this.ask(feeRateSchema, "/v3/bitcoin/fee-rate")).normal);
   }
 
   /** SatoshiNet only: what has crossed between the layers at a channel's address. */
@@ -199,6 +202,6 @@ export class Indexer {
   }
 
   private async ask<T>(data: z.ZodType<T>, path: string, body?: unknown): Promise<T> {
-    return (await askService(this.endpoint, z.object({ data }), path, body)).data;
+    return data.parse((await askService(this.endpoint, dataSchema, path, body)).data);
   }
 }

@@ -114,7 +114,7 @@ export function ledger(flags: Flags): Promise<void> {
 }
 
 /** Only what the engine itself keeps, in case the folder holds something else too. */
-const STATE = ["state.json", "receipts.jsonl", "history", "locks", "devnet"];
+const STATE = ["state.json", "state.journal", "receipts.jsonl", "history", "locks", "devnet"];
 
 export function reset(flags: Flags): Promise<void> {
   return respond("devnet.reset", flags, () => {

@@ -91,6 +91,14 @@ function addServiceCommands(program: Command): void {
     .description("check the configuration, and list what evidence the wallet gives")
     .action(async (_options: unknown, command: Command) => (await import("./doctor.ts")).doctor(flagsOf(command)));
   program
+    .command("simulate")
+    .description("run the engine on the devnet under random faults, and check its promises")
+    .option("--runs <n>", "how many, of about 20 operations each", numberIn(1, 100_000_000), 100)
+    .option("--seed <n>", "the first run's seed; by default, a random one", numberIn(0, 2 ** 30))
+    .action(async (_options: unknown, command: Command) =>
+      (await import("./simulate.ts")).simulateCommand(command.optsWithGlobals()),
+    );
+  program
     .command("mcp")
     .description("serve the actions as MCP tools, over stdio")
     .addOption(

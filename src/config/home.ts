@@ -6,7 +6,7 @@ import type { Network } from "../../machines/model/move.ts";
 import { placeOf } from "../chain/addresses.ts";
 import { EngineError } from "../errors.ts";
 import { sha256 } from "../kit/digest.ts";
-import { makeDirectory, readIfPresent, writeFrom } from "../store/files.ts";
+import { makeDirectory, readIfPresent, writeSynced } from "../store/files.ts";
 import { table, type Store } from "../store/store.ts";
 import type { Identity } from "../wallet/dialect.ts";
 
@@ -36,7 +36,7 @@ export function homeOf(network: Network, reach: string, identity: Reading<Identi
   }
   const text = JSON.stringify({ format: "stp.pointer/v1", address: identity.value.address });
   makeDirectory(root);
-  if (saved !== text) writeFrom(pointer, 0, text);
+  if (saved !== text) writeSynced(pointer, text);
   return join(root, identity.value.address);
 }
 

@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { accountsSchema, assetAccounts } from "./assets/accounts.ts";
 import { anchorsAreBacked } from "./backing.ts";
+import { punishRecords } from "./operations/punish.ts";
 import { addressOf, isMarker } from "./scripts.ts";
 import { hexOf } from "./signing.ts";
 import type { Tx } from "./state.ts";
 import { feeOf, total } from "./transaction.ts";
 import type { UtxoChain } from "./utxo-chain.ts";
-import type { World } from "./world.ts";
+import { isUnfinished, type World } from "./world.ts";
 
 const text = z.string();
 const byAddress = z.record(text, text);
@@ -15,9 +16,23 @@ export const ledgerSchema = z.object({
   l1: byAddress,
   l2: byAddress,
   channel: z
-    .object({ status: z.int(), height: z.int(), peerHeight: z.int(), local: text, remote: text, chanPoint: text })
+    .object({
+      status: z.int(),
+      height: z.int(),
+      peerHeight: z.int(),
+      local: text,
+      remote: text,
+      chanPoint: text,
+      pointSpent: z.boolean(),
+      /** The wallet has an unfinished reservation. */
+      busy: z.boolean(),
+      /** The wallet holds a penalty for the commitment that was revoked last, which could still be mined. */
+      defended: z.boolean(),
+    })
     .nullable(),
   fees: z.object({ l1Miners: text, l2: text, service: text }),
+  /** How many transactions of each kind L1 has. */
+  onL1: z.record(text, z.int()),
   minted: text,
   assets: accountsSchema,
   balanced: z.boolean(),
@@ -62,6 +77,8 @@ export function ledgerOf(world: World): Ledger {
   const { state, keys } = world;
   const { channel } = state.wallet;
   const [l1, l2] = [world.l1.transactions(), world.l2.transactions()];
+  const onL1: Record<string, number> = {};
+  for (const { kind } of l1) onL1[kind] = (onL1[kind] ?? 0) + 1;
   const made = Object.values(state.txs);
   const { assets, conserved } = assetAccounts(world);
   const atFaucet = total(world.l1.unspentCoins().filter(({ script }) => script === keys.faucetScript));
@@ -75,12 +92,22 @@ export function ledgerOf(world: World): Ledger {
       local: channel.local.toString(),
       remote: channel.remote.toString(),
       chanPoint: channel.chanPoint.outpoint,
+      pointSpent: world.l1.isSpent(channel.chanPoint.outpoint),
+      busy: state.wallet.reservations.some(isUnfinished),
+      defended: punishRecords(world).some(({ commitTxid }) => {
+        const { delay, inputs } = world.tx(commitTxid);
+        return (
+          delay?.height === channel.height - 1 &&
+          inputs.some(({ outpoint }) => outpoint === channel.chanPoint.outpoint && !world.l1.isSpent(outpoint))
+        );
+      }),
     },
     fees: {
       l1Miners: sum(l1, feeOf).toString(),
       l2: sum(l2, feeOf).toString(),
       service: sum([...l1, ...l2], (tx) => tx.serviceFee ?? 0n).toString(),
     },
+    onL1,
     minted: (sum(l1, mintedBy) - atFaucet).toString(),
     assets,
     balanced: conserved && conserves(world.l1) && conserves(world.l2) && anchorsAreBacked(world),

@@ -1,3 +1,4 @@
+import QuickLRU from "quick-lru";
 import { createHash } from "node:crypto";
 import { address as addresses, networks, opcodes as OP, script as scripts } from "bitcoinjs-lib";
 import type { Chain } from "./state.ts";
@@ -72,7 +73,16 @@ export function addressOf(script: string, chain: Chain): string {
 }
 
 /** The output script of an address, or undefined when it is not an address of this chain. */
+const decoded = new QuickLRU<string, string | undefined>({ maxSize: 256 });
+
+/** Remembered, since every read of an indexer names an address. */
 export function scriptOf(address: string, chain: Chain): string | undefined {
+  const key = `${chain} ${address}`;
+  if (!decoded.has(key)) decoded.set(key, decodeAddress(address, chain));
+  return decoded.get(key);
+}
+
+function decodeAddress(address: string, chain: Chain): string | undefined {
   const network = NETWORKS[chain];
   const lower = address.toLowerCase();
   try {

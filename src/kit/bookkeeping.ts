@@ -14,7 +14,8 @@ const RECENT_MAX = 10;
 const recent = table("recent", z.array(z.string()));
 
 export const recentlyFinished = async (tx: Transaction): Promise<string[]> => (await tx.get(recent, "finished")) ?? [];
-export const intentOf = (run: Run): IntentRecord => z.object({ intent: intentSchema }).parse(run.meta).intent;
+const metaSchema = z.object({ intent: intentSchema });
+export const intentOf = (run: Run): IntentRecord => metaSchema.parse(run.meta).intent;
 
 export interface Filed {
   operationId: string;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import type { Action } from "./action.ts";
-import { idempotencyKeySchema } from "./prepare.ts";
+import { inputSchemaOf } from "./prepare.ts";
 import { toolNameOf } from "./registry.ts";
 
 export interface ObjectSchema {
@@ -108,7 +108,7 @@ export function descriptorOf<Context>(action: Action<Context>, chain: string): D
     effects: moves ? ["simulate", "sign", "broadcast"] : ["read"],
     custody: { reads_key: false, sends_key: false, moves_funds: moves ? "with_approval" : "never" },
     chains: [action.chain ?? chain],
-    input_schema: portable(moves ? input.extend({ idempotency_key: idempotencyKeySchema }) : input),
+    input_schema: portable(moves ? inputSchemaOf(action) : input),
     output_schema: moves ? INTENT : ANY_OBJECT,
     policy: { rules: moves ? RULES : [] },
     receipt: moves,

@@ -28,6 +28,15 @@ export const idempotencyKeySchema = z
   .optional()
   .describe("Any text that names this request. The same key and terms give the same operation.");
 
+const schemas = new WeakMap<z.ZodObject, z.ZodObject>();
+
+/** An operation's input with its key. It is kept, because zod compiles a schema on its first use. */
+export function inputSchemaOf({ input }: { input: z.ZodObject }): z.ZodObject {
+  const schema = schemas.get(input) ?? input.extend({ idempotency_key: idempotencyKeySchema });
+  schemas.set(input, schema);
+  return schema;
+}
+
 export const viewOf = (
   desk: Pick<Desk, "mandate">,
   { id, action, summary, expiresAt, refusals, preview, ...intent }: IntentRecord,
@@ -48,7 +57,7 @@ export async function requestOf<Context>(
   given: unknown,
 ): Promise<{ action: OperationAction<Context>; request: Pick<IntentRecord, "action" | "terms" | "idempotencyKey"> }> {
   const action = findAction(desk.actions, name, "operation");
-  const schema = action.input.extend({ idempotency_key: idempotencyKeySchema });
+  const schema = inputSchemaOf(action);
   const { idempotency_key, ...input } = parseOrExplain(
     schema,
     given,

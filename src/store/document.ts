@@ -7,24 +7,35 @@ import type { Store, Table, Transaction } from "./store.ts";
 const deliverySchema = z.object({ file: z.string(), offset: z.number(), text: z.string() });
 export type Delivery = z.infer<typeof deliverySchema>;
 
-export const documentSchema = z.object({
-  live: z.record(z.string(), z.record(z.string(), z.unknown())),
+export const commitSchema = z.object({
+  /** A table, a key, and the row as JSON or, if it is deleted, `null`. */
+  rows: z.array(z.tuple([z.string(), z.string(), z.string().nullable()])),
   outbox: z.array(deliverySchema),
 });
-export type Document = z.infer<typeof documentSchema>;
+export type Commit = z.infer<typeof commitSchema>;
 
-/** Where a document and its history files are kept. */
+/** Each row as JSON, by table and key. */
+export type Live = Map<string, Map<string, string>>;
+
+export function applyRows(live: Live, rows: Commit["rows"]): void {
+  for (const [name, key, text] of rows) {
+    const table = live.get(name) ?? new Map<string, string>();
+    if (text === null) table.delete(key);
+    else live.set(name, table.set(key, text));
+  }
+}
+
+/** Where the live state and the history files are kept. */
 export interface Medium extends Pick<Store, "lease" | "close"> {
   name: string;
   exclusively<T>(work: () => Promise<T>): Promise<T>;
-  /** The document, with its outbox delivered. */
-  load(): Document;
-  /** Saves the document atomically, then delivers its outbox. */
-  save(document: Document): void;
+  /** The live state, with every outbox delivered. */
+  load(): Live;
+  /** Makes a commit durable in one write, then delivers its outbox. */
+  save(commit: Commit): void;
   read(file: string): string | undefined;
-  size(file: string): number;
-  /** Whether something other than the store has cut the file in mid-line. */
-  torn?(file: string): boolean;
+  /** Where the next entry of a log goes. `torn` when something other than the store has cut it in mid-line. */
+  endOf(file: string): { size: number; torn: boolean };
 }
 
 export const damaged = (where: string, cause: string): EngineError =>
@@ -46,14 +57,12 @@ function fileName(key: string): string {
   return name.length <= FILE_NAME_MAX ? name : `~${createHash("sha256").update(name).digest("hex")}`;
 }
 
-/** Assigning to `__proto__` stores nothing, so that key is escaped, and so is any that looks escaped. */
-const rowName = (key: string): string => (/^~*__proto__$/.test(key) ? `~${key}` : key);
 const recordFile = (name: string, key: string): string => `history/${name}/${fileName(key)}.json`;
 const logFile = (name: string): string => `${name}.jsonl`;
 
-function openTransaction(medium: Medium, live: Document["live"]): { tx: Transaction; outbox: () => Delivery[] | null } {
+function openTransaction(medium: Medium, live: Live): { tx: Transaction; commit: () => Commit } {
   const pending = new Map<string, Delivery>();
-  let changed = false;
+  const changed: Live = new Map();
   const decode = <T>(what: string, parse: () => T): Promise<T> => {
     try {
       return Promise.resolve(parse());
@@ -61,21 +70,22 @@ function openTransaction(medium: Medium, live: Document["live"]): { tx: Transact
       return Promise.reject(damaged(medium.name, `${what}: ${messageOf(error)}`));
     }
   };
-  const rows = ({ name }: Table<unknown>): Record<string, unknown> => (live[name] ??= {});
-  const has = (table: Table<unknown>, key: string): boolean => Object.hasOwn(rows(table), rowName(key));
+  const rows = ({ name }: Table<unknown>): Map<string, string> | undefined => changed.get(name) ?? live.get(name);
+  function draft({ name }: Table<unknown>): Map<string, string> {
+    const table = changed.get(name) ?? new Map(live.get(name));
+    changed.set(name, table);
+    return table;
+  }
+  const parse = <T>({ schema }: Table<T>, text: string): T => schema.parse(JSON.parse(text));
 
   const tx: Transaction = {
-    get: (table, key) =>
-      decode(table.name, () => (has(table, key) ? table.schema.parse(rows(table)[rowName(key)]) : undefined)),
-    list: (table) => decode(table.name, () => Object.values(rows(table)).map((row) => table.schema.parse(row))),
-    put(table, key, value) {
-      rows(table)[rowName(key)] = value;
-      changed = true;
+    get(table, key) {
+      const text = rows(table)?.get(key);
+      return decode(table.name, () => (text === undefined ? undefined : parse(table, text)));
     },
-    delete(table, key) {
-      changed ||= has(table, key);
-      Reflect.deleteProperty(rows(table), rowName(key));
-    },
+    list: (table) => decode(table.name, () => [...(rows(table)?.values() ?? [])].map((text) => parse(table, text))),
+    put: (table, key, value) => void draft(table).set(key, JSON.stringify(value)),
+    delete: (table, key) => void draft(table).delete(key),
     recall(table, key) {
       const file = recordFile(table.name, key);
       const text = pending.get(file)?.text ?? medium.read(file);
@@ -90,47 +100,36 @@ function openTransaction(medium: Medium, live: Document["live"]): { tx: Transact
     readLog(log) {
       const file = logFile(log.name);
       const lines = ((medium.read(file) ?? "") + (pending.get(file)?.text ?? "")).split("\n").filter(Boolean);
-      return decode(file, () => lines.map((line) => log.schema.parse(JSON.parse(line))));
+      return decode(file, () => lines.map((line) => parse(log, line)));
     },
     append(log, entry) {
       const file = logFile(log.name);
-      const { offset, text } = pending.get(file) ?? {
-        offset: medium.size(file),
-        text: medium.torn?.(file) ? "\n" : "",
-      };
+      const end = pending.has(file) ? null : medium.endOf(file);
+      const { offset, text } = pending.get(file) ?? { offset: end?.size ?? 0, text: end?.torn ? "\n" : "" };
       pending.set(file, { file, offset, text: `${text}${JSON.stringify(entry)}\n` });
     },
   };
-  return { tx, outbox: () => (changed || pending.size > 0 ? [...pending.values()] : null) };
+  const differences = ([name, table]: [string, Map<string, string>]): Commit["rows"] =>
+    [...new Set([...table.keys(), ...(live.get(name)?.keys() ?? [])])]
+      .filter((key) => table.get(key) !== live.get(name)?.get(key))
+      .map((key) => [name, key, table.get(key) ?? null]);
+  return { tx, commit: () => ({ rows: [...changed].flatMap(differences), outbox: [...pending.values()] }) };
 }
 
-/** A store whose live state is one document. History leaves through the document's outbox, so one write commits all. */
+/** A store whose live state is one document. History leaves through each commit's outbox, so one write commits all. */
 export function documentStore(medium: Medium): Store {
   let queue: Promise<unknown> = Promise.resolve();
   let closing: Promise<void> | undefined;
-  let delivered = false;
-
-  /** A delivered outbox that stayed would quietly undo, and so hide, a later edit to the history. */
-  async function emptyOutbox(): Promise<void> {
-    if (!delivered) return;
-    await medium.exclusively(() => {
-      medium.save({ live: medium.load().live, outbox: [] });
-      return Promise.resolve();
-    });
-  }
-
   return {
     transact(work) {
       // The lock's descriptor may by now belong to another file.
       if (closing) return Promise.reject(new EngineError("error", `The store at ${medium.name} is closed.`));
       const result = queue.then(() =>
         medium.exclusively(async () => {
-          const { live } = medium.load();
-          const transaction = openTransaction(medium, live);
+          const transaction = openTransaction(medium, medium.load());
           const value = await work(transaction.tx);
-          const outbox = transaction.outbox();
-          if (outbox) medium.save({ live, outbox });
-          delivered = outbox ? outbox.length > 0 : delivered;
+          const commit = transaction.commit();
+          if (commit.rows.length + commit.outbox.length > 0) medium.save(commit);
           return value;
         }),
       );
@@ -143,10 +142,6 @@ export function documentStore(medium: Medium): Store {
       // A second release would end someone else's lease.
       return lease && { release: (forGood) => (released ??= lease.release(forGood)) };
     },
-    close: () =>
-      (closing ??= queue
-        .then(emptyOutbox)
-        .catch(() => undefined)
-        .then(() => medium.close())),
+    close: () => (closing ??= queue.then(() => medium.close())),
   };
 }

@@ -27,32 +27,39 @@ export function makeDirectory(path: string): void {
   syncDirectory(dirname(path));
 }
 
-/** Makes `text` the end of the file from `offset` on, and syncs it. */
-export function writeFrom(path: string, offset: number, text: string): void {
+export function withFile<T>(path: string, work: (fd: number) => T): T {
   const fd = openPrivate(path);
   try {
-    const bytes = Buffer.from(text);
-    for (let done = 0; done < bytes.length;) done += fs.writeSync(fd, bytes, done, bytes.length - done, offset + done);
-    if (fs.fstatSync(fd).size > offset + bytes.length) fs.ftruncateSync(fd, offset + bytes.length);
-    fs.fdatasyncSync(fd);
+    return work(fd);
   } finally {
     fs.closeSync(fd);
   }
+}
+
+/** Gives the number of bytes. */
+export function writeAt(fd: number, offset: number, text: string): number {
+  const bytes = Buffer.from(text);
+  for (let done = 0; done < bytes.length;) done += fs.writeSync(fd, bytes, done, bytes.length - done, offset + done);
+  return bytes.length;
+}
+
+export function readRange(fd: number, from: number, to: number): Buffer {
+  const bytes = Buffer.alloc(to - from);
+  return bytes.subarray(0, fs.readSync(fd, bytes, 0, bytes.length, from));
+}
+
+/** Makes `text` the whole file, and syncs it. */
+export function writeSynced(path: string, text: string): void {
+  withFile(path, (fd) => {
+    const length = writeAt(fd, 0, text);
+    if (fs.fstatSync(fd).size > length) fs.ftruncateSync(fd, length);
+    fs.fdatasyncSync(fd);
+  });
 }
 
 /** The caller holds the lock, so one temporary name is enough. */
 export function replaceAtomically(path: string, text: string): void {
-  writeFrom(`${path}.tmp`, 0, text);
+  writeSynced(`${path}.tmp`, text);
   fs.renameSync(`${path}.tmp`, path);
   syncDirectory(dirname(path));
-}
-
-export function lastByte(path: string, size: number): number | undefined {
-  const [fd, byte] = [fs.openSync(path, "r"), Buffer.alloc(1)];
-  try {
-    fs.readSync(fd, byte, 0, 1, size - 1);
-    return byte[0];
-  } finally {
-    fs.closeSync(fd);
-  }
 }

@@ -1,68 +1,19 @@
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { tryLock, unlock, waitForLock } from "fs-native-extensions";
-import { LowSync, type SyncAdapter } from "lowdb";
-import { z } from "zod";
+import { LowSync } from "lowdb";
 import { EngineError, messageOf } from "../errors.ts";
-import { damaged, documentSchema, documentStore, type Delivery, type Document } from "./document.ts";
-import {
-  lastByte,
-  makeDirectory,
-  openPrivate,
-  readIfPresent,
-  replaceAtomically,
-  syncDirectory,
-  writeFrom,
-} from "./files.ts";
+import { applyRows, damaged, documentStore, type Commit, type Delivery, type Live, type Medium } from "./document.ts";
+import { makeDirectory, openPrivate, readIfPresent, readRange, syncDirectory, withFile, writeAt } from "./files.ts";
+import { Journal, JOURNAL } from "./journal.ts";
+import { StateFile, type Document } from "./state-file.ts";
 import type { Lease, Store } from "./store.ts";
 
-const FORMAT = "stp.store/v1";
 /** Made after the first document even when empty, so that a deleted document is not taken for a new store. */
 const HISTORY = "history";
+/** Bounds what a process must read when it starts. */
+const JOURNAL_BYTES_MAX = 512 * 1024;
 const NEWLINE = 10;
-const fileSchema = z.object({ format: z.string(), checksum: z.string(), document: z.unknown() });
-const checksumOf = (text: string): string => createHash("sha256").update(text).digest("hex");
-
-/** lowdb's own adapters never sync, and read a missing file as an empty one. */
-class SyncedFile implements SyncAdapter<Document> {
-  /** Names the document last read or written. */
-  checksum = "";
-  private readonly path: string;
-
-  constructor(private readonly dir: string) {
-    this.path = join(dir, "state.json");
-  }
-
-  read(): Document {
-    const text = readIfPresent(this.path);
-    if (text === undefined) {
-      if (this.checksum || fs.existsSync(join(this.dir, HISTORY))) throw damaged(this.dir, "state.json is gone");
-      return { live: {}, outbox: [] };
-    }
-    let file: z.infer<typeof fileSchema>;
-    try {
-      file = fileSchema.parse(JSON.parse(text));
-    } catch {
-      throw damaged(this.dir, "state.json is cut short or is not a store");
-    }
-    if (file.format !== FORMAT) {
-      throw new EngineError("error", `${this.path} is not ${FORMAT}; a newer release may have written it. Upgrade.`);
-    }
-    if (checksumOf(JSON.stringify(file.document ?? null)) !== file.checksum) {
-      throw damaged(this.dir, "state.json does not match its checksum");
-    }
-    this.checksum = file.checksum;
-    return documentSchema.parse(file.document);
-  }
-
-  write(document: Document): void {
-    const text = JSON.stringify(document);
-    const checksum = checksumOf(text);
-    replaceAtomically(this.path, `{"format":"${FORMAT}","checksum":"${checksum}","document":${text}}\n`);
-    this.checksum = checksum;
-  }
-}
 
 function writing<T>(dir: string, write: () => T): T {
   try {
@@ -104,62 +55,133 @@ function takeLease(path: string): Lease | null {
   };
 }
 
-/** The embedded store: a lowdb document and history files in one directory, which several processes may share. */
-export function lowdbStore(dir: string): Store {
-  const lock = writing(dir, () => {
-    makeStateDirectory(dir);
-    return openPrivate(join(dir, "locks", "store"));
-  });
-  const file = new SyncedFile(dir);
-  const db = new LowSync<Document>(file, { live: {}, outbox: [] });
-  const size = (name: string): number => fs.statSync(join(dir, name), { throwIfNoEntry: false })?.size ?? 0;
-  let delivered = "";
+/** A state directory: a lowdb document, the journal of commits since it was written, and the history files. */
+export class Directory implements Medium {
+  private readonly lock: number;
+  private readonly file: StateFile;
+  private readonly db: LowSync<Document>;
+  private journal: Journal | undefined;
+  /** Of the document as it was last read or written. `null` while what is in memory cannot be trusted. */
+  private stamp: string | null = null;
+  /** History files that so far only the journal makes durable. */
+  private readonly unsynced = new Set<string>();
+  private wrote = false;
 
-  function deliver({ file: name, offset, text }: Delivery): void {
-    const path = join(dir, name);
-    if (size(name) < offset) throw damaged(dir, `${name} has lost its end`);
-    makeDirectory(dirname(path));
-    writeFrom(path, offset, text);
-    if (offset === 0) syncDirectory(dirname(path));
-  }
-
-  /** Whoever wrote the document may have died before delivering, so each process delivers what it has not seen. */
-  function deliverOutbox(): void {
-    if (delivered === file.checksum) return;
-    writing(dir, () => {
-      makeDirectory(join(dir, HISTORY));
-      db.data.outbox.forEach(deliver);
+  constructor(readonly name: string) {
+    this.lock = writing(name, () => {
+      makeStateDirectory(name);
+      return openPrivate(join(name, "locks", "store"));
     });
-    delivered = file.checksum;
+    this.file = new StateFile(name);
+    this.db = new LowSync<Document>(this.file, { generation: 0, live: new Map() });
   }
 
-  return documentStore({
-    name: dir,
-    async exclusively(work) {
-      if (!tryLock(lock)) await waitForLock(lock);
-      try {
-        return await work();
-      } finally {
-        unlock(lock);
-      }
-    },
-    load() {
-      db.read();
-      deliverOutbox();
-      return db.data;
-    },
-    save(document) {
-      db.data = document;
-      writing(dir, () => db.write());
-      deliverOutbox();
-    },
-    read: (name) => readIfPresent(join(dir, name)),
-    size,
-    torn: (name) => size(name) > 0 && lastByte(join(dir, name), size(name)) !== NEWLINE,
-    lease: (name) => Promise.resolve(writing(dir, () => takeLease(join(dir, "locks", name)))),
-    close() {
-      fs.closeSync(lock);
+  async exclusively<T>(work: () => Promise<T>): Promise<T> {
+    if (!tryLock(this.lock)) await waitForLock(this.lock);
+    try {
+      return await work();
+    } finally {
+      unlock(this.lock);
+    }
+  }
+
+  load(): Live {
+    return this.changing(() => {
+      const current = this.stamp === this.file.stamp() && (this.journal?.noted() ?? 0) <= this.db.data.generation;
+      const journal = current && this.journal ? this.journal : this.open();
+      // Whoever made a commit may have died before delivering it, so each process delivers what it has not seen.
+      for (const commit of journal.readOn(this.db.data.generation)) this.apply(commit);
+      return this.db.data.live;
+    });
+  }
+
+  save(commit: Commit): void {
+    this.changing(() => {
+      this.journal?.append(this.db.data.generation, commit);
+      this.wrote = true;
+      this.apply(commit);
+      if ((this.journal?.length ?? 0) > JOURNAL_BYTES_MAX) this.checkpoint();
+    });
+  }
+
+  /** Syncs the history, writes the document and empties the journal, in that order. */
+  checkpoint(): void {
+    for (const path of this.unsynced) withFile(path, fs.fdatasyncSync);
+    for (const folder of new Set([...this.unsynced].map(dirname))) syncDirectory(folder);
+    this.db.data.generation++;
+    this.db.write();
+    this.journal?.empty(this.db.data.generation);
+    this.unsynced.clear();
+    this.stamp = this.file.stamp();
+  }
+
+  read = (file: string): string | undefined => readIfPresent(join(this.name, file));
+
+  endOf(file: string): { size: number; torn: boolean } {
+    const path = join(this.name, file);
+    const size = fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+    return { size, torn: size > 0 && withFile(path, (fd) => readRange(fd, size - 1, size))[0] !== NEWLINE };
+  }
+
+  lease = (name: string): Promise<Lease | null> =>
+    Promise.resolve(writing(this.name, () => takeLease(join(this.name, "locks", name))));
+
+  /** A journal that stayed would quietly undo, and so hide, a later edit to the history. It is safe if it does stay. */
+  async close(): Promise<void> {
+    const fold = (): Promise<void> => {
+      this.load();
+      if (this.journal?.length) this.checkpoint();
       return Promise.resolve();
-    },
-  });
+    };
+    if (this.wrote) await this.exclusively(fold).catch(() => undefined);
+    this.journal?.close();
+    fs.closeSync(this.lock);
+  }
+
+  private changing<T>(work: () => T): T {
+    try {
+      return writing(this.name, work);
+    } catch (error) {
+      this.stamp = null;
+      throw error;
+    }
+  }
+
+  private open(): Journal {
+    const has = (file: string): boolean => fs.existsSync(join(this.name, file));
+    const fresh = !this.journal && !has("state.json") && !has(HISTORY);
+    if (!fresh) this.db.read();
+    if (!fresh && !has(JOURNAL)) throw damaged(this.name, `${JOURNAL} is gone`);
+    this.journal?.close();
+    this.journal = new Journal(this.name, this.lock);
+    if (fresh) {
+      fs.ftruncateSync(this.lock);
+      this.db.write();
+    }
+    makeDirectory(join(this.name, HISTORY));
+    this.unsynced.clear();
+    this.stamp = this.file.stamp();
+    return this.journal;
+  }
+
+  private apply({ rows, outbox }: Commit): void {
+    applyRows(this.db.data.live, rows);
+    for (const delivery of outbox) this.deliver(delivery);
+  }
+
+  private deliver({ file, offset, text }: Delivery): void {
+    const path = join(this.name, file);
+    if (offset === 0) makeDirectory(dirname(path));
+    else if ((fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0) < offset)
+      throw damaged(this.name, `${file} has lost its end`);
+    withFile(path, (fd) => {
+      const end = offset + writeAt(fd, offset, text);
+      // A record is replaced whole. What follows in a log is a later commit's, and is delivered next.
+      if (file.endsWith(".json") && fs.fstatSync(fd).size > end) fs.ftruncateSync(fd, end);
+    });
+    this.unsynced.add(path);
+  }
 }
+
+/** The embedded store, which several processes may share. */
+export const lowdbStore = (dir: string): Store => documentStore(new Directory(dir));

@@ -18,11 +18,14 @@ export class WalletRefusal extends Error {
   }
 }
 
+const replySchema = z.looseObject({ ok: z.boolean() });
+
 /** The whole reply of a call that succeeded. */
 export function succeeded(reply: unknown): Record<string, unknown> {
-  const failure = failureSchema.safeParse(reply).data;
-  if (failure) throw new WalletRefusal(failure.code, failure.description, failure.chain);
-  return z.looseObject({ ok: z.literal(true) }).parse(reply);
+  const whole = replySchema.parse(reply);
+  if (whole.ok) return whole;
+  const { code, description, chain } = failureSchema.parse(reply);
+  throw new WalletRefusal(code, description, chain);
 }
 
 export const noSuchChannel = (error: unknown): boolean =>

@@ -10,6 +10,7 @@ const channelSchema = z.object({
     .object({ status: z.int(), chanPoint: outpointSchema, commitHeight: z.int().min(0) })
     .transform(({ status, chanPoint, commitHeight }) => ({ status, point: chanPoint, height: commitHeight })),
 });
+const reservationSchema = z.object({ resvs: detailsTextSchema });
 const reservationsSchema = z.object({ resvs: listOf(z.object({ id: reservationIdSchema })) });
 
 /** The Core Node's view of one channel, through its management RPC. */
@@ -18,7 +19,7 @@ export async function readPeer(endpoint: Endpoint, channelId: string): Promise<P
   const { resvs } = await askService(endpoint, reservationsSchema, "/info/resvs");
   const reservations: string[] = [];
   for (const { id } of resvs) {
-    const found = await askService(endpoint, z.object({ resvs: detailsTextSchema }), `/info/resv/${id}`).catch(
+    const found = await askService(endpoint, reservationSchema, `/info/resv/${id}`).catch(
       unless(/reservation not found/i),
     );
     if (found && (found.resvs.ChannelId ?? channelId) === channelId) reservations.push(id);

@@ -3,6 +3,7 @@ import type { Request } from "../../machines/model/attempt.ts";
 import { CS_READY } from "../../machines/model/codes.ts";
 import type { Wallet } from "../../machines/model/evidence.ts";
 import { placeOf } from "../chain/addresses.ts";
+import { listOf } from "../chain/assets.ts";
 import { hexSchema, txidSchema } from "../chain/bytes.ts";
 import { answerTo, lacking, mnemonicIn, noSuchChannel, sendOnce, succeeded } from "./adapter.ts";
 import { contractInstruction, contractRequest, type Fields } from "./contract-requests.ts";
@@ -15,13 +16,12 @@ import { reservationIdSchema, reservationSchema } from "./sdk-json.ts";
 const ownSchema = z.object({
   wallet: z.object({ locked: z.boolean(), address: z.string().max(100), public_key: hexSchema.length(66).nullish() }),
 });
+const channelsSchema = listOf(z.unknown());
 const statusSchema = ownSchema.extend({
   channels: z.object({
     all: z.object({
       result: z.object({
-        channels: z
-          .string()
-          .transform((text) => (z.array(z.unknown()).nullable().parse(JSON.parse(text)) ?? []).map(sdkChannelOf)),
+        channels: z.string().transform((text) => channelsSchema.parse(JSON.parse(text)).map(sdkChannelOf)),
       }),
     }),
     reservations: z.object({ result: z.object({ reservations: z.array(reservationSchema).nullable() }) }),
@@ -29,6 +29,7 @@ const statusSchema = ownSchema.extend({
 });
 
 const txid = z.union([txidSchema, z.literal("")]).optional();
+const acceptedSchema = z.object({ ok: z.literal(true), result: z.unknown() });
 const dataSchema = z.object({
   txId: txid,
   closeTxId: txid,
@@ -41,7 +42,7 @@ const dataSchema = z.object({
 
 /** The PWA passes the SDK's own fields on, and none of the contract's. */
 function asContract(reply: unknown, { move }: Request): unknown {
-  const accepted = z.object({ ok: z.literal(true), result: z.unknown() }).safeParse(reply).data;
+  const accepted = acceptedSchema.safeParse(reply).data;
   if (!accepted) return reply;
   const { txId, closeTxId, deAnchorTxId, unlockTxId, lockTxId, resvId, id } = dataSchema.parse(accepted.result);
   const onL2 = move.layer === "satoshinet";

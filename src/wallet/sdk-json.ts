@@ -70,7 +70,7 @@ export const channelSchema = z
     return { channel, redeemScript: it.redeemScript };
   });
 
-export const reservationIdSchema = z.union([z.string().regex(/^[\w.:-]{1,80}$/), z.int().transform(String)]);
+export const reservationIdSchema = z.union([z.int().transform(String), z.string().regex(/^[\w.:-]{1,80}$/)]);
 
 const RS_CLOSED = 0;
 const RS_CONFIRMED = 0x10000;
@@ -106,13 +106,13 @@ function txsIn(details: ReservationDetails): Reservation["txs"] {
     ...Object.entries(TXID_FIELDS).map(([field, layer]): [unknown, Layer, string] => [details[field], layer, field]),
     // Real wallets keep whole transactions. Those on SatoshiNet are found from the channel and the ledger.
     ...["FundingTx", "SplicingTx", "CloseTx"].map((field): [unknown, Layer] => [
-      wholeTxSchema.safeParse(details[field]).data?.txid,
+      details[field] && wholeTxSchema.safeParse(details[field]).data?.txid,
       "btc_l1",
     ]),
     [details.TxId, details.IsL1Tx ? "btc_l1" : "satoshinet"],
   ];
   return named.flatMap(([value, layer, field]) => {
-    const txid = txidSchema.safeParse(value).data;
+    const txid = value ? txidSchema.safeParse(value).data : undefined;
     return txid ? [{ layer, txid, ...(field && { field }) }] : [];
   });
 }
@@ -131,6 +131,7 @@ export const reservationSchema = z
   })
   .transform(({ reservation_id, type, status, json }) => reservationOf(reservation_id, type, status, json));
 
+const headSchema = z.object({ Id: reservationIdSchema, Status: z.int() });
 const TYPE_BY_FIELD = {
   FundingTx: "open",
   SplicingTx: "splicing",
@@ -141,7 +142,7 @@ const TYPE_BY_FIELD = {
 
 /** A transcend node gives no type, so the fields tell it. */
 export const nodeReservationSchema = z.object({ resvs: detailsTextSchema }).transform(({ resvs: details }) => {
-  const { Id, Status } = z.object({ Id: reservationIdSchema, Status: z.int() }).parse(details);
+  const { Id, Status } = headSchema.parse(details);
   const type = Object.entries(TYPE_BY_FIELD).find(([field]) => field in details)?.[1] ?? "other";
   return reservationOf(Id, type, Status, details);
 });

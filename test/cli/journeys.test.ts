@@ -108,12 +108,15 @@ describe("the command", () => {
     const { result } = await folder.json("prepare stp.open --amount-sats 50000");
     const execute = `execute --intent ${result.intent_id}`;
     const state = join(folder.cwd, "state", "state.json");
-    fs.symlinkSync("/dev/full", `${state}.tmp`);
+    const journal = join(folder.cwd, "state", "state.journal");
+    fs.rmSync(journal);
+    fs.symlinkSync("/dev/full", journal);
     expect(await folder.stp(execute)).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/ENOSPC.*Free some disk space/),
     });
-    fs.rmSync(`${state}.tmp`);
+    fs.rmSync(journal);
+    fs.writeFileSync(journal, "");
     const whole = fs.readFileSync(state);
     fs.writeFileSync(state, whole.subarray(0, 100));
     expect(await folder.stp(execute)).toMatchObject({ code: 1, stderr: expect.stringContaining("damaged") });

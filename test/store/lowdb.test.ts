@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { afterEach, beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { lowdbStore } from "../../src/store/lowdb.ts";
 import type { Store } from "../../src/store/store.ts";
 import { counts, diary, HOSTILE_KEYS, increment, notes, storeContract, upTo } from "./contract.ts";
@@ -55,10 +55,10 @@ describe("a directory shared by processes", () => {
     await lease?.release();
   });
 
-  it("delivers, once, the history of a process that died just after writing the document", async () => {
+  it("delivers, once, the history of a process that died just after its commit", async () => {
     const store = open();
     await increment(store);
-    await (await otherProcess("die after the document", 1)).go();
+    await (await otherProcess("die after the commit", 1)).go();
     expect(textOf(join(dir, "diary.jsonl"))).toBe('"1"\n');
     expect(await contents(store)).toEqual([2, upTo(2)]);
     expect(await store.transact((tx) => tx.recall(counts, "n"))).toBe(2);
@@ -80,11 +80,13 @@ describe.each([
   it.each([
     ["truncated", () => fs.truncateSync(state, 60), /state.json is cut short/],
     ["emptied", () => fs.truncateSync(state, 0), /state.json is cut short/],
-    ["edited", () => fs.writeFileSync(state, textOf(state)!.replace('"n":1', '"n":7')), /does not match its checksum/],
+    ["edited", () => fs.writeFileSync(state, textOf(state)!.replace('"n",1', '"n",17')), /does not match its checksum/],
     ["deleted", () => fs.rmSync(state), /state.json is gone/],
   ])("stops when state.json is %s, and leaves it so", async (_, damage, cause) => {
-    const running = open();
-    await fill(running);
+    const [first, running] = [open(), open()];
+    await fill(first);
+    await first.close();
+    await contents(running);
     damage();
     const left = textOf(state);
     for (const store of [running, open()]) {
@@ -103,8 +105,10 @@ describe("other trouble on disk", () => {
     await expect(contents(store)).rejects.toThrow(/state.json is gone/);
   });
 
-  it("stops when a log has lost entries that the outbox no longer holds", async () => {
-    await increment(open());
+  it("stops when a log has lost entries that the journal no longer holds", async () => {
+    const first = open();
+    await increment(first);
+    await first.close();
     await increment(open());
     fs.truncateSync(join(dir, "diary.jsonl"), 0);
     await expect(contents(open())).rejects.toThrow(/diary.jsonl has lost its end/);
@@ -116,15 +120,69 @@ describe("other trouble on disk", () => {
     await expect(contents(open())).rejects.toThrow(/a newer release/);
   });
 
-  it.skipIf(!fs.existsSync("/dev/full"))("explains a full disk, and loses nothing", async () => {
+  it("explains a full disk, and loses nothing", async () => {
     const store = open();
     await increment(store);
-    fs.symlinkSync("/dev/full", `${state}.tmp`);
+    const write = fs.writeSync;
+    vi.spyOn(fs, "writeSync").mockImplementationOnce(((
+      fd: number,
+      bytes: Buffer,
+      from: number,
+      _length: number,
+      at: number,
+    ) => {
+      write(fd, bytes, from, 80, at);
+      throw new Error("ENOSPC");
+    }) as never);
+    onTestFinished(() => void vi.restoreAllMocks());
     await expect(increment(store)).rejects.toThrow(/Cannot write to the store .*ENOSPC.* Free some disk space/);
     expect(await contents(store)).toEqual([1, upTo(1)]);
-    fs.unlinkSync(`${state}.tmp`);
     await increment(store);
     expect(await contents(open())).toEqual([2, upTo(2)]);
+  });
+});
+
+describe("the journal", () => {
+  const journal = () => join(dir, "state.journal");
+  const twice = async (store = open()) => [await increment(store), await increment(store)];
+
+  it.each([
+    ["cut short", () => fs.truncateSync(journal(), fs.statSync(journal()).size - 9)],
+    ["emptied", () => fs.truncateSync(journal(), 0)],
+    ["edited", () => fs.writeFileSync(journal(), textOf(journal())!.replace('"n","1"', '"n","7"'))],
+    ["deleted", () => fs.rmSync(journal())],
+  ])("stops the store when it is %s", async (_, damage) => {
+    await twice();
+    damage();
+    await expect(contents(open())).rejects.toThrow(/is damaged \(state.journal/);
+  });
+
+  it("brings back the history that a power cut took", async () => {
+    await twice();
+    for (const name of ["diary.jsonl", "history/counts"]) fs.rmSync(join(dir, name), { recursive: true });
+    expect(await contents(open())).toEqual([2, upTo(2)]);
+    expect(await open().transact((tx) => tx.recall(counts, "n"))).toBe(2);
+  });
+
+  it("is ignored when the document already holds it, and refused beside an older document", async () => {
+    const store = open();
+    await twice(store);
+    const [older, folded] = [textOf(state)!, textOf(journal())!];
+    await store.close();
+    fs.writeFileSync(journal(), folded);
+    await increment(open());
+    expect(await contents(open())).toEqual([3, upTo(3)]);
+    fs.writeFileSync(state, older);
+    await expect(contents(open())).rejects.toThrow(/older than/);
+  });
+
+  it("stays small, while another process keeps up", async () => {
+    const [writer, reader] = [open(), open()];
+    for (let round = 1; round <= 20; round++) {
+      await writer.transact((tx) => tx.put(notes, "big", `${round}`.repeat(50_000)));
+      await increment(round % 3 ? writer : reader);
+    }
+    expect([await contents(reader), fs.statSync(journal()).size < 600_000]).toEqual([[20, upTo(20)], true]);
   });
 });
 

@@ -8,10 +8,10 @@ const store = lowdbStore(dir);
 const [counts, diary] = [table("counts", z.number()), table("diary", z.string())];
 
 if (job === "hold") await store.lease("a");
-if (job === "die after the document") {
-  const rename = fs.renameSync;
-  fs.renameSync = (from, to) => {
-    rename(from, to);
+if (job === "die after the commit") {
+  const sync = fs.fdatasyncSync;
+  fs.fdatasyncSync = (fd) => {
+    sync(fd);
     process.kill(process.pid, "SIGKILL");
   };
 }

@@ -13,6 +13,8 @@ import { ServiceError, route, type Routes } from "./routes.ts";
 
 const FEE_RATES = { slow: 1, normal: 2, fast: 3 };
 const batch = z.array(z.string()).max(500);
+const outpointsSchema = z.object({ outpoints: batch });
+const txidsSchema = z.object({ txids: batch });
 
 function missingTx({ layer }: Indexer, txid: string): ServiceError {
   return new ServiceError(
@@ -89,13 +91,13 @@ const L1_ROUTES: Routes<Indexer> = {
   ...SHARED_ROUTES,
   "GET /v3/tick/info/:": (indexer, [asset = ""]) => ({ data: tickerInfo(indexer, asset) }),
   "POST /v3/bitcoin/outspends/batch": ({ chain }, _params, body) => {
-    const { outpoints } = z.object({ outpoints: batch }).parse(body);
+    const { outpoints } = outpointsSchema.parse(body);
     return {
       data: outpoints.map((outpoint) => ({ outpoint, exists: !!chain.coin(outpoint), spent: chain.isSpent(outpoint) })),
     };
   },
   "POST /v3/bitcoin/tx/status/batch": (indexer, _params, body) => {
-    const { txids } = z.object({ txids: batch }).parse(body);
+    const { txids } = txidsSchema.parse(body);
     return { data: txids.map((txid) => txStatus(indexer, txid)) };
   },
   "GET /v3/bitcoin/fee-rate": () => ({ data: { ...FEE_RATES, unit: "sat/vB" } }),

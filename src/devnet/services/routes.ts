@@ -15,12 +15,14 @@ function decode(segment: string): string {
   }
 }
 
+const partsOf: Record<string, string[]> = {};
+
 /** Answers in the `{code, msg}` envelope, where not-found and backend failure look alike. */
 export function route<Context>(routes: Routes<Context>, context: Context, path: string, body: unknown): object {
   const method = body === undefined ? "GET " : "POST ";
   const segments = `${method}${path.replace(/\?.*/s, "")}`.split("/");
   for (const [pattern, handle] of Object.entries(routes)) {
-    const parts = pattern.split("/");
+    const parts = (partsOf[pattern] ??= pattern.split("/"));
     if (parts.length !== segments.length || parts.some((part, at) => part !== ":" && part !== segments[at])) continue;
     try {
       const params = segments.filter((_segment, at) => parts[at] === ":").map(decode);

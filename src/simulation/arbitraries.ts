@@ -1,0 +1,129 @@
+import fc from "fast-check";
+import type { Fault } from "../devnet/index.ts";
+import type { Goal } from "./agent.ts";
+import { L1_BLOCK_MS, SETTLE_MS, type Setting } from "./stage.ts";
+
+const RUNE = "runes:f:DEV•NET•RUNE";
+const weighted = <T>(...choices: [weight: number, arbitrary: fc.Arbitrary<T>][]): fc.Arbitrary<T> =>
+  fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));
+const between = (min: number, max: number): fc.Arbitrary<number> => fc.noBias(fc.integer({ min, max }));
+
+/** An asset of the devnet's, and an amount of it that L1 can carry. */
+export const holding: fc.Arbitrary<{ asset: string; amount: string }> = weighted(
+  [5, between(600, 9_000).map((sats) => ({ asset: "sats", amount: `${sats}` }))],
+  [1, between(1, 900).map((units) => ({ asset: RUNE, amount: `${units}.5` }))],
+  [1, between(1, 900).map((units) => ({ asset: "brc20:f:devb", amount: `${units}.000001` }))],
+  [1, between(1, 60).map((sats) => ({ asset: "ordx:f:devx", amount: `${sats * 1000}` }))],
+);
+
+/** What can befall a request, or its reply, on the way. */
+export const messageFault: fc.Arbitrary<Fault> = fc.oneof(
+  fc.constantFrom<Fault>(
+    { kind: "reply_lost" },
+    { kind: "request_lost" },
+    { kind: "error_reply", message: "bad gateway", applied: true },
+    { kind: "error_reply", message: "internal error" },
+  ),
+  fc.record({ kind: fc.constant("request_delayed" as const), ms: between(1, SETTLE_MS) }),
+);
+
+const ms = between(1_000, 10 * L1_BLOCK_MS);
+const layer = fc.constantFrom("l1" as const, "l2" as const);
+
+/** The faults that pass by themselves. */
+export const healingFault: fc.Arbitrary<Fault> = weighted<Fault>(
+  [5, messageFault],
+  [
+    1,
+    fc.record({
+      kind: fc.constantFrom("peer_offline", "wallet_locked", "wallet_not_ready", "chain_stall", "eviction"),
+      ms,
+    }),
+  ],
+  [1, fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error"), layer, ms })],
+  [1, fc.record({ kind: fc.constant("service_down"), service: fc.constantFrom("wallet", "l1", "l2", "core"), ms })],
+  [1, fc.record({ kind: fc.constant("reorg"), depth: between(1, 3) })],
+);
+
+/** Those after which the wallet and the world may disagree for good. */
+export const lastingFault: fc.Arbitrary<Fault> = fc.constantFrom<Fault>(
+  ...(
+    [
+      "ack_lost",
+      "empty_ok",
+      "reservation_fails",
+      "replacement",
+      "wallet_rollback",
+      "wallet_state_lost",
+      "channel_forgotten",
+      "splice_interrupted",
+      "brc20_residue",
+      "peer_broadcasts",
+    ] as const
+  ).map((kind) => ({ kind })),
+);
+
+/** A goal, once it is given an address that nothing else pays. */
+export interface Wish {
+  label: string;
+  goal(payee: string, own: string, channel: string): Goal;
+}
+
+const wish = (action: string, input: Record<string, unknown>, payeeField?: string): Wish => ({
+  label: `${action} ${JSON.stringify(input)}`,
+  goal: (payee, _own, channel) => ({
+    action,
+    input: { ...input, ...(payeeField && { [payeeField]: payee }), ...(input.to === "channel" && { to: channel }) },
+    ...(payeeField && { payment: { to: payee, asset: String(input.asset), amount: String(input.amount) } }),
+  }),
+});
+const moving = (action: string, more: object = {}, payeeField?: string): fc.Arbitrary<Wish> =>
+  holding.map((it) => wish(action, { ...it, ...more }, payeeField));
+const plain = (...actions: string[]): fc.Arbitrary<Wish> =>
+  fc.constantFrom(...actions.map((action) => wish(action, {})));
+
+/** Every action that moves value, the everyday ones most often. */
+export const wishes: fc.Arbitrary<Wish> = weighted(
+  [14, moving("stp.enter", { unlock: true })],
+  [8, moving("stp.exit", {}, "to_l1_address")],
+  [12, moving("stp.unlock")],
+  [6, moving("stp.unlock", {}, "to")],
+  [10, moving("stp.lock")],
+  [4, moving("stp.lock_with_expand")],
+  [8, moving("stp.splicing_in")],
+  [6, moving("stp.splicing_out", {}, "to_l1_address")],
+  [6, moving("wallet.send_assets", { layer: "btc_l1" }, "to")],
+  [6, moving("wallet.send_assets", { layer: "satoshinet" }, "to")],
+  [2, moving("wallet.send_assets", { layer: "btc_l1", to: "channel" })],
+  [1, holding.map(({ asset }) => wish("stp.expand", { asset }))],
+  [
+    3,
+    plain(
+      "stp.recover",
+      "stp.expand_all",
+      "stp.reopen",
+      "stp.rebuild",
+      "stp.restore",
+      "stp.clean_channel",
+      "stp.sweep",
+    ),
+  ],
+  [
+    2,
+    fc.constantFrom(
+      wish("stp.close", {}),
+      wish("stp.close", { mode: "force" }),
+      wish("stp.open", { amount_sats: "200000" }),
+      wish("stp.punish_drill", {}),
+      wish("stp.deploy_runes", { asset: "runes:f:SIMULATED•RUNE", max_supply: "21" }),
+    ),
+  ],
+);
+
+export const settings = (dialects: Setting["dialect"][]): fc.Arbitrary<Setting> =>
+  fc.record({
+    dialect: fc.constantFrom(...dialects),
+    signed: weighted([19, fc.constant(false)], [1, fc.constant(true)]),
+    startsWithChannel: weighted([4, fc.constant(true)], [1, fc.constant(false)]),
+    maxPerDay: weighted([9, fc.constant(100_000_000)], [1, between(20_000, 80_000)]),
+  });

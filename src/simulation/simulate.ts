@@ -1,0 +1,107 @@
+import fc from "fast-check";
+import { messageOf } from "../errors.ts";
+import { exportRecording } from "../recording/export.ts";
+import { stringifyRecording } from "../recording/file.ts";
+import { Agent, emptyTally, type Tally } from "./agent.ts";
+import { settings } from "./arbitraries.ts";
+import { commands, type Command } from "./commands.ts";
+import { appliedAtMostOnce, assetsConserved, capsHold, noSecretWritten } from "./invariants.ts";
+import { hold, L1_BLOCK_MS, Stage, type Setting } from "./stage.ts";
+import { SECRET } from "./trouble.ts";
+
+const COMMANDS_A_RUN = 30;
+
+export interface Failure {
+  /** One run from this seed gives the failure again. */
+  seed: number;
+  violation: string;
+  setting: Setting;
+  /** The fewest commands found that still fail. */
+  commands: string[];
+  /** The file's text, for `stp inspect`. */
+  recording: string;
+}
+
+export interface Simulation {
+  runs: number;
+  /** Even seeds: the contract's wallet with full evidence, and only faults that heal. */
+  healing: Tally;
+  /** Odd seeds: every dialect and every fault. */
+  hostile: Tally;
+  failure: Failure | null;
+}
+
+/** Plays the commands, lets every fault end, and holds the whole run to the ledger. */
+export async function play(agent: Agent, steps: Iterable<Command>): Promise<void> {
+  const { stage } = agent;
+  await fc.asyncModelRun(() => ({ model: { payees: 0, over: false }, real: agent }), steps);
+  await stage.devnet.heal();
+  await stage.devnet.advance(30 * L1_BLOCK_MS);
+  const ledger = await stage.devnet.ledger();
+  const unfinished = (await stage.engine.list()).find(({ nextCheck }) => nextCheck !== null);
+  hold(
+    stage.violation,
+    unfinished ? `${unfinished.action} never ended` : null,
+    appliedAtMostOnce(ledger, stage.meant),
+    assetsConserved(ledger),
+    capsHold(ledger, BigInt(stage.setting.maxPerDay), (to) => agent.payees.has(to)),
+    noSecretWritten(stage.trouble.written(), SECRET),
+    (await stage.engine.verifyReceipts()).problem,
+  );
+}
+
+const scenarios = (hostile: boolean): fc.Arbitrary<[Setting, Command[]]> =>
+  fc.tuple(
+    settings(hostile ? ["contract", "contract", "contract", "pwa", "pwa", "transcend"] : ["contract"]),
+    fc.array(commands(hostile), { maxLength: 2 * COMMANDS_A_RUN, size: "max" }),
+  );
+
+async function runOnce(
+  seed: number,
+  scenario: fc.Arbitrary<[Setting, Command[]]>,
+  tally: Tally,
+): Promise<Failure | null> {
+  let failed: Stage | undefined;
+  const property = fc.asyncProperty(scenario, async ([setting, steps]) => {
+    // The tries that shrink a failure are not counted.
+    const agent = new Agent(await Stage.create(setting), failed ? emptyTally() : tally);
+    try {
+      await play(agent, steps);
+    } catch (error) {
+      failed = agent.stage;
+      throw error;
+    } finally {
+      await agent.stage.engine.close();
+    }
+  });
+  const { counterexample, errorInstance } = await fc.check(property, { seed, numRuns: 1, unbiased: true });
+  if (!counterexample || !failed) return null;
+  const [[setting, steps]] = counterexample;
+  failed.trouble.dead = false;
+  const recording = stringifyRecording(await exportRecording(failed.trouble.newStore()));
+  return { seed, violation: messageOf(errorInstance), setting, commands: steps.map(String), recording };
+}
+
+/** Runs the real engine on the devnet from each of `runs` seeds in turn, and stops at the first violation. */
+export async function simulate({
+  runs,
+  seed,
+  signal,
+  onRun,
+}: {
+  runs: number;
+  seed: number;
+  signal?: AbortSignal;
+  onRun?: (soFar: Simulation) => void;
+}): Promise<Simulation> {
+  const result: Simulation = { runs: 0, healing: emptyTally(), hostile: emptyTally(), failure: null };
+  const [healing, hostile] = [scenarios(false), scenarios(true)];
+  while (result.runs < runs && !result.failure && !signal?.aborted) {
+    const next = seed + result.runs++;
+    result.failure = await (next % 2 === 0
+      ? runOnce(next, healing, result.healing)
+      : runOnce(next, hostile, result.hostile));
+    onRun?.(result);
+  }
+  return result;
+}
