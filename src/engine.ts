@@ -84,6 +84,8 @@ export class Engine extends EventEmitter<Events> {
 
   private constructor({ desk, runtime }: ReturnType<typeof assemble>, inspect?: Inspect) {
     super();
+    // Each call that waits may listen for progress.
+    this.setMaxListeners(0);
     this.desk = desk;
     desks.set(this, desk);
     this.operations = new Operations(

@@ -16,11 +16,18 @@ function fromScaled(scaled: bigint): Amount {
   return (scaled / ONE).toString() + (fraction && `.${fraction}`);
 }
 
-export const plus = (...amounts: Amount[]): Amount => fromScaled(amounts.reduce((sum, a) => sum + toScaled(a), 0n));
+/** Most amounts are sats, which need no scaling. */
+const isWhole = (amount: Amount): boolean => !amount.includes(".");
+
+export const plus = (...amounts: Amount[]): Amount =>
+  amounts.every(isWhole)
+    ? amounts.reduce((sum, a) => sum + BigInt(a), 0n).toString()
+    : fromScaled(amounts.reduce((sum, a) => sum + toScaled(a), 0n));
 export const minus = (from: Amount, ...amounts: Amount[]): Amount =>
   fromScaled(toScaled(from) - toScaled(plus(...amounts)));
 export const times = (amount: Amount, count: number): Amount => fromScaled(toScaled(amount) * BigInt(count));
-export const below = (a: Amount, b: Amount): boolean => toScaled(a) < toScaled(b);
+export const below = (a: Amount, b: Amount): boolean =>
+  isWhole(a) && isWhole(b) ? BigInt(a) < BigInt(b) : toScaled(a) < toScaled(b);
 export const positive = (amount: Amount): boolean => below("0", amount);
 export const least = (a: Amount, b: Amount): Amount => (below(a, b) ? a : b);
 export const most = (a: Amount, b: Amount): Amount => (below(a, b) ? b : a);

@@ -242,6 +242,9 @@ export function runChecks(move: Move, terms: Terms, evidence: Evidence): Check[]
 
 /** Whether to wait for blocking checks to clear. `begun` is true once part of the plan has been sent. */
 export function mayWait(checks: Check[], begun: boolean): boolean {
-  const remedies = checks.filter(isBlocking).map((check) => check.remedy);
+  const blocking = checks.filter(isBlocking);
+  // A splice that L1 does not have may have been replaced, and a new plan must not hold the wallet for it.
+  if (!begun && blocking.some(({ id, remedy }) => id === "channel_point" && remedy === "later")) return false;
+  const remedies = blocking.map((check) => check.remedy);
   return !remedies.includes("fix") && (begun || !remedies.includes("later") || remedies.includes("wait"));
 }

@@ -2,6 +2,7 @@ import type { Attempt, Decision, Leg, Sighting } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { Order } from "../model/move.ts";
+import { isNegotiated } from "./moves/index.ts";
 import { sight } from "./sighting.ts";
 import { answeredBy, backoffMs } from "./timing.ts";
 
@@ -66,7 +67,7 @@ export function anomaly(it: Sighting): Refusal | null {
 }
 
 /** Why an unknown result stays unknown. */
-export function doubts({ sighting: it, reply, baseline }: Sighted): Refusal[] {
+export function doubts({ sighting: it, reply, baseline, request }: Sighted): Refusal[] {
   if (it.gaps.length > 0) return it.gaps;
   if (it.reservation?.pending) {
     const message = `The wallet's reservation ${it.reservation.id} has made no transaction that the chains show.`;
@@ -91,6 +92,11 @@ export function doubts({ sighting: it, reply, baseline }: Sighted): Refusal[] {
     const message =
       "The request shows no trace, but the wallet may still be asking its user about it. Approve or cancel it there, then resume or resolve this.";
     return [refusal("AUTH_REQUIRED", "an answer", "none", message)];
+  }
+  if (!isNegotiated(request.move)) {
+    const message =
+      "The chains show no trace of the payment, but this wallet does not list its locked outputs, so nothing proves that it signed none.";
+    return [refusal("MISSING_RESERVATION_STATE", "the wallet's locks", "unknown", message)];
   }
   const message =
     "The wallet and the chains show no trace of the request, but only the Core Node's state could prove that " +

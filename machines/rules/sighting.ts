@@ -83,6 +83,8 @@ function compareWallet(wallet: Wallet, { move, baseline }: Scene, evidence: Evid
 /** The Core Node has no say in a move that it does not sign. */
 function comparePeer({ move, baseline }: Scene, evidence: Evidence): Sighting["peer"] {
   const peer = valueOf(evidence.peer);
+  // An evicted payment shows nowhere but in the wallet's locks, and may come back.
+  if (MOVES[move.kind].needs === "wallet" && !valueOf(evidence.wallet)?.lockedUtxos) return "unknown";
   if (!isNegotiated(move)) return "baseline";
   return !peer
     ? "unknown"
@@ -186,7 +188,9 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
     principal,
     found,
     proven: (!!before?.proven && before.principal?.txid === principal?.txid) || amountSeen(ours, activity, scene),
-    unmined: baseline.own.some((it) => l1?.own.includes(it) && l1.spent.includes(it)),
+    unmined: baseline.own.some(
+      (it) => l1?.own.includes(it) && (l1.spent.includes(it) || wallet?.lockedUtxos?.includes(it)),
+    ),
     legs,
     txs: distinct([...(before?.txs ?? []), ...related]),
     reservation: reservation

@@ -36,7 +36,7 @@ function judge({ order, read, begun }: GateContext, evidence: Evidence): Partial
   return {
     checks,
     // The splice that brings a pending asset keeps the channel busy a little longer, and that is waited for too.
-    begun: begun || checks.some((check) => isBlocking(check) && check.id === "l2_pending"),
+    begun: begun || (mayWait(checks, false) && checks.some((check) => isBlocking(check) && check.id === "l2_pending")),
     read: { firstAt: read?.firstAt ?? at, at, limits, baseline: baselineOf(order.move, evidence) },
   };
 }

@@ -9,7 +9,16 @@ import { isXOnlyPoint, taprootKey } from "./curve.ts";
 const PARAMS = { mainnet: networks.bitcoin, testnet: networks.testnet, devnet: networks.regtest };
 const NETWORKS: Network[] = ["mainnet", "testnet", "devnet"];
 
+/** Checking a taproot key takes a square root on the curve, and every read would repeat it. */
+const decoded = new QuickLRU<string, Place | null>({ maxSize: 2048 });
+
 function decode(text: string, network: Network): Place | null {
+  const key = `${network} ${text}`;
+  if (!decoded.has(key)) decoded.set(key, decodeAfresh(text, network));
+  return decoded.get(key) ?? null;
+}
+
+function decodeAfresh(text: string, network: Network): Place | null {
   try {
     if (!text.toLowerCase().startsWith(`${PARAMS[network].bech32}1`)) {
       return { address: text, script: toHex(coder.toOutputScript(text, PARAMS[network])) };
@@ -40,18 +49,11 @@ export function parseAddress(typed: string, network: Network): Parsed<Place> {
   };
 }
 
-/** Checking a taproot key takes a square root on the curve, and every read would repeat it. */
-const places = new QuickLRU<string, Place & { network: Network }>({ maxSize: 1024 });
-
 /** For an address that a service gave, on whichever network it belongs to. */
 export function placeOf(address: string): Place & { network: Network } {
-  const known = places.get(address);
-  if (known) return { ...known };
   for (const network of NETWORKS) {
     const place = decode(address, network);
-    if (!place) continue;
-    places.set(address, { ...place, network });
-    return { ...place, network };
+    if (place) return { ...place, network };
   }
   throw new Error("an address in the reply is not valid");
 }

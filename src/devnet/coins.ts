@@ -28,10 +28,17 @@ export function lockedCoins(world: World): Coin[] {
   return [...txids].flatMap((txid) => world.tx(txid).inputs);
 }
 
+/** The real wallet also locks the inputs of whatever it has broadcast, until that confirms. */
+export const promisedCoins = (world: World): Coin[] => [
+  ...lockedCoins(world),
+  ...world.state.evicted.flatMap(({ txid }) => world.tx(txid).inputs),
+];
+
 /** The real wallet lists coins through an indexer, so it never spends its unconfirmed change. */
 function freeCoins(world: World, layer: "l1" | "l2", script: string): Coin[] {
-  const promised = [...lockedCoins(world), ...world.state.evicted.flatMap(({ txid }) => world.tx(txid).inputs)];
-  return without(world[layer].indexedCoins(script), promised).filter(({ outpoint }) => !world[layer].isSpent(outpoint));
+  return without(world[layer].indexedCoins(script), promisedCoins(world)).filter(
+    ({ outpoint }) => !world[layer].isSpent(outpoint),
+  );
 }
 
 /** On L1, plain coins only: fees never come from an output that holds an asset. */

@@ -80,6 +80,7 @@ export class Keys {
   readonly faucetScript: string;
   readonly #envelopes = new Map<string, Envelope>();
   readonly #derived = new Map<string, KeyPair>();
+  readonly #strangers = new Map<string, string>();
 
   constructor(readonly seed: number) {
     this.wallet = this.#named("wallet");
@@ -111,7 +112,9 @@ export class Keys {
   }
 
   strangerScript(label: string): string {
-    return taprootScript(this.#named(`stranger ${label}`).pubkey);
+    const script = this.#strangers.get(label) ?? taprootScript(this.#named(`stranger ${label}`).pubkey);
+    this.#strangers.set(label, script);
+    return script;
   }
 
   /** BOLT 3's revocation key. As in the real wallet it depends on the height alone, so it repeats after a reopen. */

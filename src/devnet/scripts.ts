@@ -66,7 +66,15 @@ export function anchorScript(outpoint: string, witnessScript: string, value: big
 }
 
 // Taproot is handled here because bitcoinjs-lib needs a process-wide curve library for it.
+const encoded = new QuickLRU<string, string>({ maxSize: 256 });
+
 export function addressOf(script: string, chain: Chain): string {
+  const address = encoded.get(`${chain} ${script}`) ?? encodeAddress(script, chain);
+  encoded.set(`${chain} ${script}`, address);
+  return address;
+}
+
+function encodeAddress(script: string, chain: Chain): string {
   return script.startsWith("5120")
     ? addresses.toBech32(fromHex(script.slice(4)), 1, NETWORKS[chain].bech32)
     : addresses.fromOutputScript(fromHex(script), NETWORKS[chain]);

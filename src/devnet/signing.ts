@@ -50,7 +50,7 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
 }
 
 /** L2 witnesses have the real shape and redeem script, with zeros for signatures. */
-function l2Witnesses(tx: Tx, keys: Keys): string[][] {
+function blankWitnesses(tx: Tx, keys: Keys): string[][] {
   return tx.inputs.map(({ script }) => {
     const multisig = keys.multisigFor(script);
     return multisig ? ["", BLANK_ECDSA, BLANK_ECDSA, multisig.witnessScript] : [BLANK_SCHNORR];
@@ -61,7 +61,7 @@ const REMEMBERED_TXS = 4096;
 const signed = new Map<string, string[][]>();
 
 export function witnessesOf(tx: Tx, keys: Keys, signers: Signers = "both"): string[][] {
-  if (tx.layer === "l2") return l2Witnesses(tx, keys);
+  if (tx.layer === "l2") return blankWitnesses(tx, keys);
   const name = `${tx.txid} ${signers === "both" ? signers : toHex(signers.pubkey)}`;
   const witnesses = signed.get(name) ?? l1Witnesses(tx, keys, signers);
   if (signed.size >= REMEMBERED_TXS) signed.clear();
@@ -72,3 +72,7 @@ export function witnessesOf(tx: Tx, keys: Keys, signers: Signers = "both"): stri
 export function hexOf(tx: Tx, keys: Keys, signers: Signers = "both"): string {
   return serialize(toWire(tx), witnessesOf(tx, keys, signers)).toString("hex");
 }
+
+/** For simulations, in which signing every transaction that is looked up would take most of the time. */
+export const unsignedHexOf = (tx: Tx, keys: Keys): string =>
+  serialize(toWire(tx), blankWitnesses(tx, keys)).toString("hex");

@@ -16,6 +16,7 @@ export const withheldSchema = z.enum([
   "peer_state",
   "state_backup",
   "commitment_hex",
+  "raw_signatures",
 ]);
 export type Withheld = z.infer<typeof withheldSchema>;
 

@@ -31,6 +31,8 @@ export const intentSchema = z.object({
   standing: z.enum(["ordinary", "rescue", "protective", "urgent"]),
   expiresAt: z.number(),
   nonce: z.string(),
+  /** Of all the above but the id. */
+  paramsDigest: z.string(),
 });
 export type IntentRecord = z.infer<typeof intentSchema>;
 
@@ -75,18 +77,23 @@ export function intentIdFor(
   return `si_${createHmac("sha256", secret).update(canonical(sealed)).digest("base64url")}`;
 }
 
-export const paramsDigestOf = (intent: Omit<IntentRecord, "id">): string => digestOf({ ...intent, id: undefined });
+const paramsDigestOf = (intent: Partial<IntentRecord>): string =>
+  digestOf({ ...intent, id: undefined, paramsDigest: undefined });
 
 const seal = (secret: Uint8Array, intent: Omit<IntentRecord, "id">): string =>
   intentIdFor(secret, {
     action: intent.action,
-    params_digest: paramsDigestOf(intent),
+    params_digest: intent.paramsDigest,
     expires_at: new Date(intent.expiresAt).toISOString(),
     nonce: intent.nonce,
   });
 
-export async function saveIntent(tx: Transaction, draft: Omit<IntentRecord, "id" | "nonce">): Promise<IntentRecord> {
-  const unsealed = { ...draft, nonce: randomBytes(16).toString("base64url") };
+export async function saveIntent(
+  tx: Transaction,
+  draft: Omit<IntentRecord, "id" | "nonce" | "paramsDigest">,
+): Promise<IntentRecord> {
+  const salted = { ...draft, nonce: randomBytes(16).toString("base64url") };
+  const unsealed = { ...salted, paramsDigest: paramsDigestOf(salted) };
   const intent = { id: seal(await secretOf(tx), unsealed), ...unsealed };
   tx.archive(intents, intent.id, intent);
   return intent;
@@ -101,7 +108,11 @@ export async function loadIntent(tx: Transaction, id: string): Promise<IntentRec
     );
   }
   const secret = Buffer.from((await tx.get(secrets, "intents")) ?? "", "hex");
-  if (intent.id !== id || !timingSafeEqual(Buffer.from(seal(secret, intent)), Buffer.from(id))) {
+  if (
+    intent.id !== id ||
+    intent.paramsDigest !== paramsDigestOf(intent) ||
+    !timingSafeEqual(Buffer.from(seal(secret, intent)), Buffer.from(id))
+  ) {
     throw new EngineError("error", `The intent ${id} was changed after it was prepared, and is void. Prepare again.`);
   }
   return intent;

@@ -54,11 +54,13 @@ export class Operations<Context, Report extends Standing> {
       operationId: id,
       at: clock.now(),
     });
+    // A run is written at every step, and has no use for the preview.
+    const meta = { intent: { ...intent, preview: {} } };
     const prices = await pricesFor(this.desk, intent.spending.amounts);
     for (;;) {
       this.requireOpen();
       const drive = await this.runtime
-        .start({ id, ...launch, meta: { intent } }, (tx) => admit(this.desk, tx, intent, prices))
+        .start({ id, ...launch, meta }, (tx) => admit(this.desk, tx, intent, prices))
         .catch(async (error: unknown) => {
           if (error instanceof EngineError && error.refusals) await noteTurnedAway(this.desk, intent, error.refusals);
           throw error;

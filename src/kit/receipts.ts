@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Refusal } from "../errors.ts";
 import { table, type Transaction } from "../store/store.ts";
 import { digestOf } from "./digest.ts";
-import { paramsDigestOf, type IntentRecord } from "./intents.ts";
+import type { IntentRecord } from "./intents.ts";
 
 export const EMPTY = { count: 0, hash: `sha256:${"0".repeat(64)}` };
 
@@ -66,7 +66,7 @@ export async function writeReceipt(tx: Transaction, entry: Entry, { policyDigest
     intent_id: intent.id,
     action,
     chain: intent.chain,
-    params_digest: paramsDigestOf(intent),
+    params_digest: intent.paramsDigest,
     status,
     tx_hash: entry.txHash ?? null,
     approval,

@@ -17,6 +17,9 @@ export interface DriverPorts {
   advance(run: Run, stimulus: Stimulus): Promise<Run | null>;
 }
 
+/** Given as the reason, since the default one costs a stack trace. */
+const UNWANTED = new Error("no longer awaited");
+
 interface Arrival {
   stimulus: Stimulus;
   answer?: (taken: boolean) => void;
@@ -58,7 +61,7 @@ export class Driver {
       return this.run;
     } finally {
       this.ended = true;
-      for (const { abort } of this.tasks.values()) abort.abort();
+      for (const { abort } of this.tasks.values()) abort.abort(UNWANTED);
       for (const { answer } of this.inbox) answer?.(false);
       await Promise.all(this.unsettled);
     }
@@ -91,7 +94,7 @@ export class Driver {
     const live = [...effects, ...timers].map(({ activation }) => activation);
     for (const [activation, { abort }] of this.tasks) {
       if (live.includes(activation)) continue;
-      abort.abort();
+      abort.abort(UNWANTED);
       this.tasks.delete(activation);
     }
     for (const { activation, src, input } of effects) {

@@ -18,6 +18,9 @@ export type Run = z.infer<typeof runSchema>;
 /** Live while unfinished, archived afterwards. */
 export const runs = table("operations", runSchema);
 
+/** The same rows, for a reader that needs no more of them. */
+export const fences = table(runs.name, runSchema.pick({ fence: true }));
+
 export const findRun = async (tx: Transaction, id: string): Promise<Run | undefined> =>
   (await tx.get(runs, id)) ?? tx.recall(runs, id);
 

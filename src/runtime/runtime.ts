@@ -4,7 +4,7 @@ import type { Lease, Store, Transaction } from "../store/store.ts";
 import type { Clock } from "./clock.ts";
 import { Driver, type Effect } from "./driver.ts";
 import type { Stepped } from "./inspection.ts";
-import { RECORDING_FORMAT, recordingOf, runs, started, statesOf, type Decided, type Run } from "./records.ts";
+import { fences, RECORDING_FORMAT, recordingOf, runs, started, statesOf, type Decided, type Run } from "./records.ts";
 import { takenIn } from "./taken.ts";
 import { checkVersions, startTree, stepTree, type Hop, type Stimulus, type Tree } from "./tree.ts";
 
@@ -148,7 +148,7 @@ export class Runtime {
     if (!tree) return null;
     const run = { ...before, tree, updatedAt: at };
     await this.options.store.transact(async (tx) => {
-      if ((await tx.get(runs, run.id))?.fence !== run.fence) {
+      if ((await tx.get(fences, run.id))?.fence !== run.fence) {
         throw new EngineError("error", `Another process has taken over ${run.id}, so this one has stopped.`);
       }
       tx.append(recordingOf(run.id), { stimulus, ...this.decided(run, hops) });

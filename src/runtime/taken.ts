@@ -1,12 +1,4 @@
-import {
-  createActor,
-  fromTransition,
-  type AnyEventObject,
-  type AnyMachineSnapshot,
-  type AnyStateMachine,
-  type AnyTransitionDefinition,
-  type InspectedMicrostepEvent,
-} from "xstate";
+import type { AnyEventObject, AnyMachineSnapshot, AnyTransitionDefinition } from "xstate";
 import type { Hop } from "./tree.ts";
 
 /** One transition that a machine took. */
@@ -18,33 +10,8 @@ export interface Taken {
   event: AnyEventObject;
 }
 
-const nothing = (): void => undefined;
-let microsteps: InspectedMicrostepEvent[] = [];
-const self = createActor(fromTransition(nothing, undefined), {
-  inspect(event) {
-    // XState also works out the first state of each child, which has a hop of its own.
-    if (event.type === "@xstate.microstep" && event.actorRef === self) microsteps.push(event);
-  },
-});
-type Scope = Parameters<AnyStateMachine["transition"]>[2];
-const listening: Scope = {
-  self: self as unknown as Scope["self"],
-  system: self.system,
-  id: "",
-  sessionId: "",
-  logger: nothing,
-  defer: nothing,
-  emit: nothing,
-  stopChild: nothing,
-  actionExecutor: nothing,
-};
-
-/** XState's `transition()` does not say which transitions it took, so the pure step is run again with a listener. */
 export function transitionsOf(hop: Hop): Taken[] {
-  const { machine, before, event } = hop;
-  microsteps = [];
-  if (before) machine.transition(before, event, listening);
-  else machine.getInitialSnapshot(listening, event.input);
+  const { before, microsteps } = hop;
   return microsteps.flatMap(({ _transitions, snapshot, event: seen }, index) => {
     const earlier = (microsteps[index - 1]?.snapshot ?? before ?? snapshot) as AnyMachineSnapshot;
     return _transitions.map((transition) => ({ hop, transition, context: earlier.context as unknown, event: seen }));

@@ -1,7 +1,5 @@
 import {
-  initialTransition,
   StateMachine,
-  transition,
   type AnyEventObject,
   type AnyMachineSnapshot,
   type AnyStateMachine,
@@ -10,6 +8,7 @@ import {
 } from "xstate";
 import { z } from "zod";
 import { EngineError } from "../errors.ts";
+import { pureStep, type PureStep } from "./pure-step.ts";
 
 /** A machine's snapshot with everything that it is waiting for. */
 export interface Node {
@@ -71,6 +70,7 @@ export interface Hop {
   /** `null` when the machine starts. */
   before: AnyMachineSnapshot | null;
   after: AnyMachineSnapshot;
+  microsteps: PureStep["microsteps"];
 }
 
 interface Turn {
@@ -110,10 +110,10 @@ export function activeStates(state: AnyStateNode, value: StateValue | undefined)
 /** Gives a node an event, or starts one, and starts the children that its states invoke. */
 function settle(machine: AnyStateMachine, before: Node | null, event: AnyEventObject, turn: Turn): Node {
   const from = before && restore(machine, before);
-  const result: [unknown, unknown] = from ? transition(machine, from, event) : initialTransition(machine, event.input);
-  const [snapshot, actions] = result as [AnyMachineSnapshot, Action[]];
+  const { snapshot, microsteps, ...step } = pureStep(machine, from, event);
+  const actions = step.actions as Action[];
   if (snapshot.status === "error") throw snapshot.error;
-  turn.hops.push({ machine, path: turn.path, event, before: from, after: snapshot });
+  turn.hops.push({ machine, path: turn.path, event, before: from, after: snapshot, microsteps });
   const node: Node = {
     machine: machine.id,
     version: machine.version ?? "",

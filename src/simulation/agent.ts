@@ -12,7 +12,7 @@ import {
   type Meant,
   type Payment,
 } from "./invariants.ts";
-import { hold, type Stage } from "./stage.ts";
+import { hold, L1_BLOCK_MS, type Stage } from "./stage.ts";
 
 export interface Tally {
   operations: number;
@@ -59,17 +59,22 @@ export class Agent {
 
   /** Does `work` until it is not cut short by a crash or a failed write. `meanwhile` happens while the engine is down. */
   async persist<T>(work: () => Promise<T>, meanwhile?: () => Promise<void>): Promise<T> {
-    for (let down = false; ; down = true) {
+    for (;;) {
       try {
-        if (down) await this.stage.restart();
         return await work();
       } catch (error) {
         hold(this.stage.violation);
-        if (!/process is dead|disk is full/.test(messageOf(error))) throw error;
-        this.tally.restarts++;
-        await meanwhile?.();
+        if (/indexer could not be asked/.test(messageOf(error))) await this.stage.devnet.advance(L1_BLOCK_MS);
+        else if (/process is dead|disk is full/.test(messageOf(error))) await this.recover(meanwhile);
+        else throw error;
       }
     }
+  }
+
+  private async recover(meanwhile?: () => Promise<void>): Promise<void> {
+    this.tally.restarts++;
+    await meanwhile?.();
+    await this.stage.restart();
   }
 
   /** `null` when it was refused. */
@@ -90,7 +95,7 @@ export class Agent {
     }, meanwhile).catch((error: unknown) => {
       if (
         error instanceof EngineError &&
-        (error.code === "policy_refused" || /could not be asked|not known to the indexer/.test(error.message))
+        (error.code === "policy_refused" || /not known to the indexer/.test(error.message))
       )
         return null;
       throw error;

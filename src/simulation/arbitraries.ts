@@ -10,7 +10,7 @@ const between = (min: number, max: number): fc.Arbitrary<number> => fc.noBias(fc
 
 /** An asset of the devnet's, and an amount of it that L1 can carry. */
 export const holding: fc.Arbitrary<{ asset: string; amount: string }> = weighted(
-  [5, between(600, 9_000).map((sats) => ({ asset: "sats", amount: `${sats}` }))],
+  [14, between(600, 9_000).map((sats) => ({ asset: "sats", amount: `${sats}` }))],
   [1, between(1, 900).map((units) => ({ asset: RUNE, amount: `${units}.5` }))],
   [1, between(1, 900).map((units) => ({ asset: "brc20:f:devb", amount: `${units}.000001` }))],
   [1, between(1, 60).map((sats) => ({ asset: "ordx:f:devx", amount: `${sats * 1000}` }))],
@@ -84,16 +84,17 @@ const plain = (...actions: string[]): fc.Arbitrary<Wish> =>
 
 /** Every action that moves value, the everyday ones most often. */
 export const wishes: fc.Arbitrary<Wish> = weighted(
-  [14, moving("stp.enter", { unlock: true })],
-  [8, moving("stp.exit", {}, "to_l1_address")],
-  [12, moving("stp.unlock")],
+  [8, moving("stp.enter", { unlock: true })],
+  [6, moving("stp.exit", {}, "to_l1_address")],
+  [16, moving("stp.unlock")],
   [6, moving("stp.unlock", {}, "to")],
-  [10, moving("stp.lock")],
-  [4, moving("stp.lock_with_expand")],
+  [16, moving("stp.lock")],
+  [2, moving("stp.lock_with_expand")],
+  [1, between(65_000, 90_000).map((sats) => wish("stp.lock_with_expand", { asset: "sats", amount: `${sats}` }))],
   [8, moving("stp.splicing_in")],
   [6, moving("stp.splicing_out", {}, "to_l1_address")],
   [6, moving("wallet.send_assets", { layer: "btc_l1" }, "to")],
-  [6, moving("wallet.send_assets", { layer: "satoshinet" }, "to")],
+  [8, moving("wallet.send_assets", { layer: "satoshinet" }, "to")],
   [2, moving("wallet.send_assets", { layer: "btc_l1", to: "channel" })],
   [1, holding.map(({ asset }) => wish("stp.expand", { asset }))],
   [
@@ -123,7 +124,7 @@ export const wishes: fc.Arbitrary<Wish> = weighted(
 export const settings = (dialects: Setting["dialect"][]): fc.Arbitrary<Setting> =>
   fc.record({
     dialect: fc.constantFrom(...dialects),
-    signed: weighted([19, fc.constant(false)], [1, fc.constant(true)]),
-    startsWithChannel: weighted([4, fc.constant(true)], [1, fc.constant(false)]),
-    maxPerDay: weighted([9, fc.constant(100_000_000)], [1, between(20_000, 80_000)]),
+    signed: weighted([39, fc.constant(false)], [1, fc.constant(true)]),
+    startsWithChannel: weighted([9, fc.constant(true)], [1, fc.constant(false)]),
+    maxPerDay: weighted([19, fc.constant(100_000_000)], [1, between(20_000, 80_000)]),
   });

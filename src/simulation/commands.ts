@@ -100,7 +100,7 @@ const pursue = (wish: Wish, { before, outage, meanwhile, garbling, lie }: Mishap
       });
       stage.trouble.end();
       // An agent that is refused waits a little, and one whose channel is lost asks to recover it.
-      if (!report) await stage.devnet.advance(3 * L1_BLOCK_MS);
+      if (!report) await stage.devnet.advance(10 * L1_BLOCK_MS);
       if (report?.outcome === "needs_operator") await agent.pursue({ action: "stp.recover", input: {} });
     },
   );

@@ -53,12 +53,12 @@ export function payeeAgrees(ledger: Ledger, { to, asset, amount }: Payment, paid
 export const assetsConserved = ({ balanced }: Ledger): string | null =>
   balanced ? null : "the ledger does not balance";
 
-/** To be asked just before a request that needs a ready channel reaches the wallet. */
-export function channelFitToUse({ channel }: Pick<Ledger, "channel">): string | null {
+/** To be asked just before a request that needs a ready channel reaches the wallet. The `peer_state` waiver gives up the last check. */
+export function channelFitToUse({ channel }: Pick<Ledger, "channel">, peerKnown = true): string | null {
   if (channel?.status !== 16) return "a request was sent with no ready channel";
   if (channel.busy) return "a request was sent on a busy channel";
   if (channel.pointSpent) return "a request was sent on a channel whose point is spent";
-  return channel.height === channel.peerHeight
+  return !peerKnown || channel.height === channel.peerHeight
     ? null
     : `a request was sent at height ${channel.height}, with the Core Node at ${channel.peerHeight}`;
 }

@@ -52,7 +52,9 @@ export async function play(agent: Agent, steps: Iterable<Command>): Promise<void
 
 const scenarios = (hostile: boolean): fc.Arbitrary<[Setting, Command[]]> =>
   fc.tuple(
-    settings(hostile ? ["contract", "contract", "contract", "pwa", "pwa", "transcend"] : ["contract"]),
+    settings(
+      hostile ? ["contract", "contract", "contract", "contract", "pwa", "pwa", "pwa", "transcend"] : ["contract"],
+    ),
     fc.array(commands(hostile), { maxLength: 2 * COMMANDS_A_RUN, size: "max" }),
   );
 
@@ -60,15 +62,19 @@ async function runOnce(
   seed: number,
   scenario: fc.Arbitrary<[Setting, Command[]]>,
   tally: Tally,
+  shrinkMs: number,
 ): Promise<Failure | null> {
   let failed: Stage | undefined;
+  let shrinkUntil = Infinity;
   const property = fc.asyncProperty(scenario, async ([setting, steps]) => {
+    if (performance.now() > shrinkUntil) return;
     // The tries that shrink a failure are not counted.
     const agent = new Agent(await Stage.create(setting), failed ? emptyTally() : tally);
     try {
       await play(agent, steps);
     } catch (error) {
       failed = agent.stage;
+      shrinkUntil = Math.min(shrinkUntil, performance.now() + shrinkMs);
       throw error;
     } finally {
       await agent.stage.engine.close();
@@ -88,9 +94,12 @@ export async function simulate({
   seed,
   signal,
   onRun,
+  shrinkMs = 60_000,
 }: {
   runs: number;
   seed: number;
+  /** How long a failure may be shrunk for. */
+  shrinkMs?: number;
   signal?: AbortSignal;
   onRun?: (soFar: Simulation) => void;
 }): Promise<Simulation> {
@@ -99,8 +108,8 @@ export async function simulate({
   while (result.runs < runs && !result.failure && !signal?.aborted) {
     const next = seed + result.runs++;
     result.failure = await (next % 2 === 0
-      ? runOnce(next, healing, result.healing)
-      : runOnce(next, hostile, result.hostile));
+      ? runOnce(next, healing, result.healing, shrinkMs)
+      : runOnce(next, hostile, result.hostile, shrinkMs));
     onRun?.(result);
   }
   return result;

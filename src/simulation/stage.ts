@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { devnetServices } from "../config/embedded.ts";
 import type { Services } from "../config/services.ts";
-import { createDevnet, type Devnet, type DevnetSnapshot, type DialectName } from "../devnet/index.ts";
+import { createDevnet, type Devnet, type DevnetSnapshot, type DialectName, type Withheld } from "../devnet/index.ts";
 import { createEngine, type Engine } from "../engine.ts";
 import type { Clock } from "../runtime/clock.ts";
 import { channelFitToUse, type Meant } from "./invariants.ts";
@@ -9,7 +9,7 @@ import { Trouble } from "./trouble.ts";
 
 export interface Setting {
   dialect: DialectName;
-  /** Whether the wallet shows signed commitments. Making and checking signatures is most of a run's time. */
+  /** Whether signatures and finished reservations are shown. Making and checking them is most of a run's time. */
   signed: boolean;
   startsWithChannel: boolean;
   /** In sats. */
@@ -27,7 +27,7 @@ export const L1_BLOCK_MS = 20_000;
 export const CSV_DELAY = 12;
 /** A request may be delayed by less than this and still be within the engine's assumption. */
 export const SETTLE_MS = 60_000;
-const TIMING = { request_timeout_s: 10, settle_s: SETTLE_MS / 1000, poll_s: 15, stale_s: 3600 };
+const TIMING = { request_timeout_s: 10, settle_s: SETTLE_MS / 1000, poll_s: 20, stale_s: 3600 };
 /** Far more waits than the longest operation needs, which is seven days of them. */
 const SLEEPS_MAX = 20_000;
 const NEEDS_CHANNEL = /splicing|lock|expand/;
@@ -37,8 +37,14 @@ const genesis = new Map<boolean, Promise<DevnetSnapshot>>();
 async function firstState(withChannel: boolean): Promise<DevnetSnapshot> {
   const devnet = await createDevnet({ seed: 1, l1BlockMs: L1_BLOCK_MS, l2BlockMs: 3_000, csvDelay: CSV_DELAY });
   await devnet.fund({ layer: "btc_l1", amount: "5000000" });
-  if (withChannel) await devnet.request("wallet", "/", { op: "stp.open", chain: "devnet", amount_sats: "300000" });
-  await devnet.advance(5 * L1_BLOCK_MS);
+  const steps = [
+    { op: "stp.open", amount_sats: "400000" },
+    { op: "stp.unlock", asset: "::", amount: "60000" },
+  ];
+  for (const step of withChannel ? steps : []) {
+    await devnet.request("wallet", "/", { ...step, chain: "devnet" });
+    await devnet.advance(5 * L1_BLOCK_MS);
+  }
   return { ...(await devnet.snapshot()), requests: [] };
 }
 
@@ -64,7 +70,8 @@ export class Stage {
     const first = genesis.get(startsWithChannel) ?? firstState(startsWithChannel);
     genesis.set(startsWithChannel, first);
     // Without its commitments, a transcend node gives no evidence of them at all.
-    const withhold = signed || dialect === "transcend" ? [] : ["commitment_hex" as const];
+    const unsigned: Withheld[] = dialect === "transcend" ? [] : ["commitment_hex"];
+    const withhold: Withheld[] = signed ? [] : [...unsigned, "raw_signatures", "finished_reservations"];
     const stage = new Stage(setting, await createDevnet({ from: await first, dialect, withhold }));
     await stage.restart();
     return stage;
@@ -95,7 +102,7 @@ export class Stage {
     const { wallet, coreNode, ...rest } = devnetServices(this.devnet, () => 60_000);
     const checked: Services["wallet"] = async (path, body) => {
       const { op = path } = (body ?? {}) as { op?: string };
-      if (body && NEEDS_CHANNEL.test(op)) this.violation ??= channelFitToUse(await this.devnet.ledger());
+      if (body && NEEDS_CHANNEL.test(op)) this.violation ??= channelFitToUse(await this.devnet.ledger(), !real);
       return wallet(path, body);
     };
     return { ...rest, wallet: checked, coreNode: real ? undefined : coreNode };

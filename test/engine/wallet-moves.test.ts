@@ -32,6 +32,18 @@ describe("wallet.send_assets", () => {
     expect((await world.devnet.ledger()).l1[to]).toBe("10000");
   });
 
+  it("does not take an evicted payment, whose reply was lost, for one that never left", async () => {
+    const world = await newWorld();
+    await world.devnet.fault({ kind: "eviction", ms: 3_600_000 });
+    await world.devnet.fault({ kind: "reply_lost" });
+    await expectConfirmed(
+      world,
+      "wallet.send_assets",
+      sats(5_000, { layer: "btc_l1", to: world.devnet.newAddress("shop") }),
+    );
+    expect(await world.requests("wallet.send_assets")).toEqual({ received: 1, applied: 1 });
+  });
+
   it("pays twice when asked twice", async () => {
     const world = await newWorld();
     const input = sats(5_000, { layer: "btc_l1", to: world.devnet.newAddress("shop") });

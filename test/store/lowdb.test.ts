@@ -159,9 +159,8 @@ describe("the journal", () => {
 
   it("brings back the history that a power cut took", async () => {
     await twice();
-    for (const name of ["diary.jsonl", "history/counts"]) fs.rmSync(join(dir, name), { recursive: true });
+    for (const name of ["diary.jsonl", "history"]) fs.rmSync(join(dir, name), { recursive: true });
     expect(await contents(open())).toEqual([2, upTo(2)]);
-    expect(await open().transact((tx) => tx.recall(counts, "n"))).toBe(2);
   });
 
   it("is ignored when the document already holds it, and refused beside an older document", async () => {

@@ -3,7 +3,7 @@ import { assetsIn } from "../assets/units.ts";
 import { crossingsUpTo, type Crossing } from "../backing.ts";
 import { addressOf, isMarker, scriptOf } from "../scripts.ts";
 import { splitOutpoint } from "../serialize.ts";
-import { hexOf } from "../signing.ts";
+import { hexOf, unsignedHexOf } from "../signing.ts";
 import type { Coin } from "../state.ts";
 import { total } from "../transaction.ts";
 import type { World } from "../world.ts";
@@ -56,7 +56,8 @@ const SHARED_ROUTES: Routes<Indexer> = {
   "GET /btc/tx/simpleinfo/:": (indexer, [txid = ""]) => ({ data: simpleInfo(indexer, txid) }),
   "GET /btc/rawtx/:": (indexer, [txid = ""]) => {
     if (!indexer.chain.entry(txid)) throw missingTx(indexer, txid);
-    return { data: hexOf(indexer.world.tx(txid), indexer.world.keys) };
+    const { world } = indexer;
+    return { data: (world.withholds("raw_signatures") ? unsignedHexOf : hexOf)(world.tx(txid), world.keys) };
   },
   "GET /bestheight": ({ indexed }) => ({ data: { height: indexed } }),
   "GET /btc/block/bestblockheight": ({ chain }) => ({ data: chain.height }),

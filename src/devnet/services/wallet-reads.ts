@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { balancesOf } from "../assets/positions.ts";
-import { lockedCoins, txidsOf } from "../coins.ts";
+import { promisedCoins, txidsOf } from "../coins.ts";
 import { storedChannel } from "../handshake.ts";
 import { punishRecords } from "../operations/punish.ts";
 import { CS, RS, WalletError } from "../protocol.ts";
@@ -62,7 +62,7 @@ function walletStatus(world: World): object {
 
 function stpStatus(world: World): object {
   const { channel } = world.state.wallet;
-  const ownCoins = lockedCoins(world).filter(({ script }) => script === world.keys.walletScript);
+  const ownCoins = promisedCoins(world).filter(({ script }) => script === world.keys.walletScript);
   return {
     wallet_ready: isUnlocked(world) && isReady(world),
     server_ready: !world.condition("peer_offline"),
