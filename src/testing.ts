@@ -7,6 +7,7 @@ export {
   type Fault,
   type Ledger,
 } from "./devnet/index.ts";
+export { conformance, type ConformanceOptions, type Verdict } from "./conformance/conformance.ts";
 export { devnetClock, devnetServices } from "./config/embedded.ts";
 export { Agent, emptyTally, type Goal, type Tally } from "./simulation/agent.ts";
 export * as arbitraries from "./simulation/arbitraries.ts";

@@ -3,7 +3,7 @@ import { machines } from "../../machines/index.ts";
 import type { Instruction, Reply, Request } from "../../machines/model/attempt.ts";
 import type { Refusal } from "../../machines/model/codes.ts";
 import type { Query } from "../../machines/model/evidence.ts";
-import { EngineError } from "../errors.ts";
+import { EngineError, messageOf } from "../errors.ts";
 import { observe } from "../evidence/observe.ts";
 import { objectionsToSend } from "../kit/admission.ts";
 import type { Desk, PriceSource } from "../kit/desk.ts";
@@ -37,7 +37,7 @@ function byName<T>(what: string, entries: [string, T][]): Record<string, T> {
 async function send(desk: StpDesk, request: Request): Promise<Reply> {
   const refusals = await objectionsToSend(desk, request.operationId);
   if (refusals.length === 0) return desk.context.wallet.send(request);
-  const passing = refusals.every(({ rule }) => rule === "CHANNEL_BUSY" || rule === "unknown_price");
+  const passing = refusals.every(({ rule }) => ["CHANNEL_BUSY", "unknown_price", "policy"].includes(rule));
   return { result: "rejected", at: desk.clock.now(), error: "", passing, refusals: refusals as Refusal[] };
 }
 
@@ -64,7 +64,15 @@ export function assemble(
     assets: own.flatMap(({ assets }) => assets),
     otherChains: own.length > 0,
   };
-  const mandates = new WeakMap<Policy, Mandate>();
+  function mandateFor(policy: Policy): Mandate {
+    // The wallet is bound to its network, so an edit must not take away the approval that mainnet needs.
+    if (policy.network === network) return mandateOf(policy, known);
+    throw new EngineError(
+      "not_configured",
+      `The policy now says ${policy.network}, and this wallet is on ${network}. Change it back.`,
+    );
+  }
+  let last = { policy: context.policy(), mandate: mandateFor(context.policy()) };
   const desk: StpDesk = {
     actions,
     context,
@@ -74,15 +82,12 @@ export function assemble(
     prices,
     mandate() {
       const policy = context.policy();
-      // The wallet is bound to its network, so an edit must not take away the approval that mainnet needs.
-      if (policy.network !== network)
-        throw new EngineError(
-          "not_configured",
-          `The policy now says ${policy.network}, and this wallet is on ${network}. Change it back.`,
-        );
-      const mandate = mandates.get(policy) ?? mandateOf(policy, known);
-      mandates.set(policy, mandate);
-      return mandate;
+      try {
+        if (policy !== last.policy) last = { policy, mandate: mandateFor(policy) };
+        return last.mandate;
+      } catch (error) {
+        return { ...last.mandate, broken: messageOf(error) };
+      }
     },
     unknownAction: (id, done) =>
       bareReport(
@@ -91,7 +96,6 @@ export function assemble(
         network,
       ),
   };
-  desk.mandate();
   const effects = byName<Effect>("actors", [
     ["observe", { once: false, run: (query) => observe(context, query as Query) }],
     ["send", { once: true, run: (request) => send(desk, request as Request) }],

@@ -7,6 +7,8 @@ import type { Policy } from "./policy.ts";
 /** What the STP actions work with. */
 export interface Context extends Sources {
   policy(): Policy;
+  /** The wallet as it is, with no dialect. Only the conformance suite uses it. */
+  adapter(request: Record<string, unknown>): Promise<unknown>;
 }
 
 /** A read that belongs to no operation. */

@@ -61,7 +61,8 @@ export const policySchema = z.strictObject({
     .prefault({}),
 });
 export type PolicyInput = z.input<typeof policySchema>;
-export type Policy = z.output<typeof policySchema>;
+/** `broken` says what is wrong with the file now, when this is the last good one. */
+export type Policy = z.output<typeof policySchema> & { broken?: string };
 
 export const limitsOf = ({ network, waive, csv_delay, max_fee_rate, confirmations, timing }: Policy): Limits => ({
   network,
@@ -125,7 +126,8 @@ export function mandateOf(policy: Policy, known: Vocabulary): Mandate {
     known.actions.find((id) => [id, toolNameOf(id)].includes(typed.trim())) ??
     invalid("allow_actions", typed, "is not an action");
   return {
-    digest: digestOf(policy),
+    digest: digestOf({ ...policy, broken: undefined }),
+    broken: policy.broken,
     intentTtlMs: policy.intent_ttl_s * 1000,
     readOnly: policy.read_only,
     approval:

@@ -13,7 +13,7 @@ import { reading } from "../evidence/sources.ts";
 import type { Proposal } from "../kit/action.ts";
 import { look, type Context } from "./context.ts";
 import { holdingsOf, isWaiver, waiversIn, type Itinerary, type Preview } from "./itinerary.ts";
-import { spendingOf } from "./spending.ts";
+import { misspeltCaps, spendingOf } from "./spending.ts";
 
 /** What every request has, in one spelling. */
 export interface Asked {
@@ -172,7 +172,7 @@ export async function propose<Terms extends Asked>(
   };
   return {
     summary,
-    refusals: [...new Map(refusals.map((it) => [it.message, it])).values()],
+    refusals: [...new Map(refusals.map((it) => [it.message, it])).values(), ...(await misspeltCaps(context, asset.id))],
     approval,
     standing: route.standing,
     plan,

@@ -1,9 +1,12 @@
 import { plus, positive, spare } from "../../machines/model/amount.ts";
-import { SATS } from "../../machines/model/asset.ts";
-import type { Place } from "../../machines/model/evidence.ts";
+import { parseAsset, SATS } from "../../machines/model/asset.ts";
+import { valueOf, type Place } from "../../machines/model/evidence.ts";
 import type { AnyMove, MoveKind } from "../../machines/model/move.ts";
 import { OPEN_FEE, OPEN_MIN } from "../../machines/rules/economics.ts";
+import type { Refusal } from "../errors.ts";
+import { reading } from "../evidence/sources.ts";
 import { sumOf, type Amounts, type Spending } from "../kit/mandate.ts";
+import type { Context } from "./context.ts";
 import type { Itinerary } from "./itinerary.ts";
 import { policyNameOf } from "./policy.ts";
 
@@ -31,8 +34,11 @@ function amountsOf({ machine, asset, amount, moves }: Itinerary): Amounts[] {
         ? move.amount
         : "0";
   if (["recover", "open", "reopen"].includes(machine)) return sats(funded);
+  const binding = moves.find((move) => move.asset === asset)?.binding;
   return [
     { [policyNameOf(asset)]: amount },
+    // ORDX takes the sats that it is bound to along.
+    { sats: binding ? String(BigInt(amount) / BigInt(binding)) : "0" },
     ...sats((move) => (move.kind === "open" ? spare(move.amount, OPEN_MIN) : "0")),
   ];
 }
@@ -53,4 +59,22 @@ export function spendingOf(plan: Itinerary, owner: Place): Spending {
     ],
     recipients: [...new Set(plan.moves.flatMap(({ to }) => (to && to.script !== owner.script ? to.address : [])))],
   };
+}
+
+/** A cap on a misspelt asset would cap nothing, so an asset with no cap does not move while the policy has one. */
+export async function misspeltCaps({ indexers, policy }: Context, asset: string): Promise<Refusal[]> {
+  const { max_per_operation, max_per_day } = policy();
+  const names = Object.keys({ ...max_per_operation, ...max_per_day })
+    .map(parseAsset)
+    .flatMap((it) => (it.ok && it.value !== SATS ? it.value : []));
+  const others = asset === SATS ? [] : names.filter((name) => policyNameOf(name) !== policyNameOf(asset));
+  const found = await Promise.all(others.map((name) => reading(() => indexers.btc_l1.asset(name))));
+  return others
+    .filter((_name, index) => !valueOf(found[index] ?? null))
+    .map((observed) => ({
+      rule: "policy",
+      limit: "a known asset",
+      observed,
+      message: `The policy has a cap on ${observed}, which the indexer does not know. Correct its name.`,
+    }));
 }

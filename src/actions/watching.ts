@@ -3,6 +3,7 @@ import { watch, type ChannelWatch, type WatchContext } from "../../machines/work
 import type { Duty } from "../../machines/model/attempt.ts";
 import { refusal } from "../../machines/model/codes.ts";
 import type { Query } from "../../machines/model/evidence.ts";
+import { messageOf, plainText } from "../errors.ts";
 import { observe } from "../evidence/observe.ts";
 import { reasonsToAsk } from "../kit/approvals.ts";
 import { intentOf } from "../kit/bookkeeping.ts";
@@ -24,6 +25,15 @@ export const watchOptionsSchema = z.strictObject({
 /** An operation that waits for a person is looked at again this often, and whenever the channel changes. */
 const RECHECK_MS = 3_600_000;
 
+const unstarted = (error: unknown): ChannelWatch["problems"] => [
+  refusal(
+    "CLAIM_UNAVAILABLE",
+    "started",
+    "not started",
+    `The claim could not be started (${plainText(messageOf(error))}).`,
+  ),
+];
+
 /** Starts the claim that is due, unless an operation already has it. A refusal is shown as the channel's problem. */
 async function startClaim(
   desk: Desk<Context, StpReport>,
@@ -35,10 +45,7 @@ async function startClaim(
   );
   if (plans.some((plan) => plan?.moves?.some((move) => move.kind === kind && move.commitment?.txid === commitment)))
     return [];
-  const intent = await prepare(desk, `stp.${kind}`, {
-    commit_txid: commitment,
-    idempotency_key: `watch ${kind} ${commitment}`,
-  });
+  const intent = await prepare(desk, `stp.${kind}`, { commit_txid: commitment }, `watch ${kind} ${commitment}`);
   if (intent.refusals.length > 0) return intent.refusals as ChannelWatch["problems"];
   const [reason] = reasonsToAsk(desk, intent);
   if (reason)
@@ -71,7 +78,8 @@ export async function watchChannel(
   async function attend({ claim }: Duty, now: ChannelWatch): Promise<void> {
     // Each refused try leaves a receipt, and a sweep has no deadline to hurry for.
     const resting = claim?.kind === "sweep" && tried.refusals.length > 0 && clock.now() < tried.at + RECHECK_MS;
-    if (!resting) tried = { at: clock.now(), refusals: claim ? await startClaim(desk, operations, claim) : [] };
+    if (!resting)
+      tried = { at: clock.now(), refusals: claim ? await startClaim(desk, operations, claim).catch(unstarted) : [] };
     const { refusals } = tried;
     const news = { ...now, alarm: now.alarm || refusals.length > 0, problems: [...now.problems, ...refusals] };
     if (JSON.stringify(news) !== JSON.stringify(shown)) onChange((shown = news));

@@ -93,10 +93,18 @@ function addServiceCommands(program: Command): void {
   program
     .command("simulate")
     .description("run the engine on the devnet under random faults, and check its promises")
-    .option("--runs <n>", "how many, of about 20 operations each", numberIn(1, 100_000_000), 100)
+    .option("--runs <n>", "how many, of about 15 operations each", numberIn(1, 100_000_000), 100)
     .option("--seed <n>", "the first run's seed; by default, a random one", numberIn(0, 2 ** 30))
     .action(async (_options: unknown, command: Command) =>
       (await import("./simulate.ts")).simulateCommand(command.optsWithGlobals()),
+    );
+  program
+    .command("conformance")
+    .description("test the wallet's adapter against SAT20's contract; it only reads unless told otherwise")
+    .option("--move", "also spend a few thousand sats from a ready channel; never on mainnet")
+    .option("--close", "end by force closing the channel; never on mainnet")
+    .action(async (_options: unknown, command: Command) =>
+      (await import("./conformance.ts")).conformanceCommand(command.optsWithGlobals()),
     );
   program
     .command("mcp")

@@ -36,12 +36,17 @@ function requestIn(text: string): unknown {
 
 /** The contract keeps a failing exit code for a broken process, so every answer exits 0. */
 async function answerOne(request: string, flags: ServeFlags): Promise<void> {
-  const reply = await withEngine({ ...flags, env: environmentFor(flags, true), quiet: true }, async (engine) => {
-    const served = await guard(engine, requestIn(request), flags.answerWithin * 1000);
-    await served.delivered?.();
-    return served.reply;
-  }).catch(failureFrom);
-  console.log(JSON.stringify(reply));
+  let printed = false;
+  const print = (reply: object): Promise<void> =>
+    new Promise((resolve, reject) => {
+      printed = true;
+      process.stdout.write(`${JSON.stringify(reply)}\n`, (error) => (error ? reject(error) : resolve()));
+    });
+  await withEngine({ ...flags, env: environmentFor(flags, true), quiet: true }, async (engine) => {
+    const { reply, delivered } = await guard(engine, requestIn(request), flags.answerWithin * 1000);
+    await print(reply);
+    await delivered?.();
+  }).catch((error: unknown) => (printed ? note(messageOf(error)) : print(failureFrom(error))));
 }
 
 export async function serve(request: string | undefined, flags: ServeFlags): Promise<void> {

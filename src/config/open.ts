@@ -49,7 +49,7 @@ function requireEmbedded({ network }: Policy, variables: Variables): void {
   );
 }
 
-interface Connection extends Pick<Context, "wallet" | "indexers" | "coreNode" | "policy" | "limits"> {
+interface Connection extends Pick<Context, "wallet" | "indexers" | "coreNode" | "policy" | "limits" | "adapter"> {
   clock: Clock;
   /** Where the state belongs, given who answers. */
   home: (identity: Reading<Identity>) => string;
@@ -77,10 +77,12 @@ export async function connect(given: Configuration): Promise<Connection> {
     [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
   }
   const link = { endpoint: services.wallet, network, now: () => clock.now(), address: variables.STP_WALLET_ADDRESS };
+  const node = services.transcend ? transcendRpc(services.wallet) : null;
   // A command's own settings may point it at another wallet.
   const reach = `${named?.at ?? ""} ${variables.STP_TRANSCEND_RPC_URL ?? ""}`;
   return {
-    wallet: services.transcend ? transcendDialect(link, transcendRpc(services.wallet)) : detectedDialect(link),
+    wallet: node ? transcendDialect(link, node) : detectedDialect(link),
+    adapter: (request) => (node ? node.call(request) : link.endpoint("/", request)),
     indexers: { btc_l1: new Indexer("btc_l1", services.l1), satoshinet: new Indexer("satoshinet", services.l2) },
     coreNode: services.coreNode ?? null,
     policy,

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { policySchema, type Policy, type PolicyInput } from "../actions/policy.ts";
 import { networkOf } from "../chain/addresses.ts";
-import { EngineError, parseOrExplain } from "../errors.ts";
+import { EngineError, messageOf, parseOrExplain } from "../errors.ts";
 import { readPolicyFile } from "../kit/policy-file.ts";
 
 export type Environment = Record<string, string | undefined>;
@@ -43,7 +43,7 @@ export function policySource(given: string | PolicyInput | undefined, cwd: strin
   const path = resolve(cwd, given ?? "policy.json");
   let required = needed || given !== undefined;
   let last: { text: string; policy: Policy } | undefined;
-  return () => {
+  const read = (): Policy => {
     const json = readPolicyFile(path);
     if (json === undefined && required) {
       throw new EngineError("not_configured", `There is no policy at ${path}. Create it, for example with: ${EXAMPLE}`);
@@ -55,5 +55,14 @@ export function policySource(given: string | PolicyInput | undefined, cwd: strin
     if (last?.text !== text)
       last = { text, policy: parseOrExplain(policySchema, value, "not_configured", `The policy ${path} is not valid`) };
     return last.policy;
+  };
+  // A slip in an editor stops ordinary sends, but must not stop the watcher.
+  return () => {
+    try {
+      return read();
+    } catch (error) {
+      if (!last) throw error;
+      return { ...last.policy, broken: messageOf(error) };
+    }
   };
 }

@@ -15,6 +15,8 @@ export interface Spending {
 /** The policy as it stands now. An empty list allows anything. */
 export interface Mandate {
   digest: string;
+  /** What is wrong with the policy now, when the rest is from the last good one. */
+  broken?: string;
   intentTtlMs: number;
   readOnly: boolean;
   /** Why a person must approve any operation. */
@@ -97,6 +99,7 @@ export function judge(
   if (mandate.readOnly)
     return [{ rule: "read_only", limit: "reads", observed: action, message: "The policy allows only reads." }];
   if (protective) return [];
+  if (mandate.broken) return [{ rule: "policy", limit: "valid", observed: "not valid", message: mandate.broken }];
   const { amounts, assets, recipients } = spending;
   const today = sumOf([used, amounts]);
   return [

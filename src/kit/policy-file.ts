@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { parse } from "lossless-json";
 import { EngineError, messageOf, plainText } from "../errors.ts";
 
 const BYTES_MAX = 256 * 1024;
@@ -12,7 +13,8 @@ export function readPolicyFile(path: string): unknown {
     throw new EngineError("not_configured", `The policy ${path} must be a file of at most 256 KiB.`);
   }
   try {
-    return JSON.parse(legacyHookDecode(fs.readFileSync(path)));
+    // JSON.parse would quietly drop the first of two keys, which could be a cap.
+    return parse(legacyHookDecode(fs.readFileSync(path)), null, Number);
   } catch (error) {
     throw new EngineError(
       "not_configured",

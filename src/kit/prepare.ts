@@ -67,13 +67,23 @@ export async function requestOf<Context>(
   const terms = { ...(await action.terms(input, desk.context)) };
   return {
     action,
-    request: { action: action.id, terms, idempotencyKey: idempotencyKeySchema.parse(idempotency_key) ?? null },
+    request: {
+      action: action.id,
+      terms,
+      idempotencyKey: typeof idempotency_key === "string" ? `caller ${idempotency_key}` : null,
+    },
   };
 }
 
-/** Simulates an action on live evidence and fixes its plan. Nothing is sent. */
-export async function prepare<Context>(desk: Desk<Context>, name: string, given: unknown): Promise<IntentRecord> {
+/** Simulates an action on live evidence and fixes its plan. Nothing is sent. No caller can spell an `ownKey`. */
+export async function prepare<Context>(
+  desk: Desk<Context>,
+  name: string,
+  given: unknown,
+  ownKey?: string,
+): Promise<IntentRecord> {
   const { action, request } = await requestOf(desk, name, given);
+  request.idempotencyKey = ownKey ?? request.idempotencyKey;
   const earlier = await desk.store.transact(async (tx) => {
     const id = await executedUnderKey(tx, request);
     return id === null ? null : loadIntent(tx, id);

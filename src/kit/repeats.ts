@@ -1,51 +1,65 @@
 import { z } from "zod";
 import { findRun } from "../runtime/records.ts";
 import { table } from "../store/store.ts";
+import { intentOf } from "./bookkeeping.ts";
 import type { Desk } from "./desk.ts";
 import { digestOf, sha256 } from "./digest.ts";
 import { executedUnderKey } from "./idempotency.ts";
 import { loadIntent, operationIdOf, type IntentRecord } from "./intents.ts";
 import { prepare, requestOf } from "./prepare.ts";
 
-/** By the digest of a request's terms: how many such operations have ended, and how the latest stands with its caller. */
+/** By the digest of a request: how many such operations have ended, and how the latest stands with its caller. */
 const repeats = table("repeats", z.object({ round: z.int(), intentId: z.string().nullable(), answered: z.boolean() }));
 
-export interface Repeatable {
-  intent: IntentRecord;
-  /** To be called once the caller has been told of the operation. */
-  answered: () => Promise<void>;
-}
+/** After this long, a caller that never heard the result is taken to be asking for something new. */
+const REMEMBERED_MS = 86_400_000;
 
 /**
- * `prepare` for callers that have no idempotency key. A request is the same as an earlier one with equal terms while
- * that is unfinished, waits for approval, or has never been answered.
+ * `prepare` for callers that repeat a request in place of keeping an intent. With no idempotency key, a request is an
+ * earlier one with equal terms while that waits for approval, is unfinished, or has ended unknown to its caller.
  */
 export async function prepareRepeatable<Context>(
   desk: Desk<Context>,
   name: string,
   input: object,
-): Promise<Repeatable> {
+): Promise<{ intent: IntentRecord; started: boolean }> {
   const { request } = await requestOf(desk, name, input);
-  if (request.idempotencyKey !== null)
-    return { intent: await prepare(desk, name, input), answered: () => Promise.resolve() };
   const digest = sha256(digestOf(request));
-  const keyOf = (round: number): string => `repeat ${digest} ${round}`;
-  const { round, earlier } = await desk.store.transact(async (tx) => {
+  const keyOf = (round: number): string => request.idempotencyKey ?? `repeat ${digest} ${round}`;
+  const { round, earlier, started } = await desk.store.transact(async (tx) => {
     const last = (await tx.recall(repeats, digest)) ?? { round: 0, intentId: null, answered: false };
     const executed = await executedUnderKey(tx, { ...request, idempotencyKey: keyOf(last.round) });
-    if (executed && last.answered && (await findRun(tx, operationIdOf(executed)))?.tree.root.done) {
+    const run = executed ? await findRun(tx, operationIdOf(executed)) : undefined;
+    const over = run?.tree.root.done && (last.answered || desk.clock.now() > run.updatedAt + REMEMBERED_MS);
+    if (over && request.idempotencyKey === null) {
       tx.archive(repeats, digest, { round: last.round + 1, intentId: null, answered: false });
-      return { round: last.round + 1, earlier: null };
+      return { round: last.round + 1, earlier: null, started: false };
     }
-    const waiting = !executed && last.intentId ? await loadIntent(tx, last.intentId) : null;
-    return { round: last.round, earlier: waiting && desk.clock.now() < waiting.expiresAt ? waiting : null };
+    const id = executed ?? last.intentId;
+    const intent = id ? await loadIntent(tx, id) : null;
+    return {
+      round: last.round,
+      earlier: intent && (executed || desk.clock.now() < intent.expiresAt) ? intent : null,
+      started: !!executed,
+    };
   });
-  const intent = earlier ?? (await prepare(desk, name, { ...input, idempotency_key: keyOf(round) }));
-  const note = (answered: boolean): Promise<void> =>
-    desk.store.transact(async (tx) => {
-      if (((await tx.recall(repeats, digest))?.round ?? 0) === round)
-        tx.archive(repeats, digest, { round, intentId: intent.id, answered });
-    });
-  if (intent.refusals.length === 0) await note(false);
-  return { intent, answered: () => note(true) };
+  if (earlier) return { intent: earlier, started };
+  const intent = await prepare(desk, name, input, keyOf(round));
+  await desk.store.transact(async (tx) => {
+    const last = await tx.recall(repeats, digest);
+    if (intent.refusals.length === 0 && (last?.round ?? 0) === round)
+      tx.archive(repeats, digest, { round, intentId: intent.id, answered: !!last?.answered });
+  });
+  return { intent, started };
+}
+
+/** To be called once a caller has been told that the operation's request went out, or how it ended. */
+export function noteAnswered(desk: Pick<Desk, "store">, operationId: string): Promise<void> {
+  return desk.store.transact(async (tx) => {
+    const run = await findRun(tx, operationId);
+    const [, digest, round] = /^repeat (\w+) (\d+)$/.exec((run && intentOf(run).idempotencyKey) ?? "") ?? [];
+    const last = digest && (await tx.recall(repeats, digest));
+    if (last && String(last.round) === round && !last.answered)
+      tx.archive(repeats, digest, { ...last, answered: true });
+  });
 }

@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { deskOf, type Engine } from "../engine.ts";
-import { EngineError, parseOrExplain, plainText } from "../errors.ts";
-import { prepareRepeatable } from "../kit/repeats.ts";
+import { deskOf, type Engine, type Report } from "../engine.ts";
+import { EngineError, messageOf, parseOrExplain, plainText } from "../errors.ts";
+import { within } from "../http.ts";
+import { noteAnswered, prepareRepeatable } from "../kit/repeats.ts";
 import { failure, failureFrom, replyFor, standingOf, type Body } from "./replies.ts";
 import { actionFor, envelopeSchema, inputOf } from "./requests.ts";
 
@@ -16,13 +17,28 @@ const handleSchema = z.object({
   transaction_id: z.string().startsWith("op_"),
 });
 
-async function move(engine: Engine, action: string, input: Body, waitMs: number): Promise<Served> {
-  const { intent, answered } = await prepareRepeatable(deskOf(engine), action, input);
+/** However slow the wallet's reads are, the client must have an answer before it gives up at 120 s. */
+const READING_MS_MAX = 25_000;
+
+const inTime = <T>(work: Promise<T>): Promise<T> =>
+  within(READING_MS_MAX, work).catch((error: unknown) => {
+    throw messageOf(error) === "timeout"
+      ? new EngineError("error", "The wallet or an indexer is too slow to read, so nothing was sent. Try again.")
+      : error;
+  });
+
+/** A caller who has heard only that the result is not known yet may ask again, and must get the same operation. */
+function served(engine: Engine, report: Report, reply: Body): Served {
+  const told = report.nextCheck === null || standingOf(report).status === "BROADCASTED";
+  return { reply, ...(told && { delivered: () => noteAnswered(deskOf(engine), report.operationId) }) };
+}
+
+async function move(engine: Engine, action: string, input: Body, expired: boolean, waitMs: number): Promise<Served> {
+  const { intent, started } = await inTime(prepareRepeatable(deskOf(engine), action, input));
+  if (expired && !started) return { reply: failure("INVALID_PARAMS", "The request has expired.") };
   try {
-    return {
-      reply: replyFor(await engine.execute({ intent_id: intent.id }, { timeout: waitMs })),
-      delivered: answered,
-    };
+    const report = await engine.execute({ intent_id: intent.id }, { timeout: waitMs });
+    return served(engine, report, { ...replyFor(report), repeated: started });
   } catch (error) {
     const asks = error instanceof EngineError && error.code === "approval_required";
     const approval = { wallet: "stp-engine", request_id: intent.id, expires_at: Math.floor(intent.expiresAt / 1000) };
@@ -38,8 +54,8 @@ async function route(engine: Engine, body: z.infer<typeof envelopeSchema>, waitM
   const handle = handleSchema.safeParse(body).data;
   if (handle) {
     // Polling drives the operation on, which matters where each request is a process of its own.
-    const result = standingOf(await engine.follow(handle.transaction_id, { timeout: waitMs }));
-    return { reply: { ok: true, ...result, result } };
+    const report = await engine.follow(handle.transaction_id, { timeout: waitMs });
+    return served(engine, report, { ok: true, ...standingOf(report), result: standingOf(report) });
   }
   const action = actions.find(({ id }) => id === actionFor(body));
   if (!action) {
@@ -50,22 +66,21 @@ async function route(engine: Engine, body: z.infer<typeof envelopeSchema>, waitM
   }
   const fields = Object.keys(action.input.shape);
   if (action.kind === "read")
-    return { reply: { ok: true, result: await engine.read(action.id, inputOf(action.id, body, fields)) } };
-  if (typeof body.expires_at === "number" && body.expires_at * 1000 < clock.now())
-    return { reply: failure("INVALID_PARAMS", "The request has expired.") };
-  return move(engine, action.id, inputOf(action.id, body, [...fields, "idempotency_key"]), waitMs);
+    return { reply: { ok: true, result: await inTime(engine.read(action.id, inputOf(action.id, body, fields))) } };
+  const expired = typeof body.expires_at === "number" && body.expires_at * 1000 < clock.now();
+  return move(engine, action.id, inputOf(action.id, body, [...fields, "idempotency_key"]), expired, waitMs);
 }
 
 /** Answers one request of SAT20's adapter contract through the engine. It never rejects. */
 export async function guard(engine: Engine, request: unknown, waitMs: number): Promise<Served> {
   const operation = envelopeSchema.safeParse(request).data?.op;
   try {
-    const served = await route(
+    const answer = await route(
       engine,
       parseOrExplain(envelopeSchema, request, "invalid_input", "The request is not valid"),
       waitMs,
     );
-    return { ...served, reply: { chain: deskOf(engine).context.policy().network, operation, ...served.reply } };
+    return { ...answer, reply: { chain: deskOf(engine).context.policy().network, operation, ...answer.reply } };
   } catch (error) {
     return { reply: { operation, ...failureFrom(error) } };
   }

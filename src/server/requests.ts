@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { EngineError, plainText } from "../errors.ts";
+import { EngineError, parseOrExplain, plainText } from "../errors.ts";
 
 export const envelopeSchema = z.looseObject({ op: z.string().max(100), chain: z.string().max(100).optional() });
 type Body = Record<string, unknown>;
@@ -38,11 +38,11 @@ const HARMLESS = [
 
 const isEmpty = (value: unknown): boolean =>
   value === "" || value === null || (Array.isArray(value) && value.length === 0);
-const rateSchema = z.union([z.number(), z.string().regex(/^\d+$/)]);
+const rateSchema = z.union([z.number(), z.string()]);
 const feePolicySchema = z.union([
   rateSchema,
-  z.object({ fee_rate: rateSchema }).transform((it) => it.fee_rate),
-  z.object({ feeRate: rateSchema }).transform((it) => it.feeRate),
+  z.strictObject({ fee_rate: rateSchema }).transform((it) => it.fee_rate),
+  z.strictObject({ feeRate: rateSchema }).transform((it) => it.feeRate),
 ]);
 
 export function actionFor({ op, broadcast }: z.infer<typeof envelopeSchema>): string {
@@ -51,7 +51,17 @@ export function actionFor({ op, broadcast }: z.infer<typeof envelopeSchema>): st
 }
 
 function respelt(action: string, name: string, value: unknown): [string, unknown] | null {
-  if (name === "fee_policy") return ["fee_rate", feePolicySchema.safeParse(value).data];
+  if (name === "fee_policy" && /^(auto|default|normal)$/.test(String(value))) return null;
+  if (name === "fee_policy")
+    return [
+      "fee_rate",
+      parseOrExplain(
+        feePolicySchema,
+        value,
+        "invalid_input",
+        'fee_policy must be a rate in sat/vB, {"fee_rate": rate} or "auto"',
+      ),
+    ];
   if (name === "force" && typeof value === "boolean") return ["mode", value ? "force" : "cooperative"];
   if (name === "network" && value === "btc_l1") return null;
   if (name === "asset" && typeof value === "string" && /^plain(:sats?)?$/i.test(value)) return [name, "sats"];

@@ -92,7 +92,7 @@ function actionTool(
 function executeTool(engine: Engine, { ask = "always", wait = WAIT_MS }: ToolOptions): Tool {
   const description =
     "Carries out a prepared intent, once. If the outcome is pending, the work goes on: call this again with the same intent_id, or status. " +
-    "Never prepare the same transfer again unless moved is none.";
+    "Never prepare the same transfer again unless the outcome is failed or blocked and moved is none.";
   const asks = async (args: unknown): Promise<boolean> => (await awaitingPerson(engine, args, ask)) !== null;
   const described = {
     name: "execute",

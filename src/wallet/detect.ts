@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { succeeded } from "./adapter.ts";
 import { contractDialect } from "./contract.ts";
 import type { Dialect, Link } from "./dialect.ts";
 import { pwaDialect } from "./pwa.ts";
@@ -14,8 +15,11 @@ const probeSchema = z.object({
 
 async function detect(link: Link): Promise<Dialect> {
   const probe = (op: string): Promise<unknown> => link.endpoint("/", { op, chain: link.network });
-  const { adapter, wallet } = probeSchema.parse(await probe("wallet.status"));
+  const reply = await probe("wallet.status");
+  const { ok, adapter, wallet } = probeSchema.parse(reply);
   if (adapter === "transcend-rpc") return transcendDialect(link, pythonAdapter(link));
+  // Any wallet may fail, so a failure tells nothing of which this is.
+  if (!ok && failureSchema.parse(reply).code !== "CHAIN_MISMATCH") succeeded(reply);
   if (!wallet) return contractDialect(link);
   const failure = failureSchema.safeParse(await probe("stp.punish_status")).data;
   return pwaDialect(link, failure?.words.includes("not found on globalThis") ? "pwa-a" : "pwa");

@@ -6,6 +6,7 @@ import { newFolder } from "../support/command.ts";
 const PRINTS: Record<string, RegExp> = {
   "there-and-back.js": /^confirmed: Bring.*\nconfirmed: Deliver/,
   "own-action.js": /^confirmed confirmed 1\nmax_per_day\n3 receipts/,
+  "naive-retry.js": /wallet.send_assets 5000 was applied 2 times/,
   "langchain.js": /Amount: +5,000 sats[^]*It is confirmed/,
 };
 

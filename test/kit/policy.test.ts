@@ -34,6 +34,7 @@ describe("the policy", () => {
     [{ max_per_operation: { "runes:f:devnetrune": "4.99" } }, ["max_per_operation"]],
     [{ max_per_operation: { "runes:f:dev.net.rune": 5 }, allow_assets: [RUNE] }, []],
     [{ max_per_day: { sats: "100" } }, ["max_per_day"]],
+    [{ max_per_day: { "runes:f:DEV.NET.RUEN": "1" } }, ["policy"]],
     [{ max_usd_per_trade: 1e9 }, ["unknown_price", "unknown_price"]],
     [{ max_usd_per_trade: 1e9, unknown_verdict: "allow" }, []],
   ])("%j refuses a payment of 5 Runes by %j", async (policy, rules) => {
@@ -128,6 +129,24 @@ describe("the policy", () => {
     const report = await world.resume();
     expect([report.outcome, report.moved, rulesOf(report)]).toEqual(["blocked", "partial", [rule]]);
     expect((await world.requests("stp.splicing_in")).received).toBe(0);
+  });
+
+  it("stops ordinary sends while its file is broken, but not the watcher, whose key no caller can take", async () => {
+    const world = await worldWithChannel();
+    const folder = newFolder();
+    const path = join(folder.cwd, "policy.json");
+    folder.policy({});
+    world.engine = await world.start({ policy: path });
+    await expectConfirmed(world, "stp.unlock", sats(30_000));
+    const idempotency_key = `watch punish ${await world.stranger.remoteCommitment()}`;
+    await expectConfirmed(world, "stp.lock", sats(500, { idempotency_key }));
+    fs.writeFileSync(path, '{"schema": "stp.policy/v1", "max_per_day": {"sats": "1"}, "max_per_day": {}}');
+    expect((await world.engine.prepare("stp.unlock", sats(500))).policy.refusals).toMatchObject([
+      { message: expect.stringMatching(/Duplicate key 'max_per_day'/) },
+    ]);
+    await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
+    await world.engine.watch({ once: true });
+    expect(await world.resume()).toMatchObject({ action: "stp.punish", outcome: "confirmed" });
   });
 
   it("does not keep a penalty waiting, even on mainnet", async () => {

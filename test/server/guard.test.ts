@@ -39,7 +39,27 @@ describe("the guard", () => {
     expect((await world.requests("stp.unlock")).received).toBe(1);
   });
 
+  it("gives the same operation to a caller who was told only that the result is unknown", async () => {
+    const world = await worldWithChannel({ withhold: ["peer_state"], policy: { waive: ["peer_state"] } });
+    await world.devnet.fault({ kind: "request_delayed", ms: 3_600_000 });
+    expect(await ask(world, UNLOCK)).toMatchObject({ error: { code: "RESULT_UNKNOWN" } });
+    await world.devnet.advance(7_200_000);
+    await world.resume();
+    expect(await ask(world, UNLOCK)).toMatchObject({ status: "CONFIRMED", repeated: true });
+    expect((await world.requests("stp.unlock")).received).toBe(1);
+  });
+
+  it("gives a request with an id its operation, after an approval and after its expiry", async () => {
+    const world = await worldWithChannel({ policy: { human_approval: true } });
+    const body = { ...UNLOCK, request_id: "a", expires_at: world.devnet.now() / 1000 + 60 };
+    await world.engine.approve(((await ask(world, body)).approval as { request_id: string }).request_id);
+    const { transaction_id } = await ask(world, body);
+    await world.devnet.advance(3_600_000);
+    expect(await ask(world, body)).toMatchObject({ status: "CONFIRMED", transaction_id });
+  });
+
   it.each<[object, string]>([
+    [{ op: "stp.close", fee_policy: { max_fee_rate: 1 } }, "INVALID_PARAMS"],
     [{ ...UNLOCK, chain: "mainnet" }, "CHAIN_MISMATCH"],
     [{ ...UNLOCK, fee_utxos: ["a:0"] }, "INVALID_PARAMS"],
     [{ ...UNLOCK, amount: "900000" }, "INSUFFICIENT_SPENDABLE_BALANCE"],
