@@ -33,6 +33,10 @@ export type Report = Reported<StpReport>;
 export interface EngineOptions extends Configuration {
   /** Whether to go on with unfinished operations in the background. By default, yes. */
   resume?: boolean;
+  /** Leaves the driving to the database's workers: `execute` saves the operation, and follows it. */
+  handOff?: boolean;
+  /** For workers: stops driving an operation that has nothing due for this long. */
+  parkAfterMs?: number;
 }
 
 /** Ends the wait, never the work, which goes on while the engine is open. */
@@ -78,6 +82,15 @@ export function deskOf(engine: Engine): Desk<Context, StpReport> {
   return desk;
 }
 
+const drivers = new WeakMap<Engine, Operations<Context, StpReport>>();
+
+/** For the worker, which decides for itself when an operation is driven. */
+export function operationsOf(engine: Engine): Operations<Context, StpReport> {
+  const operations = drivers.get(engine);
+  if (!operations) throw new EngineError("invalid_input", "Pass an engine that createEngine gave.");
+  return operations;
+}
+
 export class Engine extends EventEmitter<Events> {
   private readonly desk: Desk<Context, StpReport>;
   private readonly operations: Operations<Context, StpReport>;
@@ -85,7 +98,7 @@ export class Engine extends EventEmitter<Events> {
   private readonly closing = new AbortController();
   private closed: Promise<void> | undefined;
 
-  private constructor(context: Context, clock: Clock) {
+  private constructor(context: Context, clock: Clock, { handOff, parkAfterMs }: EngineOptions) {
     super();
     const { network } = context.policy();
     const chain = network === "mainnet" ? "bitcoin" : `bitcoin-${network}`;
@@ -105,18 +118,19 @@ export class Engine extends EventEmitter<Events> {
     };
     this.operations = new Operations(
       this.desk,
-      { machines, effects, verdicts: verdictsOf },
+      { machines, effects, verdicts: verdictsOf, handOff, parkAfterMs },
       {
         onProgress: (report) => this.emit("progress", report),
         onHalt: (id, error) => this.emit("halt", id, error),
       },
     );
+    drivers.set(this, this.operations);
   }
 
   static async create(options: EngineOptions = {}): Promise<Engine> {
     const { context, clock } = await openContext(options);
-    const engine = new Engine(context, clock);
-    if (options.resume === false) return engine;
+    const engine = new Engine(context, clock, options);
+    if (options.resume === false || options.handOff) return engine;
     try {
       for (const id of await engine.operations.unfinished()) await engine.operations.drive(id, { type: "RECHECK" });
       return engine;

@@ -28,7 +28,7 @@ export interface WatchContext {
 }
 
 /** A watcher polls less often than an operation does, since it runs for ever. */
-const POLLS_A_LOOK = 6;
+export const POLLS_A_LOOK = 6;
 
 const STRANDED = refusal(
   "CHANNEL_NOT_READY",
@@ -65,7 +65,7 @@ const is =
     context.seen?.state === state;
 
 const base = setup({
-  types: { input: {} as { wallet: string }, context: {} as WatchContext },
+  types: { input: {} as { wallet: string; seen?: ChannelWatch | null }, context: {} as WatchContext },
   actors: { observe, attend: fromPromise<unknown, Duty>(() => unprovided("attend")) },
   guards: {
     revokedCommitmentOnChain: is("PUNISH_REQUIRED"),
@@ -96,7 +96,7 @@ export const watch = base.createMachine({
   id: "watch",
   version: "1",
   description: "Watches the channel for ever, punishes and sweeps, and drives unfinished operations on.",
-  context: ({ input }) => ({ ...input, seen: null, pauseMs: 0 }),
+  context: ({ input }) => ({ seen: null, ...input, pauseMs: 0 }),
   initial: "reading",
   states: {
     reading: {

@@ -41,17 +41,20 @@ async function startClaim(
   return intent.refusals as ChannelWatch["problems"];
 }
 
-/** Runs the watch machine. It keeps nothing on disk, since each look starts from the evidence. */
+/**
+ * Runs the watch machine. It keeps nothing on disk, since each look starts from the evidence.
+ * `last` is a worker's previous look. Its operations have wake-ups of their own, so only a change is passed on to them.
+ */
 export async function watchChannel(
   desk: Desk<Context, StpReport>,
   operations: Operations<Context, StpReport>,
-  { signal, once }: { signal: AbortSignal; once?: boolean },
+  { signal, once, last }: { signal: AbortSignal; once?: boolean; last?: ChannelWatch },
   onChange: (seen: ChannelWatch) => void,
 ): Promise<ChannelWatch | null> {
   const { clock, context } = desk;
   let seen: ChannelWatch | null = null;
   let shown: ChannelWatch | null = null;
-  let rechecked = { at: -Infinity, state: "" };
+  let rechecked = last ? { at: clock.now(), state: last.state } : { at: -Infinity, state: "" };
   let attending: Promise<unknown> = Promise.resolve();
 
   async function attend({ claim }: Duty, now: ChannelWatch): Promise<void> {
@@ -62,7 +65,7 @@ export async function watchChannel(
     if (due) rechecked = { at: clock.now(), state: now.state };
     for (const id of await operations.unfinished()) {
       if (due) await operations.drive(id, { type: "RECHECK" });
-      else if ((await operations.status(id)).outcome === "pending") await operations.drive(id);
+      else if (!last && (await operations.status(id)).outcome === "pending") await operations.drive(id);
     }
   }
 
@@ -72,7 +75,7 @@ export async function watchChannel(
     fence: 0,
     startedAt: at,
     updatedAt: at,
-    tree: startTree(watch, { wallet: context.owner.address }, at),
+    tree: startTree(watch, { wallet: context.owner.address, seen: last ?? null }, at),
   };
   const driver: Driver = new Driver(first, {
     clock: {

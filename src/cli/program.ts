@@ -102,6 +102,31 @@ function addServiceCommands(program: Command): void {
     );
 }
 
+function addDatabaseCommands(program: Command): void {
+  program
+    .command("worker")
+    .description("drive operations and watch channels for many wallets, on PostgreSQL")
+    .requiredOption("--config <file>", "the wallets to serve, and their policies")
+    .option("--health-port <n>", "answer GET /health on this port; 0 takes a free one", numberIn(0, 65_535))
+    .option("--health-host <address>", "the address for that port", "127.0.0.1")
+    .action(async (_options: unknown, command: Command) => (await import("./worker.ts")).work(command.opts()));
+  const database = program.command("database").description("manage the PostgreSQL database in STP_DATABASE_URL");
+  database
+    .command("import")
+    .description("move a state directory into the database, operations in flight included")
+    .argument("<directory>", "the state directory, which is unusable afterwards")
+    .action(async (dir: string, _options: unknown, command: Command) =>
+      (await import("./database.ts")).importState(dir, flagsOf(command)),
+    );
+  database
+    .command("retire")
+    .description("have the workers leave a wallet alone; its state stays")
+    .argument("<address>", "the wallet's address")
+    .action(async (address: string, _options: unknown, command: Command) =>
+      (await import("./database.ts")).retire(address, flagsOf(command)),
+    );
+}
+
 function addWalletCommands(program: Command): void {
   const wallet = program.command("wallet").description("manage the wallet's keys; for a person at a terminal");
   for (const [op, description] of [
@@ -198,6 +223,7 @@ export function createProgram(): Command {
   addActionCommands(program);
   addOperationCommands(program);
   addServiceCommands(program);
+  addDatabaseCommands(program);
   addWalletCommands(program);
   addDevnetCommands(program);
   return program;

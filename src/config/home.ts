@@ -10,7 +10,7 @@ import { makeDirectory, readIfPresent, writeFrom } from "../store/files.ts";
 import { table, type Store } from "../store/store.ts";
 import type { Identity } from "../wallet/dialect.ts";
 
-const owners = table("owner", z.object({ network: z.string(), address: z.string() }));
+export const owners = table("owner", z.object({ network: z.string(), address: z.string() }));
 const pointerSchema = z.object({ format: z.literal("stp.pointer/v1"), address: z.string().regex(/^\w+$/) });
 
 const unreachable = (error: string): EngineError =>
@@ -24,9 +24,11 @@ export function requireNetwork(identity: Reading<Identity>, network: Network): v
   ]);
 }
 
+export const homesOf = (network: Network): string => join(envPaths("stp-engine", { suffix: "" }).data, network);
+
 /** One directory a user, network and wallet, so that changing folder loses no hold. `reach` names the connection. */
 export function homeOf(network: Network, reach: string, identity: Reading<Identity>): string {
-  const root = join(envPaths("stp-engine", { suffix: "" }).data, network);
+  const root = homesOf(network);
   // Remembers which wallet answered there, so that the state can be found while the wallet is down.
   const pointer = join(root, `${sha256(reach).slice(0, 32)}.json`);
   const saved = readIfPresent(pointer);

@@ -5,6 +5,7 @@ import { limitsOf, type Policy, type PolicyInput } from "../actions/policy.ts";
 import { Indexer } from "../chain/indexer.ts";
 import { EngineError } from "../errors.ts";
 import { reading } from "../evidence/sources.ts";
+import type { Database } from "../postgres/database.ts";
 import { systemClock, type Clock } from "../runtime/clock.ts";
 import { lowdbStore, makeStateDirectory } from "../store/lowdb.ts";
 import type { Store } from "../store/store.ts";
@@ -13,6 +14,7 @@ import type { Identity } from "../wallet/dialect.ts";
 import { transcendRpc } from "../wallet/transcend-rpc.ts";
 import { transcendDialect } from "../wallet/transcend.ts";
 import type { WalletFunction } from "../wallet/transports.ts";
+import { databaseOf, storeIn } from "./database.ts";
 import { bindStore, homeOf, requireNetwork } from "./home.ts";
 import { configuredServices, walletNamedBy, type Services } from "./services.ts";
 import { policySource, variablesOf, type Environment, type Variables } from "./settings.ts";
@@ -22,6 +24,8 @@ export type { KeyCall } from "../wallet/dialect.ts";
 export interface Configuration {
   /** The state directory. By default `STP_DIR`, or else `.stp` for the embedded devnet and a per-user one otherwise. */
   dir?: string;
+  /** PostgreSQL, from `connectDatabase`, in place of a directory. By default `STP_DATABASE_URL`. It stays open. */
+  database?: Database;
   /** The policy, or its file. By default `STP_POLICY`, or else `policy.json`. */
   policy?: string | PolicyInput;
   /** In place of `process.env` and `process.cwd()`. */
@@ -51,6 +55,8 @@ function requireEmbedded({ network }: Policy, variables: Variables): void {
 
 interface Connection extends Pick<Context, "wallet" | "indexers" | "coreNode" | "policy" | "limits"> {
   clock: Clock;
+  /** The state directory, unless it is the per-user one. */
+  dir: string | undefined;
   /** Where the state belongs, given who answers. */
   home: (identity: Reading<Identity>) => string;
 }
@@ -86,6 +92,7 @@ export async function connect(given: Configuration): Promise<Connection> {
     policy,
     limits: () => (limits = limitsOf(policy())),
     clock,
+    dir: dir && resolve(cwd, dir),
     home: (identity) => (dir === undefined ? homeOf(network, reach, identity) : resolve(cwd, dir)),
   };
 }
@@ -93,18 +100,19 @@ export async function connect(given: Configuration): Promise<Connection> {
 /** Connects, and opens the wallet's state. */
 export async function openContext(given: Configuration): Promise<{ context: Context; clock: Clock }> {
   let { store } = given;
+  const database = await databaseOf(given);
   try {
-    const { clock, home, ...connection } = await connect(given);
+    const { clock, dir, home, ...connection } = await connect({ ...given, clock: given.clock ?? database?.clock });
     const { network } = connection.policy();
     const identity = await reading(() => connection.wallet.identify());
     requireNetwork(identity, network);
-    store ??= lowdbStore(home(identity));
+    store ??= database ? await storeIn(database, given, { network, identity, dir }) : lowdbStore(home(identity));
     return {
       context: { ...connection, owner: await bindStore(store, network, identity), store, now: () => clock.now() },
       clock,
     };
   } catch (error) {
-    await store?.close();
+    await (store ?? database)?.close();
     throw error;
   }
 }

@@ -11,7 +11,6 @@ export type Environment = Record<string, string | undefined>;
 const variable = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
   z.preprocess((value) => (typeof value === "string" && value.trim() ? value.trim() : undefined), schema.optional());
 const url = variable(z.url({ protocol: /^https?$/, error: "must be an http or https URL" }));
-const unsupported = variable(z.never({ error: "is not supported by this release; unset it" }));
 
 const environmentSchema = z.object({
   STP_DIR: variable(z.string()),
@@ -25,7 +24,9 @@ const environmentSchema = z.object({
   SAT20_CLIENT_CMD: variable(z.string()),
   STP_TRANSCEND_RPC_URL: url,
   STP_WALLET_ADDRESS: variable(z.string().refine(networkOf, "must be the wallet's own address")),
-  STP_DATABASE_URL: unsupported,
+  STP_DATABASE_URL: variable(
+    z.url({ protocol: /^postgres(ql)?$/, error: "must be a URL that starts with postgres: or postgresql:" }),
+  ),
 });
 export type Variables = z.infer<typeof environmentSchema>;
 

@@ -4,6 +4,7 @@ import type { AnyEventObject } from "xstate";
 import { EngineError, Halted, plainText } from "../errors.ts";
 import { findRun, runs, type Run } from "../runtime/records.ts";
 import { Runtime, type Drive, type RuntimeOptions } from "../runtime/runtime.ts";
+import { awaitsNothing } from "../runtime/tree.ts";
 import type { Standing } from "./action.ts";
 import { admit, startedBy } from "./admission.ts";
 import { keepBooks, recentlyFinished, reportOf, type Filed } from "./bookkeeping.ts";
@@ -32,7 +33,7 @@ export class Operations<Context, Report extends Standing> {
 
   constructor(
     private readonly desk: Desk<Context, Report>,
-    options: Pick<RuntimeOptions, "machines" | "effects" | "verdicts">,
+    private readonly options: Pick<RuntimeOptions, "machines" | "effects" | "verdicts" | "handOff" | "parkAfterMs">,
     private readonly listeners: Listeners<Report>,
   ) {
     this.runtime = new Runtime({
@@ -48,6 +49,9 @@ export class Operations<Context, Report extends Standing> {
   async start(intentId: string): Promise<string> {
     const { store, clock, actions } = this.desk;
     const intent = await store.transact((tx) => loadIntent(tx, intentId));
+    if (this.options.handOff && !(await store.workers?.serve())) {
+      throw new EngineError("not_configured", "No workers serve this wallet. Enrol it in a database, or drop handOff.");
+    }
     const id = operationIdOf(intent.id);
     const launch = findAction(actions, intent.action, "operation").launch(intent.plan, {
       operationId: id,
@@ -86,8 +90,8 @@ export class Operations<Context, Report extends Standing> {
     let event: AnyEventObject | undefined = { type: "RECHECK" };
     for (;;) {
       const run = await this.find(id);
-      if (run.tree.root.done) return this.reported(run);
-      const drive = await this.drive(id, event);
+      if (run.tree.root.done || (this.options.handOff && awaitsNothing(run.tree))) return this.reported(run);
+      const drive = this.options.handOff ? null : await this.drive(id, event);
       if (drive && !stop.aborted) await Promise.race([drive.rested, stopped]);
       if (drive ?? stop.aborted) return this.status(id);
       event = undefined;

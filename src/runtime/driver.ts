@@ -13,6 +13,8 @@ export interface Effect {
 export interface DriverPorts {
   clock: Clock;
   effects: Record<string, Effect>;
+  /** The drive ends when nothing is due for this long, for a caller that will come back. By default it sleeps. */
+  parkAfterMs?: number;
   /** Applies a stimulus and makes the result durable. `null` when no machine wanted it. */
   advance(run: Run, stimulus: Stimulus): Promise<Run | null>;
 }
@@ -70,9 +72,16 @@ export class Driver {
     const sending = [...this.tasks.values()].some((task) => task.once);
     if (this.stopping && !sending) return false;
     const arrival = this.inbox.shift();
-    if (!arrival && this.tasks.size === 0) return false;
+    if (!arrival && (this.tasks.size === 0 || this.mayPark())) return false;
     await (arrival ? this.take(arrival) : new Promise<void>((resolve) => (this.wake = resolve)));
     return true;
+  }
+
+  private mayPark(): boolean {
+    const { clock, parkAfterMs } = this.ports;
+    if (parkAfterMs === undefined) return false;
+    const { effects, timers } = awaitedBy(this.run.tree);
+    return effects.length === 0 && timers.every(({ at }) => at > clock.now() + parkAfterMs);
   }
 
   private async take({ stimulus, answer }: Arrival): Promise<void> {

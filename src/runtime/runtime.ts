@@ -17,6 +17,9 @@ export interface RuntimeOptions {
   onCommit(tx: Transaction, run: Run, before: Run | null): Promise<void>;
   /** Called once a step is durable. */
   onStep(run: Run): void;
+  /** `start` only saves a run, and leaves it to another process. */
+  handOff?: boolean;
+  parkAfterMs?: number;
 }
 
 export interface Drive {
@@ -75,6 +78,7 @@ export class Runtime {
 
   async isDriven(id: string): Promise<boolean> {
     if (this.drives.has(id)) return true;
+    if (this.options.store.workers) return this.options.store.workers.attend(id);
     const lease = await this.options.store.lease(id);
     await lease?.release();
     return lease === null;
@@ -101,6 +105,7 @@ export class Runtime {
     load: (tx: Transaction) => Promise<Run | undefined>,
     beforeDriving?: (driver: Driver) => void,
   ): Promise<Drive | null> {
+    if (this.options.handOff && !restored) return this.options.store.transact(load).then(() => null);
     const lease = this.closed ? null : await this.options.store.lease(id);
     if (!lease) return null;
     let run: Run | undefined;
@@ -115,6 +120,7 @@ export class Runtime {
     const driver = new Driver(run, { ...this.options, advance: (from, stimulus) => this.advance(from, stimulus) });
     beforeDriving?.(driver);
     if (this.closed) driver.stop();
+    lease.lost?.addEventListener("abort", () => driver.stop());
     const drive = { driver, rested: this.driveToRest(id, driver, lease, restored), send: driver.send.bind(driver) };
     // Nobody need be waiting, and a halt loses nothing: the next driver meets the same error or goes on.
     drive.rested.catch(() => undefined);

@@ -214,3 +214,9 @@ export function awaitedBy(tree: Tree): Awaited {
     timers: nodes.flatMap((node) => Object.values(node.timers)),
   };
 }
+
+/** Only an outside event can move such a tree. */
+export function awaitsNothing(tree: Tree): boolean {
+  const { effects, timers } = awaitedBy(tree);
+  return effects.length + timers.length === 0;
+}

@@ -33,19 +33,20 @@ export const damaged = (where: string, cause: string): EngineError =>
   );
 
 const RECORD_FORMAT = "stp.record/v1";
-const recordSchema = z.object({ format: z.literal(RECORD_FORMAT), value: z.unknown() });
+export const recordSchema = z.object({ format: z.literal(RECORD_FORMAT), value: z.unknown() });
 
 /** File systems allow 255 bytes, and an outbox that names a longer file could never be delivered. */
 const FILE_NAME_MAX = 120;
 
 /** Keys come from outside, so they are spelled out in a form that is safe and distinct on every file system. */
-function fileName(key: string): string {
+export function fileName(key: string): string {
   const name = key.replace(/[^a-z0-9_-]/g, (char) => `%${char.charCodeAt(0).toString(16)}.`);
   return name.length <= FILE_NAME_MAX ? name : `~${createHash("sha256").update(name).digest("hex")}`;
 }
 
 /** Assigning to `__proto__` stores nothing, so that key is escaped, and so is any that looks escaped. */
 const rowName = (key: string): string => (/^~*__proto__$/.test(key) ? `~${key}` : key);
+export const keyOfRow = (row: string): string => (/^~+__proto__$/.test(row) ? row.slice(1) : row);
 const recordFile = (name: string, key: string): string => `history/${name}/${fileName(key)}.json`;
 const logFile = (name: string): string => `${name}.jsonl`;
 

@@ -10,10 +10,12 @@ import { makeDirectory, openPrivate, readIfPresent, replaceAtomically, syncDirec
 import type { Lease, Store } from "./store.ts";
 
 const FORMAT = "stp.store/v1";
+/** A directory whose state now lives in a database. */
+export const MOVED_FORMAT = "stp.moved/v1";
 /** Made after the first document even when empty, so that a deleted document is not taken for a new store. */
 const HISTORY = "history";
 const fileSchema = z.object({ format: z.string(), checksum: z.string(), document: z.unknown() });
-const checksumOf = (text: string): string => createHash("sha256").update(text).digest("hex");
+export const checksumOf = (text: string): string => createHash("sha256").update(text).digest("hex");
 
 /** lowdb's own adapters never sync, and read a missing file as an empty one. */
 class SyncedFile implements SyncAdapter<Document> {
@@ -36,6 +38,12 @@ class SyncedFile implements SyncAdapter<Document> {
       file = fileSchema.parse(JSON.parse(text));
     } catch {
       throw damaged(this.dir, "state.json is cut short or is not a store");
+    }
+    if (file.format === MOVED_FORMAT) {
+      throw new EngineError(
+        "not_configured",
+        `The state in ${this.dir} was moved to a database. Set STP_DATABASE_URL.`,
+      );
     }
     if (file.format !== FORMAT) {
       throw new EngineError("error", `${this.path} is not ${FORMAT}; a newer release may have written it. Upgrade.`);
@@ -80,7 +88,7 @@ export function makeStateDirectory(dir: string): void {
   makeDirectory(join(dir, "locks"));
 }
 
-function takeLease(path: string): Lease | null {
+export function takeLease(path: string): Lease | null {
   const fd = openPrivate(path);
   if (!tryLock(fd)) {
     fs.closeSync(fd);

@@ -26,12 +26,24 @@ export interface Transaction {
 export interface Lease {
   /** `forGood` says that the name will never be leased for work again, so its traces may go. */
   release(forGood?: boolean): Promise<void>;
+  /** Where leases expire: aborts once another process is found to have taken this one over. */
+  lost?: AbortSignal;
 }
 
 export interface Store {
-  /** Transactions run one at a time across every process. The result is durable before the promise resolves. */
+  /**
+   * Transactions take effect one at a time across every process. The result is durable before the promise resolves.
+   * `work` may be run again if another process got in first, so it must change nothing except through `tx`.
+   */
   transact<T>(work: (tx: Transaction) => Promise<T> | T): Promise<T>;
   /** `null` while someone else holds it. A lease ends with its holder's process. */
   lease(name: string): Promise<Lease | null>;
+  /** Where workers can share the store. */
+  workers?: {
+    /** Whether they have been told to serve it. */
+    serve(): Promise<boolean>;
+    /** Whether a process has this lease, or a running worker will take it when its work is due. */
+    attend(name: string): Promise<boolean>;
+  };
   close(): Promise<void>;
 }

@@ -1,0 +1,54 @@
+import fs from "node:fs";
+import { join } from "node:path";
+import type { Reading } from "../../machines/model/evidence.ts";
+import type { Network } from "../../machines/model/move.ts";
+import { placeOf } from "../chain/addresses.ts";
+import { EngineError } from "../errors.ts";
+import type { Database } from "../postgres/database.ts";
+import type { Store } from "../store/store.ts";
+import type { Identity } from "../wallet/dialect.ts";
+import { homesOf, owners } from "./home.ts";
+import type { Configuration } from "./open.ts";
+import { variablesOf } from "./settings.ts";
+
+/** The database that the configuration names, if any. Closing it ends only a connection that was made here. */
+export async function databaseOf(given: Configuration): Promise<Database | undefined> {
+  if (given.store) return undefined;
+  if (given.database) return { ...given.database, close: () => Promise.resolve() };
+  const url = given.dir === undefined ? variablesOf(given.env ?? process.env).STP_DATABASE_URL : undefined;
+  return url === undefined ? undefined : (await import("../postgres/database.ts")).connectDatabase(url);
+}
+
+/** One URL may lead to another wallet on each machine, so only the wallet or the user can say whose state is meant. */
+function addressOf(identity: Reading<Identity>, stated: string | undefined): string {
+  const expected = stated && placeOf(stated).address;
+  if (identity.ok && expected && expected !== identity.value.address) {
+    const message = `The wallet that answers is ${identity.value.address}, not ${expected}. Correct its URL or its address.`;
+    throw new EngineError("not_configured", message);
+  }
+  if (identity.ok) return identity.value.address;
+  if (expected) return expected;
+  throw new EngineError(
+    "error",
+    `The wallet could not be read (${identity.error}). Start it, or name its state with STP_WALLET_ADDRESS.`,
+  );
+}
+
+/** The wallet's store in a database, which closes with it. `dir` is where its state would be without one. */
+export async function storeIn(
+  database: Database,
+  given: Configuration,
+  { network, identity, dir }: { network: Network; identity: Reading<Identity>; dir: string | undefined },
+): Promise<Store> {
+  const address = addressOf(identity, variablesOf(given.env ?? process.env).STP_WALLET_ADDRESS);
+  const store = database.store({ network, address });
+  const earlier = dir ?? join(homesOf(network), address);
+  // Starting afresh would forget the directory's hold, its caps and its channel's height.
+  if (fs.existsSync(join(earlier, "state.json")) && !(await store.transact((tx) => tx.get(owners, "owner")))) {
+    throw new EngineError(
+      "not_configured",
+      `The database has no state for this wallet, and ${earlier} has. Move it first: stp database import ${earlier}`,
+    );
+  }
+  return { ...store, close: () => store.close().finally(() => database.close()) };
+}

@@ -1,0 +1,92 @@
+import { randomUUID } from "node:crypto";
+import { resolve } from "node:path";
+import type { PoolClient } from "pg";
+import { z } from "zod";
+import { EngineError } from "../errors.ts";
+import { runs } from "../runtime/records.ts";
+import { leaveDirectory, type Departure, type Item } from "../store/directory.ts";
+import { internalsOf, type Database } from "./database.ts";
+import { keyOf, walletIdSchema, walletOf, type WalletId } from "./wallet-id.ts";
+
+export interface Imported extends WalletId {
+  /** The operations that were in flight. They go on from the database. */
+  unfinished: string[];
+  /** How many records and log entries were copied. 0 when an earlier run had copied them all. */
+  copied: number;
+}
+
+const ROWS = "unnest($2::text[], $3::text[], $4::text[], $5::int[]) as item (name, key, value, position)";
+const INSERTS: Record<Item["kind"], string> = {
+  live: `insert into stp.live (wallet, name, key, value) select $1, name, key, value from ${ROWS} order by position`,
+  archived: `insert into stp.archived select $1, name, key, value, 1 from ${ROWS}`,
+  log: `insert into stp.logs select $1, name, 1, position, value from ${ROWS}`,
+};
+const BATCH_MAX = 500;
+
+async function copy(client: PoolClient, wallet: string, departure: Departure): Promise<number> {
+  let batch: (Item & { position: number })[] = [];
+  let position = 0;
+  async function flush(): Promise<void> {
+    for (const [kind, insert] of Object.entries(INSERTS)) {
+      const items = batch.filter((item) => item.kind === kind);
+      const columns = (["name", "key", "text", "position"] as const).map((field) => items.map((item) => item[field]));
+      if (items.length > 0) await client.query(insert, [wallet, ...columns]);
+    }
+    batch = [];
+  }
+  for (const items of [departure.live, departure.history()]) {
+    for (const item of items) if (batch.push({ ...item, position: ++position }) === BATCH_MAX) await flush();
+  }
+  await flush();
+  return position;
+}
+
+/** `false` when this very move has already landed. Other writers wait on the new row until the import commits. */
+async function claim(client: PoolClient, wallet: string, id: string, dir: string): Promise<boolean> {
+  const insert = "insert into stp.wallets values ($1, 1, array[$2::text], $2::uuid) on conflict do nothing";
+  if ((await client.query(insert, [wallet, id])).rowCount === 1) return true;
+  if ((await client.query("select from stp.wallets where wallet = $1 and imported = $2", [wallet, id])).rowCount === 1)
+    return false;
+  throw new EngineError(
+    "error",
+    `The database already has state for ${wallet}, and two histories cannot be merged. Nothing was copied from ` +
+      `${dir}. Go on with only one of them, or import into another database.`,
+  );
+}
+
+/**
+ * Moves a state directory into the database, operations in flight included. The directory is sealed before the copy
+ * commits, so no crash leaves both usable, and running it again finishes a move that was cut off.
+ */
+export function importDirectory(database: Database, directory: string): Promise<Imported> {
+  const dir = resolve(directory);
+  const { connection } = internalsOf(database);
+  return leaveDirectory(dir, async (departure) => {
+    const valuesOf = (table: string): unknown[] =>
+      departure.live.filter(({ name }) => name === table).map(({ text }): unknown => JSON.parse(text));
+    const owner = walletIdSchema.safeParse(valuesOf("owner")[0]).data;
+    if (!owner) throw new EngineError("invalid_input", `${dir} belongs to no wallet, so there is nothing to import.`);
+    const wallet = keyOf(owner);
+    const unfinished = z.array(runs.schema).parse(valuesOf(runs.name));
+
+    const copied = await connection.exclusively(async (client) => {
+      const { rows } = await client.query("select id from stp.installation");
+      const destination = z.object({ id: z.string() }).parse(rows[0]).id;
+      const move = departure.sealed ?? { id: randomUUID(), destination };
+      if (move.destination !== destination) {
+        throw new EngineError("error", `${dir} was moved to another database. Point STP_DATABASE_URL at that one.`);
+      }
+      if (!(await claim(client, wallet, move.id, dir))) return 0;
+      const count = await copy(client, wallet, departure);
+      for (const { id, startedAt } of unfinished) {
+        await client.query(
+          "update stp.live set created_at = to_timestamp($4) where wallet = $1 and name = $2 and key = $3",
+          [wallet, runs.name, id, startedAt / 1000],
+        );
+      }
+      departure.seal(move);
+      return count;
+    });
+    return { ...walletOf(wallet), unfinished: unfinished.map(({ id }) => id), copied };
+  });
+}

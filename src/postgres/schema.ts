@@ -1,0 +1,125 @@
+/** How many commits back a writer can learn whether one of its own landed. Migration 1 spells the same number. */
+export const COMMITS_KEPT = 16;
+
+// Values are JSON as text: jsonb reorders keys, which machines compare, and refuses some strings.
+const records = `
+create table stp.installation (
+  id uuid primary key default gen_random_uuid(),
+  swept_at timestamptz not null default '-infinity'
+);
+insert into stp.installation default values;
+
+create table stp.wallets (
+  wallet text collate "C" primary key,
+  version bigint not null,
+  commits text[] not null,
+  imported uuid
+) with (fillfactor = 70);
+
+create table stp.live (
+  wallet text collate "C",
+  name text collate "C",
+  key text collate "C",
+  value text compression lz4 not null,
+  position bigint generated always as identity,
+  created_at timestamptz not null default now(),
+  primary key (wallet, name, key)
+) with (fillfactor = 70);
+create index live_operations on stp.live (created_at) where name = 'operations';
+
+create table stp.archived (
+  wallet text collate "C",
+  name text collate "C",
+  key text collate "C",
+  value text compression lz4 not null,
+  version bigint not null,
+  primary key (wallet, name, key)
+);
+
+create table stp.logs (
+  wallet text collate "C",
+  name text collate "C",
+  version bigint,
+  position integer,
+  value text compression lz4 not null,
+  primary key (wallet, name, version, position)
+);
+
+create table stp.processes (
+  id uuid primary key,
+  worker boolean not null,
+  expires_at timestamptz not null
+);
+
+create table stp.enrolled (
+  wallet text collate "C" primary key,
+  seen text,
+  safe boolean not null default false,
+  look_at timestamptz not null default now()
+) with (fillfactor = 70);
+`;
+
+// The queue's schema exists only once a worker has run, and that worker's sweep makes up for earlier wake-ups.
+const wake = `
+create function stp.wake(_wallet text, _operation text, _at timestamptz) returns void language plpgsql as $$
+begin
+  if exists (select from stp.enrolled where wallet = _wallet) and to_regclass('stp_queue.jobs') is not null then
+    perform stp_queue.add_job(
+      case when _operation is null then 'watch' else 'drive' end,
+      json_build_object('format', 'stp.job/v1', 'wallet', _wallet, 'operation', _operation),
+      run_at => _at,
+      job_key => concat_ws(' ', _wallet, _operation)
+    );
+  end if;
+end $$;
+`;
+
+// One statement, so that no lock is ever held while a client, which may be paused, is waited for.
+const commit = `
+create function stp.commit(
+  _wallet text, _base text, _commit text, _kinds text[], _names text[], _keys text[], _lines text,
+  _wake text[], _wake_in_ms float8[], out recent text[]
+) language plpgsql as $$
+declare
+  _version bigint;
+  _values text[] := string_to_array(_lines, E'\\n');
+begin
+  if current_setting('synchronous_commit') = 'off' then
+    perform set_config('synchronous_commit', 'on', true);
+  end if;
+  if _base is null then
+    insert into stp.wallets values (_wallet, 1, array[_commit]) on conflict do nothing
+    returning version, commits into _version, recent;
+  else
+    update stp.wallets set version = version + 1, commits = _commit || commits[1:15]
+    where wallet = _wallet and commits[1] = _base
+    returning version, commits into _version, recent;
+  end if;
+  if not found then
+    recent := coalesce((select commits from stp.wallets where wallet = _wallet), '{}');
+    return;
+  end if;
+  for i in 1 .. cardinality(_kinds) loop
+    case _kinds[i]
+    when 'put' then
+      update stp.live set value = _values[i] where wallet = _wallet and name = _names[i] and key = _keys[i];
+      if not found then
+        insert into stp.live (wallet, name, key, value) values (_wallet, _names[i], _keys[i], _values[i]);
+      end if;
+    when 'delete' then
+      delete from stp.live where wallet = _wallet and name = _names[i] and key = _keys[i];
+    when 'archive' then
+      insert into stp.archived values (_wallet, _names[i], _keys[i], _values[i], _version)
+      on conflict (wallet, name, key) do update set value = excluded.value, version = excluded.version;
+    when 'append' then
+      insert into stp.logs values (_wallet, _names[i], _version, i, _values[i]);
+    end case;
+  end loop;
+  for i in 1 .. cardinality(_wake) loop
+    perform stp.wake(_wallet, _wake[i], now() + _wake_in_ms[i] * interval '1 ms');
+  end loop;
+end $$;
+`;
+
+/** A migration's version is its place in this list, from 1. One that has been released is never edited. */
+export const MIGRATIONS: readonly string[] = [records + wake + commit];

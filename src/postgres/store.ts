@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { EngineError } from "../errors.ts";
+import type { Store } from "../store/store.ts";
+import { statement, type Connection } from "./connection.ts";
+import { Leases } from "./leases.ts";
+import type { Presence } from "./presence.ts";
+import { Transactions } from "./transactions.ts";
+
+const SERVICE = statement(
+  "service",
+  `select exists (select from stp.enrolled where wallet = $1) as enrolled,
+     exists (select from stp.processes where worker and expires_at > now()) as working`,
+  z.object({ enrolled: z.boolean(), working: z.boolean() }),
+);
+
+/** One wallet's part of the database. It holds no connection, so a process may have thousands. */
+export function postgresStore(connection: Connection, presence: Presence, wallet: string): Store {
+  const transactions = new Transactions(connection, wallet);
+  const leases = new Leases(connection, presence, transactions);
+  const service = (): Promise<{ enrolled: boolean; working: boolean }> =>
+    connection.persist(() => connection.one(SERVICE, [wallet]));
+  let closed = false;
+  const whileOpen = <T>(work: () => Promise<T>): Promise<T> =>
+    closed ? Promise.reject(new EngineError("error", `The store at ${connection.name} is closed.`)) : work();
+
+  return {
+    transact: (work) =>
+      whileOpen(() =>
+        transactions.run(async (tx) => {
+          await leases.requireKept(tx);
+          return work(tx);
+        }),
+      ),
+    lease: (name) => whileOpen(() => leases.take(name)),
+    workers: {
+      serve: async () => (await service()).enrolled,
+      async attend(name) {
+        const { enrolled, working } = await service();
+        return (enrolled && working) || transactions.run((tx) => leases.isHeld(tx, name));
+      },
+    },
+    close() {
+      closed = true;
+      return transactions.idle();
+    },
+  };
+}
