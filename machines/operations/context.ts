@@ -97,7 +97,7 @@ export function dropAttempt({ previous }: OperationContext, reply: Reply): Chang
     reply.result === "rejected"
       ? refusal("WALLET_REJECTED", "accepted", "rejected", `The wallet refused the request: ${reply.error}`)
       : refusal("GATE_PASS_EXPIRED", "fresh evidence", "stale", "The checks took so long that their result was stale.");
-  return { attempt: previous, refusals: [reason] };
+  return { attempt: previous, refusals: (reply.result === "rejected" && reply.refusals) || [reason] };
 }
 
 /** Leaves a mark by which the attempt is recognised if it arrives after all. */
@@ -132,5 +132,6 @@ export function review(context: OperationContext, evidence: Evidence): Change {
   const against = objection(decision, attempt);
   // A refused decision is dropped, but not its read: what that showed counts against a retry.
   const kept = against ? reconsider(context.order, attemptOf(context), evidence) : attempt;
-  return { resolution: { decision, reviewed: true, objection: against }, attempt: kept };
+  // The reads of the step that the decision interrupted are lost, and one of them may have broken the silence.
+  return { resolution: { decision, reviewed: true, objection: against }, attempt: { ...kept, quietMs: 0 } };
 }

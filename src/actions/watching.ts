@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { watch, type ChannelWatch, type WatchContext } from "../../machines/workflows/watch.ts";
 import type { Duty } from "../../machines/model/attempt.ts";
+import { refusal } from "../../machines/model/codes.ts";
 import type { Query } from "../../machines/model/evidence.ts";
 import { observe } from "../evidence/observe.ts";
+import { reasonsToAsk } from "../kit/approvals.ts";
 import { intentOf } from "../kit/bookkeeping.ts";
 import type { Desk } from "../kit/desk.ts";
 import type { Operations } from "../kit/operations.ts";
@@ -37,8 +39,25 @@ async function startClaim(
     commit_txid: commitment,
     idempotency_key: `watch ${kind} ${commitment}`,
   });
-  if (intent.refusals.length === 0) await operations.start(intent.id);
-  return intent.refusals as ChannelWatch["problems"];
+  if (intent.refusals.length > 0) return intent.refusals as ChannelWatch["problems"];
+  const [reason] = reasonsToAsk(desk, intent);
+  if (reason)
+    return [
+      refusal(
+        "AUTH_REQUIRED",
+        "approved",
+        "not approved",
+        `${reason} Prepare stp.${kind}, and have a person approve it.`,
+      ),
+    ];
+  await operations.start(intent.id);
+  return [];
+}
+
+/** What was seen, and when a claim was last tried. */
+export interface Look {
+  seen: ChannelWatch;
+  tried: { at: number; refusals: ChannelWatch["problems"] };
 }
 
 /**
@@ -48,19 +67,23 @@ async function startClaim(
 export async function watchChannel(
   desk: Desk<Context, StpReport>,
   operations: Operations<Context, StpReport>,
-  { signal, once, last }: { signal: AbortSignal; once?: boolean; last?: ChannelWatch },
-  onChange: (seen: ChannelWatch) => void,
+  { signal, once, last }: { signal: AbortSignal; once?: boolean; last?: Look },
+  onChange: (seen: ChannelWatch, tried: Look["tried"]) => void,
 ): Promise<ChannelWatch | null> {
   const { clock, context } = desk;
   let seen: ChannelWatch | null = null;
   let shown: ChannelWatch | null = null;
-  let rechecked = last ? { at: clock.now(), state: last.state } : { at: -Infinity, state: "" };
+  let rechecked = last ? { at: clock.now(), state: last.seen.state } : { at: -Infinity, state: "" };
+  let tried = last?.tried ?? { at: 0, refusals: [] };
   let attending: Promise<unknown> = Promise.resolve();
 
   async function attend({ claim }: Duty, now: ChannelWatch): Promise<void> {
-    const refusals = claim ? await startClaim(desk, operations, claim) : [];
+    // Each refused try leaves a receipt, and a sweep has no deadline to hurry for.
+    const resting = claim?.kind === "sweep" && tried.refusals.length > 0 && clock.now() < tried.at + RECHECK_MS;
+    if (!resting) tried = { at: clock.now(), refusals: claim ? await startClaim(desk, operations, claim) : [] };
+    const { refusals } = tried;
     const news = { ...now, alarm: now.alarm || refusals.length > 0, problems: [...now.problems, ...refusals] };
-    if (JSON.stringify(news) !== JSON.stringify(shown)) onChange((shown = news));
+    if (JSON.stringify(news) !== JSON.stringify(shown)) onChange((shown = news), tried);
     const due = now.state !== rechecked.state || clock.now() > rechecked.at + RECHECK_MS;
     if (due) rechecked = { at: clock.now(), state: now.state };
     for (const id of await operations.unfinished()) {
@@ -75,7 +98,7 @@ export async function watchChannel(
     fence: 0,
     startedAt: at,
     updatedAt: at,
-    tree: startTree(watch, { wallet: context.owner.address, seen: last ?? null }, at),
+    tree: startTree(watch, { wallet: context.owner.address, seen: last?.seen ?? null }, at),
   };
   const driver: Driver = new Driver(first, {
     clock: {

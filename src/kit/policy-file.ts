@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { EngineError, messageOf, plainText } from "../errors.ts";
 
 const BYTES_MAX = 256 * 1024;
@@ -11,7 +12,7 @@ export function readPolicyFile(path: string): unknown {
     throw new EngineError("not_configured", `The policy ${path} must be a file of at most 256 KiB.`);
   }
   try {
-    return JSON.parse(new TextDecoder().decode(fs.readFileSync(path)));
+    return JSON.parse(legacyHookDecode(fs.readFileSync(path)));
   } catch (error) {
     throw new EngineError(
       "not_configured",

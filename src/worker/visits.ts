@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import { z } from "zod";
-import type { Configuration } from "../config/open.ts";
 import { walletNamedBy } from "../config/services.ts";
 import { variablesOf } from "../config/settings.ts";
 import { createEngine, operationsOf, type Engine, type EngineOptions } from "../engine.ts";
@@ -14,7 +13,10 @@ import { lastLook, look, noteLook } from "./look.ts";
 import type { Metrics } from "./metrics.ts";
 
 /** How a wallet is reached, and its policy, as `createEngine` takes them. `env` is empty unless it is given. */
-export type WalletConfiguration = Pick<Configuration, "env" | "cwd" | "policy" | "wallet" | "services">;
+export type WalletConfiguration = Pick<
+  EngineOptions,
+  "env" | "cwd" | "policy" | "wallet" | "services" | "actions" | "prices"
+>;
 
 export interface VisitOptions {
   database: Database;
@@ -101,7 +103,7 @@ export class Visits {
     const looked = await this.visit(wallet, { handOff: true }, (engine) =>
       look(engine, { wallet, ...enrolled, signal, log }),
     );
-    if (looked) await noteLook(connection, wallet, looked.seen, looked.pauseMs);
+    if (looked) await noteLook(connection, wallet, looked.look, looked.pauseMs);
     else await connection.query(WAKE, [wallet, null, 0]);
   }
 
@@ -113,14 +115,14 @@ export class Visits {
   ): Promise<T | undefined> {
     const { database, configure, signal } = this.options;
     const id = walletOf(key);
-    const { env, cwd, policy, wallet, services } = (await configure(id)) ?? {};
+    const { env, cwd, policy, wallet, services, actions, prices } = (await configure(id)) ?? {};
     if (!(services ?? wallet ?? walletNamedBy(variablesOf(env ?? {})))) {
       throw new EngineError(
         "not_configured",
         `This worker is not told how to reach the wallet. Configure it, or run: stp database retire ${id.address}`,
       );
     }
-    const reach = { env: { ...env, STP_WALLET_ADDRESS: id.address }, cwd, policy, wallet, services };
+    const reach = { env: { ...env, STP_WALLET_ADDRESS: id.address }, cwd, policy, wallet, services, actions, prices };
     const engine = await createEngine({ ...reach, ...options, database, resume: false });
     const close = (): void => void engine.close();
     signal.addEventListener("abort", close);
