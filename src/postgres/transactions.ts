@@ -98,9 +98,12 @@ export class Transactions {
     for (let races = 0; races < RACES_MAX; races++) {
       current ||= !this.snapshot;
       const base: Snapshot = this.snapshot ?? (this.snapshot = snapshotIn(await this.read(READ, null)));
-      const run = { current, spoilt: false };
+      const run = { current, spoilt: false, failures: [] as unknown[] };
       const ask = async (query: Statement<Reading>, ...values: unknown[]): Promise<string | null> => {
-        const answer = await this.read(query, base.head, values);
+        const answer = await this.read(query, base.head, values).catch((error: unknown) => {
+          run.failures.push(error);
+          throw error;
+        });
         if (answer.head === base.head) run.current = true;
         else this.snapshot = snapshotIn(answer);
         run.spoilt ||= !run.current || (answer.written ?? 0) > base.version;
@@ -112,6 +115,8 @@ export class Transactions {
       });
       // An error stands only if what caused it was the latest state.
       const [outcome] = await Promise.allSettled([Promise.resolve(draft.tx).then(work)]);
+      // The work may have taken an outage for something else, such as damage.
+      if (run.failures.length > 0) throw run.failures[0];
       const writes = outcome.status === "fulfilled" ? draft.writes() : [];
       if (writes.length === 0 && !run.current && !run.spoilt) await ask(READ);
       if (!run.spoilt && (writes.length === 0 || (await this.commit(base, draft.live(), writes)))) {

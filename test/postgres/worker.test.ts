@@ -1,0 +1,159 @@
+import { metrics } from "@opentelemetry/api";
+import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { sql } from "../../bench/support/postgres.ts";
+import type { Engine, PolicyInput } from "../../src/index.ts";
+import { Caller } from "../devnet/harness.ts";
+import { sats } from "../support/world.ts";
+import {
+  emptyDatabase,
+  eventually,
+  flakyLink,
+  latch,
+  liveWallet,
+  noServer,
+  open,
+  WALLET,
+  workerOn,
+} from "./support.ts";
+
+async function setUp(timing: PolicyInput["timing"] = {}) {
+  const [url, wallet] = await Promise.all([emptyDatabase(), liveWallet(timing)]);
+  const database = await open(url, { lease_s: 2 });
+  await database.enrol([wallet.id]);
+  const never = wallet.intercepted(() => Promise.reject(new Error("only a worker may send")));
+  return { url, wallet, database, client: await wallet.engine({ database, handOff: true, services: never }) };
+}
+
+const run = async (engine: Engine, action: string, timeout?: number) =>
+  engine.execute({ intent_id: (await engine.prepare(action, sats(10_000))).intent_id }, { timeout });
+
+function collectMetrics() {
+  const reader = new (class extends MetricReader {
+    onForceFlush = () => Promise.resolve();
+    onShutdown = () => Promise.resolve();
+  })();
+  metrics.setGlobalMeterProvider(new MeterProvider({ readers: [reader] }));
+  onTestFinished(() => metrics.disable());
+  return async (name: string) => {
+    const all = (await reader.collect()).resourceMetrics.scopeMetrics.flatMap((scope) => scope.metrics);
+    return all.find(({ descriptor }) => descriptor.name === name)?.dataPoints[0];
+  };
+}
+
+describe.skipIf(noServer)("a worker", () => {
+  it("drives what was handed off, before it started or after, and counts the outcomes", async () => {
+    const metric = collectMetrics();
+    const { wallet, database, client } = await setUp();
+    const early = await run(client, "stp.unlock", 0);
+    expect([early.outcome, early.driven]).toEqual(["pending", false]);
+    const workers = await Promise.all([1, 2, 3].map(() => workerOn(database, () => wallet.configuration)));
+    expect((await client.follow(early.operationId)).outcome).toBe("confirmed");
+    expect((await run(client, "stp.unlock")).outcome).toBe("confirmed");
+    expect(await wallet.received("stp.unlock")).toBe(2);
+    await eventually(() => expect(workers.flatMap((it) => it.logged("operation outcome"))).toHaveLength(2));
+    expect(await metric("stp.operations")).toMatchObject({ value: 2, attributes: { outcome: "confirmed" } });
+    await eventually(async () => expect((await metric("stp.channels.not_safe"))?.value).toBe(0));
+  });
+
+  it("holds nothing while an operation waits, and comes back when it is due", async () => {
+    const metric = collectMetrics();
+    const { url, wallet, database, client } = await setUp({ poll_s: 3 });
+    await workerOn(database, () => wallet.configuration);
+    const { operationId } = await run(client, "stp.splicing_in", 0);
+    const parked = `select from stp_queue.jobs where task_identifier = 'drive' and run_at > now() + interval '1 s'
+      and not exists (select from stp.live where name = 'postgres/leases')`;
+    await eventually(async () => expect(await sql(url, parked)).toHaveLength(1));
+    expect(await client.status(operationId)).toMatchObject({ outcome: "pending", driven: true });
+    expect((await metric("stp.operations.oldest_pending_age"))?.value).toBeGreaterThan(0);
+    await wallet.devnet.advance(3_600_000);
+    expect((await client.follow(operationId)).outcome).toBe("confirmed");
+    expect((await metric("stp.operations.oldest_pending_age"))?.value).toBe(0);
+  });
+
+  it("punishes a revoked commitment, and raises the alarm", async () => {
+    const { wallet, database } = await setUp();
+    const worker = await workerOn(database, () => wallet.configuration);
+    await new Caller(wallet.devnet).run("unlock", 1000);
+    await wallet.devnet.fault({ kind: "peer_broadcasts", height: 0 });
+    await eventually(async () => {
+      await wallet.devnet.mine();
+      expect(worker.logged("operation outcome")).toMatchObject([{ action: "stp.punish", outcome: "confirmed" }]);
+    });
+    expect(worker.logged("channel alarm")[0]).toMatchObject({ state: "PUNISH_REQUIRED" });
+  });
+
+  it("sees a send through when it is stopped, and another goes on", async () => {
+    const { url, wallet, database, client } = await setUp();
+    const [sending, answer] = [latch(), latch()];
+    const services = wallet.intercepted((send) => (sending.open(), answer.opened.then(send)));
+    const first = await workerOn(await open(url), () => ({ ...wallet.configuration, services }));
+    const { operationId } = await run(client, "stp.unlock", 0);
+    await sending.opened;
+    const stopped = first.stop();
+    expect(await first.health()).toEqual({ ok: false, problem: "the worker is stopping" });
+    answer.open();
+    await stopped;
+    expect((await client.status(operationId)).steps[0]?.state).not.toMatch(/sending|reconciling/);
+    await workerOn(database, () => wallet.configuration);
+    expect((await client.follow(operationId)).outcome).toBe("confirmed");
+    expect(await wallet.received("stp.unlock")).toBe(1);
+  });
+
+  it("is unhealthy during an outage longer than it waits for, and finishes its work afterwards", async () => {
+    const { url, wallet, client } = await setUp();
+    const link = await flakyLink(url);
+    const services = wallet.intercepted((send) => (link.cut(), send()));
+    const database = await open(link.url, { lease_s: 2, outage_s: 0 });
+    const worker = await workerOn(database, () => ({ ...wallet.configuration, services }));
+    const { operationId } = await run(client, "stp.unlock", 0);
+    await eventually(() => expect(worker.logged("operation halted")).not.toEqual([]));
+    await eventually(() => expect(JSON.stringify(worker.lines)).toContain("Failed to complete jobs"));
+    expect(await worker.health()).toEqual({ ok: false, problem: "the database does not answer" });
+    link.mend();
+    expect((await client.follow(operationId)).outcome).toBe("confirmed");
+    expect(await wallet.received("stp.unlock")).toBe(1);
+    expect(await worker.health()).toEqual({ ok: true, problem: null });
+  });
+
+  it("counts a wallet that it cannot reach as not safe, logs no URL, and leaves it alone once retired", async () => {
+    const metric = collectMetrics();
+    const url = await emptyDatabase();
+    const database = await open(url, { lease_s: 1 });
+    await database.enrol([WALLET]);
+    const worker = await workerOn(database, () => Promise.reject(new Error("no https://me:hunter2@wallet.invalid/k")));
+    await eventually(() => expect(worker.logged("look failed")[0]).toMatchObject({ error: "no <url>" }));
+    expect((await metric("stp.channels.not_safe"))?.value).toBe(1);
+    expect([await database.retire(WALLET), await database.retire(WALLET)]).toEqual([true, false]);
+    await eventually(async () => expect(await sql(url, "select from stp_queue.jobs")).toEqual([]));
+    expect((await metric("stp.channels.not_safe"))?.value).toBe(0);
+  });
+
+  it("never takes a wallet that it is not told of for the embedded devnet, or one wallet for another", async () => {
+    const { wallet, database } = await setUp();
+    await database.enrol([WALLET]);
+    const worker = await workerOn(database, ({ address }) => (address === WALLET.address ? wallet.configuration : {}));
+    await eventually(() => {
+      const errors = worker.logged("look failed").map(({ error }) => error);
+      expect(errors).toContainEqual(expect.stringContaining("not told how to reach"));
+      expect(errors).toContainEqual(expect.stringContaining(`answers is ${wallet.id.address}, not ${WALLET.address}`));
+    });
+  });
+
+  it("keeps the queue from running out of task ids", async () => {
+    const { url, wallet, database } = await setUp();
+    await workerOn(database, () => wallet.configuration);
+    const sequence = "pg_get_serial_sequence('stp_queue._private_tasks', 'id')";
+    await sql(url, "select setval(pg_get_serial_sequence('stp_queue._private_tasks', 'id'), 2147000000)");
+    await eventually(async () =>
+      expect(await sql(url, `select nextval(${sequence}) < 1000000 as low`)).toEqual([{ low: true }]),
+    );
+  });
+});
+
+it.skipIf(noServer)("refuses to hand off for a wallet that no worker is told to serve", async () => {
+  const wallet = await liveWallet();
+  const client = await wallet.engine({ database: await open(await emptyDatabase()), handOff: true });
+  await expect(run(client, "stp.unlock")).rejects.toThrow(/No workers serve this wallet/);
+  expect(await client.list()).toEqual([]);
+});

@@ -1,0 +1,19 @@
+import { afterAll, beforeAll, describe } from "vitest";
+import { internalsOf } from "../../src/postgres/database.ts";
+import { connectDatabase, type Database } from "../../src/postgres/index.ts";
+import { postgresStore } from "../../src/postgres/store.ts";
+import { emptyDatabase, noServer } from "../postgres/support.ts";
+import { storeContract } from "./contract.ts";
+
+describe.skipIf(noServer)("the PostgreSQL store", () => {
+  let database: Database;
+  let wallets = 0;
+  beforeAll(async () => void (database = await connectDatabase(await emptyDatabase())));
+  afterAll(() => database.close());
+
+  // One database for all, so each test also shows that it sees nothing of the others' wallets.
+  storeContract(() => {
+    const { connection, presence } = internalsOf(database);
+    return postgresStore(connection, presence, `wallet ${++wallets}`);
+  });
+});
