@@ -5,7 +5,8 @@ import type { Store } from "../store/store.ts";
 import { command, Connection, openPool, statement } from "./connection.ts";
 import { migrate } from "./migrate.ts";
 import { Presence } from "./presence.ts";
-import { postgresStore } from "./store.ts";
+import { batchedReads } from "./reads.ts";
+import { postgresStore, type Shared } from "./store.ts";
 import { keyOf, type WalletId } from "./wallet-id.ts";
 
 export const databaseOptionsSchema = z.strictObject({
@@ -31,13 +32,9 @@ export interface Database {
   close(): Promise<void>;
 }
 
-interface Internals {
-  connection: Connection;
-  presence: Presence;
-}
-const internals = new WeakMap<Database, Internals>();
+const internals = new WeakMap<Database, Shared>();
 
-export function internalsOf(database: Database): Internals {
+export function internalsOf(database: Database): Shared {
   const found = internals.get(database);
   if (!found) throw new EngineError("invalid_input", "Pass a database that connectDatabase gave.");
   return found;
@@ -86,10 +83,11 @@ export async function connectDatabase(url: string, options: DatabaseOptions = {}
     throw error;
   });
   const presence = new Presence(connection, lease_s * 1000);
+  const shared = { connection, presence, read: batchedReads(connection) };
   let closing: Promise<void> | undefined;
   const database: Database = {
     clock: connection.clock,
-    store: (wallet) => postgresStore(connection, presence, keyOf(wallet)),
+    store: (wallet) => postgresStore(shared, keyOf(wallet)),
     async enrol(wallets) {
       const keys = wallets.map(keyOf);
       for (let from = 0; from < keys.length; from += ENROLLED_AT_ONCE) {
@@ -100,6 +98,6 @@ export async function connectDatabase(url: string, options: DatabaseOptions = {}
     retire: async (wallet) => (await connection.query(RETIRE, [keyOf(wallet)])).length > 0,
     close: () => (closing ??= presence.leave().then(() => connection.close())),
   };
-  internals.set(database, { connection, presence });
+  internals.set(database, shared);
   return database;
 }

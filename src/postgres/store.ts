@@ -4,7 +4,15 @@ import type { Store } from "../store/store.ts";
 import { statement, type Connection } from "./connection.ts";
 import { Leases } from "./leases.ts";
 import type { Presence } from "./presence.ts";
+import type { Read } from "./reads.ts";
 import { Transactions } from "./transactions.ts";
+
+/** What all of a database's stores have in common. */
+export interface Shared {
+  connection: Connection;
+  presence: Presence;
+  read: Read;
+}
 
 const SERVICE = statement(
   "service",
@@ -14,8 +22,8 @@ const SERVICE = statement(
 );
 
 /** One wallet's part of the database. It holds no connection, so a process may have thousands. */
-export function postgresStore(connection: Connection, presence: Presence, wallet: string): Store {
-  const transactions = new Transactions(connection, wallet);
+export function postgresStore({ connection, presence, read }: Shared, wallet: string): Store {
+  const transactions = new Transactions(connection, read, wallet);
   const leases = new Leases(connection, presence, transactions);
   const service = (): Promise<{ enrolled: boolean; working: boolean }> =>
     connection.persist(() => connection.one(SERVICE, [wallet]));

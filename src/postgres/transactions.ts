@@ -3,8 +3,9 @@ import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import { EngineError } from "../errors.ts";
 import type { Transaction } from "../store/store.ts";
-import { statement, type Connection, type Statement } from "./connection.ts";
+import { statement, type Connection } from "./connection.ts";
 import { Draft, type Live, type Write } from "./draft.ts";
+import type { Answer, Question, Read } from "./reads.ts";
 import { COMMITS_KEPT } from "./schema.ts";
 import { wakeUpsFor } from "./wake-ups.ts";
 
@@ -15,41 +16,6 @@ interface Snapshot {
   live: Live;
 }
 
-const readingSchema = z.object({
-  now: z.number(),
-  head: z.string().nullable(),
-  version: z.number(),
-  /** Lines of table, key and value. Sent only when the reader's head is not the wallet's. */
-  live: z.string().nullable(),
-  /** What was asked for, and the version that last wrote it. */
-  found: z.string().nullable(),
-  written: z.number().nullable(),
-});
-type Reading = z.infer<typeof readingSchema>;
-
-/** Every read also brings the time, and the live records if they have changed. */
-const reading = (name: string, found: string): Statement<Reading> =>
-  statement(
-    name,
-    `select date_part('epoch', clock_timestamp()) * 1000 as now, commits[1] as head,
-       coalesce(version, 0)::float8 as version, found, written::float8,
-       case when commits[1] is distinct from $2 then (
-         select string_agg(concat_ws(E'\\t', name, key, value), E'\\n' order by position) from stp.live where wallet = $1
-       ) end as live
-     from (select) as always left join stp.wallets on wallet = $1 left join (${found}) as asked (found, written) on true`,
-    readingSchema,
-  );
-const READ = reading("read", "select null::text, 0");
-const RECALL = reading(
-  "recall",
-  "select value, version from stp.archived where wallet = $1 and name = $3 and key = $4",
-);
-// A log is read as of the snapshot, so that a long read is not overtaken for ever by a busy writer.
-const READ_LOG = reading(
-  "read_log",
-  `select string_agg(value, E'\\n' order by version, position), 0 from stp.logs
-   where wallet = $1 and name = $3 and version <= $4`,
-);
 const COMMIT = statement(
   "commit",
   "select recent from stp.commit($1, $2, $3, $4, $5, $6, $7, $8, $9)",
@@ -60,7 +26,7 @@ const COMMIT = statement(
 const RACES_MAX = 200;
 const RACE_PAUSE_MS_MAX = 100;
 
-function snapshotIn({ head, version, live: lines }: Reading): Snapshot {
+function snapshotIn({ head, version, live: lines }: Answer): Snapshot {
   const live = new Map<string, Map<string, string>>();
   for (const line of lines?.split("\n") ?? []) {
     const [name = "", key = "", text = ""] = line.split("\t");
@@ -79,6 +45,7 @@ export class Transactions {
 
   constructor(
     private readonly connection: Connection,
+    private readonly read: Read,
     private readonly wallet: string,
   ) {}
 
@@ -93,14 +60,15 @@ export class Transactions {
   }
 
   private async race<T>(work: (tx: Transaction) => Promise<T> | T): Promise<T> {
+    const { wallet } = this;
     // Whether the snapshot was the latest at some moment since this transaction began.
     let current = false;
     for (let races = 0; races < RACES_MAX; races++) {
       current ||= !this.snapshot;
-      const base: Snapshot = this.snapshot ?? (this.snapshot = snapshotIn(await this.read(READ, null)));
+      const base: Snapshot = this.snapshot ?? (this.snapshot = snapshotIn(await this.read({ wallet, head: null })));
       const run = { current, spoilt: false, failures: [] as unknown[] };
-      const ask = async (query: Statement<Reading>, ...values: unknown[]): Promise<string | null> => {
-        const answer = await this.read(query, base.head, values).catch((error: unknown) => {
+      const ask = async (about: Partial<Question>): Promise<string | null> => {
+        const answer = await this.read({ ...about, wallet, head: base.head }).catch((error: unknown) => {
           run.failures.push(error);
           throw error;
         });
@@ -110,15 +78,15 @@ export class Transactions {
         return answer.found;
       };
       const draft = new Draft(this.connection.name, base.live, {
-        archived: (name, key) => ask(RECALL, name, key),
-        log: async (name) => (await ask(READ_LOG, name, base.version))?.split("\n") ?? [],
+        archived: (name, key) => ask({ name, key }),
+        log: async (name) => (await ask({ name, upTo: base.version }))?.split("\n") ?? [],
       });
       // An error stands only if what caused it was the latest state.
       const [outcome] = await Promise.allSettled([Promise.resolve(draft.tx).then(work)]);
       // The work may have taken an outage for something else, such as damage.
       if (run.failures.length > 0) throw run.failures[0];
       const writes = outcome.status === "fulfilled" ? draft.writes() : [];
-      if (writes.length === 0 && !run.current && !run.spoilt) await ask(READ);
+      if (writes.length === 0 && !run.current && !run.spoilt) await ask({});
       if (!run.spoilt && (writes.length === 0 || (await this.commit(base, draft.live(), writes)))) {
         if (outcome.status === "rejected") throw outcome.reason;
         return outcome.value;
@@ -126,14 +94,7 @@ export class Transactions {
       current = true;
       if (races > 0) await setTimeout(Math.random() * Math.min(2 ** races, RACE_PAUSE_MS_MAX));
     }
-    throw new EngineError("error", `Too many processes are writing to the wallet ${this.wallet} at once. Try again.`);
-  }
-
-  private read(query: Statement<Reading>, head: string | null, values: unknown[] = []): Promise<Reading> {
-    const { connection, wallet } = this;
-    return connection.persist(() =>
-      connection.clock.synchronize(() => connection.one(query, [wallet, head, ...values])),
-    );
+    throw new EngineError("error", `Too many processes are writing to the wallet ${wallet} at once. Try again.`);
   }
 
   /** `false` when another commit came first. Repeating it is safe: only one commit can follow a given head. */

@@ -5,6 +5,7 @@ import { internalsOf } from "../../src/postgres/database.ts";
 import { connectDatabase } from "../../src/postgres/index.ts";
 import { migrate } from "../../src/postgres/migrate.ts";
 import { COMMITS_KEPT, MIGRATIONS } from "../../src/postgres/schema.ts";
+import { postgresStore } from "../../src/postgres/store.ts";
 import { counts, diary, increment, notes, upTo } from "../store/contract.ts";
 import { emptyDatabase, eventually, flakyLink, noServer, open, WALLET } from "./support.ts";
 
@@ -61,6 +62,15 @@ describe.skipIf(noServer)("transactions", () => {
     await flaky.transact((tx) => Promise.all([tx.get(counts, "n"), tx.list(notes)]));
     await entries(flaky);
     expect(link.statements).toBe(3);
+  });
+
+  it("share one statement among the wallets that read at once, and give each its own answer", async () => {
+    const { link, near } = await twoProcesses({ connections: 1 });
+    const stores = upTo(20).map((name) => postgresStore(internalsOf(near), name));
+    for (const [index, store] of stores.entries()) await store.transact((tx) => tx.archive(counts, "n", index + 1));
+    link.statements = 0;
+    const read = await Promise.all(stores.map((store) => store.transact((tx) => tx.recall(counts, "n"))));
+    expect([read.map(String), link.statements]).toEqual([upTo(20), 1]);
   });
 
   it("never answer, or throw, from a state that another process has replaced", async () => {

@@ -12,8 +12,5 @@ describe.skipIf(noServer)("the PostgreSQL store", () => {
   afterAll(() => database.close());
 
   // One database for all, so each test also shows that it sees nothing of the others' wallets.
-  storeContract(() => {
-    const { connection, presence } = internalsOf(database);
-    return postgresStore(connection, presence, `wallet ${++wallets}`);
-  });
+  storeContract(() => postgresStore(internalsOf(database), `wallet ${++wallets}`));
 });
