@@ -40,6 +40,7 @@ export default defineConfig(
     },
   },
   forbid(["src/store/**"], `${bitcoin}|${folders("runtime", "kit")}`, "The store knows only records."),
+  forbid(["src/postgres/**"], folders("kit", "evidence", "wallet", ...outer), "The database sits below the engine."),
   forbid(["src/runtime/**"], `${bitcoin}|${folders("kit")}`, "The runtime knows nothing of STP."),
   forbid(["src/kit/**"], bitcoin, "The kit knows nothing of Bitcoin."),
   forbid(

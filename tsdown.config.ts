@@ -5,8 +5,9 @@ export default defineConfig([
     entry: {
       index: "src/index.ts",
       stp: "src/cli/stp.ts",
-      postgres: "src/postgres/index.ts",
       mcp: "src/mcp/server.ts",
+      postgres: "src/postgres/index.ts",
+      testing: "src/testing.ts",
       "*": "src/hosts/*.ts",
     },
     target: "node20",

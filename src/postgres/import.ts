@@ -4,7 +4,7 @@ import type { PoolClient } from "pg";
 import { z } from "zod";
 import { EngineError } from "../errors.ts";
 import { runs } from "../runtime/records.ts";
-import { leaveDirectory, type Departure, type Item } from "../store/directory.ts";
+import { leaveDirectory, type Departure, type Item } from "../store/departure.ts";
 import { internalsOf, type Database } from "./database.ts";
 import { keyOf, walletIdSchema, walletOf, type WalletId } from "./wallet-id.ts";
 

@@ -32,7 +32,6 @@ export async function startQueue(
   const options: RunnerOptions = {
     pgPool,
     schema: "stp_queue",
-    concurrency,
     pollInterval: POLL_MS,
     noHandleSignals: true,
     logger: new Logger(() => (level, message) => ["error", "warning"].includes(level) && report(message)),
@@ -61,7 +60,7 @@ export async function startQueue(
 
   async function runUntilItGivesUp(): Promise<void> {
     const events = new EventEmitter();
-    running = runTaskList({ ...options, events }, { drive: handle, watch: handle }, pgPool);
+    running = runTaskList({ ...options, concurrency, events }, { drive: handle, watch: handle }, pgPool);
     const finished = running.promise.catch(report).finally(() => unfinished.delete(finished));
     unfinished.add(finished);
     await once(events, "pool:gracefulShutdown").finally(() => (running = undefined));
