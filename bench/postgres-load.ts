@@ -60,8 +60,10 @@ try {
     },
   });
   const until = async (done: () => boolean): Promise<void> => {
-    for (const end = performance.now() + 600_000; !done(); await setTimeout(100))
+    for (const end = performance.now() + 600_000; !done();) {
       if (performance.now() > end) throw new Error("The worker has stalled.");
+      await setTimeout(100);
+    }
   };
 
   // Looks come ten times as often as by default, which changes nothing in one.

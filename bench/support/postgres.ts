@@ -112,13 +112,10 @@ export async function startPostgres(settings: Record<string, string> = {}): Prom
   const abandon = (): void => void server.kill("SIGQUIT");
   process.once("exit", abandon);
   const halt = async (): Promise<unknown> => server.kill("SIGQUIT") && once(server, "exit");
-  const [{ version = "" } = {}] = await sql<{ version: string }>(
-    url,
-    "select current_setting('server_version') as version",
-  );
+  const [row] = await sql<{ version: string }>(url, "select current_setting('server_version') as version");
   return {
     url,
-    version,
+    version: row?.version ?? "",
     cpuMs: () => ticksOf(server.pid ?? 0) * 10,
     async crash(downMs) {
       await halt();

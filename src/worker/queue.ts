@@ -21,12 +21,22 @@ const RESTART_MS = 1_000;
 /** One listens, one fetches, and two finish jobs. */
 const CONNECTIONS = 4;
 
+/**
+ * At shutdown, graphile-worker 0.17.3 drops the promise that gives its fetched jobs back, unless it has other work in
+ * the background. In an outage that promise rejects and ends the process, so it is given some.
+ */
+function mendShutdown(events: EventEmitter): void {
+  events.once("localQueue:init", ({ localQueue }: { localQueue: { background(work: Promise<void>): void } }) =>
+    events.once("pool:gracefulShutdown", () => localQueue.background(Promise.resolve())),
+  );
+}
+
 /** Runs graphile-worker, in a schema of its own. It gives up when the database drops it, so it is started again. */
 export async function startQueue(
   connection: Connection,
   { concurrency, log, handle }: { concurrency: number; log: Log; handle: (payload: unknown) => Promise<void> },
 ): Promise<Queue> {
-  const { Logger, runMigrations, runTaskList } = await peer("graphile-worker@0.17", () => import("graphile-worker"));
+  const { Logger, runMigrations, runTaskList } = await peer("graphile-worker@0.17.3", () => import("graphile-worker"));
   const pgPool = await openPool(connection.url, CONNECTIONS);
   const report = (error: unknown): void => log.warn({ error: loggable(error) }, "queue trouble");
   const options: RunnerOptions = {
@@ -60,6 +70,7 @@ export async function startQueue(
 
   async function runUntilItGivesUp(): Promise<void> {
     const events = new EventEmitter();
+    mendShutdown(events);
     running = runTaskList({ ...options, concurrency, events }, { drive: handle, watch: handle }, pgPool);
     const finished = running.promise.catch(report).finally(() => unfinished.delete(finished));
     unfinished.add(finished);

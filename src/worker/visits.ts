@@ -52,7 +52,10 @@ export class Visits {
   async handle(payload: unknown): Promise<void> {
     const { connection, presence } = this.internals;
     const job = jobSchema.safeParse(payload).data;
-    if (!job) return this.options.log.warn({}, "job of an unknown format dropped");
+    if (!job) {
+      this.options.log.warn({}, "job of an unknown format dropped");
+      return;
+    }
     const { wallet, operation } = job;
     const key = `${wallet} ${operation ?? ""}`;
     if (this.underWay.has(key)) return;

@@ -49,7 +49,7 @@ describe.skipIf(noServer)("the command on PostgreSQL", () => {
     const folder = newFolder({ STP_DATABASE_URL: await emptyDatabase() });
     const devnet = await folder.serve();
     const { address } = (await folder.json("doctor")).result;
-    const { STP_DATABASE_URL: _url, HOME: _home, PATH: _path, ...env } = folder.env;
+    const env = Object.fromEntries(Object.entries(folder.env).filter(([, value]) => value.startsWith("http")));
     writeConfig(folder, { database: { lease_s: 2 }, wallets: [{ address, env }] });
     const worker = folder.start("worker --config worker.json --health-port 0");
     const logs: { msg: string; healthPort?: number }[] = [];

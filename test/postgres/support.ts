@@ -109,10 +109,10 @@ export async function liveWallet(timing: PolicyInput["timing"] = {}) {
   };
 }
 
-export async function workerOn(database: Database, configure: WorkerOptions["configure"]) {
+export async function workerOn(database: Database, configure: WorkerOptions["configure"], concurrency?: number) {
   const lines: Record<string, unknown>[] = [];
   const note = (fields: object, msg: string) => void lines.push({ ...fields, msg });
-  const worker = await startWorker({ database, configure, log: { info: note, warn: note, error: note } });
+  const worker = await startWorker({ database, configure, concurrency, log: { info: note, warn: note, error: note } });
   onTestFinished(() => worker.stop());
   return { ...worker, lines, logged: (msg: string) => lines.filter((line) => line.msg === msg) };
 }

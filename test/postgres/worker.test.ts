@@ -2,6 +2,7 @@ import { metrics } from "@opentelemetry/api";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { sql } from "../../bench/support/postgres.ts";
+import { createDevnet } from "../../src/devnet/index.ts";
 import type { Engine, PolicyInput } from "../../src/index.ts";
 import { Caller } from "../devnet/harness.ts";
 import { sats } from "../support/world.ts";
@@ -114,6 +115,24 @@ describe.skipIf(noServer)("a worker", () => {
     expect((await client.follow(operationId)).outcome).toBe("confirmed");
     expect(await wallet.received("stp.unlock")).toBe(1);
     expect(await worker.health()).toEqual({ ok: true, problem: null });
+  });
+
+  it("survives an outage that keeps it from giving back the jobs that it had fetched", async () => {
+    const url = await emptyDatabase();
+    const link = await flakyLink(url);
+    const database = await open(link.url, { outage_s: 0 });
+    const { newAddress } = await createDevnet();
+    await database.enrol(["a", "b", "c"].map((name) => ({ network: "devnet", address: newAddress(name) })));
+    const busy = latch();
+    const worker = await workerOn(database, () => busy.opened.then(() => undefined), 1);
+    const fetched = "select from stp_queue.jobs where locked_at is not null";
+    await eventually(async () => expect(await sql(url, fetched)).toHaveLength(2));
+    link.cut();
+    const stopped = worker.stop();
+    await eventually(() => expect(JSON.stringify(worker.lines)).toContain("Failed to return jobs"));
+    busy.open();
+    await stopped;
+    expect(worker.lines.at(-1)).toEqual({ msg: "worker stopped" });
   });
 
   it("counts a wallet that it cannot reach as not safe, logs no URL, and leaves it alone once retired", async () => {

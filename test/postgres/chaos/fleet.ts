@@ -18,13 +18,13 @@ export interface Setting {
   devnets: Devnet[];
   /** Called as a worker's request reaches a wallet. Gives whether the request is let through. */
   onSend(worker: WorkerProcess): boolean;
+  /** A worker has exited, and nobody asked it to. */
+  onCrash(): void;
 }
 
 /** One `stp worker`, with its own doors to the wallets, so that its requests can be told from the others'. */
 export class WorkerProcess {
   readonly lines: Record<string, unknown>[] = [];
-  /** Exits that nobody asked for. */
-  crashes = 0;
   healthy = false;
   private child!: ChildProcess;
   private readonly config: string;
@@ -92,7 +92,7 @@ export class WorkerProcess {
           if (this.lines[this.lines.push(JSON.parse(line)) - 1]?.msg === "worker ready") resolve(true);
         });
         child.once("exit", () => {
-          if (this.healthy) this.crashes++;
+          if (this.healthy) this.setting.onCrash();
           process.off("exit", abandon);
           resolve(false);
         });

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { setMaxListeners } from "node:events";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -40,6 +41,7 @@ function onSend(worker: WorkerProcess): boolean {
   if (++sends < lastFaultAt + sendsAFault || !worker.healthy || crashing) return true;
   lastFaultAt = sends;
   note(fault);
+  console.error(`${tally.confirmed ?? 0} confirmed; ${fault}`);
   crashing = fault === "database crash";
   if (crashing) faults.push(server.crash((LEASE_S + 1) * 1000).then(() => void (crashing = false)));
   else faults.push(fault === "pause" ? worker.pause() : worker.kill());
@@ -62,6 +64,7 @@ async function useWallet(devnet: Devnet, share: number, signal: AbortSignal): Pr
       continue;
     }
     const report = await engine.execute({ intent_id: intent.intent_id }, { signal });
+    signal.throwIfAborted();
     // Anything else would be lost: unfinished, or waiting for a person.
     assert(
       report.outcome === "confirmed" || (report.nextCheck === null && report.moved === "none"),
@@ -91,26 +94,29 @@ async function useWallet(devnet: Devnet, share: number, signal: AbortSignal): Pr
   });
 }
 
+const failing = new AbortController();
+const onCrash = () => failing.abort(new Error("A worker crashed."));
+const signal = AbortSignal.any([failing.signal, AbortSignal.timeout(RUN_MS_MAX)]);
+setMaxListeners(0, signal);
 const checks: (() => Promise<void>)[] = [];
-const workers = ["a", "b", "c"].map((name) => new WorkerProcess({ url: server.url, dir, devnets, onSend }, name));
+const workers = ["a", "b", "c"].map(
+  (name) => new WorkerProcess({ url: server.url, dir, devnets, onSend, onCrash }, name),
+);
 try {
   await Promise.all(workers.map((worker) => worker.setUp()));
   const began = performance.now();
   const shareOf = (index: number) => Math.ceil((size.operations - index) / size.wallets);
-  await Promise.all(devnets.map((devnet, index) => useWallet(devnet, shareOf(index), AbortSignal.timeout(RUN_MS_MAX))));
+  await Promise.all(devnets.map((devnet, index) => useWallet(devnet, shareOf(index), signal)));
   note("seconds", Math.round((performance.now() - began) / 1000));
   // A worker that is still paused gets its chance to send late before the ledgers are read.
   await Promise.all(faults);
   assert.deepEqual(await Promise.all(workers.map((worker) => worker.stop())), [0, 0, 0]);
+  signal.throwIfAborted();
   for (const check of checks) await check();
 
   const logs = workers.flatMap(({ lines }) => lines.map((line) => JSON.stringify(line)));
   note("stale workers fenced", logs.filter((line) => line.includes("has taken over")).length);
   assert(!logs.some((line) => line.includes("://") || line.includes(new URL(server.url).password)));
-  assert.deepEqual(
-    workers.map(({ crashes }) => crashes),
-    [0, 0, 0],
-  );
   assert.equal(tally.confirmed, size.operations);
   for (const what of [...FAULTS, "taken over in mid-send"]) assert(tally[what], `The run was too short for: ${what}.`);
   console.log("None was applied twice, none was lost, and every receipt chain verifies.");
