@@ -6,6 +6,7 @@ export default defineConfig([
       index: "src/index.ts",
       stp: "src/cli/stp.ts",
       mcp: "src/mcp/server.ts",
+      postgres: "src/postgres/index.ts",
       testing: "src/testing.ts",
       "*": "src/hosts/*.ts",
     },

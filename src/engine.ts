@@ -30,6 +30,10 @@ export interface EngineOptions extends Configuration, Extensions {
   resume?: boolean;
   /** An XState inspection observer. It hears of each step once the step is saved. */
   inspect?: Inspect;
+  /** Leaves the driving to the database's workers: `execute` saves the operation, and follows it. */
+  handOff?: boolean;
+  /** For workers: stops driving an operation that has nothing due for this long. */
+  parkAfterMs?: number;
 }
 
 /** Ends the wait, never the work, which goes on while the engine is open. */
@@ -75,6 +79,15 @@ export function deskOf(engine: Engine): StpDesk {
   return desk;
 }
 
+const drivers = new WeakMap<Engine, Operations<Context, StpReport>>();
+
+/** For the worker, which decides for itself when an operation is driven. */
+export function operationsOf(engine: Engine): Operations<Context, StpReport> {
+  const operations = drivers.get(engine);
+  if (!operations) throw new EngineError("invalid_input", "Pass an engine that createEngine gave.");
+  return operations;
+}
+
 export class Engine extends EventEmitter<Events> {
   private readonly desk: StpDesk;
   private readonly operations: Operations<Context, StpReport>;
@@ -82,7 +95,10 @@ export class Engine extends EventEmitter<Events> {
   private readonly closing = new AbortController();
   private closed: Promise<void> | undefined;
 
-  private constructor({ desk, runtime }: ReturnType<typeof assemble>, inspect?: Inspect) {
+  private constructor(
+    { desk, runtime }: ReturnType<typeof assemble>,
+    { inspect, handOff, parkAfterMs }: EngineOptions,
+  ) {
     super();
     // Each call that waits may listen for progress.
     this.setMaxListeners(0);
@@ -90,20 +106,21 @@ export class Engine extends EventEmitter<Events> {
     desks.set(this, desk);
     this.operations = new Operations(
       desk,
-      { ...runtime, witness: inspect && inspectWith(runtime.machines, inspect) },
+      { ...runtime, handOff, parkAfterMs, witness: inspect && inspectWith(runtime.machines, inspect) },
       {
         onProgress: (report) => this.emit("progress", report),
         onHalt: (id, error) => this.emit("halt", id, error),
       },
     );
+    drivers.set(this, this.operations);
   }
 
   static async create(options: EngineOptions = {}): Promise<Engine> {
     const { context, clock } = await openContext(options);
     let engine: Engine | undefined;
     try {
-      engine = new Engine(assemble(context, clock, options), options.inspect);
-      const unfinished = options.resume === false ? [] : await engine.operations.unfinished();
+      engine = new Engine(assemble(context, clock, options), options);
+      const unfinished = options.resume === false || options.handOff ? [] : await engine.operations.unfinished();
       for (const id of unfinished) await engine.operations.drive(id, { type: "RECHECK" });
       return engine;
     } catch (error) {

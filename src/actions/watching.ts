@@ -61,18 +61,27 @@ async function startClaim(
   return [];
 }
 
-/** Runs the watch machine. It keeps nothing on disk, since each look starts from the evidence. */
+/** What was seen, and when a claim was last tried. */
+export interface Look {
+  seen: ChannelWatch;
+  tried: { at: number; refusals: ChannelWatch["problems"] };
+}
+
+/**
+ * Runs the watch machine. It keeps nothing on disk, since each look starts from the evidence.
+ * `last` is a worker's previous look. Its operations have wake-ups of their own, so only a change is passed on to them.
+ */
 export async function watchChannel(
   desk: Desk<Context, StpReport>,
   operations: Operations<Context, StpReport>,
-  { signal, once }: { signal: AbortSignal; once?: boolean },
-  onChange: (seen: ChannelWatch) => void,
+  { signal, once, last }: { signal: AbortSignal; once?: boolean; last?: Look },
+  onChange: (seen: ChannelWatch, tried: Look["tried"]) => void,
 ): Promise<ChannelWatch | null> {
   const { clock, context } = desk;
   let seen: ChannelWatch | null = null;
   let shown: ChannelWatch | null = null;
-  let rechecked = { at: -Infinity, state: "" };
-  let tried = { at: 0, refusals: [] as ChannelWatch["problems"] };
+  let rechecked = last ? { at: clock.now(), state: last.seen.state } : { at: -Infinity, state: "" };
+  let tried = last?.tried ?? { at: 0, refusals: [] };
   let attending: Promise<unknown> = Promise.resolve();
 
   async function attend({ claim }: Duty, now: ChannelWatch): Promise<void> {
@@ -82,12 +91,12 @@ export async function watchChannel(
       tried = { at: clock.now(), refusals: claim ? await startClaim(desk, operations, claim).catch(unstarted) : [] };
     const { refusals } = tried;
     const news = { ...now, alarm: now.alarm || refusals.length > 0, problems: [...now.problems, ...refusals] };
-    if (JSON.stringify(news) !== JSON.stringify(shown)) onChange((shown = news));
+    if (JSON.stringify(news) !== JSON.stringify(shown)) onChange((shown = news), tried);
     const due = now.state !== rechecked.state || clock.now() > rechecked.at + RECHECK_MS;
     if (due) rechecked = { at: clock.now(), state: now.state };
     for (const id of await operations.unfinished()) {
       if (due) await operations.drive(id, { type: "RECHECK" });
-      else if ((await operations.status(id)).outcome === "pending") await operations.drive(id);
+      else if (!last && (await operations.status(id)).outcome === "pending") await operations.drive(id);
     }
   }
 
@@ -97,7 +106,7 @@ export async function watchChannel(
     fence: 0,
     startedAt: at,
     updatedAt: at,
-    tree: startTree(watch, { wallet: context.owner.address }, at),
+    tree: startTree(watch, { wallet: context.owner.address, seen: last?.seen ?? null }, at),
   };
   const driver: Driver = new Driver(first, {
     clock: {

@@ -21,6 +21,9 @@ export interface RuntimeOptions {
   onStep(run: Run): void;
   /** The same, with what each machine did. */
   witness?: (step: Stepped) => void;
+  /** `start` only saves a run, and leaves it to another process. */
+  handOff?: boolean;
+  parkAfterMs?: number;
 }
 
 export interface Drive {
@@ -84,6 +87,7 @@ export class Runtime {
 
   async isDriven(id: string): Promise<boolean> {
     if (this.drives.has(id)) return true;
+    if (this.options.store.workers) return this.options.store.workers.attend(id);
     const lease = await this.options.store.lease(id);
     await lease?.release();
     return lease === null;
@@ -110,6 +114,7 @@ export class Runtime {
     load: (tx: Transaction) => Promise<Run | undefined>,
     beforeDriving?: (driver: Driver, run: Run) => void,
   ): Promise<Drive | null> {
+    if (this.options.handOff && !restored) return this.options.store.transact(load).then(() => null);
     const lease = this.closed ? null : await this.options.store.lease(id);
     if (!lease) return null;
     let run: Run | undefined;
@@ -124,6 +129,7 @@ export class Runtime {
     const driver = new Driver(run, { ...this.options, advance: (from, stimulus) => this.advance(from, stimulus) });
     beforeDriving?.(driver, run);
     if (this.closed) driver.stop();
+    lease.lost?.addEventListener("abort", () => driver.stop());
     const drive = { driver, rested: this.driveToRest(id, driver, lease, restored), send: driver.send.bind(driver) };
     // Nobody need be waiting, and a halt loses nothing: the next driver meets the same error or goes on.
     drive.rested.catch(() => undefined);

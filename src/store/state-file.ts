@@ -8,7 +8,16 @@ import { readIfPresent, replaceAtomically } from "./files.ts";
 import { checksumOf } from "./journal.ts";
 
 const FORMAT = "stp.store/v1";
-const fileSchema = z.object({ format: z.string(), checksum: z.string(), document: z.unknown() });
+/** The same document, in a directory that has been moved into a database. */
+const MOVED = "stp.moved/v1";
+const moveSchema = z.object({ id: z.uuid(), destination: z.string() });
+export type Move = z.infer<typeof moveSchema>;
+const fileSchema = z.object({
+  format: z.string(),
+  checksum: z.string(),
+  document: z.unknown(),
+  move: moveSchema.optional(),
+});
 /** Rows are pairs, since a key may be any text, `__proto__` included. */
 const documentSchema = z.object({
   generation: z.int(),
@@ -36,6 +45,12 @@ export class StateFile implements SyncAdapter<Document> {
   }
 
   read(): Document {
+    const { move, ...document } = this.readEvenIfMoved();
+    if (!move) return document;
+    throw new EngineError("not_configured", `The state in ${this.dir} was moved to a database. Set STP_DATABASE_URL.`);
+  }
+
+  readEvenIfMoved(): Document & { move: Move | undefined } {
     const text = readIfPresent(this.path);
     if (text === undefined) throw damaged(this.dir, "state.json is gone");
     let file: z.infer<typeof fileSchema>;
@@ -44,7 +59,7 @@ export class StateFile implements SyncAdapter<Document> {
     } catch {
       throw damaged(this.dir, "state.json is cut short or is not a store");
     }
-    if (file.format !== FORMAT) {
+    if (file.format !== (file.move ? MOVED : FORMAT)) {
       throw new EngineError("error", `${this.path} is not ${FORMAT}; a newer release may have written it. Upgrade.`);
     }
     if (checksumOf(JSON.stringify(file.document ?? null)) !== file.checksum)
@@ -53,14 +68,15 @@ export class StateFile implements SyncAdapter<Document> {
     const tables = Object.entries(live).map(
       ([name, rows]) => [name, new Map(rows.map(([key, row]) => [key, JSON.stringify(row)]))] as const,
     );
-    return { generation, live: new Map(tables) };
+    return { generation, live: new Map(tables), move: file.move };
   }
 
-  write({ generation, live }: Document): void {
+  write({ generation, live }: Document, move?: Move): void {
     const tables = [...live].map(
       ([name, rows]) => [name, [...rows].map(([key, row]) => [key, JSON.parse(row) as unknown])] as const,
     );
     const text = JSON.stringify({ generation, live: Object.fromEntries(tables) });
-    replaceAtomically(this.path, `{"format":"${FORMAT}","checksum":"${checksumOf(text)}","document":${text}}\n`);
+    const head = move ? `"format":"${MOVED}","move":${JSON.stringify(move)}` : `"format":"${FORMAT}"`;
+    replaceAtomically(this.path, `{${head},"checksum":"${checksumOf(text)}","document":${text}}\n`);
   }
 }
