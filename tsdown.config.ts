@@ -1,20 +1,28 @@
 import { defineConfig } from "tsdown";
 
+/** Finding and linking the hundreds of files in these would take most of a short command's time. */
+const INLINED =
+  /^(zod|xstate|bitcoinjs-lib|@noble|@scure|@exodus|@magiceden-oss|micro-ordinals|lossless-json|lowdb|commander|cli-table3|log-update)(\/|$)/;
+
+const node = { target: "node20", fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false } } as const;
+
 export default defineConfig([
   {
+    ...node,
     entry: {
       index: "src/index.ts",
-      stp: "src/cli/stp.ts",
       mcp: "src/mcp/server.ts",
       postgres: "src/postgres/index.ts",
       testing: "src/testing.ts",
       "*": "src/hosts/*.ts",
     },
-    target: "node20",
-    fixedExtension: false,
     dts: true,
-    logLevel: "warn",
-    checks: { pluginTimings: false },
+  },
+  {
+    ...node,
+    entry: { stp: "src/cli/stp.ts" },
+    deps: { alwaysBundle: [INLINED], onlyBundle: false },
+    dts: false,
   },
   {
     entry: { "inspector/page": "src/inspector/page/main.ts" },

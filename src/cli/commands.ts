@@ -64,7 +64,7 @@ export function execute(intent_id: string, flags: Flags): Promise<void> {
 
 export function status(id: string | undefined, flags: Flags): Promise<void> {
   return respond("status", flags, () =>
-    withEngine(flags, async (engine) => {
+    withEngine({ ...flags, storeOnly: true }, async (engine) => {
       if (id !== undefined) return answerWith(await engine.status(id));
       const operations = await engine.list();
       const unfinished = operations.filter(({ nextCheck }) => nextCheck !== null);

@@ -11,6 +11,7 @@ export interface Flags {
   timeout?: number;
   env?: NodeJS.ProcessEnv;
   quiet?: boolean;
+  storeOnly?: boolean;
 }
 
 /** Past its first request, or unable to send it yet. */
@@ -19,7 +20,7 @@ const underWay = ({ steps, refusals }: Report): boolean =>
 
 /** An engine for one command, which drives only what it is asked to. An interrupt leaves the work safe to resume. */
 export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: Wait) => Promise<T>): Promise<T> {
-  const engine = await createEngine({ policy: flags.policy, env: flags.env, resume: false });
+  const engine = await createEngine({ policy: flags.policy, env: flags.env, storeOnly: flags.storeOnly, resume: false });
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   process.once("SIGINT", abort).once("SIGTERM", abort);

@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { resolve } from "node:path";
 import type { Reading } from "../../machines/model/evidence.ts";
 import type { Context } from "../actions/context.ts";
@@ -37,9 +38,13 @@ export interface Configuration {
   services?: Services;
   store?: Store;
   clock?: Clock;
+  /** For a program that only reads the store: an embedded devnet that has run before is not started. */
+  storeOnly?: boolean;
 }
 
 export const EMBEDDED_DIR = ".stp";
+
+const asleep = (): Promise<never> => Promise.reject(new Error("the devnet is not started"));
 
 function requireEmbedded({ network }: Policy, variables: Variables): void {
   const stray = (["STP_L1_INDEXER_BASE", "STP_L2_INDEXER_BASE", "STP_CORE_NODE_URL"] as const).find(
@@ -78,9 +83,14 @@ export async function connect(given: Configuration): Promise<Connection> {
     requireEmbedded(policy(), variables);
     dir ??= EMBEDDED_DIR;
     makeStateDirectory(resolve(cwd, dir));
-    const { embeddedDevnet, devnetClock, devnetServices } = await import("./embedded.ts");
-    const devnet = await embeddedDevnet(resolve(cwd, dir));
-    [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
+    const inDirectory = !given.database && !variables.STP_DATABASE_URL;
+    if (given.storeOnly && inDirectory && fs.existsSync(resolve(cwd, dir, "state.json"))) {
+      services = { wallet: asleep, l1: asleep, l2: asleep };
+    } else {
+      const { embeddedDevnet, devnetClock, devnetServices } = await import("./embedded.ts");
+      const devnet = await embeddedDevnet(resolve(cwd, dir));
+      [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
+    }
   }
   const link = { endpoint: services.wallet, network, now: () => clock.now(), address: variables.STP_WALLET_ADDRESS };
   const node = services.transcend ? transcendRpc(services.wallet) : null;
