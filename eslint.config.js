@@ -10,7 +10,7 @@ const outer = ["cli", "engine", "config", "actions", "devnet"];
 const bitcoin = `^bitcoinjs-lib|^@noble/secp256k1|${folders("machines", "wallet", "chain", "evidence", ...outer)}`;
 
 export default defineConfig(
-  { ignores: ["dist", ".stp"] },
+  { ignores: ["**/dist", ".stp"] },
   {
     files: ["**/*.ts"],
     ignores: ["test/**"],

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Decision } from "../../machines/model/attempt.ts";
 import { refusal } from "../../machines/model/codes.ts";
@@ -69,7 +70,10 @@ export async function resolveOperation(
   const drive = await operations.drive(id, { type: "RESOLVE", ...decision });
   if (!drive)
     throw new EngineError("error", `Another process is driving ${id}. Stop that process, then resolve again.`);
-  if (!(await drive.taken)) {
+  // After a crash the same decision may be on disk already, and still being weighed.
+  const earlier = stepsOf(run.tree)[index]?.resolution;
+  const repeated = earlier?.reviewed === false && isDeepStrictEqual(earlier.decision, decision);
+  if (!(await drive.taken) && !repeated) {
     throw new EngineError("invalid_input", `${id} has no request to decide on now. Let it go on, or use --abandon.`);
   }
   const reviewed = await operations.until(id, drive, ({ tree }) => !!stepsOf(tree)[index]?.resolution?.reviewed);

@@ -11,6 +11,10 @@ describe("the simulation", () => {
     expect(healing.outcomes.needs_operator ?? 0).toBeLessThan(healing.operations / 20);
   });
 
+  it("takes a person's decision again when a crash cut its review short", async () => {
+    expect((await simulate({ runs: 1, seed: 1513, shrinkMs: 0 })).failure).toBeNull();
+  });
+
   it("catches an engine that takes a lost reply for a lost request, and leaves a recording", async () => {
     vi.spyOn(MOVES.send_assets, "hasEffect").mockReturnValue(false);
     vi.spyOn(MOVES.send_assets, "needs", "get").mockReturnValue("own");

@@ -1,0 +1,51 @@
+import { execFileSync } from "node:child_process";
+import { setImmediate } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { z } from "zod";
+import type { Services } from "../../src/config/services.ts";
+import type { EngineOptions } from "../../src/index.ts";
+import { policyWith } from "./wallets.ts";
+
+/** What a devnet answered to each kind of call, in order, as JSON text. */
+export const tapeSchema = z.object({ startedAt: z.number(), replies: z.record(z.string(), z.array(z.string())) });
+export type Tape = z.infer<typeof tapeSchema>;
+
+const bodySchema = z.looseObject({ op: z.string().optional() }).catch({});
+export const kindOf = (service: string, path: string, body: unknown): string =>
+  `${service} ${path} ${bodySchema.parse(body).op ?? ""}`;
+
+/** Made by another process, so that this one has checked none of the tape's signatures. */
+export function recordTapes(seed: number, unlocks: number, heights = [0]): Tape[] {
+  const args = [fileURLToPath(new URL("record.mjs", import.meta.url)), ...[seed, unlocks, ...heights].map(String)];
+  const text = execFileSync(process.execPath, args, { encoding: "utf8", maxBuffer: 2 ** 29 });
+  return z.array(tapeSchema).parse(JSON.parse(text));
+}
+
+/** Services that answer at once from a tape, and then repeat its last answers. Waiting takes no time. */
+export function playing({ startedAt, replies }: Tape, onReply?: (kind: string, text: string) => void): EngineOptions {
+  const heard = new Map<string, number>();
+  let now = startedAt;
+  const endpoint =
+    (service: string): Services["wallet"] =>
+    (path, body) => {
+      const kind = kindOf(service, path, body);
+      const index = heard.get(kind) ?? 0;
+      const text = replies[kind]?.[index] ?? replies[kind]?.at(-1);
+      if (text === undefined) return Promise.reject(new Error(`The tape has no reply to ${kind}.`));
+      heard.set(kind, index + 1);
+      onReply?.(kind, text);
+      return Promise.resolve(JSON.parse(text));
+    };
+  return {
+    env: {},
+    policy: policyWith({}),
+    services: { wallet: endpoint("wallet"), l1: endpoint("l1"), l2: endpoint("l2"), coreNode: endpoint("core") },
+    clock: {
+      now: () => now,
+      async sleepUntil(at, signal) {
+        await setImmediate(undefined, { signal });
+        now = Math.max(now, at);
+      },
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import fs from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { rounded } from "./measure.ts";
+
+/** A folder on the disk that PostgreSQL uses too, which goes when the process does. */
+export function scratch(): string {
+  const dir = fs.mkdtempSync(join(tmpdir(), "stp-bench-"));
+  process.once("exit", () => fs.rmSync(dir, { recursive: true, force: true }));
+  return dir;
+}
+
+/** The median milliseconds of each task. They take turns, so that a busy moment slows them all alike. */
+export async function medians<Name extends string>(
+  rounds: number,
+  tasks: Record<Name, () => unknown>,
+): Promise<Record<Name, number>> {
+  const timed = Object.entries<() => unknown>(tasks).map(([name, task]) => ({ name, task, times: [] as number[] }));
+  for (let round = 0; round < rounds; round++) {
+    for (const { task, times } of timed) {
+      const began = performance.now();
+      await task();
+      times.push(performance.now() - began);
+    }
+  }
+  const middle = (times: number[]): number => rounded(times.sort((a, b) => a - b)[times.length >> 1] ?? NaN);
+  return Object.fromEntries(timed.map(({ name, times }) => [name, middle(times)])) as Record<Name, number>;
+}
