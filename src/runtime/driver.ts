@@ -24,7 +24,7 @@ const UNWANTED = new Error("no longer awaited");
 
 interface Arrival {
   stimulus: Stimulus;
-  answer?: (taken: boolean) => void;
+  answer?: (taken: boolean | Promise<boolean>) => void;
 }
 
 /** Runs what one saved run is waiting for, one stimulus at a time, until it ends, rests or is stopped. */
@@ -42,7 +42,7 @@ export class Driver {
     private readonly ports: DriverPorts,
   ) {}
 
-  /** Resolves to whether a machine took the event. */
+  /** Resolves to whether a machine took the event, and rejects when the step could not be saved. */
   send(event: AnyEventObject): Promise<boolean> {
     if (this.ended) return Promise.resolve(false);
     return new Promise((answer) => this.arrive({ stimulus: { type: "event", event }, answer }));
@@ -88,13 +88,9 @@ export class Driver {
   }
 
   private async take({ stimulus, answer }: Arrival): Promise<void> {
-    let next: Run | null = null;
-    try {
-      next = await this.ports.advance(this.run, stimulus);
-      this.run = next ?? this.run;
-    } finally {
-      answer?.(next !== null);
-    }
+    const advancing = this.ports.advance(this.run, stimulus);
+    answer?.(advancing.then((next) => next !== null));
+    this.run = (await advancing) ?? this.run;
   }
 
   /** Starts what the saved state awaits, and cancels what it no longer does. */

@@ -70,6 +70,8 @@ export class Runtime {
     let taken = Promise.resolve(false);
     const offer = (target: Pick<Drive, "send">): void => {
       if (event) taken = target.send(event);
+      // Most callers hear of a failed step from `rested` alone.
+      taken.catch(() => undefined);
     };
     const running = this.drives.get(id);
     if (running) offer(running);

@@ -11,7 +11,7 @@ describe("the simulation", () => {
     expect(healing.outcomes.needs_operator ?? 0).toBeLessThan(healing.operations / 20);
   });
 
-  it("takes a person's decision again when a crash cut its review short", async () => {
+  it("reports a crash while a person's decision is saved as a crash, and takes the decision again", async () => {
     expect((await simulate({ runs: 1, seed: 1513, shrinkMs: 0 })).failure).toBeNull();
   });
 
