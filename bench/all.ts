@@ -5,7 +5,8 @@ import { fileURLToPath } from "node:url";
 
 const NAMES = ["unlock", "history", "watcher", "startup", "height", "postgres", "postgres-load"];
 const [only, ...args] = process.argv.slice(2);
-if (only && !NAMES.includes(only)) throw new Error(`There is no benchmark "${only}". Name one of: ${NAMES.join(", ")}.`);
+if (only && !NAMES.includes(only))
+  throw new Error(`There is no benchmark "${only}". Name one of: ${NAMES.join(", ")}.`);
 
 for (const name of only ? [only] : NAMES) {
   console.log(`\n${name}`);

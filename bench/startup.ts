@@ -16,5 +16,7 @@ const times = await medians(ROUNDS, {
   "stp status": () => node(stp, "status"),
 });
 console.table(
-  Object.fromEntries(Object.entries(times).map(([name, ms]) => [name, { ms, ratio: rounded(ms / times["node -e 0"]) }])),
+  Object.fromEntries(
+    Object.entries(times).map(([name, ms]) => [name, { ms, ratio: rounded(ms / times["node -e 0"]) }]),
+  ),
 );

@@ -20,7 +20,12 @@ const underWay = ({ steps, refusals }: Report): boolean =>
 
 /** An engine for one command, which drives only what it is asked to. An interrupt leaves the work safe to resume. */
 export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: Wait) => Promise<T>): Promise<T> {
-  const engine = await createEngine({ policy: flags.policy, env: flags.env, storeOnly: flags.storeOnly, resume: false });
+  const engine = await createEngine({
+    policy: flags.policy,
+    env: flags.env,
+    storeOnly: flags.storeOnly,
+    resume: false,
+  });
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   process.once("SIGINT", abort).once("SIGTERM", abort);
