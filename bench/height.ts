@@ -7,7 +7,7 @@ import { unlock } from "./support/wallets.ts";
 // An unlock on channels of growing commit height, beside what the wallet says meanwhile.
 
 const HEIGHTS = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [10, 1_000, 10_000];
-const ROUNDS = 15;
+const ROUNDS = 7;
 const WARM_UP = 100;
 
 async function costOn(tape: Parameters<typeof playing>[0], rounds: number): Promise<object> {

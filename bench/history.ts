@@ -1,3 +1,5 @@
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 import { createMachine } from "xstate";
 import { z } from "zod";
 import { createEngine, defineAction } from "../src/index.ts";
@@ -20,7 +22,7 @@ const filler = defineAction({
   assets: ["points"],
   input: z.object({}),
   machine: createMachine({ id: "fill", version: "1", initial: "done", states: { done: { type: "final" } } }),
-  propose: (plan) => Promise.resolve({ summary: "Fill the store", plan, amounts: { points: "1" } }),
+  propose: (plan) => Promise.resolve({ summary: "Fill the store", plan, amounts: { points: "1" }, recipients: [] }),
   sends: {},
   report: () => ({ outcome: "confirmed", moved: "all" }),
 });
@@ -29,11 +31,16 @@ const [tape] = recordTapes(1, ROUNDS);
 if (!tape) throw new Error("There is no tape.");
 const [empty, full] = [scratch(), scratch()];
 
+// Only the filling goes without syncs, which would take it an hour.
+const syncs = { fsyncSync: fs.fsyncSync, fdatasyncSync: fs.fdatasyncSync };
+Object.assign(fs, { fsyncSync: () => undefined, fdatasyncSync: () => undefined });
 const filling = await createEngine({ ...playing(tape), dir: full, actions: [filler] });
 for (let done = 0; done < FINISHED; done++)
   await filling.execute({ intent_id: (await filling.prepare(filler.id)).intent_id });
 const { count } = await filling.verifyReceipts();
 await filling.close();
+Object.assign(fs, syncs);
+execFileSync("sync");
 
 const startUp = (dir: string) => async (): Promise<void> => (await createEngine({ ...playing(tape), dir })).close();
 const starts = await medians(ROUNDS, { empty: startUp(empty), full: startUp(full) });
