@@ -60,8 +60,10 @@ create table stp.enrolled (
 `;
 
 // The queue's schema exists only once a worker has run, and that worker's sweep makes up for earlier wake-ups.
+// A plan made while the queue was empty would scan all of it for each job, until the table is next analysed.
 const wake = `
-create function stp.wake(_wallet text, _operation text, _at timestamptz) returns void language plpgsql as $$
+create function stp.wake(_wallet text, _operation text, _at timestamptz) returns void
+language plpgsql set enable_seqscan = off set jit = off as $$
 begin
   if exists (select from stp.enrolled where wallet = _wallet) and to_regclass('stp_queue.jobs') is not null then
     perform stp_queue.add_job(
