@@ -1,7 +1,7 @@
 import { createEngine } from "../src/index.ts";
 import { rounded } from "./support/measure.ts";
 import { playing, recordTapes } from "./support/tape.ts";
-import { medians, scratch } from "./support/timing.ts";
+import { means, scratch } from "./support/timing.ts";
 import { unlock } from "./support/wallets.ts";
 
 // An unlock on channels of growing commit height, beside what the wallet says meanwhile.
@@ -14,7 +14,7 @@ async function costOn(tape: Parameters<typeof playing>[0], rounds: number): Prom
   let bytes = 0;
   const count = (kind: string, text: string): void => void (bytes += kind.startsWith("wallet") ? text.length : 0);
   const engine = await createEngine({ ...playing(tape, count), dir: scratch() });
-  const { ms } = await medians(rounds, { ms: () => unlock(engine) });
+  const { ms } = await means(rounds, { ms: () => unlock(engine) });
   await engine.close();
   return { ms, "wallet's replies, kB": rounded(bytes / rounds / 1000) };
 }

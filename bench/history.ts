@@ -5,7 +5,7 @@ import { z } from "zod";
 import { createEngine, defineAction } from "../src/index.ts";
 import { rounded } from "./support/measure.ts";
 import { playing, recordTapes } from "./support/tape.ts";
-import { medians, scratch } from "./support/timing.ts";
+import { means, scratch } from "./support/timing.ts";
 import { unlock } from "./support/wallets.ts";
 
 // An unlock and a start-up, on an empty store and on one with many finished operations.
@@ -43,12 +43,12 @@ Object.assign(fs, syncs);
 execFileSync("sync");
 
 const startUp = (dir: string) => async (): Promise<void> => (await createEngine({ ...playing(tape), dir })).close();
-const starts = await medians(ROUNDS, { empty: startUp(empty), full: startUp(full) });
+const starts = await means(ROUNDS, { empty: startUp(empty), full: startUp(full) });
 
 const open = (dir: string): ReturnType<typeof createEngine> => createEngine({ ...playing(tape), dir });
 const engines = await Promise.all([open(scratch()), open(empty), open(full)]);
 // The first engine takes the signature checks, which would otherwise fall on one side only.
-const unlocks = await medians(ROUNDS, {
+const unlocks = await means(ROUNDS, {
   first: () => unlock(engines[0]),
   empty: () => unlock(engines[1]),
   full: () => unlock(engines[2]),

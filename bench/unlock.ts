@@ -5,7 +5,7 @@ import { startDbos } from "./support/dbos.ts";
 import { hardware, rounded } from "./support/measure.ts";
 import { newDatabase, startPostgres } from "./support/postgres.ts";
 import { playing, recordTapes, type Tape } from "./support/tape.ts";
-import { medians, scratch } from "./support/timing.ts";
+import { means, scratch } from "./support/timing.ts";
 import { unlock } from "./support/wallets.ts";
 
 // One whole unlock on the embedded store, against one DBOS workflow of five empty steps.
@@ -21,7 +21,7 @@ async function race([tape]: Tape[]): Promise<Record<"dbos" | "whole" | "known" |
   const open = (storage: EngineOptions): Promise<Engine> => createEngine({ ...playing(tape), ...storage });
   const engines = [open({ dir: scratch() }), open({ dir: scratch() }), open({ store: memoryStore() })] as const;
   const [first, second, third] = await Promise.all(engines);
-  const times = await medians(ROUNDS, {
+  const times = await means(ROUNDS, {
     dbos: dbos.workflow,
     whole: () => unlock(first),
     // The process remembers each signature's verdict, and the first engine has just met these.

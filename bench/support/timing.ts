@@ -10,8 +10,8 @@ export function scratch(): string {
   return dir;
 }
 
-/** The median milliseconds of each task. They take turns, so that a busy moment slows them all alike. */
-export async function medians<Name extends string>(
+/** The mean milliseconds of each task, so that checkpoints count. They take turns, so that a busy moment slows them all alike. */
+export async function means<Name extends string>(
   rounds: number,
   tasks: Record<Name, () => unknown>,
 ): Promise<Record<Name, number>> {
@@ -23,6 +23,6 @@ export async function medians<Name extends string>(
       times.push(performance.now() - began);
     }
   }
-  const middle = (times: number[]): number => rounded(times.sort((a, b) => a - b)[times.length >> 1] ?? NaN);
-  return Object.fromEntries(timed.map(({ name, times }) => [name, middle(times)])) as Record<Name, number>;
+  const mean = (times: number[]): number => rounded(times.reduce((sum, ms) => sum + ms, 0) / rounds);
+  return Object.fromEntries(timed.map(({ name, times }) => [name, mean(times)])) as Record<Name, number>;
 }

@@ -3,7 +3,18 @@ import { balanceOf, SATS } from "../../machines/model/asset.ts";
 import type { Layer } from "../../machines/model/evidence.ts";
 import { L2_FEE } from "../../machines/rules/economics.ts";
 import { taprootAddress } from "../chain/addresses.ts";
-import { codeIn, failureIn, fieldsOf, lacksIn, Untestable, type Clause, type Probe, type Reply } from "./probe.ts";
+import { messageOf } from "../errors.ts";
+import {
+  codeIn,
+  failureIn,
+  fieldsOf,
+  lacksIn,
+  Unsettled,
+  Untestable,
+  type Clause,
+  type Probe,
+  type Reply,
+} from "./probe.ts";
 
 /** The curve's generator, whose key everyone knows: the test coins sent there are lost. */
 const STRANGER_KEY = "0279be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798";
@@ -27,9 +38,13 @@ async function settled({ context, clock }: Probe): Promise<void> {
 
 /** Sends once, whatever the answer, and waits. */
 async function send(probe: Probe, op: string, fields: object): Promise<Reply> {
-  const reply = await probe.ask(op, fields);
-  await settled(probe);
-  return reply;
+  try {
+    const reply = await probe.ask(op, fields);
+    await settled(probe);
+    return reply;
+  } catch (error) {
+    throw new Unsettled(`has an unknown result (${messageOf(error)}); look at the wallet`);
+  }
 }
 
 /** What real adapters need in order to get as far as the thing under test. */
@@ -39,8 +54,10 @@ const accepts = (id: string, expects: string, fields: object): Clause => ({
   id,
   expects,
   needs: "channel",
-  check: async (probe, channelId) =>
-    failureIn(await send(probe, "stp.unlock", { ...sats(channelId, "20"), ...fields })),
+  async check(probe, channelId) {
+    await probe.requireLeave("stp.unlock", { asset: SATS, amount: "20" });
+    return failureIn(await send(probe, "stp.unlock", { ...sats(channelId, "20"), ...fields }));
+  },
 });
 
 const pays = (op: string, field: string, layer: Layer, amount: string): Clause => ({
@@ -51,6 +68,7 @@ const pays = (op: string, field: string, layer: Layer, amount: string): Clause =
     const { indexers, limits } = probe.context;
     const stranger = taprootAddress(STRANGER_KEY, limits().network);
     const held = async (): Promise<string> => balanceOf(await indexers[layer].summary(stranger), SATS);
+    await probe.requireLeave(op, { asset: SATS, amount, [field]: stranger });
     const before = await held();
     const failure = failureIn(await send(probe, op, { ...sats(channelId, amount), [field]: stranger }));
     return failure ?? (below(minus(await held(), before), amount) ? "accepts, and pays another address" : null);
@@ -66,6 +84,7 @@ export const MOVE_CLAUSES: Clause[] = [
     expects: "An acceptance gives txids, a status and a handle that still polls at the end",
     needs: "channel",
     async check(probe, channelId) {
+      await probe.requireLeave("stp.unlock", { asset: SATS, amount: "20" });
       const reply = await send(probe, "stp.unlock", sats(channelId, "20"));
       const fault =
         failureIn(reply) ?? lacksIn(reply, "tx_ids", "status", "channel_id", "transaction_id or reservation_id");
@@ -91,6 +110,8 @@ export const MOVE_CLAUSES: Clause[] = [
       const held = balanceOf(await indexers.satoshinet.summary(owner.address), SATS);
       if (below(held, plus(amount, L2_FEE)))
         throw new Untestable("needs more sats on SatoshiNet than the channel has room for");
+      // The engine refuses this very amount, as the wallet should, so leave is asked for the least one.
+      await probe.requireLeave("stp.lock", { asset: SATS, amount: "1" });
       const reply = await send(probe, "stp.lock", sats(channelId, amount));
       return codeIn(reply) === "INSUFFICIENT_CHANNEL_CAPACITY" ? null : (failureIn(reply) ?? "accepts it");
     },
@@ -102,9 +123,17 @@ export const CLOSE_CLAUSE: Clause = {
   id: "mode",
   expects: 'stp.close with mode "force" broadcasts our commitment',
   needs: "channel",
-  async check({ ask, context }, channel_id) {
+  async check({ ask, context, clock, requireLeave }, channel_id) {
+    await requireLeave("stp.close", { mode: "force" });
     const { txid } = (await context.wallet.commitments(channel_id)).local;
     const failure = failureIn(await ask("stp.close", { channel_id, mode: "force" }));
-    return failure ?? (txid && (await context.indexers.btc_l1.depth(txid)) ? null : "closes cooperatively");
+    if (failure) return failure;
+    if (!txid) throw new Untestable("needs the commitment's txid");
+    const { signal } = new AbortController();
+    for (const until = clock.now() + context.limits().settleMs; !(await context.indexers.btc_l1.depth(txid));) {
+      if (clock.now() > until) return "accepts, and our commitment does not appear on L1";
+      await clock.sleepUntil(clock.now() + context.limits().pollMs, signal);
+    }
+    return null;
   },
 };

@@ -12,6 +12,8 @@ export interface Probe {
   clock: Clock;
   ask: (op: string, fields?: object) => Promise<Reply>;
   channel: () => Promise<Channel | null>;
+  /** Throws `Untestable` unless the engine's own gate and policy would let this through. */
+  requireLeave: (action: string, input: object) => Promise<void>;
 }
 
 export interface Clause {
@@ -25,6 +27,9 @@ export interface Clause {
 
 /** Thrown by a clause that this wallet is in no state to be tested on. */
 export class Untestable extends Error {}
+
+/** Thrown when what a request did is not known, after which no other is sent. */
+export class Unsettled extends Untestable {}
 
 const objectSchema = z.record(z.string(), z.unknown()).catch({});
 export const objectIn = (value: unknown): Reply => objectSchema.parse(value);

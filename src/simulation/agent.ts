@@ -50,6 +50,7 @@ const CLAIMS = ["punish", "sweep"];
 /** An agent that comes back after each crash and asks for the same thing, and its owner, who approves and abandons. */
 export class Agent {
   readonly payees = new Set<string>();
+  private readonly confirmed: Meant[] = [];
   private requests = 0;
 
   constructor(
@@ -124,15 +125,13 @@ export class Agent {
           amount: move.kind !== "reopen" && NAMES_AMOUNT.test(move.kind) ? move.amount : "",
         }));
     stage.meant.push(...requestsIn((state) => !["planned", "failed", "blocked"].includes(state)));
+    this.confirmed.push(...requestsIn((state) => state === "confirmed"));
     const ledger = await stage.devnet.ledger();
     hold(
       stage.violation,
       outcome === "pending" ? "execute gave up on an operation" : null,
       appliedAtMostOnce(ledger, stage.meant),
-      confirmedIsTrue(
-        ledger,
-        requestsIn((state) => state === "confirmed"),
-      ),
+      confirmedIsTrue(ledger, this.confirmed),
       payment ? payeeAgrees(ledger, payment, outcome === "confirmed" ? true : moved === "none" ? false : null) : null,
       assetsConserved(ledger),
       ownCommitmentNeverPunished(ledger),

@@ -1,6 +1,6 @@
 import type { Ledger } from "../devnet/index.ts";
 
-// Each is judged from the devnet's own ledger, and gives what is wrong or `null`. None takes the engine's word.
+// Each is judged from the devnet's own ledger, and gives what is wrong or `null`.
 
 /** A request that someone meant the wallet to carry out once. */
 export interface Meant {

@@ -24,7 +24,7 @@ export interface Failure {
 
 export interface Simulation {
   runs: number;
-  /** Even seeds: the contract's wallet with full evidence, and only faults that heal. */
+  /** Even seeds: the contract's wallet with the Core Node's state, and only faults that heal. */
   healing: Tally;
   /** Odd seeds: every dialect and every fault. */
   hostile: Tally;

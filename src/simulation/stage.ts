@@ -9,7 +9,7 @@ import { Trouble } from "./trouble.ts";
 
 export interface Setting {
   dialect: DialectName;
-  /** Whether signatures and finished reservations are shown. Making and checking them is most of a run's time. */
+  /** Whether commitments, signatures and finished reservations are shown. Making and checking them is most of a run's time. */
   signed: boolean;
   startsWithChannel: boolean;
   /** In sats. */

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { commitSchema, damaged, type Commit } from "./document.ts";
-import { openPrivate, readRange, writeAt } from "./files.ts";
+import { openPrivate, readRange, syncDirectory, writeAt } from "./files.ts";
 
 export const JOURNAL = "state.journal";
 const FORMAT = "stp.journal/v1";
@@ -48,7 +48,10 @@ export class Journal {
       const entry = entrySchema.parse(JSON.parse(text));
       if (entry.generation > generation) throw damaged(this.dir, `state.json is older than ${JOURNAL}`);
       // The document was written, and its writer died before it emptied the journal.
-      if (entry.generation < generation) break;
+      if (entry.generation < generation) {
+        syncDirectory(this.dir);
+        break;
+      }
       commits.push(entry);
       length += Buffer.byteLength(line) + 1;
     }
@@ -64,7 +67,13 @@ export class Journal {
   append(generation: number, commit: Commit): void {
     const text = JSON.stringify({ format: FORMAT, generation, ...commit });
     const written = writeAt(this.fd, this.length, `${checksumOf(text)}${text}\n`);
-    fs.fdatasyncSync(this.fd);
+    try {
+      fs.fdatasyncSync(this.fd);
+    } catch (error) {
+      // A second sync can succeed without the line having reached the disk, so nobody may build on it.
+      fs.ftruncateSync(this.fd, this.length);
+      throw error;
+    }
     this.length += written;
     this.note(generation);
   }

@@ -15,6 +15,8 @@ const HISTORY = "history";
 const JOURNAL_BYTES_MAX = 512 * 1024;
 const NEWLINE = 10;
 
+const isRecord = (file: string): boolean => file.endsWith(".json");
+
 function writing<T>(dir: string, write: () => T): T {
   try {
     return write();
@@ -90,7 +92,7 @@ export class Directory implements Medium {
       const current = this.stamp === this.file.stamp() && (this.journal?.noted() ?? 0) <= this.db.data.generation;
       const journal = current && this.journal ? this.journal : this.open();
       // Whoever made a commit may have died before delivering it, so each process delivers what it has not seen.
-      for (const commit of journal.readOn(this.db.data.generation)) this.apply(commit);
+      this.apply(journal.readOn(this.db.data.generation));
       return this.db.data.live;
     });
   }
@@ -99,7 +101,7 @@ export class Directory implements Medium {
     this.changing(() => {
       this.journal?.append(this.db.data.generation, commit);
       this.wrote = true;
-      this.apply(commit);
+      this.apply([commit]);
       if ((this.journal?.length ?? 0) > JOURNAL_BYTES_MAX) this.checkpoint();
     });
   }
@@ -164,9 +166,13 @@ export class Directory implements Medium {
     return this.journal;
   }
 
-  private apply({ rows, outbox }: Commit): void {
-    applyRows(this.db.data.live, rows);
-    for (const delivery of outbox) this.deliver(delivery);
+  /** Only a record's last version is written: a process that died here would leave an older one for others to read. */
+  private apply(commits: Commit[]): void {
+    for (const { rows } of commits) applyRows(this.db.data.live, rows);
+    const outbox = commits.flatMap((commit) => commit.outbox);
+    const last = new Map(outbox.map((delivery) => [delivery.file, delivery]));
+    for (const delivery of outbox)
+      if (!isRecord(delivery.file) || last.get(delivery.file) === delivery) this.deliver(delivery);
   }
 
   private deliver({ file, offset, text }: Delivery): void {
@@ -177,7 +183,7 @@ export class Directory implements Medium {
     withFile(path, (fd) => {
       const end = offset + writeAt(fd, offset, text);
       // A record is replaced whole. What follows in a log is a later commit's, and is delivered next.
-      if (file.endsWith(".json") && fs.fstatSync(fd).size > end) fs.ftruncateSync(fd, end);
+      if (isRecord(file) && fs.fstatSync(fd).size > end) fs.ftruncateSync(fd, end);
     });
     this.unsynced.add(path);
   }

@@ -39,6 +39,24 @@ describe("conformance", () => {
     expect(await departures(world, ALL)).toEqual(expect.arrayContaining([...flaws]));
   });
 
+  it("sends only what the policy allows, and keeps its verdicts when the close is refused", async () => {
+    const world = await worldWithChannel({
+      policy: { allow_actions: ["stp.open", "stp.unlock"], allow_recipients: [] },
+    });
+    const verdicts = await conformance(world.engine, ALL);
+    const untested = verdicts.flatMap(({ id, verdict }) => (verdict === "not tested" ? id : []));
+    expect(untested).toEqual(expect.arrayContaining(["to_l1_address", "mode"]));
+    const ops = (await world.devnet.ledger()).requests.map(({ op }) => op);
+    expect(new Set(ops)).toEqual(new Set(["stp.open", "stp.unlock"]));
+  });
+
+  it("sends nothing more after an unknown result", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "reply_lost" });
+    expect(await departures(world, ALL)).toEqual([]);
+    expect((await world.devnet.ledger()).requests).toHaveLength(2);
+  });
+
   it("sends nothing unless told to, and never on mainnet", async () => {
     const world = await worldWithChannel({ chain: "mainnet" });
     expect(await departures(world)).toEqual([]);

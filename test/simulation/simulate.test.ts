@@ -8,7 +8,8 @@ describe("the simulation", () => {
     const { failure, healing, hostile } = await simulate({ runs: 8, seed: 0 });
     expect(failure).toBeNull();
     expect([healing.operations > 50, hostile.operations > 10, healing.restarts > 5]).toEqual([true, true, true]);
-    expect(healing.outcomes.needs_operator ?? 0).toBeLessThan(healing.operations / 20);
+    expect(healing.outcomes.needs_operator ?? 0).toBeLessThanOrEqual(healing.operations / 100);
+    expect(healing.outcomes.confirmed).toBeGreaterThan(healing.operations * 0.9);
   });
 
   it("reports a crash while a person's decision is saved as a crash, and takes the decision again", async () => {

@@ -209,3 +209,16 @@ describe("the directory", () => {
     expect(fs.readdirSync(join(dir, "history", "notes"))).toHaveLength(HOSTILE_KEYS.length);
   });
 });
+
+describe("a process that starts beside a live one", () => {
+  it("never writes an older version of a record, which its death would leave in place", async () => {
+    const live = open();
+    await live.transact(async (tx) => tx.archive(notes, "k", "first version"));
+    await live.transact(async (tx) => tx.archive(notes, "k", "second version"));
+    const writes = vi.spyOn(fs, "writeSync");
+    onTestFinished(() => writes.mockRestore());
+    expect(await open().transact((tx) => tx.recall(notes, "k"))).toBe("second version");
+    const written = writes.mock.calls.map(([, bytes]) => String(bytes)).join();
+    expect([written.includes("first version"), written.includes("second version")]).toEqual([false, true]);
+  });
+});
