@@ -39,6 +39,6 @@ export const retire = (given: string, flags: Flags): Promise<void> =>
     }
     return {
       result: { network, address },
-      text: `No worker watches ${address} now. Take it out of their configuration, or the next to start enrols it again.`,
+      text: `No worker watches ${address} now, or drives its operations: finish any with stp resume. Take it out of their configuration, or the next to start enrols it again.`,
     };
   });

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { internalsOf } from "../postgres/database.ts";
 import { readWorkerFile } from "../worker/config-file.ts";
 import { serveHealth } from "../worker/health.ts";
 import { loggable, standardLog } from "../worker/log.ts";
@@ -21,6 +22,7 @@ export async function work(flags: { config: string; healthPort?: number; healthH
         if (port !== undefined) health = await serveHealth(() => worker.health(), { host, port });
         log.info({ wallets: wallets.length, healthPort: health?.port }, "worker ready");
         await signalled;
+        internalsOf(database).connection.stopWaiting();
       } finally {
         await worker.stop();
         health?.close();

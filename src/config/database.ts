@@ -1,10 +1,11 @@
-import fs from "node:fs";
 import { join } from "node:path";
 import type { Reading } from "../../machines/model/evidence.ts";
 import type { Network } from "../../machines/model/move.ts";
 import { placeOf } from "../chain/addresses.ts";
 import { EngineError } from "../errors.ts";
+import { receiptHead } from "../kit/receipts.ts";
 import type { Database } from "../postgres/database.ts";
+import { StateFile } from "../store/state-file.ts";
 import type { Store } from "../store/store.ts";
 import type { Identity } from "../wallet/dialect.ts";
 import { homesOf, owners } from "./home.ts";
@@ -34,6 +35,13 @@ function addressOf(identity: Reading<Identity>, stated: string | undefined): str
   );
 }
 
+async function awaitsImport(dir: string, store: Store): Promise<boolean> {
+  const file = new StateFile(dir);
+  if (!file.stamp()) return false;
+  const [owner, receipts] = await store.transact((tx) => Promise.all([tx.get(owners, "owner"), tx.list(receiptHead)]));
+  return !owner || (receipts.length === 0 && !file.readEvenIfMoved().move);
+}
+
 /** The wallet's store in a database, which closes with it. `dir` is where its state would be without one. */
 export async function storeIn(
   database: Database,
@@ -44,10 +52,10 @@ export async function storeIn(
   const store = database.store({ network, address });
   const earlier = dir ?? join(homesOf(network), address);
   // Starting afresh would forget the directory's hold, its caps and its channel's height.
-  if (fs.existsSync(join(earlier, "state.json")) && !(await store.transact((tx) => tx.get(owners, "owner")))) {
+  if (await awaitsImport(earlier, store)) {
     throw new EngineError(
       "not_configured",
-      `The database has no state for this wallet, and ${earlier} has. Move it first: stp database import ${earlier}`,
+      `The database has no operations for this wallet, and ${earlier} has. Move it first: stp database import ${earlier}`,
     );
   }
   return { ...store, close: () => store.close().finally(() => database.close()) };

@@ -27,8 +27,8 @@ export interface Configuration {
   dir?: string;
   /** PostgreSQL, from `connectDatabase`, in place of a directory. By default `STP_DATABASE_URL`. It stays open. */
   database?: Database;
-  /** The policy, or its file. By default `STP_POLICY`, or else `policy.json`. */
-  policy?: string | PolicyInput;
+  /** The policy, its file, or what gives it as it stands. By default `STP_POLICY`, or else `policy.json`. */
+  policy?: string | PolicyInput | (() => Policy);
   /** In place of `process.env` and `process.cwd()`. */
   env?: Environment;
   cwd?: string;

@@ -34,6 +34,10 @@ export function walletNamedBy(variables: Variables): { kind: "url" | "command" |
         : undefined;
 }
 
+/** The database's login can write every wallet's approvals, and one wallet's command has no need of it. */
+const withoutLogin = (env: Environment): Environment =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !/^(STP_DATABASE_URL|PG[A-Z]+)$/.test(name)));
+
 function walletOf(
   { variables, wallet, env, cwd }: Reach,
   timeoutMs: () => number,
@@ -43,7 +47,7 @@ function walletOf(
   if (named?.kind !== "command")
     return named && { wallet: httpEndpoint(named.at, timeoutMs), transcend: named.kind === "transcend" };
   try {
-    return { wallet: commandEndpoint(named.at, { env, cwd }, timeoutMs) };
+    return { wallet: commandEndpoint(named.at, { env: withoutLogin(env), cwd }, timeoutMs) };
   } catch (error) {
     throw new EngineError(
       "not_configured",

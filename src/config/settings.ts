@@ -36,7 +36,12 @@ export const variablesOf = (env: Environment): Variables =>
 const EXAMPLE = '{"schema": "stp.policy/v1", "network": "testnet"}';
 
 /** A function that gives the policy as it stands, so that an edit to the file applies to the next send. */
-export function policySource(given: string | PolicyInput | undefined, cwd: string, needed: boolean): () => Policy {
+export function policySource(
+  given: string | PolicyInput | (() => Policy) | undefined,
+  cwd: string,
+  needed: boolean,
+): () => Policy {
+  if (typeof given === "function") return given;
   if (typeof given === "object") {
     const fixed = parseOrExplain(policySchema, given, "not_configured", "The policy is not valid");
     return () => fixed;

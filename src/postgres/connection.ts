@@ -52,7 +52,7 @@ export class Connection {
   constructor(
     private readonly pool: Pool,
     readonly url: string,
-    private readonly outageMs: number,
+    private outageMs: number,
   ) {
     const { host, pathname } = new URL(url);
     this.name = host + pathname;
@@ -60,6 +60,11 @@ export class Connection {
 
   get closed(): boolean {
     return this.pool.ending;
+  }
+
+  /** For a process that must end soon. What it then cannot commit is taken over, as after a crash. */
+  stopWaiting(): void {
+    this.outageMs = 0;
   }
 
   /** One try, for a caller with a schedule of its own. */
@@ -88,7 +93,7 @@ export class Connection {
       } catch (error) {
         const lasting = error instanceof EngineError || error instanceof z.ZodError;
         deadline = Math.min(deadline, performance.now() + this.outageMs);
-        if (lasting || !PASSING.test(sqlStateOf(error) ?? "08") || this.closed || performance.now() > deadline)
+        if (lasting || !PASSING.test(sqlStateOf(error) ?? "08") || this.closed || performance.now() >= deadline)
           throw this.explain(error);
       }
       await setTimeout(Math.min(25 * 2 ** tries, RETRY_MS_MAX) * (0.5 + Math.random() / 2));

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { PoolClient } from "pg";
 import { z } from "zod";
 import { EngineError } from "../errors.ts";
+import { receiptHead } from "../kit/receipts.ts";
 import { runs } from "../runtime/records.ts";
 import { leaveDirectory, type Departure, type Item } from "../store/departure.ts";
 import { internalsOf, type Database } from "./database.ts";
@@ -41,15 +42,29 @@ async function copy(client: PoolClient, wallet: string, departure: Departure): P
   return position;
 }
 
+/** A worker's look or a status leaves rows too. With no receipt nothing was ever prepared, so the directory knows more. */
+async function clearUnused(client: PoolClient, wallet: string, id: string): Promise<boolean> {
+  await client.query("select from stp.wallets where wallet = $1 for update", [wallet]);
+  const { rowCount } = await client.query(
+    `update stp.wallets set version = version + 1, commits = $2::text || commits[1:15], imported = $2::uuid
+     where wallet = $1 and imported is null and not exists (select from stp.live where wallet = $1 and name = $3)`,
+    [wallet, id, receiptHead.name],
+  );
+  for (const table of rowCount ? ["live", "archived", "logs"] : [])
+    await client.query(`delete from stp.${table} where wallet = $1`, [wallet]);
+  return rowCount === 1;
+}
+
 /** `false` when this very move has already landed. Other writers wait on the new row until the import commits. */
 async function claim(client: PoolClient, wallet: string, id: string, dir: string): Promise<boolean> {
   const insert = "insert into stp.wallets values ($1, 1, array[$2::text], $2::uuid) on conflict do nothing";
   if ((await client.query(insert, [wallet, id])).rowCount === 1) return true;
   if ((await client.query("select from stp.wallets where wallet = $1 and imported = $2", [wallet, id])).rowCount === 1)
     return false;
+  if (await clearUnused(client, wallet, id)) return true;
   throw new EngineError(
     "error",
-    `The database already has state for ${wallet}, and two histories cannot be merged. Nothing was copied from ` +
+    `The database already has operations for ${wallet}, and two histories cannot be merged. Nothing was copied from ` +
       `${dir}. Go on with only one of them, or import into another database.`,
   );
 }

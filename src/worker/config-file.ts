@@ -40,7 +40,7 @@ function readJson(path: string): unknown {
   }
 }
 
-/** A wallet's command inherits the environment, but never the database's login or another wallet's whereabouts. */
+/** A wallet's command inherits the environment, but never another wallet's whereabouts. */
 const inheritable = (variables: Environment): Environment =>
   Object.fromEntries(Object.entries(variables).filter(([name]) => !/^(STP|SAT20)_/.test(name)));
 
@@ -64,8 +64,8 @@ async function entryOf(
       "Its env needs SAT20_ADAPTER_URL, SAT20_CLIENT_CMD or STP_TRANSCEND_RPC_URL.",
     );
   }
-  const { network } = (await connect(configuration)).policy();
-  return [keyOf({ network, address: wallet.address }), configuration];
+  const policyAtStart = (await connect(configuration)).policy();
+  return [keyOf({ network: policyAtStart.network, address: wallet.address }), { ...configuration, policyAtStart }];
 }
 
 /** Reads the file of `stp worker`, and checks every wallet's settings without reaching any. */

@@ -1,9 +1,11 @@
 import { setMaxListeners } from "node:events";
+import { resolve } from "node:path";
 import { z } from "zod";
+import type { Policy } from "../actions/policy.ts";
 import { walletNamedBy } from "../config/services.ts";
 import { variablesOf } from "../config/settings.ts";
-import { createEngine, operationsOf, type Engine, type EngineOptions } from "../engine.ts";
-import { EngineError } from "../errors.ts";
+import { createEngine, deskOf, operationsOf, type Engine, type EngineOptions } from "../engine.ts";
+import { EngineError, messageOf } from "../errors.ts";
 import { command, statement } from "../postgres/connection.ts";
 import { internalsOf, type Database } from "../postgres/database.ts";
 import { walletOf, type WalletId } from "../postgres/wallet-id.ts";
@@ -16,7 +18,10 @@ import type { Metrics } from "./metrics.ts";
 export type WalletConfiguration = Pick<
   EngineOptions,
   "env" | "cwd" | "policy" | "wallet" | "services" | "actions" | "prices"
->;
+> & {
+  /** Stands in for a policy file that breaks before this worker's first job on it. */
+  policyAtStart?: Policy;
+};
 
 export interface VisitOptions {
   database: Database;
@@ -41,6 +46,8 @@ const PARK_AFTER_MS = 2_000;
 /** Does each job on an engine of its own, so that a wallet with nothing due costs a worker nothing. */
 export class Visits {
   private readonly underWay = new Set<string>();
+  /** By the file's path. */
+  private readonly goodPolicies = new Map<string, Policy>();
   private readonly internals: ReturnType<typeof internalsOf>;
 
   constructor(private readonly options: VisitOptions) {
@@ -80,19 +87,9 @@ export class Visits {
   /** Releasing the lease schedules the next visit, so only an operation that could not be had needs one here. */
   private async drive(wallet: string, operation: string): Promise<void> {
     const { connection, presence } = this.internals;
-    const { log, metrics, signal } = this.options;
+    const { signal } = this.options;
     if ((await connection.query(OWED, [wallet, runs.name, operation])).length === 0) return;
     const driven = await this.visit(wallet, { parkAfterMs: PARK_AFTER_MS }, async (engine) => {
-      let before: string | undefined;
-      engine.on("progress", ({ outcome, action, moved, txIds }) => {
-        // The first report is the operation as it was found.
-        if (before !== undefined && outcome !== before && outcome !== "pending") {
-          metrics.countOutcome({ outcome, action, network: walletOf(wallet).network });
-          const fields = { wallet, operation, action, outcome, moved, txIds };
-          log[outcome === "confirmed" ? "info" : "warn"](fields, "operation outcome");
-        }
-        before = outcome;
-      });
       return (await operationsOf(engine).drive(operation, { type: "RECHECK" }))?.rested;
     });
     if (!driven) await connection.query(WAKE, [wallet, operation, signal.aborted ? 0 : presence.leaseMs / 3]);
@@ -110,6 +107,38 @@ export class Visits {
     else await connection.query(WAKE, [wallet, null, 0]);
   }
 
+  /** A slip in a policy file stops ordinary sends, but must not stop the watching, or a penalty. */
+  private async open(options: EngineOptions, policyAtStart: Policy | undefined): Promise<Engine> {
+    if (typeof options.policy !== "string") return createEngine(options);
+    const path = resolve(options.cwd ?? "", options.policy);
+    try {
+      const engine = await createEngine(options);
+      this.goodPolicies.set(path, { ...deskOf(engine).context.policy(), broken: undefined });
+      return engine;
+    } catch (error) {
+      const good = this.goodPolicies.get(path) ?? policyAtStart;
+      if (!good || !(error instanceof EngineError) || error.code === "error") throw error;
+      const broken = { ...good, broken: messageOf(error) };
+      const engine = await createEngine({ ...options, policy: () => broken });
+      this.options.log.error({ error: loggable(error) }, "policy broken");
+      return engine;
+    }
+  }
+
+  private countOutcomes(wallet: string, engine: Engine): void {
+    const { log, metrics } = this.options;
+    const outcomes = new Map<string, string>();
+    engine.on("progress", ({ operationId: operation, outcome, action, moved, txIds }) => {
+      // The first report is the operation as it was found.
+      const before = outcomes.get(operation) ?? outcome;
+      outcomes.set(operation, outcome);
+      if (outcome === before || outcome === "pending") return;
+      metrics.countOutcome({ outcome, action, network: walletOf(wallet).network });
+      const fields = { wallet, operation, action, outcome, moved, txIds };
+      log[outcome === "confirmed" ? "info" : "warn"](fields, "operation outcome");
+    });
+  }
+
   /** `undefined` when the worker is stopping. */
   private async visit<T>(
     key: string,
@@ -118,7 +147,7 @@ export class Visits {
   ): Promise<T | undefined> {
     const { database, configure, signal } = this.options;
     const id = walletOf(key);
-    const { env, cwd, policy, wallet, services, actions, prices } = (await configure(id)) ?? {};
+    const { env, cwd, policy, wallet, services, actions, prices, policyAtStart } = (await configure(id)) ?? {};
     if (!(services ?? wallet ?? walletNamedBy(variablesOf(env ?? {})))) {
       throw new EngineError(
         "not_configured",
@@ -126,7 +155,8 @@ export class Visits {
       );
     }
     const reach = { env: { ...env, STP_WALLET_ADDRESS: id.address }, cwd, policy, wallet, services, actions, prices };
-    const engine = await createEngine({ ...reach, ...options, database, resume: false });
+    const engine = await this.open({ ...reach, ...options, database, resume: false }, policyAtStart);
+    this.countOutcomes(key, engine);
     const close = (): void => void engine.close();
     signal.addEventListener("abort", close);
     try {

@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { sql } from "../../bench/support/postgres.ts";
 import { owners } from "../../src/config/home.ts";
 import { lowdbStore, type Store } from "../../src/index.ts";
+import { receiptHead } from "../../src/kit/receipts.ts";
 import { importDirectory } from "../../src/postgres/index.ts";
 import { table } from "../../src/store/store.ts";
 import { diary, HOSTILE_KEYS, increment, notes, upTo } from "../store/contract.ts";
@@ -58,8 +59,8 @@ describe.skipIf(noServer)("importing a directory", () => {
     fs.writeFileSync(join(dir, "history/notes/torn.json"), "{");
     await expect(importDirectory(database, dir)).rejects.toThrow(/is damaged \(history\/notes\/torn.json/);
     fs.rmSync(join(dir, "history/notes/torn.json"));
-    await increment(database.store(WALLET));
-    await expect(importDirectory(database, dir)).rejects.toThrow(/already has state/);
+    await database.store(WALLET).transact((tx) => tx.put(receiptHead, "head", { count: 1, hash: "" }));
+    await expect(importDirectory(database, dir)).rejects.toThrow(/already has operations/);
     expect(await contents(store)).toEqual(before);
     expect(await database.store(WALLET).transact((tx) => tx.list(notes))).toEqual([]);
     await expect(importDirectory(database, join(dir, "history"))).rejects.toThrow(/has no state.json/);
@@ -88,6 +89,8 @@ describe.skipIf(noServer)("importing a directory", () => {
     const { operationId } = await local.execute({ intent_id }, { timeout: 0 });
     await eventually(async () => expect(await wallet.received("stp.splicing_in")).toBe(1));
     await local.close();
+    // Another machine, which cannot see the directory, has looked at the wallet.
+    await (await wallet.engine({ database })).read("stp.safety_snapshot");
     await expect(wallet.engine({ database, env: { STP_DIR: dir } })).rejects.toThrow(/stp database import/);
 
     expect((await importDirectory(database, dir)).unfinished).toEqual([operationId]);

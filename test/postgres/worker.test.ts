@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import { join } from "node:path";
 import { metrics } from "@opentelemetry/api";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -5,6 +7,7 @@ import { sql } from "../../bench/support/postgres.ts";
 import { createDevnet } from "../../src/devnet/index.ts";
 import type { Engine, PolicyInput } from "../../src/index.ts";
 import { Caller } from "../devnet/harness.ts";
+import { newFolder } from "../support/command.ts";
 import { sats } from "../support/world.ts";
 import {
   emptyDatabase,
@@ -72,9 +75,14 @@ describe.skipIf(noServer)("a worker", () => {
     expect((await metric("stp.operations.oldest_pending_age"))?.value).toBe(0);
   });
 
-  it("punishes a revoked commitment, and raises the alarm", async () => {
-    const { wallet, database } = await setUp();
-    const worker = await workerOn(database, () => wallet.configuration);
+  it("punishes a revoked commitment and raises the alarm, even once its policy file has broken", async () => {
+    const { url, wallet, database } = await setUp();
+    const policy = join(newFolder().cwd, "policy.json");
+    fs.writeFileSync(policy, JSON.stringify(wallet.configuration.policy));
+    const worker = await workerOn(database, () => ({ ...wallet.configuration, policy }));
+    await eventually(async () => expect(await sql(url, "select from stp.enrolled where safe")).toHaveLength(1));
+    fs.writeFileSync(policy, "{");
+    await eventually(() => expect(worker.logged("policy broken")).not.toEqual([]));
     await new Caller(wallet.devnet).run("unlock", 1000);
     await wallet.devnet.fault({ kind: "peer_broadcasts", height: 0 });
     await eventually(async () => {

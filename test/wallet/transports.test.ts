@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { configuredServices } from "../../src/config/services.ts";
+import { variablesOf } from "../../src/config/settings.ts";
 import { commandEndpoint, functionEndpoint } from "../../src/wallet/transports.ts";
 
 const node = (script: string, timeoutMs = 20_000) =>
@@ -40,4 +42,17 @@ describe("a wallet that is a function", () => {
       )("/", {}),
     ).rejects.toThrow("16 MiB");
   });
+});
+
+it("keeps the database's login from a wallet's command", async () => {
+  const env = {
+    SAT20_CLIENT_CMD: `"${process.execPath}" -p JSON.stringify(process.env) --`,
+    STP_L1_INDEXER_BASE: "http://l1.invalid",
+    STP_L2_INDEXER_BASE: "http://l2.invalid",
+    STP_DATABASE_URL: "postgres://stp:hunter2@db.invalid/stp",
+    PGPASSWORD: "hunter2",
+  };
+  const services = configuredServices({ variables: variablesOf(env), env, cwd: "." }, () => 30_000);
+  const seen = JSON.stringify(await services!.wallet("/", {}));
+  expect([seen.includes("l1.invalid"), seen.includes("hunter2")]).toEqual([true, false]);
 });
