@@ -27,7 +27,10 @@ async function race([tape]: Tape[]): Promise<Record<"dbos" | "whole" | "known" |
     // The process remembers each signature's verdict, and the first engine has just met these.
     known: () => unlock(second),
     memory: () => unlock(third),
-    sync: () => (fs.writeSync(probe, "x".repeat(4096)), fs.fdatasyncSync(probe)),
+    sync: () => {
+      fs.writeSync(probe, "x".repeat(4096));
+      fs.fdatasyncSync(probe);
+    },
   });
   await Promise.all([first.close(), second.close(), third.close()]);
   return times;

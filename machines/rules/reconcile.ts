@@ -26,7 +26,11 @@ export function watchPauseMs({ sighting, limits, watchedMs }: Attempt): number {
   return sighting && isQuiet(sighting) ? even : backoffMs(limits, watchedMs);
 }
 
-/** The attempt after one more read. Only observed time counts: a restart or a clock jump is worth two pauses. */
+/** A clock that jumps forward passes for one pause of quiet, so the proof takes one more than the settling time. */
+export const hasSettled = (attempt: Attempt): boolean =>
+  attempt.quietMs >= attempt.limits.settleMs + watchPauseMs(attempt);
+
+/** The attempt after one more read. Only observed time counts, so a restart or a clock jump is worth little. */
 export function reconsider(order: Order, attempt: Attempt, evidence: Evidence): Sighted {
   const before = attempt.sighting;
   const sighting = sight(order, attempt, evidence);
@@ -39,7 +43,7 @@ export function reconsider(order: Order, attempt: Attempt, evidence: Evidence): 
     limits: { ...evidence.limits, requestTimeoutMs: attempt.limits.requestTimeoutMs },
     sighting,
     watchedMs: attempt.watchedMs + observedMs,
-    quietMs: stillQuiet ? attempt.quietMs + observedMs : 0,
+    quietMs: stillQuiet ? attempt.quietMs + Math.min(observedMs, watchPauseMs(attempt)) : 0,
   };
 }
 

@@ -2,7 +2,7 @@ import { assign, setup } from "xstate";
 import { observe } from "../effects.ts";
 import type { Attempt } from "../model/attempt.ts";
 import type { Refusal } from "../model/codes.ts";
-import { anomaly, doubts, isQuiet, reconsider, watchPauseMs } from "../rules/reconcile.ts";
+import { anomaly, doubts, hasSettled, isQuiet, reconsider, watchPauseMs } from "../rules/reconcile.ts";
 import { queryFor } from "../rules/sighting.ts";
 import { patienceMs } from "../rules/timing.ts";
 import { anomalyGuards, anomalyTransitions, isSighted, when, type Watch } from "./anomalies.ts";
@@ -29,7 +29,7 @@ export const unknownResult = setup({
     noTrace: when(({ sighting }) => isQuiet(sighting)),
     walletAsking: when(({ reply, sighting }) => reply?.result === "unknown" && sighting.at < (reply.askingUntil ?? 0)),
     userMayYetApprove: when(({ baseline }) => !!baseline.asksUser),
-    stillSettling: when(({ quietMs, limits }) => quietMs < limits.settleMs),
+    stillSettling: when((attempt) => !hasSettled(attempt)),
     walletSaidOk: when(({ reply }) => reply?.result === "accepted"),
     peerAtBaseline: when(({ sighting }) => sighting.peer === "baseline"),
     // An outage or a slow reservation gets longer than a change that everything agrees on.

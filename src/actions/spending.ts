@@ -62,8 +62,9 @@ export function spendingOf(plan: Itinerary, owner: Place): Spending {
 }
 
 /** A cap on a misspelt asset would cap nothing, so an asset with no cap does not move while the policy has one. */
-export async function misspeltCaps({ indexers, policy }: Context, asset: string): Promise<Refusal[]> {
-  const { max_per_operation, max_per_day } = policy();
+export async function misspeltCaps(context: Context, asset: string): Promise<Refusal[]> {
+  const { indexers } = context;
+  const { max_per_operation, max_per_day } = context.policy();
   const names = Object.keys({ ...max_per_operation, ...max_per_day })
     .map(parseAsset)
     .flatMap((it) => (it.ok && it.value !== SATS ? it.value : []));

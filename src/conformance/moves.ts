@@ -54,7 +54,7 @@ const accepts = (id: string, expects: string, fields: object): Clause => ({
   id,
   expects,
   needs: "channel",
-  async check(probe, channelId) {
+  async check(probe: Probe, channelId: string): Promise<string | null> {
     await probe.requireLeave("stp.unlock", { asset: SATS, amount: "20" });
     return failureIn(await send(probe, "stp.unlock", { ...sats(channelId, "20"), ...fields }));
   },
@@ -64,9 +64,9 @@ const pays = (op: string, field: string, layer: Layer, amount: string): Clause =
   id: field,
   expects: `${op} pays ${field}`,
   needs: "channel",
-  async check(probe, channelId) {
-    const { indexers, limits } = probe.context;
-    const stranger = taprootAddress(STRANGER_KEY, limits().network);
+  async check(probe: Probe, channelId: string): Promise<string | null> {
+    const { indexers } = probe.context;
+    const stranger = taprootAddress(STRANGER_KEY, probe.context.limits().network);
     const held = async (): Promise<string> => balanceOf(await indexers[layer].summary(stranger), SATS);
     await probe.requireLeave(op, { asset: SATS, amount, [field]: stranger });
     const before = await held();
@@ -83,7 +83,7 @@ export const MOVE_CLAUSES: Clause[] = [
     id: "evidence",
     expects: "An acceptance gives txids, a status and a handle that still polls at the end",
     needs: "channel",
-    async check(probe, channelId) {
+    async check(probe: Probe, channelId: string): Promise<string | null> {
       await probe.requireLeave("stp.unlock", { asset: SATS, amount: "20" });
       const reply = await send(probe, "stp.unlock", sats(channelId, "20"));
       const fault =
@@ -104,7 +104,7 @@ export const MOVE_CLAUSES: Clause[] = [
     id: "capacity",
     expects: "A lock beyond the channel's room fails with INSUFFICIENT_CHANNEL_CAPACITY",
     needs: "channel",
-    async check(probe, channelId) {
+    async check(probe: Probe, channelId: string): Promise<string | null> {
       const { indexers, owner } = probe.context;
       const amount = plus(balanceOf((await probe.channel())?.remote ?? {}, SATS), "1");
       const held = balanceOf(await indexers.satoshinet.summary(owner.address), SATS);

@@ -1,5 +1,5 @@
 import { outpointSchema } from "../chain/bytes.ts";
-import { codeIn, failureIn, fieldsOf, lacksIn, objectIn, type Clause, type Reply } from "./probe.ts";
+import { codeIn, failureIn, fieldsOf, lacksIn, objectIn, type Clause, type Probe, type Reply } from "./probe.ts";
 
 const NOWHERE = "0".repeat(63) + "1";
 
@@ -64,7 +64,7 @@ export const READ_CLAUSES: Clause[] = [
     id: "confirmed",
     expects: "CONFIRMED needs every transaction",
     needs: "channel",
-    async check({ ask, channel }) {
+    async check({ ask, channel }: Probe): Promise<string | null> {
       const reply = await ask("stp.transaction", {
         tx_ids: [(await channel())?.point.slice(0, 64), NOWHERE],
         layer: "btc_l1",

@@ -3,7 +3,6 @@ import { resolve } from "node:path";
 import type { PoolClient } from "pg";
 import { z } from "zod";
 import { EngineError } from "../errors.ts";
-import { receiptHead } from "../kit/receipts.ts";
 import { runs } from "../runtime/records.ts";
 import { leaveDirectory, type Departure, type Item } from "../store/departure.ts";
 import { internalsOf, type Database } from "./database.ts";
@@ -47,8 +46,8 @@ async function clearUnused(client: PoolClient, wallet: string, id: string): Prom
   await client.query("select from stp.wallets where wallet = $1 for update", [wallet]);
   const { rowCount } = await client.query(
     `update stp.wallets set version = version + 1, commits = $2::text || commits[1:15], imported = $2::uuid
-     where wallet = $1 and imported is null and not exists (select from stp.live where wallet = $1 and name = $3)`,
-    [wallet, id, receiptHead.name],
+     where wallet = $1 and imported is null and not exists (select from stp.live where wallet = $1 and name = 'receipt_head')`,
+    [wallet, id],
   );
   for (const table of rowCount ? ["live", "archived", "logs"] : [])
     await client.query(`delete from stp.${table} where wallet = $1`, [wallet]);

@@ -29,7 +29,7 @@ const both = (words: Words): Reason => [words, words];
 const odd = ({ attempt }: Seen): string | undefined =>
   attempt?.sighting ? anomaly(attempt.sighting)?.message : undefined;
 const quiet = ({ attempt }: Seen): string =>
-  `Nothing has shown for ${seconds(attempt?.quietMs)}, and proof takes ${seconds(attempt?.limits.settleMs)}.`;
+  `Nothing has shown for ${seconds(attempt?.quietMs)}, and proof takes over ${seconds(attempt?.limits.settleMs)}.`;
 const refused = ({ output }: Seen): string => messages((output as { refusals?: Refusal[] }).refusals);
 const answered = ({ output }: Seen): string => {
   const answer = output as Answer;

@@ -66,7 +66,7 @@ export const lastingFault: fc.Arbitrary<Fault> = fc.constantFrom<Fault>(
 /** A goal, once it is given an address that nothing else pays. */
 export interface Wish {
   label: string;
-  goal(payee: string, own: string, channel: string): Goal;
+  goal: (payee: string, own: string, channel: string) => Goal;
 }
 
 const wish = (action: string, input: Record<string, unknown>, payeeField?: string): Wish => ({

@@ -147,10 +147,9 @@ const lateRequest = (amount: number): Command =>
   });
 
 const gift = (layer: "btc_l1" | "satoshinet", amount: number): Command =>
-  command(
-    `a stranger pays ${amount} sats on ${layer}`,
-    async (_model, { stage }) => void (await stage.devnet.fund({ layer, amount: `${amount}` })),
-  );
+  command(`a stranger pays ${amount} sats on ${layer}`, async (_model, { stage }) => {
+    await stage.devnet.fund({ layer, amount: `${amount}` });
+  });
 
 /** With `hostile`, also lies, rollbacks, a second user, a cheating Core Node and requests that come too late. */
 export function commands(hostile: boolean): fc.Arbitrary<Command> {

@@ -16,6 +16,10 @@ describe("the simulation", () => {
     expect((await simulate({ runs: 1, seed: 1513, shrinkMs: 0 })).failure).toBeNull();
   });
 
+  it("does not retry early when the clock jumps while a request is delayed", async () => {
+    expect((await simulate({ runs: 1, seed: 3782, shrinkMs: 0 })).failure).toBeNull();
+  });
+
   it("catches an engine that takes a lost reply for a lost request, and leaves a recording", async () => {
     vi.spyOn(MOVES.send_assets, "hasEffect").mockReturnValue(false);
     vi.spyOn(MOVES.send_assets, "needs", "get").mockReturnValue("own");
