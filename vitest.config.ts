@@ -5,6 +5,8 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/build.ts",
     maxWorkers: 2,
+    // Loading and warming the engine again for each file would take a quarter of the run.
+    isolate: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

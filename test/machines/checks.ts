@@ -103,7 +103,7 @@ export const CHECKS: Check[] = [
     ["rejectedForNow", true, "does not take a timeout as a passing refusal", LOST, "reconciling", "pausing"],
     ["rejected", true, "does not take a timeout as a rejection", LOST, "reconciling", "failed"],
     ["worthAnotherTry", true, "gives up on a gate that is always too slow", [{ reply: "unsent", times: 6 }], "failed", "pausing"],
-    ["applied", true, "does not follow a request that was proven lost", [...LOST, see("nothing", { times: 7 })], "gating", "reconciling"],
+    ["applied", true, "does not follow a request that was proven lost", [...LOST, see("nothing", { times: 8 })], "gating", "reconciling"],
     ["provenNotApplied", true, "does not retry without proof",
       [...LOST, see("nothing", { during: "reconciling", withheld: true })], "needsOperator", "gating"],
     ["mayRetry", true, "sends at most three times", [...PROVEN_LOST, ...PROVEN_LOST, ...PROVEN_LOST], "failed", "gating"],
