@@ -80,7 +80,11 @@ async function runOnce(
       await agent.stage.engine.close();
     }
   });
-  const { counterexample, errorInstance } = await fc.check(property, { seed, numRuns: 1, plugins: [fc.unbiased()] });
+  const { counterexample, errorInstance } = await fc.check<[[Setting, Command[]]]>(property, {
+    seed,
+    numRuns: 1,
+    plugins: [fc.unbiased()],
+  });
   if (!counterexample || !failed) return null;
   const [[setting, steps]] = counterexample;
   failed.trouble.dead = false;
