@@ -74,6 +74,8 @@ export interface Sighting {
   peer: "baseline" | "moved" | "unknown";
   /** Whether the baseline's channel point has been spent on L1. */
   pointSpent: boolean;
+  /** The burning of what lay at the channel's address on SatoshiNet, with which an open or a reopen begins. */
+  drain: string | null;
   /** Whether the wallet's channel shows the move as done, and for the right amount. */
   booked: "yes" | "not yet" | "wrongly";
   channel: { id: string | null; state: ChannelState; problems: Refusal[] };

@@ -16,6 +16,7 @@ export const isQuiet = (it: Sighting): boolean =>
   it.wallet === "baseline" &&
   it.peer !== "moved" &&
   !it.pointSpent &&
+  !it.drain &&
   !it.reservation &&
   !it.found &&
   it.candidates.length === 0;
@@ -82,6 +83,12 @@ export function doubts({ sighting: it, reply, baseline, request }: Sighted): Ref
       "The Core Node has moved on and the wallet has not, so the wallet's commitment may be revoked. " +
       "Do not force close. Use stp.recover.";
     return [refusal("PEER_STATE_MISMATCH", "both at the baseline", "the Core Node advanced", message)];
+  }
+  if (it.drain && isQuiet({ ...it, drain: null })) {
+    const message =
+      `The wallet began the request, since ${it.drain} emptied the channel's address on SatoshiNet, ` +
+      "but no channel or funding has followed. If the wallet shows none either, use --not-applied.";
+    return [refusal("CHANNEL_CHANGED", "the baseline", it.drain, message)];
   }
   if (!isQuiet(it)) {
     const message =

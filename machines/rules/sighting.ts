@@ -178,6 +178,9 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
   // Real wallets drop a reservation when it finishes.
   const dropped = before?.reservation ?? null;
   const related = [...legs, ...namedTxs, ...belongs].flatMap(({ txid }) => txOf(txid) ?? []);
+  const drain = activity.txs.find(
+    (tx) => rules.needs === "no_channel" && tx.layer === "satoshinet" && spendsFrom(tx, scene.channelScript),
+  );
   const working = reservation?.state === "pending" && move.kind !== "force_close";
 
   return {
@@ -208,6 +211,7 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
     wallet: wallet ? compareWallet(wallet, scene, evidence) : "unknown",
     peer: comparePeer(scene, evidence),
     pointSpent: isNegotiated(move) && !!baseline.channel && !!l1?.spent.includes(baseline.channel.point),
+    drain: drain?.txid ?? before?.drain ?? null,
     booked: wallet && !working ? bookedBy(wallet, scene, evidence) : "not yet",
     channel: { id: place?.address ?? null, state: assessed.state, problems: assessed.problems },
   };

@@ -26,6 +26,22 @@ const forceRefusals = async (world: World) => {
   return world.refusals("stp.close", FORCE);
 };
 
+describe("a reopening that fails after it has emptied the channel's address", () => {
+  it("is not sent again, and a person is shown the trace", async () => {
+    const world = await worldWithChannel();
+    await twoHeights(world);
+    await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
+    await expectConfirmed(world, "stp.punish");
+    await world.devnet.advance(2 * HOUR);
+    await world.devnet.fault({ kind: "ack_lost" });
+    const report = await world.run("stp.reopen");
+    expect([report.outcome, report.refusals[0]?.message]).toEqual(["needs_operator", expect.stringMatching(/emptied/)]);
+    expect(await world.requests("stp.reopen")).toEqual({ received: 1, applied: 1 });
+    expect((await world.engine.resolve(report.operationId, { decision: "not_applied" })).outcome).toBe("failed");
+    await expectConfirmed(world, "stp.reopen");
+  });
+});
+
 describe("the heights that may be revoked", () => {
   it("are unknown after a life that went on while the engine was not looking", async () => {
     const world = await newWorld();
