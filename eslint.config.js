@@ -7,7 +7,7 @@ const forbid = (files, regex, message) => ({
 });
 const folders = (...names) => `^(\\.\\./)+(${names.join("|")})(/|\\.ts$)`;
 const outer = ["cli", "engine", "config", "actions", "devnet"];
-const bitcoin = `^bitcoinjs-lib|^@noble/secp256k1|${folders("machines", "wallet", "chain", "evidence", ...outer)}`;
+const bitcoin = `^bitcoinjs-lib|^tiny-secp256k1|${folders("machines", "wallet", "chain", "evidence", ...outer)}`;
 
 export default defineConfig(
   { ignores: ["**/dist", ".stp"] },

@@ -1,10 +1,16 @@
-import { Point, etc, getPublicKey } from "@noble/secp256k1";
 import { crypto } from "bitcoinjs-lib";
+import { pointAddScalar, pointFromScalar } from "tiny-secp256k1";
 import { fromHex, multisigScript, p2wsh, sha256, toHex } from "./scripts.ts";
 import { compactSize } from "./serialize.ts";
 
-const ORDER = Point.CURVE().n;
-const scalar = (bytes: Uint8Array): bigint => etc.bytesToNumberBE(bytes) % ORDER;
+const ORDER = 0xfffffffffffffffffffffffffffffffebaaedce6af48a03bbfd25e8cd0364141n;
+const scalar = (bytes: Uint8Array): bigint => BigInt(`0x${toHex(bytes)}`) % ORDER;
+const bytesOf = (value: bigint): Uint8Array => fromHex((value % ORDER).toString(16).padStart(64, "0"));
+
+function finite(point: Uint8Array | null): Uint8Array {
+  if (!point) throw new Error("a key is the point at infinity");
+  return point;
+}
 
 export interface KeyPair {
   secret: Uint8Array;
@@ -18,8 +24,8 @@ export interface Multisig {
 }
 
 function keyPair(value: bigint): KeyPair {
-  const secret = etc.numberToBytesBE(value % ORDER);
-  return { secret, pubkey: getPublicKey(secret) };
+  const secret = bytesOf(value);
+  return { secret, pubkey: finite(pointFromScalar(secret)) };
 }
 
 function tapTweak(pubkey: Uint8Array, root: Uint8Array = new Uint8Array()): bigint {
@@ -27,8 +33,7 @@ function tapTweak(pubkey: Uint8Array, root: Uint8Array = new Uint8Array()): bigi
 }
 
 function outputKey(pubkey: Uint8Array, root?: Uint8Array): Uint8Array {
-  const internal = Point.fromBytes(Uint8Array.of(2, ...pubkey.subarray(1)));
-  return internal.add(Point.BASE.multiply(tapTweak(pubkey, root))).toBytes();
+  return finite(pointAddScalar(Uint8Array.of(2, ...pubkey.subarray(1)), bytesOf(tapTweak(pubkey, root))));
 }
 
 /** The BIP 86 key-path output of a compressed public key. */

@@ -1,14 +1,10 @@
-import { createHmac } from "node:crypto";
-import { hashes, schnorr, sign } from "@noble/secp256k1";
 import { Transaction, script as scripts } from "bitcoinjs-lib";
+import { sign, signSchnorr } from "tiny-secp256k1";
 import type { KeyPair, Keys } from "./keys.ts";
-import { fromHex, sha256, toHex } from "./scripts.ts";
+import { fromHex, toHex } from "./scripts.ts";
 import { serialize } from "./serialize.ts";
 import type { Tx } from "./state.ts";
 import { toWire } from "./transaction.ts";
-
-hashes.sha256 ??= (message) => Uint8Array.from(sha256(message));
-hashes.hmacSha256 ??= (key, message) => Uint8Array.from(createHmac("sha256", key).update(message).digest());
 
 /** Zero auxiliary randomness keeps Schnorr signatures the same from run to run. */
 const NO_AUX = new Uint8Array(32);
@@ -23,7 +19,7 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
   return tx.inputs.map((input, index) => {
     const ecdsa = (witnessScript: string, { secret }: KeyPair): string => {
       const digest = unsigned.hashForWitnessV0(index, fromHex(witnessScript), input.value, Transaction.SIGHASH_ALL);
-      return toHex(scripts.signature.encode(sign(digest, secret, { prehash: false }), Transaction.SIGHASH_ALL));
+      return toHex(scripts.signature.encode(sign(digest, secret), Transaction.SIGHASH_ALL));
     };
     if (tx.claim) {
       const { side, height, witnessScript, revoked } = tx.claim;
@@ -41,7 +37,7 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
     const spentValues = tx.inputs.map(({ value }) => value);
     const signature = ({ secret }: KeyPair, leafHash?: Uint8Array): string => {
       const digest = unsigned.hashForWitnessV1(index, spentScripts, spentValues, Transaction.SIGHASH_DEFAULT, leafHash);
-      return toHex(schnorr.sign(digest, secret, NO_AUX));
+      return toHex(signSchnorr(digest, secret, NO_AUX));
     };
     if (tx.tapscript === undefined) return [signature(keys.outputKey(input.script))];
     const { leafHash, controlBlock } = keys.envelope(tx.tapscript);
