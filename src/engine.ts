@@ -108,7 +108,7 @@ export class Engine extends EventEmitter<Events> {
       desk,
       { ...runtime, handOff, parkAfterMs, witness: inspect && inspectWith(runtime.machines, inspect) },
       {
-        onProgress: (report) => this.emit("progress", report),
+        onProgress: (describe) => this.listenerCount("progress") > 0 && this.emit("progress", describe()),
         onHalt: (id, error) => this.emit("halt", id, error),
       },
     );

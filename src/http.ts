@@ -1,5 +1,6 @@
 import { unescape } from "node:querystring";
 import { z } from "zod";
+import { parseOften } from "./compiled.ts";
 import { messageOf, plainText } from "./errors.ts";
 
 /** One service that speaks JSON: a GET without a body, a POST with one. It rejects unless it has a whole answer. */
@@ -89,7 +90,7 @@ export async function askService<T>(
   body?: unknown,
 ): Promise<T> {
   const reply = await endpoint(path, body);
-  const { code, msg = "" } = envelopeSchema.parse(reply);
+  const { code, msg = "" } = parseOften(envelopeSchema, reply);
   if (code !== 0) throw new ServiceRefusal(plainText(msg) || `code ${code}`);
-  return schema.parse(reply);
+  return parseOften(schema, reply);
 }

@@ -10,9 +10,8 @@ import { policyWith } from "./wallets.ts";
 export const tapeSchema = z.object({ startedAt: z.number(), replies: z.record(z.string(), z.array(z.string())) });
 export type Tape = z.infer<typeof tapeSchema>;
 
-const bodySchema = z.looseObject({ op: z.string().optional() }).catch({});
 export const kindOf = (service: string, path: string, body: unknown): string =>
-  `${service} ${path} ${bodySchema.parse(body).op ?? ""}`;
+  `${service} ${path} ${(body as { op?: string } | undefined)?.op ?? ""}`;
 
 /** Made by another process, so that this one has checked none of the tape's signatures. */
 export function recordTapes(seed: number, unlocks: number, heights = [0]): Tape[] {

@@ -61,7 +61,7 @@ function movedBy({ ending, attempt, attempts, claim }: StepView): Moved {
   return ending === null && attempt.sighting?.found && !attempt.sighting.replaced ? "partial" : "unknown";
 }
 
-function standingOf(done: boolean, steps: StepView[], planned: number): { outcome: Outcome; moved: Moved } {
+function standingOf(done: boolean, steps: readonly StepView[], planned: number): { outcome: Outcome; moved: Moved } {
   const last = steps.at(-1);
   const each = steps.map(movedBy);
   if (done && last?.ending === "confirmed" && steps.length === planned) return { outcome: "confirmed", moved: "all" };

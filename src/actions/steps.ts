@@ -39,13 +39,22 @@ function viewOf(node: Node): StepView {
   };
 }
 
-/** The steps that have begun, in order. */
-export function stepsOf({ root }: Tree): StepView[] {
+function stepsIn(root: Node): StepView[] {
   const { finished } = root.context as Partial<WorkflowContext>;
   if (!finished) return [viewOf(root)];
   const current = nodesOf(root)[1];
   const ended = finished.map((step) => ({ ...EMPTY, ...step, state: step.ending ?? "", description: "" }));
   return current ? [...ended, viewOf(current)] : ended;
+}
+
+/** A tree never changes, and the books, the recording and the report each ask this of every one. */
+const views = new WeakMap<Tree, readonly StepView[]>();
+
+/** The steps that have begun, in order. */
+export function stepsOf(tree: Tree): readonly StepView[] {
+  const steps = views.get(tree) ?? stepsIn(tree.root);
+  views.set(tree, steps);
+  return steps;
 }
 
 /** The rules' verdicts, as data for the recording. */

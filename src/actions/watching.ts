@@ -103,7 +103,6 @@ export async function watchChannel(
   const at = clock.now();
   const first = {
     id: "watch",
-    fence: 0,
     startedAt: at,
     updatedAt: at,
     tree: startTree(watch, { wallet: context.owner.address, seen: last?.seen ?? null }, at),

@@ -1,4 +1,5 @@
 import { Transaction } from "bitcoinjs-lib";
+import QuickLRU from "quick-lru";
 import { assetsIn, protocolOf } from "../../machines/model/asset.ts";
 import type { Audit, Channel, Finding } from "../../machines/model/evidence.ts";
 import { fromHex, p2wsh } from "./bytes.ts";
@@ -116,8 +117,7 @@ function auditOutputs(commitments: Commitment[], { channel, prevouts }: Exhibits
     : verified("The outputs agree with the balances.");
 }
 
-/** Checks the commitments from their bytes, taking nothing from the wallet that L1 can tell. */
-export function auditCommitments(exhibits: Exhibits): Audit {
+function auditAfresh(exhibits: Exhibits): Audit {
   const address = auditAddress(exhibits);
   const rest = (all: Finding): Audit => ({ address, inputs: all, signatures: all, peerSignature: all, outputs: all });
   let commitments: Commitment[];
@@ -150,4 +150,15 @@ export function auditCommitments(exhibits: Exhibits): Audit {
     ...auditSignatures(commitments, { ...exhibits, prevouts }),
     outputs: auditOutputs(commitments, exhibits),
   };
+}
+
+/** Every read of an unchanged channel would repeat the same work. */
+const audits = new QuickLRU<string, Audit>({ maxSize: 128 });
+
+/** Checks the commitments from their bytes, taking nothing from the wallet that L1 can tell. */
+export function auditCommitments(exhibits: Exhibits): Audit {
+  const key = JSON.stringify(exhibits);
+  const audit = audits.get(key) ?? auditAfresh(exhibits);
+  audits.set(key, audit);
+  return audit;
 }

@@ -2,6 +2,7 @@ import QuickLRU from "quick-lru";
 import { z } from "zod";
 import { PLAIN_SATS, SATS, type Asset, type AssetId, type Balances } from "../../machines/model/asset.ts";
 import type { Layer, LedgerEntry, Utxo } from "../../machines/model/evidence.ts";
+import { parseOften } from "../compiled.ts";
 import { askService, ServiceRefusal, unless, type Endpoint } from "../http.ts";
 import { assetNameSchema, balanceRowsSchema, listOf, satsSchema } from "./assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "./bytes.ts";
@@ -202,6 +203,6 @@ export class Indexer {
   }
 
   private async ask<T>(data: z.ZodType<T>, path: string, body?: unknown): Promise<T> {
-    return data.parse((await askService(this.endpoint, dataSchema, path, body)).data);
+    return parseOften(data, (await askService(this.endpoint, dataSchema, path, body)).data);
   }
 }

@@ -1,5 +1,4 @@
 import { script as scripts, Transaction } from "bitcoinjs-lib";
-import QuickLRU from "quick-lru";
 import { fromHex, toHex } from "./bytes.ts";
 import { verifyEcdsa } from "./curve.ts";
 
@@ -13,21 +12,14 @@ export function channelKeys(witnessScript: string): [string, string] | null {
 
 export type SignatureState = "valid" | "empty" | "invalid";
 
-/** A verification takes milliseconds, and every read of an unchanged channel would repeat it. */
-const verdicts = new QuickLRU<string, boolean>({ maxSize: 2048 });
-
 function judge(encoded: Uint8Array, sighash: Uint8Array, key: string): SignatureState {
   if (encoded.length === 0) return "empty";
-  const id = toHex(encoded) + toHex(sighash) + key;
-  let valid = verdicts.get(id);
   try {
     const { signature, hashType } = scripts.signature.decode(encoded);
-    valid ??= hashType === Transaction.SIGHASH_ALL && verifyEcdsa(signature, sighash, fromHex(key));
+    return hashType === Transaction.SIGHASH_ALL && verifyEcdsa(signature, sighash, fromHex(key)) ? "valid" : "invalid";
   } catch {
-    valid = false;
+    return "invalid";
   }
-  verdicts.set(id, valid);
-  return valid ? "valid" : "invalid";
 }
 
 /** The state of each key's signature on an input that spends `sats` from the channel, by key. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseOften } from "../compiled.ts";
 import type { Run } from "../runtime/records.ts";
 import { table, type Transaction } from "../store/store.ts";
 import type { Standing } from "./action.ts";
@@ -15,7 +16,7 @@ const recent = table("recent", z.array(z.string()));
 
 export const recentlyFinished = async (tx: Transaction): Promise<string[]> => (await tx.get(recent, "finished")) ?? [];
 const metaSchema = z.object({ intent: intentSchema });
-export const intentOf = (run: Run): IntentRecord => metaSchema.parse(run.meta).intent;
+export const intentOf = (run: Run): IntentRecord => parseOften(metaSchema, run.meta).intent;
 
 export interface Filed {
   operationId: string;

@@ -20,7 +20,8 @@ const FOLLOW_MS = 100;
 export type Reported<Report> = Filed & Report & { driven: boolean };
 
 export interface Listeners<Report> {
-  onProgress(report: Reported<Report>): void;
+  /** A report is made only for a listener that asks. */
+  onProgress(describe: () => Reported<Report>): void;
   /** The store or the policy broke, and the operation was left as it was last saved. */
   onHalt(operationId: string, error: unknown): void;
 }
@@ -97,14 +98,15 @@ export class Operations<Context, Report extends Standing> {
 
   private async follow(id: string, signal?: AbortSignal): Promise<Reported<Report>> {
     const stop = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
-    const stopped = once(stop, "abort");
+    const stopped = once(stop, "abort").then(() => null);
     let updatedAt = 0;
     let event: AnyEventObject | undefined = { type: "RECHECK" };
     for (;;) {
       const run = await this.find(id);
       if (run.tree.root.done || (this.options.handOff && awaitsNothing(run.tree))) return this.reported(run);
       const drive = this.options.handOff ? null : await this.drive(id, event);
-      if (drive && !stop.aborted) await Promise.race([drive.rested, stopped]);
+      const rested = drive && !stop.aborted && (await Promise.race([drive.rested, stopped]));
+      if (rested && rested.tree.root.done) return this.reported(rested);
       if (drive ?? stop.aborted) return this.status(id);
       event = undefined;
       if (run.updatedAt > updatedAt) this.announce(run);
@@ -168,9 +170,12 @@ export class Operations<Context, Report extends Standing> {
 
   private announce(run: Run): void {
     for (const waiter of this.waiters) waiter(run);
-    const report = reportOf(this.desk, run);
+    const describe = (): Reported<Report> => {
+      const report = reportOf(this.desk, run);
+      return { ...report, driven: report.outcome === "pending" };
+    };
     // A listener that throws must not halt the operation.
-    queueMicrotask(() => this.listeners.onProgress({ ...report, driven: report.outcome === "pending" }));
+    queueMicrotask(() => this.listeners.onProgress(describe));
   }
 
   private watch(id: string, { rested }: Drive): void {

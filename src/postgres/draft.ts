@@ -1,3 +1,4 @@
+import { parseOften } from "../compiled.ts";
 import { messageOf } from "../errors.ts";
 import { damaged, fileName } from "../store/document.ts";
 import type { Table, Transaction } from "../store/store.ts";
@@ -89,7 +90,7 @@ export class Draft {
 
   private decode<T>({ name, schema }: Table<T>, text: string): T {
     try {
-      return schema.parse(JSON.parse(text));
+      return parseOften(schema, JSON.parse(text));
     } catch (error) {
       throw damaged(this.where, `${name}: ${messageOf(error)}`);
     }

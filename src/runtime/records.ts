@@ -5,8 +5,6 @@ import { nodesOf, stimulusSchema, treeSchema, type Tree } from "./tree.ts";
 // JSON drops `undefined`, and zod wants the key even of an unknown value, so those that may be it are optional.
 const runSchema = z.object({
   id: z.string(),
-  /** Raised by each new driver, so that an older one can no longer commit. */
-  fence: z.int(),
   startedAt: z.number(),
   updatedAt: z.number(),
   tree: treeSchema,
@@ -18,8 +16,8 @@ export type Run = z.infer<typeof runSchema>;
 /** Live while unfinished, archived afterwards. */
 export const runs = table("operations", runSchema);
 
-/** The same rows, for a reader that needs no more of them. */
-export const fences = table(runs.name, runSchema.pick({ fence: true }));
+/** By run id. Each new driver raises the number, so that an older one can no longer commit. */
+export const fences = table("fences", z.int());
 
 export const findRun = async (tx: Transaction, id: string): Promise<Run | undefined> =>
   (await tx.get(runs, id)) ?? tx.recall(runs, id);

@@ -53,7 +53,7 @@ export class Runtime {
       if (!(await admit(tx))) return undefined;
       const at = this.options.clock.now();
       const tree = startTree(this.machine(machine), input, at, (hops = []));
-      const run = { id, fence: 1, startedAt: at, updatedAt: at, tree, meta };
+      const run = { id, startedAt: at, updatedAt: at, tree, meta };
       tx.append(recordingOf(id), { format: RECORDING_FORMAT, id, input, ...this.decided(run, hops) });
       tx.append(started, { format: "stp.started/v1", id });
       await this.save(tx, run, null);
@@ -76,11 +76,8 @@ export class Runtime {
     const running = this.drives.get(id);
     if (running) offer(running);
     const takeOver = async (tx: Transaction): Promise<Run | undefined> => {
-      const saved = await tx.get(runs, id);
-      if (!saved) return undefined;
-      checkVersions(this.machine(saved.tree.root.machine), saved.tree.root);
-      const run = { ...saved, fence: saved.fence + 1 };
-      tx.put(runs, id, run);
+      const run = await tx.get(runs, id);
+      if (run) checkVersions(this.machine(run.tree.root.machine), run.tree.root);
       return run;
     };
     const drive = running ?? (await this.underLease(id, true, takeOver, offer));
@@ -120,15 +117,20 @@ export class Runtime {
     const lease = this.closed ? null : await this.options.store.lease(id);
     if (!lease) return null;
     let run: Run | undefined;
+    let fence = 0;
     try {
-      const loaded = await this.options.store.transact(load);
+      const loaded = await this.options.store.transact(async (tx) => {
+        const found = await load(tx);
+        if (found && !found.tree.root.done) tx.put(fences, id, (fence = ((await tx.get(fences, id)) ?? 0) + 1));
+        return found;
+      });
       if (loaded) this.options.onStep(loaded);
       run = loaded;
     } finally {
       if (!run) await lease.release();
     }
     if (!run) return null;
-    const driver = new Driver(run, { ...this.options, advance: (from, stimulus) => this.advance(from, stimulus) });
+    const driver = new Driver(run, { ...this.options, advance: (from, stimulus) => this.advance(from, stimulus, fence) });
     beforeDriving?.(driver, run);
     if (this.closed) driver.stop();
     lease.lost?.addEventListener("abort", () => driver.stop());
@@ -149,14 +151,14 @@ export class Runtime {
     }
   }
 
-  private async advance(before: Run, stimulus: Stimulus): Promise<Run | null> {
+  private async advance(before: Run, stimulus: Stimulus, fence: number): Promise<Run | null> {
     const at = this.options.clock.now();
     const hops: Hop[] = [];
     const tree = stepTree(this.machine(before.tree.root.machine), before.tree, stimulus, at, hops);
     if (!tree) return null;
     const run = { ...before, tree, updatedAt: at };
     await this.options.store.transact(async (tx) => {
-      if ((await tx.get(fences, run.id))?.fence !== run.fence) {
+      if ((await tx.get(fences, run.id)) !== fence) {
         throw new EngineError("error", `Another process has taken over ${run.id}, so this one has stopped.`);
       }
       tx.append(recordingOf(run.id), { stimulus, ...this.decided(run, hops) });
@@ -170,6 +172,7 @@ export class Runtime {
   private async save(tx: Transaction, run: Run, before: Run | null): Promise<void> {
     if (run.tree.root.done) {
       tx.delete(runs, run.id);
+      tx.delete(fences, run.id);
       tx.archive(runs, run.id, run);
     } else {
       tx.put(runs, run.id, run);

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
+import { parseOften } from "../compiled.ts";
 import { EngineError, messageOf } from "../errors.ts";
 import type { Store, Table, Transaction } from "./store.ts";
 
@@ -76,7 +77,7 @@ function openTransaction(medium: Medium, live: Live): { tx: Transaction; commit:
     changed.set(name, table);
     return table;
   }
-  const parse = <T>({ schema }: Table<T>, text: string): T => schema.parse(JSON.parse(text));
+  const parse = <T>({ schema }: Table<T>, text: string): T => parseOften(schema, JSON.parse(text));
 
   const tx: Transaction = {
     get(table, key) {
@@ -90,7 +91,7 @@ function openTransaction(medium: Medium, live: Live): { tx: Transaction; commit:
       const file = recordFile(table.name, key);
       const text = pending.get(file)?.text ?? medium.read(file);
       return decode(file, () =>
-        text === undefined ? undefined : table.schema.parse(recordSchema.parse(JSON.parse(text)).value),
+        text === undefined ? undefined : parseOften(table.schema, parseOften(recordSchema, JSON.parse(text)).value),
       );
     },
     archive(table, key, value) {

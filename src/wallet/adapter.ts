@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Answer, Reply, Request } from "../../machines/model/attempt.ts";
+import { parseOften } from "../compiled.ts";
 import { EngineError, messageOf, plainText } from "../errors.ts";
 import { answerOf } from "./answers.ts";
 import type { Link } from "./dialect.ts";
@@ -22,7 +23,7 @@ const replySchema = z.looseObject({ ok: z.boolean() });
 
 /** The whole reply of a call that succeeded. */
 export function succeeded(reply: unknown): Record<string, unknown> {
-  const whole = replySchema.parse(reply);
+  const whole = parseOften(replySchema, reply);
   if (whole.ok) return whole;
   const { code, description, chain } = failureSchema.parse(reply);
   throw new WalletRefusal(code, description, chain);

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { placeOf } from "../chain/addresses.ts";
 import { listOf } from "../chain/assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
+import { parseOften } from "../compiled.ts";
 import { answerTo, mnemonicIn, noSuchChannel, sendOnce, succeeded, WalletRefusal } from "./adapter.ts";
 import { contractInstruction, contractRequest } from "./contract-requests.ts";
 import type { Dialect, Link } from "./dialect.ts";
@@ -43,7 +44,7 @@ export function contractDialect(link: Link): Dialect {
   /** A wallet on another network is still read, so that the gate can name the mismatch. */
   async function ask<T>(result: z.ZodType<T>, op: string, channel_id?: string, chain: string = network): Promise<T> {
     try {
-      return result.parse(succeeded(await endpoint("/", { op, chain, channel_id })).result);
+      return parseOften(result, succeeded(await endpoint("/", { op, chain, channel_id })).result);
     } catch (error) {
       const theirs =
         error instanceof WalletRefusal && error.code === "CHAIN_MISMATCH" && chain === network && error.chain;

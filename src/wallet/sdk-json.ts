@@ -5,6 +5,7 @@ import type { Channel, Layer, Reservation } from "../../machines/model/evidence.
 import { placeOf } from "../chain/addresses.ts";
 import { assetNameSchema, balanceRowsSchema, listOf, satsSchema, totalOf } from "../chain/assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
+import { parseOften } from "../compiled.ts";
 import { sdkTxSchema } from "./sdk-transactions.ts";
 
 // The JSON of SAT20's wallet SDK, which every adapter passes on.
@@ -97,7 +98,7 @@ const detailsSchema = z.looseObject({
 export type ReservationDetails = z.infer<typeof detailsSchema>;
 
 /** A reservation's details come as JSON inside a string. */
-export const detailsTextSchema = z.string().transform((text) => detailsSchema.parse(JSON.parse(text)));
+export const detailsTextSchema = z.string().transform((text) => parseOften(detailsSchema, JSON.parse(text)));
 
 function txsIn(details: ReservationDetails): Reservation["txs"] {
   const named: [unknown, Layer, string?][] = [

@@ -210,7 +210,7 @@ describe("two drivers", () => {
     await expect(older!.rested).rejects.toThrow(/Another process has taken over/);
     expect(called()).toEqual(["look", "look"]);
     await calls[1]!.answer("newer");
-    expect(await saved()).toMatchObject({ fence: 2, tree: { root: { value: "paying", context: { saw: "newer" } } } });
+    expect(await saved()).toMatchObject({ tree: { root: { value: "paying", context: { saw: "newer" } } } });
   });
 
   it("can follow one that broke before it began", async () => {
