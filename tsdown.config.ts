@@ -2,7 +2,7 @@ import { defineConfig } from "tsdown";
 
 /** Finding and linking the hundreds of files in these would take most of a short command's time. */
 const INLINED =
-  /^(zod|xstate|bitcoinjs-lib|@noble|@scure|@exodus|@magiceden-oss|micro-ordinals|lossless-json|lowdb|commander|cli-table3|log-update)(\/|$)/;
+  /^(zod|xstate|bitcoinjs-lib|@noble|@scure|@exodus|@magiceden-oss|micro-ordinals|lossless-json|lowdb|commander|@inquirer|cli-table3|log-update|quick-lru|big\.js|canonicalize|env-paths|shlex)(\/|$)/;
 
 const node = { target: "node20", fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false } } as const;
 
@@ -21,7 +21,11 @@ export default defineConfig([
   {
     ...node,
     entry: { stp: "src/cli/stp.ts" },
+    // Node loads CommonJS faster, which a short command notices.
+    format: "cjs",
     deps: { alwaysBundle: [INLINED], onlyBundle: false },
+    // Names stay, so that a stack trace can be read.
+    minify: { mangle: false, compress: false },
     dts: false,
   },
   {

@@ -8,7 +8,7 @@ import { unlock } from "./support/wallets.ts";
 // Whole commands against a Node that does nothing, in a folder where one operation has run on the embedded devnet.
 
 const ROUNDS = 21;
-const [stp, idle, busy] = [resolve("dist/stp.js"), scratch(), scratch()];
+const [stp, idle, busy] = [resolve("dist/stp.cjs"), scratch(), scratch()];
 const node = (cwd: string, ...args: string[]): unknown =>
   execFileSync(process.execPath, args, { cwd, env: {}, stdio: "ignore" });
 

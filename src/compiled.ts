@@ -1,10 +1,14 @@
 import { z } from "zod";
 
-const parsers = new WeakMap<z.ZodType, z.ZodType>();
+/** Compiling takes as long as many parses, so a short command is better off without. */
+const USES_BEFORE_COMPILING = 20;
 
-/** `schema.parse`, for a schema that every read meets. It is compiled on first use, so an unused one costs nothing. */
+const parsers = new WeakMap<z.ZodType, z.ZodType | number>();
+
+/** `schema.parse`, for a schema that every read or step meets. */
 export function parseOften<T>(schema: z.ZodType<T>, value: unknown): T {
-  let parser = parsers.get(schema);
-  if (!parser) parsers.set(schema, (parser = z.compile(schema)));
-  return parser.parse(value) as T;
+  const known = parsers.get(schema) ?? 0;
+  if (typeof known !== "number") return known.parse(value) as T;
+  parsers.set(schema, known < USES_BEFORE_COMPILING ? known + 1 : z.compile(schema));
+  return schema.parse(value, { jitless: true });
 }

@@ -9,6 +9,7 @@ import { diagnose, type Diagnosis } from "./actions/diagnosis.ts";
 import type { Preview } from "./actions/itinerary.ts";
 import type { StpReport } from "./actions/report.ts";
 import { decisionSchema, resetMarks, resolveOperation } from "./actions/resolve.ts";
+import { latestReports, reportFor } from "./actions/standing.ts";
 import { foreignReservations, type ForeignReservation } from "./actions/strangers.ts";
 import { watchChannel, watchOptionsSchema } from "./actions/watching.ts";
 import { openContext, type Configuration } from "./config/open.ts";
@@ -16,9 +17,10 @@ import { EngineError, parseOrExplain } from "./errors.ts";
 import { approve } from "./kit/approvals.ts";
 import { descriptorOf, type Descriptor } from "./kit/descriptors.ts";
 import { intentIdSchema, loadIntent } from "./kit/intents.ts";
-import { Operations, type Reported } from "./kit/operations.ts";
+import { Operations } from "./kit/operations.ts";
 import { prepare, viewOf, type Prepared } from "./kit/prepare.ts";
 import { verifyReceipts, type Verification } from "./kit/receipts.ts";
+import { findOperation, type Reported } from "./kit/register.ts";
 import { findAction } from "./kit/registry.ts";
 import { inspectWith, type Inspect } from "./runtime/inspection.ts";
 
@@ -175,13 +177,13 @@ export class Engine extends EventEmitter<Events> {
 
   /** An operation as it was last saved. This reads only the store. */
   status(operationId: string): Promise<Report> {
-    return this.call(async () => this.withLateArrivals(await this.operations.status(operationId.trim())));
+    return this.call(() => reportFor(this.desk, operationId));
   }
 
   /** Drives one operation on, as `execute` does. */
   follow(operationId: string, wait: Wait = {}): Promise<Report> {
     return this.waiting(wait, async (signal) =>
-      this.settle((await this.operations.find(operationId.trim())).id, signal),
+      this.settle((await findOperation(this.desk.store, operationId.trim())).id, signal),
     );
   }
 
@@ -192,7 +194,7 @@ export class Engine extends EventEmitter<Events> {
 
   /** The unfinished operations, then the latest finished ones. */
   list(): Promise<Report[]> {
-    return this.call(async () => Promise.all((await this.operations.list()).map((it) => this.withLateArrivals(it))));
+    return this.call(() => latestReports(this.desk));
   }
 
   /** The specification's workflow C: goes on with every unfinished operation, and reports the wallet's other work. */
@@ -251,11 +253,7 @@ export class Engine extends EventEmitter<Events> {
   }
 
   private async settle(id: string, signal: AbortSignal): Promise<Report> {
-    return this.withLateArrivals(await this.operations.settle(id, signal));
-  }
-
-  private withLateArrivals(report: Report): Promise<Report> {
-    return this.desk.store.transact((tx) => withLateArrivals(tx, report));
+    return withLateArrivals(this.desk.store, await this.operations.settle(id, signal));
   }
 
   private waiting<T>(wait: Wait, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -1,18 +1,18 @@
 import { refusal } from "../../machines/model/codes.ts";
 import { abandonedMarks, arrivals } from "../evidence/records.ts";
-import type { Transaction } from "../store/store.ts";
+import type { Store } from "../store/store.ts";
 import type { StpReport } from "./report.ts";
 
 /** A report, corrected for requests that arrived after the operation had given them up. */
 export async function withLateArrivals<R extends StpReport & { operationId: string }>(
-  tx: Transaction,
+  store: Store,
   report: R,
 ): Promise<R> {
   const id = report.operationId;
-  const suspected = (await tx.list(abandonedMarks)).flatMap(
-    ({ operationId, arrived }) => (operationId === id && arrived) || [],
+  const [marks, accepted = []] = await store.transact((tx) =>
+    Promise.all([tx.list(abandonedMarks), tx.recall(arrivals, id)]),
   );
-  const accepted = (await tx.recall(arrivals, id)) ?? [];
+  const suspected = marks.flatMap(({ operationId, arrived }) => (operationId === id && arrived) || []);
   const words = [
     ...suspected.map(
       (txid) => `A request that was given up seems to have arrived late, as ${txid}. Look, then run: stp resolve ${id}`,

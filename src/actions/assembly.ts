@@ -12,10 +12,11 @@ import type { Clock } from "../runtime/clock.ts";
 import type { Effect } from "../runtime/driver.ts";
 import type { RuntimeOptions } from "../runtime/runtime.ts";
 import type { Context } from "./context.ts";
-import { adopt, bareReport, chartOf, effectsOf, type CustomAction } from "./custom.ts";
+import { adopt, chartOf, effectsOf, type CustomAction } from "./custom.ts";
 import { ACTIONS } from "./index.ts";
-import { mandateOf, type Policy } from "./policy.ts";
-import type { StpReport } from "./report.ts";
+import { mandateOf } from "./mandate.ts";
+import type { Policy } from "./policy.ts";
+import { unknownReport, type StpReport } from "./report.ts";
 import { verdictsOf } from "./steps.ts";
 
 export type StpDesk = Desk<Context, StpReport>;
@@ -89,12 +90,10 @@ export function assemble(
         return { ...last.mandate, broken: messageOf(error) };
       }
     },
-    unknownAction: (id, done) =>
-      bareReport(
-        { outcome: done ? "blocked" : "needs_operator", moved: "unknown", txIds: [], refusals: [], waivers: [] },
-        `Only the program that has the action ${id} can say how it stands`,
-        network,
-      ),
+    report(run, { action: id, plan }) {
+      const action = actions.find((it) => it.id === id);
+      return action?.kind === "operation" ? action.report(run, plan) : unknownReport(id, run.tree.root.done, network);
+    },
   };
   const effects = byName<Effect>("actors", [
     ["observe", { once: false, run: (query) => observe(context, query as Query) }],

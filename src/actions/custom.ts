@@ -8,7 +8,7 @@ import type { Amounts } from "../kit/mandate.ts";
 import type { Effect } from "../runtime/driver.ts";
 import type { StpAction } from "./define.ts";
 import type { Preview } from "./itinerary.ts";
-import type { StpReport } from "./report.ts";
+import { bareReport, isBuiltIn, type StpReport } from "./report.ts";
 
 /** A user's own action. It gets the policy, approval, durability and receipts that the built-in ones have. */
 export interface CustomAction<Input extends z.ZodObject = z.ZodObject> {
@@ -60,28 +60,12 @@ const proposalSchema = z.object({
 });
 
 /** A report with none of a channel's particulars. */
-export const bareReport = (standing: Standing, currentStatus: string, network: StpReport["network"]): StpReport => ({
-  ...standing,
-  network,
-  asset: { name: "", amount: "0" },
-  from: "",
-  to: "",
-  channelId: null,
-  channelState: null,
-  resvId: null,
-  currentStatus,
-  nextCheck: standing.outcome === "pending" || standing.outcome === "needs_operator" ? currentStatus : null,
-  risk: [],
-  steps: [],
-  checks: [],
-});
-
 export function adopt(custom: CustomAction, network: StpReport["network"]): StpAction {
   const { id, title, description, input, chain, machine } = custom;
-  if (!/^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)+$/.test(id) || id.length > 40 || !machine.version) {
+  if (!/^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)+$/.test(id) || id.length > 40 || isBuiltIn(id) || !machine.version) {
     throw new EngineError(
       "not_configured",
-      `The action "${id}" needs an id of at most 40 characters such as shop.pay, and a machine with a version.`,
+      `The action "${id}" needs an id of at most 40 characters such as shop.pay, outside stp. and wallet., and a machine with a version.`,
     );
   }
   return {

@@ -1,12 +1,5 @@
 import { z } from "zod";
-import { parseAmount } from "../../machines/model/amount.ts";
-import { nameOf, parseAsset } from "../../machines/model/asset.ts";
 import type { Limits } from "../../machines/model/move.ts";
-import { parseAddress } from "../chain/addresses.ts";
-import { EngineError, plainText } from "../errors.ts";
-import { digestOf } from "../kit/digest.ts";
-import type { Amounts, Mandate } from "../kit/mandate.ts";
-import { toolNameOf } from "../kit/registry.ts";
 
 const seconds = (fallback: number): z.ZodDefault<z.ZodNumber> => z.number().positive().max(604_800).default(fallback);
 const blocks = (fallback: number): z.ZodDefault<z.ZodInt> => z.int().min(1).max(65_535).default(fallback);
@@ -76,76 +69,3 @@ export const limitsOf = ({ network, waive, csv_delay, max_fee_rate, confirmation
   pollMs: Math.ceil(timing.poll_s * 1000),
   staleMs: Math.ceil(timing.stale_s * 1000),
 });
-
-/** One name for an asset in lists, caps and prices. A Rune is the same whatever its spacers. */
-export const policyNameOf = (asset: string): string => nameOf(asset).replaceAll("•", "");
-
-/** What the policy may name beside Bitcoin's own. */
-export interface Vocabulary {
-  actions: string[];
-  assets: string[];
-  /** Whether some action pays addresses that are not Bitcoin's. */
-  otherChains: boolean;
-}
-
-/** A name that matches nothing would leave its cap or list without effect, so it is an error. */
-export function mandateOf(policy: Policy, known: Vocabulary): Mandate {
-  const invalid = (key: string, typed: string | number, why: string): never => {
-    throw new EngineError("not_configured", `The policy is not valid: ${key}: "${plainText(String(typed))}" ${why}.`);
-  };
-  const asset = (key: string, typed: string): string => {
-    const parsed = parseAsset(typed);
-    if (!parsed.ok) return known.assets.includes(typed) ? typed : invalid(key, typed, parsed.reason);
-    return /^runes:f:\d/.test(parsed.value)
-      ? invalid(key, typed, "is a Rune's id; use its name")
-      : policyNameOf(parsed.value);
-  };
-  const capsIn = (key: "max_per_operation" | "max_per_day"): Amounts => {
-    const amounts = new Map<string, string>();
-    for (const [name, typed] of Object.entries(policy[key])) {
-      const amount = /^\s*0\s*$/.test(String(typed))
-        ? { ok: true as const, value: "0" }
-        : parseAmount(typed, asset(key, name) === "sats" ? 0 : 38);
-      if (amounts.has(asset(key, name))) invalid(key, name, "is given twice");
-      amounts.set(
-        asset(key, name),
-        amount.ok ? amount.value : invalid(`${key}.${plainText(name)}`, typed, amount.reason),
-      );
-    }
-    return Object.fromEntries(amounts);
-  };
-  const recipient = (typed: string): string => {
-    const place = parseAddress(typed, policy.network);
-    return place.ok
-      ? place.value.address
-      : known.otherChains
-        ? typed.trim()
-        : invalid("allow_recipients", typed, place.reason);
-  };
-  const action = (typed: string): string =>
-    known.actions.find((id) => [id, toolNameOf(id)].includes(typed.trim())) ??
-    invalid("allow_actions", typed, "is not an action");
-  return {
-    digest: digestOf({ ...policy, broken: undefined }),
-    broken: policy.broken,
-    intentTtlMs: policy.intent_ttl_s * 1000,
-    readOnly: policy.read_only,
-    approval:
-      policy.network === "mainnet"
-        ? ["This moves real money, on mainnet."]
-        : policy.human_approval
-          ? ["The policy asks for human_approval."]
-          : [],
-    allow: {
-      chains: policy.allow_chains.map((chain) => chain.trim().toLowerCase()),
-      actions: policy.allow_actions.map(action),
-      assets: policy.allow_assets.map((typed) => asset("allow_assets", typed)),
-      recipients: policy.allow_recipients.map(recipient),
-    },
-    maxPerOperation: capsIn("max_per_operation"),
-    maxPerDay: capsIn("max_per_day"),
-    maxUsdPerOperation: policy.max_usd_per_trade,
-    maxUsdPerDay: policy.max_usd_per_day,
-    allowUnknownPrice: policy.unknown_verdict === "allow",
-  };
-}

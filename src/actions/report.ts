@@ -10,7 +10,7 @@ import { legConfirmed } from "../../machines/rules/reconcile.ts";
 import type { Moved, Outcome, Standing } from "../kit/action.ts";
 import type { Run } from "../runtime/records.ts";
 import { waiversIn, type Itinerary } from "./itinerary.ts";
-import { descriptionOf, stepsOf, type StepView } from "./steps.ts";
+import { stepsOf, type StepView } from "./steps.ts";
 
 export interface StepReport {
   action: string;
@@ -144,7 +144,7 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
     channelState: last?.ending === "confirmed" ? (channel?.state ?? null) : null,
     txIds: [...new Set(reports.flatMap(({ transactions }) => transactions.flatMap(({ txid }) => txid ?? [])))],
     resvId: reports.findLast(({ resvId }) => resvId)?.resvId ?? null,
-    currentStatus: position + (between ? descriptionOf(run.tree.root) : (ENDED[last.state] ?? last.description)),
+    currentStatus: position + (between ? run.tree.root.description : (ENDED[last.state] ?? last.description)),
     nextCheck: nextCheckOf(run, last),
     risk: [
       ...steps.flatMap(risksOf),
@@ -157,3 +157,30 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
     checks: last?.checks ?? [],
   };
 }
+
+export const bareReport = (standing: Standing, currentStatus: string, network: StpReport["network"]): StpReport => ({
+  ...standing,
+  network,
+  asset: { name: "", amount: "0" },
+  from: "",
+  to: "",
+  channelId: null,
+  channelState: null,
+  resvId: null,
+  currentStatus,
+  nextCheck: standing.outcome === "pending" || standing.outcome === "needs_operator" ? currentStatus : null,
+  risk: [],
+  steps: [],
+  checks: [],
+});
+
+/** For an operation that another program started, with an action that this one lacks. */
+export const unknownReport = (action: string, done: boolean, network: Network): StpReport =>
+  bareReport(
+    { outcome: done ? "blocked" : "needs_operator", moved: "unknown", txIds: [], refusals: [], waivers: [] },
+    `Only the program that has the action ${action} can say how it stands`,
+    network,
+  );
+
+/** Kept for the built-in actions, so that no later one takes the name of a user's. */
+export const isBuiltIn = (action: string): boolean => /^(stp|wallet)\./.test(action);

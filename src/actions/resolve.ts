@@ -13,6 +13,7 @@ import { saveMarks } from "../evidence/memory.ts";
 import { abandonedMarks, arrivals, claims, earlierLives } from "../evidence/records.ts";
 import { noteCorrection, noteDecision } from "../kit/bookkeeping.ts";
 import type { Operations } from "../kit/operations.ts";
+import { findOperation } from "../kit/register.ts";
 import type { Run } from "../runtime/records.ts";
 import type { StpDesk } from "./assembly.ts";
 import { look, type Context } from "./context.ts";
@@ -58,7 +59,7 @@ export async function resolveOperation(
   id: string,
   decision: Decision,
 ): Promise<void> {
-  const run = await operations.find(id);
+  const run = await findOperation(desk.store, id);
   const index = stepsOf(run.tree).length - 1;
   if (run.tree.root.done) {
     if (await resolveLateArrival(desk, run, decision)) return;

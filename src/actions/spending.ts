@@ -8,7 +8,7 @@ import { reading } from "../evidence/sources.ts";
 import { sumOf, type Amounts, type Spending } from "../kit/mandate.ts";
 import type { Context } from "./context.ts";
 import type { Itinerary } from "./itinerary.ts";
-import { policyNameOf } from "./policy.ts";
+import { policyNameOf } from "./mandate.ts";
 
 /** Their amount is not the caller's choice and stays the wallet's, so a cap on it could only trap the money. */
 const FEES_ONLY: MoveKind[] = [

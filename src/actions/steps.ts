@@ -1,11 +1,10 @@
 import type { StateValue } from "xstate";
-import { machines } from "../../machines/index.ts";
 import type { Attempt } from "../../machines/model/attempt.ts";
 import type { OperationContext, StepContext } from "../../machines/operations/context.ts";
 import type { Check } from "../../machines/rules/check.ts";
 import type { Claim } from "../../machines/rules/claim.ts";
 import type { WorkflowContext } from "../../machines/workflows/workflow.ts";
-import { activeStates, nodesOf, type Node, type Tree } from "../runtime/tree.ts";
+import { nodesOf, type Node, type Tree } from "../runtime/tree.ts";
 
 /** One step of a run as it stands, with what its gate or tracker has learnt and not yet handed back. */
 export interface StepView extends StepContext, Pick<OperationContext, "attempt" | "checks" | "abandoned"> {
@@ -21,11 +20,6 @@ const EMPTY = { attempt: null, checks: [], abandoned: [], claim: null };
 const leafOf = (value: StateValue): string =>
   typeof value === "string" ? value : leafOf(Object.values(value)[0] ?? "");
 
-export function descriptionOf(node: Node): string {
-  const machine = machines[node.machine];
-  return (machine && activeStates(machine.root, node.value).at(-1)?.description) ?? "";
-}
-
 function viewOf(node: Node): StepView {
   const context = { ...EMPTY, ...(node.context as StepContext) };
   const inner = nodesOf(node)[1]?.context as { attempt?: Attempt; checks?: Check[] } | undefined;
@@ -35,7 +29,7 @@ function viewOf(node: Node): StepView {
     attempt: inner?.attempt ?? context.attempt,
     checks: inner?.checks ?? context.checks,
     state: context.ending ?? leafOf((asking ?? node).value),
-    description: descriptionOf(asking ?? node),
+    description: (asking ?? node).description,
   };
 }
 

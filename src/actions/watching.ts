@@ -6,13 +6,13 @@ import type { Query } from "../../machines/model/evidence.ts";
 import { messageOf, plainText } from "../errors.ts";
 import { observe } from "../evidence/observe.ts";
 import { reasonsToAsk } from "../kit/approvals.ts";
-import { intentOf } from "../kit/bookkeeping.ts";
 import type { Desk } from "../kit/desk.ts";
 import type { Operations } from "../kit/operations.ts";
 import { prepare } from "../kit/prepare.ts";
+import { intentOf, statusOf } from "../kit/register.ts";
 import { Driver } from "../runtime/driver.ts";
 import { runs } from "../runtime/records.ts";
-import { startTree, stepTree } from "../runtime/tree.ts";
+import { startTree, stepTree } from "../runtime/stepping.ts";
 import type { Context } from "./context.ts";
 import type { Itinerary } from "./itinerary.ts";
 import type { StpReport } from "./report.ts";
@@ -96,7 +96,7 @@ export async function watchChannel(
     if (due) rechecked = { at: clock.now(), state: now.state };
     for (const id of await operations.unfinished()) {
       if (due) await operations.drive(id, { type: "RECHECK" });
-      else if (!last && (await operations.status(id)).outcome === "pending") await operations.drive(id);
+      else if (!last && (await statusOf(desk, id)).outcome === "pending") await operations.drive(id);
     }
   }
 

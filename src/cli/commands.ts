@@ -5,10 +5,11 @@ import { EngineError, refused } from "../errors.ts";
 import { idempotencyKeySchema } from "../kit/prepare.ts";
 import { findAction } from "../kit/registry.ts";
 import { inputFromFlags } from "./fields.ts";
+import { answerWith, exitCodeOf } from "./outcomes.ts";
 import { EXIT, note, respond, type Answer } from "./output.ts";
 import { describeReading } from "./readings.ts";
 import { describeIntent, describeReport, listed, tableOf } from "./sentences.ts";
-import { answerWith, exitCodeOf, lastWord, withEngine, type Flags } from "./session.ts";
+import { lastWord, withEngine, type Flags } from "./session.ts";
 
 type Verb = "read" | "prepare" | "run";
 
@@ -60,20 +61,6 @@ export function execute(intent_id: string, flags: Flags): Promise<void> {
     const report = await withEngine(flags, (engine, wait) => engine.execute({ intent_id }, wait));
     return answerWith(await lastWord(flags, report));
   });
-}
-
-export function status(id: string | undefined, flags: Flags): Promise<void> {
-  return respond("status", flags, () =>
-    withEngine({ ...flags, storeOnly: true }, async (engine) => {
-      if (id !== undefined) return answerWith(await engine.status(id));
-      const operations = await engine.list();
-      const unfinished = operations.filter(({ nextCheck }) => nextCheck !== null);
-      const rows = operations.map((it) => [it.operationId, it.outcome, it.moved, it.intent]);
-      const table =
-        rows.length > 0 ? tableOf(["Operation", "Outcome", "Moved", "Goal"], rows) : "No operation has run yet.";
-      return { result: { operations }, text: [table, ...unfinished.map(describeReport)].join("\n") };
-    }),
-  );
 }
 
 function describeResumed({ operations, foreignReservations }: Resumed): string {

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { quantity } from "../../machines/model/asset.ts";
 import { amountIn, assetNameIn } from "../actions/fields.ts";
 import { embeddedDevnet } from "../config/embedded.ts";
-import { EMBEDDED_DIR } from "../config/open.ts";
+import { EMBEDDED_DIR } from "../config/location.ts";
 import { variablesOf } from "../config/settings.ts";
 import {
   connectDevnet,

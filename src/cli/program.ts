@@ -50,7 +50,7 @@ function addOperationCommands(program: Command): void {
     .description("show an operation, or the unfinished and latest ones")
     .argument("[operation]", "an operation's id")
     .action(async (id: string | undefined, _options: unknown, command: Command) =>
-      (await load()).status(id, flagsOf(command)),
+      (await import("./status.ts")).status(id, flagsOf(command)),
     );
   waits(program.command("resume").description("go on with every unfinished operation")).action(
     async (_options: unknown, command: Command) => (await load()).resume(flagsOf(command)),

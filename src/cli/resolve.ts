@@ -1,9 +1,10 @@
 import type { Decision } from "../../machines/model/attempt.ts";
 import { EngineError } from "../errors.ts";
+import { answerWith } from "./outcomes.ts";
 import { respond, type Answer } from "./output.ts";
 import { confirm, requireTerminal } from "./person.ts";
 import { describeReport } from "./sentences.ts";
-import { answerWith, lastWord, withEngine, type Flags } from "./session.ts";
+import { lastWord, withEngine, type Flags } from "./session.ts";
 
 interface ResolveFlags extends Flags {
   applied?: string;

@@ -1,7 +1,5 @@
 import { createEngine, type Engine, type Report, type Wait } from "../engine.ts";
-import { EXIT, type Answer } from "./output.ts";
 import { showProgress } from "./progress.ts";
-import { describeReport } from "./sentences.ts";
 
 export interface Flags {
   json?: boolean;
@@ -11,7 +9,6 @@ export interface Flags {
   timeout?: number;
   env?: NodeJS.ProcessEnv;
   quiet?: boolean;
-  storeOnly?: boolean;
 }
 
 /** Past its first request, or unable to send it yet. */
@@ -20,12 +17,7 @@ const underWay = ({ steps, refusals }: Report): boolean =>
 
 /** An engine for one command, which drives only what it is asked to. An interrupt leaves the work safe to resume. */
 export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: Wait) => Promise<T>): Promise<T> {
-  const engine = await createEngine({
-    policy: flags.policy,
-    env: flags.env,
-    storeOnly: flags.storeOnly,
-    resume: false,
-  });
+  const engine = await createEngine({ policy: flags.policy, env: flags.env, resume: false });
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   process.once("SIGINT", abort).once("SIGTERM", abort);
@@ -42,23 +34,6 @@ export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: W
     process.off("SIGINT", abort).off("SIGTERM", abort);
   }
 }
-
-const EXIT_BY_OUTCOME = {
-  confirmed: EXIT.done,
-  failed: EXIT.failed,
-  blocked: EXIT.refused,
-  pending: EXIT.unfinished,
-  needs_operator: EXIT.unfinished,
-};
-
-export const exitCodeOf = (reports: Report[]): number =>
-  Math.max(0, ...reports.map(({ outcome }) => EXIT_BY_OUTCOME[outcome]));
-
-export const answerWith = (report: Report): Answer => ({
-  result: report,
-  text: describeReport(report),
-  exitCode: exitCodeOf([report]),
-});
 
 /** The report once this command has stopped driving, which may be a step on from when its wait ended. */
 export async function lastWord(flags: Flags, report: Report): Promise<Report> {

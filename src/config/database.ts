@@ -9,14 +9,16 @@ import { StateFile } from "../store/state-file.ts";
 import type { Store } from "../store/store.ts";
 import type { Identity } from "../wallet/dialect.ts";
 import { homesOf, owners } from "./home.ts";
+import { databaseUrlOf } from "./location.ts";
 import type { Configuration } from "./open.ts";
+import { statedAddress } from "./owner.ts";
 import { variablesOf } from "./settings.ts";
 
 /** The database that the configuration names, if any. Closing it ends only a connection that was made here. */
 export async function databaseOf(given: Configuration): Promise<Database | undefined> {
   if (given.store) return undefined;
   if (given.database) return { ...given.database, close: () => Promise.resolve() };
-  const url = given.dir === undefined ? variablesOf(given.env ?? process.env).STP_DATABASE_URL : undefined;
+  const url = databaseUrlOf(given);
   return url === undefined ? undefined : (await import("../postgres/database.ts")).connectDatabase(url);
 }
 
@@ -48,7 +50,7 @@ export async function storeIn(
   given: Configuration,
   { network, identity, dir }: { network: Network; identity: Reading<Identity>; dir: string | undefined },
 ): Promise<Store> {
-  const address = addressOf(identity, variablesOf(given.env ?? process.env).STP_WALLET_ADDRESS);
+  const address = addressOf(identity, statedAddress(variablesOf(given.env ?? process.env)));
   const store = database.store({ network, address });
   const earlier = dir ?? join(homesOf(network), address);
   // Starting afresh would forget the directory's hold, its caps and its channel's height.

@@ -1,7 +1,7 @@
 import { EngineError, messageOf } from "../errors.ts";
 import { httpEndpoint, type Endpoint } from "../http.ts";
 import { commandEndpoint, functionEndpoint, type WalletFunction } from "../wallet/transports.ts";
-import type { Environment, Variables } from "./settings.ts";
+import { walletNamedBy, type Environment, type Variables } from "./settings.ts";
 
 /** Where the wallet, the two indexers and, optionally, the Core Node answer. */
 export interface Services {
@@ -18,20 +18,6 @@ export interface Reach {
   wallet?: WalletFunction;
   env: Environment;
   cwd: string;
-}
-
-/** In the order of SAT20's own scripts. Its Python adapter reads STP_TRANSCEND_RPC_URL, so that comes last. */
-export function walletNamedBy(variables: Variables): { kind: "url" | "command" | "transcend"; at: string } | undefined {
-  const url = variables.SAT20_ADAPTER_URL ?? variables.STP_ADAPTER_URL;
-  const command = variables.SAT20_CLIENT_CMD ?? variables.STP_CLIENT_CMD;
-  const node = variables.STP_TRANSCEND_RPC_URL;
-  return url
-    ? { kind: "url", at: url }
-    : command
-      ? { kind: "command", at: command }
-      : node
-        ? { kind: "transcend", at: node }
-        : undefined;
 }
 
 /** The database's login can write every wallet's approvals, and one wallet's command has no need of it. */

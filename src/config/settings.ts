@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { policySchema, type Policy, type PolicyInput } from "../actions/policy.ts";
-import { networkOf } from "../chain/addresses.ts";
 import { EngineError, messageOf, parseOrExplain } from "../errors.ts";
 import { readPolicyFile } from "../kit/policy-file.ts";
 
@@ -23,7 +22,7 @@ const environmentSchema = z.object({
   STP_CLIENT_CMD: variable(z.string()),
   SAT20_CLIENT_CMD: variable(z.string()),
   STP_TRANSCEND_RPC_URL: url,
-  STP_WALLET_ADDRESS: variable(z.string().refine(networkOf, "must be the wallet's own address")),
+  STP_WALLET_ADDRESS: variable(z.string()),
   STP_DATABASE_URL: variable(
     z.url({ protocol: /^postgres(ql)?$/, error: "must be a URL that starts with postgres: or postgresql:" }),
   ),
@@ -32,6 +31,20 @@ export type Variables = z.infer<typeof environmentSchema>;
 
 export const variablesOf = (env: Environment): Variables =>
   parseOrExplain(environmentSchema, { ...env }, "not_configured", "The environment is not valid");
+
+/** In the order of SAT20's own scripts. Its Python adapter reads STP_TRANSCEND_RPC_URL, so that comes last. */
+export function walletNamedBy(variables: Variables): { kind: "url" | "command" | "transcend"; at: string } | undefined {
+  const url = variables.SAT20_ADAPTER_URL ?? variables.STP_ADAPTER_URL;
+  const command = variables.SAT20_CLIENT_CMD ?? variables.STP_CLIENT_CMD;
+  const node = variables.STP_TRANSCEND_RPC_URL;
+  return url
+    ? { kind: "url", at: url }
+    : command
+      ? { kind: "command", at: command }
+      : node
+        ? { kind: "transcend", at: node }
+        : undefined;
+}
 
 const EXAMPLE = '{"schema": "stp.policy/v1", "network": "testnet"}';
 

@@ -3,7 +3,6 @@ import { refused, type Refusal } from "../errors.ts";
 import { findRun, runs } from "../runtime/records.ts";
 import { table, type Transaction } from "../store/store.ts";
 import { approvalRequired, isApproved, reasonsToAsk } from "./approvals.ts";
-import { intentOf } from "./bookkeeping.ts";
 import { policyRefusals, pricesFor, reserve } from "./budget.ts";
 import { signingOf, type Desk } from "./desk.ts";
 import { displacerOf, heldBy, holderOf, takeHold } from "./hold.ts";
@@ -11,6 +10,7 @@ import { bindKey, executedUnderKey } from "./idempotency.ts";
 import { expiryRefusals, isProtective, operationIdOf, type IntentRecord } from "./intents.ts";
 import type { Amounts } from "./mandate.ts";
 import { writeReceipt } from "./receipts.ts";
+import { intentOf } from "./register.ts";
 
 type Office = Omit<Desk, "actions" | "context">;
 

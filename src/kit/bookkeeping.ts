@@ -1,48 +1,13 @@
-import { z } from "zod";
-import { parseOften } from "../compiled.ts";
 import type { Run } from "../runtime/records.ts";
-import { table, type Transaction } from "../store/store.ts";
-import type { Standing } from "./action.ts";
+import type { Transaction } from "../store/store.ts";
 import { isApproved } from "./approvals.ts";
 import { settleBudget } from "./budget.ts";
 import { signingOf, type Desk } from "./desk.ts";
 import { releaseHold } from "./hold.ts";
-import { intentSchema, saveIntent, type IntentRecord } from "./intents.ts";
+import { saveIntent } from "./intents.ts";
 import { writeReceipt } from "./receipts.ts";
+import { intentOf, noteFinished, reportOf } from "./register.ts";
 import { findAction } from "./registry.ts";
-
-const RECENT_MAX = 10;
-const recent = table("recent", z.array(z.string()));
-
-export const recentlyFinished = async (tx: Transaction): Promise<string[]> => (await tx.get(recent, "finished")) ?? [];
-const metaSchema = z.object({ intent: intentSchema });
-export const intentOf = (run: Run): IntentRecord => parseOften(metaSchema, run.meta).intent;
-
-export interface Filed {
-  operationId: string;
-  intentId: string;
-  action: string;
-  /** The goal, in words. */
-  intent: string;
-  startedAt: string;
-  updatedAt: string;
-}
-
-export function reportOf<Context, Report extends Standing>(desk: Desk<Context, Report>, run: Run): Filed & Report {
-  const intent = intentOf(run);
-  const action = desk.actions.find(({ id }) => id === intent.action);
-  return {
-    operationId: run.id,
-    intentId: intent.id,
-    action: intent.action,
-    intent: intent.summary,
-    ...(action?.kind === "operation"
-      ? action.report(run, intent.plan)
-      : desk.unknownAction(intent.action, run.tree.root.done)),
-    startedAt: new Date(run.startedAt).toISOString(),
-    updatedAt: new Date(run.updatedAt).toISOString(),
-  };
-}
 
 /** What lands with every step: the action's own records and, at the end, the receipt and the hold's release. */
 export async function keepBooks<Context>(
@@ -63,7 +28,7 @@ export async function keepBooks<Context>(
   const status = outcome === "confirmed" ? "executed" : "failed";
   await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, signingOf(desk));
   await settleBudget(tx, run.id, moved !== "none", desk.clock.now());
-  tx.put(recent, "finished", [run.id, ...(await recentlyFinished(tx))].slice(0, RECENT_MAX));
+  await noteFinished(tx, run.id);
 }
 
 export function noteDecision<Context>(desk: Desk<Context>, tx: Transaction, run: Run, decision: object): Promise<void> {

@@ -1,24 +1,21 @@
 import type { Clock } from "../runtime/clock.ts";
-import type { Store } from "../store/store.ts";
 import type { Action, Standing } from "./action.ts";
 import type { Mandate } from "./mandate.ts";
 import type { Signing } from "./receipts.ts";
+import type { Register } from "./register.ts";
 
 /** USD for one unit of an asset, such as one sat. Anything but a positive number is an unknown price. */
 export type PriceSource = (asset: string) => Promise<number | string | null> | number | string | null;
 
 /** What the kit works with. `Context` is handed to the actions unopened. */
-export interface Desk<Context = unknown, Report extends Standing = Standing> {
+export interface Desk<Context = unknown, Report extends Standing = Standing> extends Register<Report> {
   actions: Action<Context, Report>[];
   context: Context;
   /** The chain of an action that names none. */
   chain: string;
-  store: Store;
   clock: Clock;
   prices?: PriceSource;
   mandate: () => Mandate;
-  /** The report of an operation that another program started, with an action that this one lacks. */
-  unknownAction(id: string, done: boolean): Report;
 }
 
 export const signingOf = (desk: Pick<Desk, "clock" | "mandate">): Signing => ({

@@ -1,23 +1,21 @@
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { AnyEventObject } from "xstate";
-import { EngineError, Halted, plainText } from "../errors.ts";
-import { findRun, runs, type Run } from "../runtime/records.ts";
+import { EngineError, Halted } from "../errors.ts";
+import { runs, type Run } from "../runtime/records.ts";
 import { Runtime, type Drive, type RuntimeOptions } from "../runtime/runtime.ts";
 import { awaitsNothing } from "../runtime/tree.ts";
 import type { Standing } from "./action.ts";
 import { admit, noteTurnedAway, startedBy } from "./admission.ts";
-import { intentOf, keepBooks, recentlyFinished, reportOf, type Filed } from "./bookkeeping.ts";
+import { keepBooks } from "./bookkeeping.ts";
 import { pricesFor } from "./budget.ts";
 import type { Desk } from "./desk.ts";
 import { loadIntent, operationIdOf } from "./intents.ts";
+import { findOperation, intentOf, reported, reportOf, statusOf, type Reported } from "./register.ts";
 import { findAction } from "./registry.ts";
 
 /** How often to look at an operation that another process drives. */
 const FOLLOW_MS = 100;
-
-/** `driven` is false when no process is working on the operation, as after a crash or `--no-wait`. */
-export type Reported<Report> = Filed & Report & { driven: boolean };
 
 export interface Listeners<Report> {
   /** A report is made only for a listener that asks. */
@@ -102,12 +100,12 @@ export class Operations<Context, Report extends Standing> {
     let updatedAt = 0;
     let event: AnyEventObject | undefined = { type: "RECHECK" };
     for (;;) {
-      const run = await this.find(id);
-      if (run.tree.root.done || (this.options.handOff && awaitsNothing(run.tree))) return this.reported(run);
+      const run = await findOperation(this.desk.store, id);
+      if (run.tree.root.done || (this.options.handOff && awaitsNothing(run.tree))) return reported(this.desk, run);
       const drive = this.options.handOff ? null : await this.drive(id, event);
       const rested = drive && !stop.aborted && (await Promise.race([drive.rested, stopped]));
-      if (rested && rested.tree.root.done) return this.reported(rested);
-      if (drive ?? stop.aborted) return this.status(id);
+      if (rested && rested.tree.root.done) return reported(this.desk, rested);
+      if (drive ?? stop.aborted) return statusOf(this.desk, id);
       event = undefined;
       if (run.updatedAt > updatedAt) this.announce(run);
       updatedAt = run.updatedAt;
@@ -123,35 +121,17 @@ export class Operations<Context, Report extends Standing> {
     });
     this.waiters.add(listener);
     try {
-      listener(await this.find(id));
+      listener(await findOperation(this.desk.store, id));
       return await Promise.race([reached, rested]);
     } finally {
       this.waiters.delete(listener);
     }
   }
 
-  async find(id: string): Promise<Run> {
-    const run = /^op_[0-9a-f]{20}$/.test(id) && (await this.desk.store.transact((tx) => findRun(tx, id)));
-    if (run) return run;
-    throw new EngineError("invalid_input", `This store has no operation "${plainText(id)}". List them: stp status.`);
-  }
-
-  async status(id: string): Promise<Reported<Report>> {
-    return this.reported(await this.find(id));
-  }
-
-  /** Those that this engine has the action for, unless `all`. */
-  async unfinished(all = false): Promise<string[]> {
+  /** Those that this engine has the action for. */
+  async unfinished(): Promise<string[]> {
     const open = await this.desk.store.transact((tx) => tx.list(runs));
-    return open
-      .filter((run) => all || this.desk.actions.some(({ id }) => id === intentOf(run).action))
-      .map(({ id }) => id);
-  }
-
-  /** The unfinished operations, then the latest finished ones. */
-  async list(): Promise<Reported<Report>[]> {
-    const ids = new Set([...(await this.unfinished(true)), ...(await this.desk.store.transact(recentlyFinished))]);
-    return Promise.all([...ids].map((id) => this.status(id)));
+    return open.filter((run) => this.desk.actions.some(({ id }) => id === intentOf(run).action)).map(({ id }) => id);
   }
 
   requireOpen(): void {
@@ -162,10 +142,6 @@ export class Operations<Context, Report extends Standing> {
     const closed = this.runtime.close();
     this.closing.abort();
     await closed;
-  }
-
-  private async reported(run: Run): Promise<Reported<Report>> {
-    return { ...reportOf(this.desk, run), driven: !run.tree.root.done && (await this.runtime.isDriven(run.id)) };
   }
 
   private announce(run: Run): void {

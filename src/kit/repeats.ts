@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { findRun } from "../runtime/records.ts";
 import { table } from "../store/store.ts";
-import { intentOf } from "./bookkeeping.ts";
 import type { Desk } from "./desk.ts";
 import { digestOf, sha256 } from "./digest.ts";
 import { executedUnderKey } from "./idempotency.ts";
 import { loadIntent, operationIdOf, type IntentRecord } from "./intents.ts";
 import { prepare, requestOf } from "./prepare.ts";
+import { intentOf } from "./register.ts";
 
 /** By the digest of a request: how many such operations have ended, and how the latest stands with its caller. */
 const repeats = table("repeats", z.object({ round: z.int(), intentId: z.string().nullable(), answered: z.boolean() }));

@@ -1,7 +1,7 @@
 import manifest from "../../package.json" with { type: "json" };
 import { ACTIONS } from "../actions/index.ts";
 import { EngineError, plainText } from "../errors.ts";
-import { intentOf } from "../kit/bookkeeping.ts";
+import { intentOf } from "../kit/register.ts";
 import { findAction } from "../kit/registry.ts";
 import { findRun, recordingOf, started, type Run } from "../runtime/records.ts";
 import type { Store, Transaction } from "../store/store.ts";

@@ -4,8 +4,9 @@ import { messageOf } from "../errors.ts";
 import { canonical } from "../kit/digest.ts";
 import type { Stepped } from "../runtime/inspection.ts";
 import { statesOf, type Decided } from "../runtime/records.ts";
+import { startTree, stepTree, type Hop } from "../runtime/stepping.ts";
 import { describeTaken, transitionsOf, type Taken } from "../runtime/taken.ts";
-import { awaitedBy, startTree, stepTree, type Hop, type Tree } from "../runtime/tree.ts";
+import { awaitedBy, type Tree } from "../runtime/tree.ts";
 import type { Entry } from "./seal.ts";
 
 export type Decision = Omit<Decided, "at">;

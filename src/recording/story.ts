@@ -1,6 +1,5 @@
 import type { Answer, Reply } from "../../machines/model/attempt.ts";
 import type { Evidence } from "../../machines/model/evidence.ts";
-import { descriptionOf } from "../actions/steps.ts";
 import { nodesOf } from "../runtime/tree.ts";
 import type { Played } from "./player.ts";
 
@@ -70,7 +69,7 @@ export function lineOf(played: Played, at: number): Line {
     at,
     event,
     state: placeOf(nodes),
-    description: descriptionOf(telling ?? played.tree.root),
+    description: (telling ?? played.tree.root).description,
     tone: tone === "plain" && idle ? "quiet" : tone,
   };
 }

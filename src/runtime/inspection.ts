@@ -8,7 +8,8 @@ import {
   type Observer,
   type Snapshot,
 } from "xstate";
-import { childMachine, type Hop, type Node, type Stimulus, type Tree } from "./tree.ts";
+import { childMachine, type Hop } from "./stepping.ts";
+import type { Node, Stimulus, Tree } from "./tree.ts";
 
 /** What `createActor` takes as its `inspect` option. */
 export type Inspect = Observer<InspectionEvent> | ((event: InspectionEvent) => void);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { table, type Table, type Transaction } from "../store/store.ts";
+import { table, type Store, type Table, type Transaction } from "../store/store.ts";
 import { nodesOf, stimulusSchema, treeSchema, type Tree } from "./tree.ts";
 
 // JSON drops `undefined`, and zod wants the key even of an unknown value, so those that may be it are optional.
@@ -21,6 +21,14 @@ export const fences = table("fences", z.int());
 
 export const findRun = async (tx: Transaction, id: string): Promise<Run | undefined> =>
   (await tx.get(runs, id)) ?? tx.recall(runs, id);
+
+/** Whether some process is driving a run, or a worker will. */
+export async function isAttended(store: Store, id: string): Promise<boolean> {
+  if (store.workers) return store.workers.attend(id);
+  const lease = await store.lease(id);
+  await lease?.release();
+  return lease === null;
+}
 
 export const RECORDING_FORMAT = "stp.recording/v1";
 

@@ -5,8 +5,9 @@ import type { Clock } from "./clock.ts";
 import { Driver, type Effect } from "./driver.ts";
 import type { Stepped } from "./inspection.ts";
 import { fences, RECORDING_FORMAT, recordingOf, runs, started, statesOf, type Decided, type Run } from "./records.ts";
+import { checkVersions, startTree, stepTree, type Hop } from "./stepping.ts";
 import { takenIn } from "./taken.ts";
-import { checkVersions, startTree, stepTree, type Hop, type Stimulus, type Tree } from "./tree.ts";
+import type { Stimulus, Tree } from "./tree.ts";
 
 export interface RuntimeOptions {
   store: Store;
@@ -84,14 +85,6 @@ export class Runtime {
     return drive && { ...drive, taken };
   }
 
-  async isDriven(id: string): Promise<boolean> {
-    if (this.drives.has(id)) return true;
-    if (this.options.store.workers) return this.options.store.workers.attend(id);
-    const lease = await this.options.store.lease(id);
-    await lease?.release();
-    return lease === null;
-  }
-
   /** Stops every driver, leaving its run safe to resume. */
   async close(): Promise<void> {
     this.closed = true;
@@ -130,7 +123,10 @@ export class Runtime {
       if (!run) await lease.release();
     }
     if (!run) return null;
-    const driver = new Driver(run, { ...this.options, advance: (from, stimulus) => this.advance(from, stimulus, fence) });
+    const driver = new Driver(run, {
+      ...this.options,
+      advance: (from, stimulus) => this.advance(from, stimulus, fence),
+    });
     beforeDriving?.(driver, run);
     if (this.closed) driver.stop();
     lease.lost?.addEventListener("abort", () => driver.stop());

@@ -1,5 +1,5 @@
 import type { AnyEventObject, AnyMachineSnapshot, AnyTransitionDefinition } from "xstate";
-import type { Hop } from "./tree.ts";
+import type { Hop } from "./stepping.ts";
 
 /** One transition that a machine took. */
 export interface Taken {

@@ -1,20 +1,13 @@
-import {
-  StateMachine,
-  type AnyEventObject,
-  type AnyMachineSnapshot,
-  type AnyStateMachine,
-  type AnyStateNode,
-  type StateValue,
-} from "xstate";
+import type { StateValue } from "xstate";
 import { z } from "zod";
-import { EngineError } from "../errors.ts";
-import { pureStep, type PureStep } from "./pure-step.ts";
 
 /** A machine's snapshot with everything that it is waiting for. */
 export interface Node {
   machine: string;
   version: string;
   value: StateValue;
+  /** The state's own, so that a report needs no machine. */
+  description: string;
   context: unknown;
   done: boolean;
   output?: unknown;
@@ -37,6 +30,7 @@ const nodeSchema: z.ZodType<Node> = z.object({
   machine: z.string(),
   version: z.string(),
   value: stateValueSchema,
+  description: z.string(),
   context: z.unknown(),
   done: z.boolean(),
   output: z.unknown().optional(),
@@ -60,179 +54,6 @@ export const stimulusSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("event"), event: z.looseObject({ type: z.string() }) }),
 ]);
 export type Stimulus = z.infer<typeof stimulusSchema>;
-
-/** One machine taking one event. A step is one or more of these. */
-export interface Hop {
-  machine: AnyStateMachine;
-  /** The invokes that lead from the root to this machine. */
-  path: { id: string; activation: number }[];
-  event: AnyEventObject;
-  /** `null` when the machine starts. */
-  before: AnyMachineSnapshot | null;
-  after: AnyMachineSnapshot;
-  microsteps: PureStep["microsteps"];
-}
-
-interface Turn {
-  now: number;
-  activations: number;
-  path: Hop["path"];
-  hops: Hop[];
-}
-
-function inside<T>(turn: Turn, invoke: Hop["path"][number], work: () => T): T {
-  const { path } = turn;
-  turn.path = [...path, invoke];
-  const result = work();
-  turn.path = path;
-  return result;
-}
-
-/** The parts of XState's `spawnChild` and `raise` actions that matter here. */
-interface Action {
-  type: string;
-  params?: { id?: string; src?: unknown; input?: unknown; delay?: number; event?: AnyEventObject };
-}
-
-export function childMachine(machine: AnyStateMachine, src: string): AnyStateMachine | null {
-  const logic: unknown = machine.implementations.actors[src];
-  return logic instanceof StateMachine ? (logic as AnyStateMachine) : null;
-}
-
-export function activeStates(state: AnyStateNode, value: StateValue | undefined): AnyStateNode[] {
-  const entries = typeof value === "string" ? [[value, undefined] as const] : Object.entries(value ?? {});
-  return [
-    state,
-    ...entries.flatMap(([key, inner]) => (state.states[key] ? activeStates(state.states[key], inner) : [])),
-  ];
-}
-
-/** Gives a node an event, or starts one, and starts the children that its states invoke. */
-function settle(machine: AnyStateMachine, before: Node | null, event: AnyEventObject, turn: Turn): Node {
-  const from = before && restore(machine, before);
-  const { snapshot, microsteps, ...step } = pureStep(machine, from, event);
-  const actions = step.actions as Action[];
-  if (snapshot.status === "error") throw snapshot.error;
-  turn.hops.push({ machine, path: turn.path, event, before: from, after: snapshot, microsteps });
-  const node: Node = {
-    machine: machine.id,
-    version: machine.version ?? "",
-    value: snapshot.value as StateValue,
-    context: snapshot.context,
-    done: snapshot.status === "done",
-    invokes: {},
-    timers: {},
-  };
-  if (node.done) return { ...node, output: snapshot.output };
-
-  // The states say what is live: one that was left at once still returns its actions. Those only say what is new.
-  const started = (type: string, id: string): Action["params"] =>
-    actions.findLast((action) => action.type === type && action.params?.id === id)?.params;
-  for (const state of activeStates(machine.root, node.value)) {
-    for (const { eventType } of state.after as { eventType: string }[]) {
-      const raised = started("xstate.raise", eventType);
-      const timer = raised
-        ? { activation: ++turn.activations, at: turn.now + (raised.delay ?? 0) }
-        : before?.timers[eventType];
-      if (timer) node.timers[eventType] = timer;
-    }
-    for (const { id, src } of state.invoke) {
-      if (typeof src !== "string") throw new Error(`${state.id} must invoke a named actor.`);
-      const spawned = started("xstate.spawnChild", id);
-      const invoke = spawned ? activate(machine, id, src, spawned.input, turn) : before?.invokes[id];
-      if (invoke) node.invokes[id] = invoke;
-    }
-  }
-  return reportFinishedChild(machine, node, turn);
-}
-
-const begin = (machine: AnyStateMachine, input: unknown, turn: Turn): Node =>
-  settle(machine, null, { type: "xstate.init", input }, turn);
-
-function activate(
-  machine: AnyStateMachine,
-  id: string,
-  src: string,
-  input: unknown,
-  turn: Turn,
-): Node["invokes"][string] {
-  const activation = ++turn.activations;
-  const child = childMachine(machine, src);
-  return child
-    ? { activation, src, child: inside(turn, { id, activation }, () => begin(child, input, turn)) }
-    : { activation, src, input };
-}
-
-const without = <T>(record: Record<string, T>, key: string): Record<string, T> =>
-  Object.fromEntries(Object.entries(record).filter(([other]) => other !== key));
-
-function finish(machine: AnyStateMachine, node: Node, id: string, result: object, turn: Turn): Node {
-  const type = `xstate.${"error" in result ? "error" : "done"}.actor.${id}`;
-  return settle(machine, { ...node, invokes: without(node.invokes, id) }, { type, actorId: id, ...result }, turn);
-}
-
-function reportFinishedChild(machine: AnyStateMachine, node: Node, turn: Turn): Node {
-  const [id, invoke] = Object.entries(node.invokes).find(([, { child }]) => child?.done) ?? [];
-  return id === undefined ? node : finish(machine, node, id, { output: invoke?.child?.output }, turn);
-}
-
-/** Throws unless every machine in the node is the version that saved it. */
-export function checkVersions(machine: AnyStateMachine, node: Node): void {
-  if (node.machine !== machine.id || node.version !== (machine.version ?? "")) {
-    throw new EngineError(
-      "error",
-      `This operation was saved by version ${node.version} of the ${node.machine} machine, and this release has ` +
-        `version ${machine.version ?? "none"}. It is left as it is. Resume it with the release that started it, or a later one.`,
-    );
-  }
-  for (const { src, child } of Object.values(node.invokes)) {
-    const logic = childMachine(machine, src);
-    if (logic && child) checkVersions(logic, child);
-  }
-}
-
-const restore = (machine: AnyStateMachine, { value, context }: Node): AnyMachineSnapshot =>
-  machine.resolveState({ value, context }) as AnyMachineSnapshot;
-
-/** `null` when no node is waiting for the stimulus. An outside event goes to the deepest node that takes it. */
-function route(machine: AnyStateMachine, node: Node, stimulus: Stimulus, turn: Turn): Node | null {
-  if (node.done) return null;
-  for (const [id, invoke] of Object.entries(node.invokes)) {
-    const logic = childMachine(machine, invoke.src);
-    const { activation, child: saved } = invoke;
-    const child = logic && saved && inside(turn, { id, activation }, () => route(logic, saved, stimulus, turn));
-    if (child)
-      return reportFinishedChild(machine, { ...node, invokes: { ...node.invokes, [id]: { ...invoke, child } } }, turn);
-    if (stimulus.type === "event" || invoke.child || invoke.activation !== stimulus.activation) continue;
-    if (stimulus.type === "done") return finish(machine, node, id, { output: stimulus.output }, turn);
-    if (stimulus.type === "error") return finish(machine, node, id, { error: stimulus.error }, turn);
-  }
-  if (stimulus.type === "event") {
-    return restore(machine, node).can(stimulus.event) ? settle(machine, node, stimulus.event, turn) : null;
-  }
-  const [type] = Object.entries(node.timers).find(([, timer]) => timer.activation === stimulus.activation) ?? [];
-  if (stimulus.type !== "timer" || type === undefined) return null;
-  return settle(machine, { ...node, timers: without(node.timers, type) }, { type }, turn);
-}
-
-export function startTree(machine: AnyStateMachine, input: unknown, now: number, hops: Hop[] = []): Tree {
-  const turn = { now, activations: 0, path: [], hops };
-  return { root: begin(machine, input, turn), activations: turn.activations };
-}
-
-/** The tree after a stimulus, or `null` when the stimulus is stale or unwanted. It runs nothing, and fills `hops`. */
-export function stepTree(
-  machine: AnyStateMachine,
-  tree: Tree,
-  stimulus: Stimulus,
-  now: number,
-  hops: Hop[] = [],
-): Tree | null {
-  checkVersions(machine, tree.root);
-  const turn = { now, activations: tree.activations, path: [], hops };
-  const root = route(machine, tree.root, stimulus, turn);
-  return root && { root, activations: turn.activations };
-}
 
 export const nodesOf = (node: Node): Node[] => [
   node,

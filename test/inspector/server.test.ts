@@ -46,7 +46,7 @@ describe("the inspector's server", () => {
     ["another Host", 403, "api/operations", { headers: { host: "other.invalid" } }],
     ["another Origin", 403, "api/operations", { headers: { origin: "http://localhost:1" } }],
     ["a write", 405, "api/operations", { method: "POST" }],
-    ["a file outside the page", 404, "..%2Fstp.js"],
+    ["a file outside the page", 404, "..%2Fstp.cjs"],
     ["an unknown operation", 400, "api/operations/op_1"],
     ["a bad query", 400, "api/operations?limit=-1"],
     ["Stately's feed, which was not asked for", 400, `api/stately/${fixture("recover").operations[0]!.about.id}`],

@@ -1,6 +1,6 @@
 import { assign, type AnyStateMachine, type AnyStateNode, type AnyTransitionDefinition } from "xstate";
 import { toDirectedGraph, type DirectedGraphNode } from "xstate/graph";
-import { childMachine } from "../../src/runtime/tree.ts";
+import { childMachine } from "../../src/runtime/stepping.ts";
 
 type Guard = (args: unknown, params: unknown) => boolean;
 

@@ -110,7 +110,7 @@ describe("without a server", () => {
       fs.symlinkSync(resolve("node_modules", name), join(installed, name));
     }
     const status = () =>
-      folder.finish(folder.spawn(process.execPath, [join(folder.root, "package/dist/stp.js"), "status"]));
+      folder.finish(folder.spawn(process.execPath, [join(folder.root, "package/dist/stp.cjs"), "status"]));
     expect(await status()).toMatchObject({ code: 0 });
     folder.env.STP_DATABASE_URL = "postgres://127.0.0.1:1/stp";
     expect(await status()).toMatchObject({ code: 1, stderr: expect.stringContaining("npm install pg") });

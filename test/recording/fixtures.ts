@@ -7,8 +7,9 @@ import { parseRecording, type Recording } from "../../src/index.ts";
 import { Player } from "../../src/recording/player.ts";
 import { seal, unseal, type Entry } from "../../src/recording/seal.ts";
 import { statesOf } from "../../src/runtime/records.ts";
+import { stepTree, type Hop } from "../../src/runtime/stepping.ts";
 import { takenIn } from "../../src/runtime/taken.ts";
-import { awaitedBy, stepTree, type Hop, type Stimulus } from "../../src/runtime/tree.ts";
+import { awaitedBy, type Stimulus } from "../../src/runtime/tree.ts";
 
 const DIR = resolve("test/fixtures/recordings");
 export const NAMES = fs.readdirSync(DIR).map((file) => file.replace(/\.json$/, ""));

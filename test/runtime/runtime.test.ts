@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { findRun, recordingOf, runs } from "../../src/runtime/records.ts";
+import { findRun, isAttended, recordingOf, runs } from "../../src/runtime/records.ts";
 import { Runtime, type RuntimeOptions } from "../../src/runtime/runtime.ts";
-import { awaitedBy, startTree, stepTree } from "../../src/runtime/tree.ts";
+import { startTree, stepTree } from "../../src/runtime/stepping.ts";
+import { awaitedBy } from "../../src/runtime/tree.ts";
 import { memoryStore } from "../../src/store/memory.ts";
 import type { Store } from "../../src/store/store.ts";
 import { manualClock, manualEffect, settled, type Call } from "./harness.ts";
@@ -56,9 +57,9 @@ describe("a run", () => {
   });
 
   it("leaves no trace when it is not admitted", async () => {
-    const { boot, called, saved } = setUp();
+    const { boot, store, called, saved } = setUp();
     expect(await start(boot(), "errand", false)).toBeNull();
-    expect([called(), await saved(), await boot().isDriven("run")]).toEqual([[], undefined, false]);
+    expect([called(), await saved(), await isAttended(store, "run")]).toEqual([[], undefined, false]);
   });
 
   it("sends nothing when the decision to send cannot be saved", async () => {
@@ -193,13 +194,17 @@ describe("a restart", () => {
 
 describe("two drivers", () => {
   it("do not share a run", async () => {
-    const { boot, called } = setUp();
+    const { boot, store, called } = setUp();
     const [first, second] = [boot(), boot()];
     await start(first);
-    expect([await start(second), await second.resume("run"), await second.isDriven("run")]).toEqual([null, null, true]);
+    expect([await start(second), await second.resume("run"), await isAttended(store, "run")]).toEqual([
+      null,
+      null,
+      true,
+    ]);
     expect(called()).toEqual(["look"]);
     await first.close();
-    expect(await second.isDriven("run")).toBe(false);
+    expect(await isAttended(store, "run")).toBe(false);
   });
 
   it("are fenced: the older one can neither commit nor send", async () => {

@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { connectDevnet } from "../../src/devnet/index.ts";
 
-export const STP = resolve("node_modules/.cache/stp-test/dist/stp.js");
+export const STP = resolve("node_modules/.cache/stp-test/dist/stp.cjs");
 export const QUICK = { request_timeout_s: 1, settle_s: 0.3, poll_s: 0.05 };
 
 /** An empty folder with a home of its own, in which to run the command. */

@@ -80,7 +80,7 @@ export class WorkerProcess {
   /** A worker that starts while the database is down exits, and is started again as a supervisor would. */
   private async start() {
     for (let tries = 0; tries < 20; tries++) {
-      const child = spawn(process.execPath, ["dist/stp.js", "worker", "--config", this.config], {
+      const child = spawn(process.execPath, ["dist/stp.cjs", "worker", "--config", this.config], {
         env: { STP_DATABASE_URL: this.setting.url, HOME: this.setting.dir },
         stdio: ["ignore", "pipe", "inherit"],
       });

@@ -1,0 +1,19 @@
+import { listOperations, statusOf, type Register, type Reported } from "../kit/register.ts";
+import type { Store } from "../store/store.ts";
+import { withLateArrivals } from "./arrivals.ts";
+import type { Itinerary } from "./itinerary.ts";
+import { isBuiltIn, reportRun, unknownReport, type StpReport } from "./report.ts";
+
+export const reportFor = async (register: Register<StpReport>, id: string): Promise<Reported<StpReport>> =>
+  withLateArrivals(register.store, await statusOf(register, id.trim()));
+
+/** The unfinished operations, then the latest finished ones. */
+export const latestReports = async (register: Register<StpReport>): Promise<Reported<StpReport>[]> =>
+  Promise.all((await listOperations(register)).map((report) => withLateArrivals(register.store, report)));
+
+/** For a program that has no engine, and so none of the user's actions. */
+export const builtInRegister = (store: Store, network: StpReport["network"]): Register<StpReport> => ({
+  store,
+  report: (run, { action, plan }) =>
+    isBuiltIn(action) ? reportRun(run, plan as Itinerary) : unknownReport(action, run.tree.root.done, network),
+});
