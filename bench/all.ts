@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 
 // Runs every benchmark, or the one named, each in a process of its own.
 
-const NAMES = ["unlock", "history", "watcher", "startup", "height", "postgres", "postgres-load"];
+const NAMES = ["unlock", "history", "watcher", "watch-command", "startup", "height", "postgres", "postgres-load"];
 const [only, ...args] = process.argv.slice(2);
 if (only && !NAMES.includes(only))
   throw new Error(`There is no benchmark "${only}". Name one of: ${NAMES.join(", ")}.`);

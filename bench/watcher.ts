@@ -2,7 +2,7 @@ import { createEngine } from "../src/index.ts";
 import { playing, recordTapes } from "./support/tape.ts";
 import { scratch } from "./support/timing.ts";
 
-// A watcher's memory as it polls an idle channel without a pause.
+// The memory of `engine.watch()` in a program of one's own, as it polls an idle channel without a pause.
 
 const POLLS = Number(process.argv[2] ?? 100_000);
 const MB = 1_000_000;

@@ -1,3 +1,5 @@
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
 import { unescape } from "node:querystring";
 import { z } from "zod";
 import { parseOften } from "./compiled.ts";
@@ -7,6 +9,8 @@ import { messageOf, plainText } from "./errors.ts";
 export type Endpoint = (path: string, body?: unknown) => Promise<unknown>;
 
 export const REPLY_BYTES_MAX = 16 * 1024 * 1024;
+
+const decoder = new TextDecoder();
 
 export function parseReply(text: string): unknown {
   if (text.length > REPLY_BYTES_MAX) throw new Error("the reply is larger than 16 MiB");
@@ -25,46 +29,42 @@ export function within<T>(ms: number, work: Promise<T>): Promise<T> {
   });
 }
 
-async function readJson(response: Response): Promise<unknown> {
-  const chunks: Uint8Array[] = [];
+async function readJson(response: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+  for await (const chunk of response as AsyncIterable<Buffer>) {
     bytes += chunk.length;
     if (bytes > REPLY_BYTES_MAX) throw new Error("the reply is larger than 16 MiB");
     chunks.push(chunk);
   }
-  if (!response.ok) throw new Error(`HTTP ${response.status}`);
-  return parseReply(new TextDecoder().decode(Buffer.concat(chunks)));
+  const { statusCode = 0 } = response;
+  if (statusCode < 200 || statusCode > 299) throw new Error(`HTTP ${statusCode}`);
+  return parseReply(decoder.decode(Buffer.concat(chunks)));
 }
 
-/** Never retries and never follows a redirect, since either could send a request twice. */
+/** Never retries and never follows a redirect, since either could send a request twice. `fetch` does retry a 421. */
 export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
   return async (path, body) => {
     const url = new URL(base);
     if (path !== "/") url.pathname = url.pathname.replace(/\/$/, "") + path;
-    // fetch refuses a URL with a password, in an error that quotes it.
-    const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString("base64");
-    const headers = {
-      "content-type": "application/json",
-      ...((url.username || url.password) && { authorization: `Basic ${login}` }),
-    };
+    // Node would throw on a password with a bare percent sign.
+    const auth = url.username || url.password ? unescape(`${url.username}:${url.password}`) : null;
     url.username = url.password = "";
-    const timeout = AbortSignal.timeout(Math.ceil(timeoutMs()));
+    const request = (url.protocol === "https:" ? https : http).request(url, {
+      auth,
+      method: body === undefined ? "GET" : "POST",
+      headers: { "content-type": "application/json", "user-agent": "stp-engine" },
+    });
+    const reply = new Promise((resolve, reject) => {
+      request.on("error", reject).on("response", (response) => resolve(readJson(response)));
+    });
+    request.end(body === undefined ? undefined : JSON.stringify(body));
     try {
-      const response = await fetch(url, {
-        headers,
-        ...(body === undefined ? {} : { method: "POST", body: JSON.stringify(body) }),
-        redirect: "error",
-        signal: timeout,
-      });
-      return await readJson(response);
+      return await within(timeoutMs(), reply);
     } catch (error) {
-      // The URL may hold a secret, so only the cause is passed on.
-      const cause = error instanceof Error && error.cause ? error.cause : error;
-      throw new Error(
-        timeout.aborted ? "timeout" : messageOf(cause).replace(/https?:\/\/\S+/g, url.host) || "connection refused",
-        { cause: error },
-      );
+      request.destroy();
+      // When every address of a host refuses, the error has no message.
+      throw new Error(messageOf(error) || "connection refused", { cause: error });
     }
   };
 }

@@ -4,7 +4,6 @@ import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type { Services } from "../../src/config/services.ts";
 import type { EngineOptions } from "../../src/index.ts";
-import { policyWith } from "./wallets.ts";
 
 /** What a devnet answered to each kind of call, in order, as JSON text. */
 export const tapeSchema = z.object({ startedAt: z.number(), replies: z.record(z.string(), z.array(z.string())) });
@@ -37,7 +36,7 @@ export function playing({ startedAt, replies }: Tape, onReply?: (kind: string, t
     };
   return {
     env: {},
-    policy: policyWith({}),
+    policy: { schema: "stp.policy/v1" },
     services: { wallet: endpoint("wallet"), l1: endpoint("l1"), l2: endpoint("l2"), coreNode: endpoint("core") },
     clock: {
       now: () => now,

@@ -53,7 +53,7 @@ export function parseAddress(typed: string, network: Network): Parsed<Place> {
 export function placeOf(address: string): Place & { network: Network } {
   for (const network of NETWORKS) {
     const place = decode(address, network);
-    if (place) return { ...place, network };
+    if (place) return { network, ...place };
   }
   throw new Error("an address in the reply is not valid");
 }

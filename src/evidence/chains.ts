@@ -39,7 +39,7 @@ export async function readL1(
 ): Promise<ChainL1> {
   const indexer = indexers.btc_l1;
   const channel = wallet?.channel;
-  const heights = await indexer.heights();
+  const { tip, indexed } = await indexer.heights();
   const [utxos, summary, carriers, channelAssets, pointTx] = await Promise.all([
     indexer.plainUtxos(owner.address),
     indexer.summary(owner.address),
@@ -51,7 +51,8 @@ export async function readL1(
   const spent = await indexer.spentAmong([...new Set([...(channel?.outpointsL1 ?? []), ...watched, ...own])]);
   const locked = utxos.filter(({ outpoint }) => wallet?.lockedUtxos?.includes(outpoint));
   return {
-    ...heights,
+    tip,
+    indexed,
     balances: { ...summary, [SATS]: satsIn(utxos) },
     own,
     lockedSats: satsIn(locked),
@@ -64,14 +65,15 @@ export async function readL1(
 
 export async function readL2({ indexers, owner }: Sources, query: Query, channelPlace: Place | null): Promise<ChainL2> {
   const indexer = indexers.satoshinet;
-  const heights = await indexer.heights();
+  const { tip, indexed } = await indexer.heights();
   const [summary, own, atChannel] = await Promise.all([
     indexer.summary(owner.address),
     ownLayerOf(query) === "satoshinet" ? indexer.utxos(owner.address) : [],
     channelPlace ? indexer.utxos(channelPlace.address) : [],
   ]);
   return {
-    ...heights,
+    tip,
+    indexed,
     balances: { [SATS]: "0", ...summary },
     own: outpointsOf(own),
     channelOutpoints: outpointsOf(atChannel),

@@ -114,16 +114,16 @@ export async function observe(sources: Sources, query: Query): Promise<Evidence>
   const activity = since && move ? await readActivity(sources, read, { move, ...since }) : null;
   const penalties = valueOf(audited)?.penalties ?? own?.penalties ?? {};
   const memory = await store.transact(async (tx) => ({
-    ...(await remember(tx, place?.address ?? null, read, Object.keys(penalties))),
     displacedBy: operationId === null ? null : await displacerOf(tx, operationId),
     lateArrivals: [],
+    ...(await remember(tx, place?.address ?? null, read, Object.keys(penalties))),
   }));
-  const closure = await readClosure(sources, { ...read, memory }, penalties);
+  const closure = await readClosure(sources, { memory, ...read }, penalties);
   if (place && memory.channel?.ended === false && (valueOf(closure)?.confirmations ?? 0) >= limits.confirmations) {
     memory.channel = await store.transact((tx) => endLife(tx, place.address, read));
   }
   const channelPlace = place && { address: place.address, script: place.script };
-  const evidence: Evidence = { ...read, channelPlace, activity, closure, memory };
+  const evidence: Evidence = { channelPlace, activity, closure, memory, ...read };
   if (!since && !claim && own) evidence.memory.lateArrivals = await findLateArrivals(sources, operationId, evidence);
   return evidence;
 }

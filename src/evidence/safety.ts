@@ -33,5 +33,5 @@ export async function readSafety(
     parents: exported.parents,
     prevouts: await readPrevouts(sources, channel.outpointsL1),
   });
-  return { safety: { ...snapshot, audit }, penalties };
+  return { safety: { audit, ...snapshot }, penalties };
 }

@@ -74,7 +74,7 @@ function settle(machine: AnyStateMachine, before: Node | null, event: AnyEventOb
     invokes: {},
     timers: {},
   };
-  if (node.done) return { ...node, output: snapshot.output };
+  if (node.done) return { output: snapshot.output, ...node };
 
   // The states say what is live: one that was left at once still returns its actions. Those only say what is new.
   const started = (type: string, id: string): Action["params"] =>

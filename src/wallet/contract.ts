@@ -73,8 +73,6 @@ export function contractDialect(link: Link): Dialect {
           : undefined;
       return {
         wallet: {
-          // The address tells the network, because real adapters repeat whichever chain they are given.
-          ...placeOf(own.l1_address),
           unlocked: own.unlocked ?? null,
           ready: own.stp_ready ?? null,
           peerOnline: status.server_ready ?? null,
@@ -85,6 +83,8 @@ export function contractDialect(link: Link): Dialect {
           dormant: record?.dormant ?? null,
           protection: { punish: "engine", sweep: "engine" },
           reservations: status.reservations ?? [],
+          // The address tells the network, because real adapters repeat whichever chain they are given.
+          ...placeOf(own.l1_address),
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: own.payment_pubkey ?? null,

@@ -70,13 +70,13 @@ export const snapshotSchema = z
     const said = COVERAGE.find((one) => one === status) ?? "PUNISH_COVERAGE_UNKNOWN";
     return {
       snapshot: {
-        ...state,
         verdict: it.status,
         coverage: gap ? "PUNISH_COVERAGE_MISSING" : said,
         penalties,
         backedUp: it.state_backup,
+        ...state,
       },
-      dormant: { ...state, status: it.raw_status ?? 0, csvDelay: it.csv_delay ?? null },
+      dormant: { status: it.raw_status ?? 0, csvDelay: it.csv_delay ?? null, ...state },
     };
   });
 

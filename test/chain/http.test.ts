@@ -29,6 +29,20 @@ describe("the HTTP transport", () => {
     expect([calls, /hunter2|secret/.test(String(error))]).toEqual([1, false]);
   });
 
+  it("does not send again when the server says that the request was misdirected", async () => {
+    let calls = 0;
+    const host = await serve((_, response) => response.writeHead(421).end(`${++calls}`));
+    await expect(httpEndpoint(`http://${host}`, () => 5_000)("/", {})).rejects.toThrow("HTTP 421");
+    expect(calls).toBe(1);
+  });
+
+  it("takes no part of a reply that is cut off", async () => {
+    const host = await serve((request, response) =>
+      response.writeHead(200, { "content-length": 9 }).write("12", () => request.socket.destroy()),
+    );
+    await expect(httpEndpoint(`http://${host}`, () => 5_000)("/")).rejects.toThrow("aborted");
+  });
+
   it("gives up on a silent server and on an endless reply", async () => {
     await expect(httpEndpoint(`http://${await serve(() => undefined)}`, () => 20)("/")).rejects.toThrow("timeout");
     const host = await serve((_, response) => response.write(Buffer.alloc(17 * 2 ** 20)));
