@@ -24,7 +24,7 @@ async function race([tape]: Tape[]): Promise<Record<"dbos" | "whole" | "known" |
   const times = await means(ROUNDS, {
     dbos: dbos.workflow,
     whole: () => unlock(first),
-    // The process remembers each signature's verdict, and the first engine has just met these.
+    // The process remembers each audit of the commitments, and the first engine has just made these.
     known: () => unlock(second),
     memory: () => unlock(third),
     sync: () => {

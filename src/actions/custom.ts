@@ -2,7 +2,7 @@ import { fromPromise, type AnyStateMachine, type StateValue } from "xstate";
 import { z } from "zod";
 import { unprovided } from "../../machines/effects.ts";
 import { EngineError, parseOrExplain, type Refusal } from "../errors.ts";
-import type { Moved, Outcome, Standing } from "../kit/action.ts";
+import type { Moved, Outcome } from "../kit/action.ts";
 import { amountsSchema, refusalSchema } from "../kit/intents.ts";
 import type { Amounts } from "../kit/mandate.ts";
 import type { Effect } from "../runtime/driver.ts";

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { ChannelWatch } from "../../machines/workflows/watch.ts";
 import type { Engine, Report } from "../engine.ts";
 import { failureOf } from "../envelope.ts";
@@ -39,6 +40,8 @@ async function untilClaimsWait(engine: Engine, signal?: AbortSignal): Promise<vo
 
 /** Prints a line a change, which with `--json` is an envelope. */
 export async function watch(flags: Flags & { once?: boolean }): Promise<void> {
+  // On a large machine V8 lets a busy heap grow to four times what is live, and this process runs for ever.
+  setFlagsFromString("--heap-growing-percent=50");
   try {
     const last = await withEngine(flags, async (engine, { signal }) => {
       engine.on("channel", (result) =>
