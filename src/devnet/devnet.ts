@@ -4,13 +4,14 @@ import { fund, fundingSchema, type Funding } from "./faucet.ts";
 import { faultSchema, serviceSchema, type Fault, type Service } from "./fault-schema.ts";
 import { heal, injectFault } from "./faults.ts";
 import { configure, genesis, optionsSchema, type DevnetOptions } from "./genesis.ts";
-import { ledgerOf, type Ledger } from "./ledger.ts";
+import { channelOf, ledgerOf, type Ledger } from "./ledger.ts";
 import { addressOf } from "./scripts.ts";
 import { answerTo } from "./services/approvals.ts";
 import { changesState, deliver } from "./services/network.ts";
 import { stringifyState, type Chain, type DevnetSnapshot } from "./state.ts";
 import { fileStorage, memoryStorage, type Storage } from "./storage.ts";
 import { advance, currentTime, mine, nextEventAt, runUntil } from "./timeline.ts";
+import { overTheWire } from "./wire.ts";
 import type { World } from "./world.ts";
 
 export interface Devnet {
@@ -34,6 +35,8 @@ export interface Devnet {
   fault(fault: Fault): Promise<void>;
   heal(): Promise<void>;
   ledger(): Promise<Ledger>;
+  /** The ledger's `channel` alone, which does not need every transaction added up. */
+  channel(): Promise<Ledger["channel"]>;
   snapshot(): Promise<DevnetSnapshot>;
   close(): Promise<void>;
 }
@@ -52,8 +55,6 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
   if (!parsed.success) throw new Error(`Invalid ${name}: ${z.prettifyError(parsed.error)}`);
   return parsed.data;
 }
-
-const overTheWire = (data: unknown): unknown => (data === undefined ? data : JSON.parse(JSON.stringify(data)));
 
 function devnetOver(storage: Storage, shared: boolean): Devnet {
   const { keys, state, address, channelId } = storage.peek();
@@ -124,6 +125,7 @@ function devnetOver(storage: Storage, shared: boolean): Devnet {
     fault: (fault) => write((world) => injectFault(world, checked(faultSchema, fault, "fault"))),
     heal: () => write(heal),
     ledger: () => read(ledgerOf),
+    channel: () => read(channelOf),
     snapshot: () => read((world) => JSON.parse(stringifyState(world.state)) as DevnetSnapshot),
 
     close() {

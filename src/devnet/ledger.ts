@@ -4,7 +4,7 @@ import { anchorsAreBacked } from "./backing.ts";
 import { punishRecords } from "./operations/punish.ts";
 import { addressOf, isMarker } from "./scripts.ts";
 import { hexOf } from "./signing.ts";
-import type { Tx } from "./state.ts";
+import { requestRecordSchema, type Tx } from "./state.ts";
 import { feeOf, total } from "./transaction.ts";
 import type { UtxoChain } from "./utxo-chain.ts";
 import { isUnfinished, type World } from "./world.ts";
@@ -36,7 +36,7 @@ export const ledgerSchema = z.object({
   minted: text,
   assets: accountsSchema,
   balanced: z.boolean(),
-  requests: z.array(z.object({ op: text, asset: text, amount: text, to: text, at: z.number(), applied: z.boolean() })),
+  requests: z.array(requestRecordSchema),
   l1Transactions: z.array(
     z.object({ txid: text, hex: text, kind: text, prevouts: z.array(z.object({ script: text, value: text })) }),
   ),
@@ -73,19 +73,11 @@ function signAll(world: World, txs: Tx[]): Ledger["l1Transactions"] {
     }));
 }
 
-export function ledgerOf(world: World): Ledger {
-  const { state, keys } = world;
+export function channelOf(world: World): Ledger["channel"] {
+  const { state } = world;
   const { channel } = state.wallet;
-  const [l1, l2] = [world.l1.transactions(), world.l2.transactions()];
-  const onL1: Record<string, number> = {};
-  for (const { kind } of l1) onL1[kind] = (onL1[kind] ?? 0) + 1;
-  const made = Object.values(state.txs);
-  const { assets, conserved } = assetAccounts(world);
-  const atFaucet = total(world.l1.unspentCoins().filter(({ script }) => script === keys.faucetScript));
-  const ledger: Ledger = {
-    l1: balances(world, world.l1),
-    l2: balances(world, world.l2),
-    channel: channel && {
+  return (
+    channel && {
       status: channel.status,
       height: channel.height,
       peerHeight: (state.core.channel ?? channel).height,
@@ -101,7 +93,22 @@ export function ledgerOf(world: World): Ledger {
           inputs.some(({ outpoint }) => outpoint === channel.chanPoint.outpoint && !world.l1.isSpent(outpoint))
         );
       }),
-    },
+    }
+  );
+}
+
+export function ledgerOf(world: World): Ledger {
+  const { state, keys } = world;
+  const [l1, l2] = [world.l1.transactions(), world.l2.transactions()];
+  const onL1: Record<string, number> = {};
+  for (const { kind } of l1) onL1[kind] = (onL1[kind] ?? 0) + 1;
+  const made = Object.values(state.txs);
+  const { assets, conserved } = assetAccounts(world);
+  const atFaucet = total(world.l1.unspentCoins().filter(({ script }) => script === keys.faucetScript));
+  const ledger: Ledger = {
+    l1: balances(world, world.l1),
+    l2: balances(world, world.l2),
+    channel: channelOf(world),
     fees: {
       l1Miners: sum(l1, feeOf).toString(),
       l2: sum(l2, feeOf).toString(),

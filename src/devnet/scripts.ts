@@ -5,7 +5,8 @@ import type { Chain } from "./state.ts";
 
 const NETWORKS = { devnet: networks.regtest, testnet: networks.testnet, mainnet: networks.bitcoin };
 
-export const toHex = (bytes: Uint8Array): string => Buffer.from(bytes).toString("hex");
+export const toHex = (bytes: Uint8Array): string =>
+  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("hex");
 export const fromHex = (hex: string): Buffer => Buffer.from(hex, "hex");
 
 export function sha256(...parts: (Uint8Array | string)[]): Buffer {

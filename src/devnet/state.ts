@@ -178,13 +178,15 @@ const partySchema = z.object({
 });
 export type Party = z.infer<typeof partySchema>;
 
-const requestRecordSchema = z.object({
+export const requestRecordSchema = z.object({
   op: z.string(),
   asset: z.string(),
   amount: z.string(),
   to: z.string(),
   at: z.number(),
   applied: z.boolean(),
+  /** The request's own `tag`. No wallet reads it; a test tells by it whose request this was, however late it came. */
+  tag: z.string().optional(),
 });
 export type RequestRecord = z.infer<typeof requestRecordSchema>;
 

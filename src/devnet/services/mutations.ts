@@ -27,6 +27,7 @@ export function logRequest(world: World, call: Call): RequestRecord {
     to: text(body.to ?? body.to_l1_address),
     at: state.now,
     applied: false,
+    ...(typeof call.body?.tag === "string" && { tag: call.body.tag }),
   };
   state.requests.push(record);
   return record;

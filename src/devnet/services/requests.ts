@@ -65,7 +65,7 @@ export function parseParams<T>(schema: z.ZodType<T>, body: Body): T {
 /** The two build calls move value only when told to broadcast. */
 export function mutationOpOf({ op, broadcast }: Body): Mutation["op"] | undefined {
   if (op === "stp.punish_build") return broadcast === true ? "stp.punish_broadcast" : undefined;
-  return op === "stp.sweep_build" && broadcast !== true ? undefined : mutationOpSchema.safeParse(op).data;
+  return op === "stp.sweep_build" && broadcast !== true ? undefined : mutationOpSchema.options.find((it) => it === op);
 }
 
 export const parseMutation = (body: Body): Mutation => parseParams(mutationSchema, { ...body, op: mutationOpOf(body) });
