@@ -1,4 +1,5 @@
 import { Transaction, script as scripts } from "bitcoinjs-lib";
+import QuickLRU from "quick-lru";
 import { sign, signSchnorr } from "tiny-secp256k1";
 import type { KeyPair, Keys } from "./keys.ts";
 import { fromHex, toHex } from "./scripts.ts";
@@ -14,11 +15,35 @@ const BLANK_ECDSA = "00".repeat(71);
 /** Whose signatures go into a 2-of-2 witness: both, or only those of the party with this key. */
 export type Signers = "both" | KeyPair;
 
+const REMEMBERED = 2048;
+
+/** A transaction is shown at every poll, and its id fixes all that is made from it. */
+function memo<T>(): (name: string, make: () => T) => T {
+  const made = new QuickLRU<string, T>({ maxSize: REMEMBERED });
+  return (name, make) => {
+    const known = made.get(name);
+    if (known !== undefined) return known;
+    const value = make();
+    made.set(name, value);
+    return value;
+  };
+}
+
+const digests = memo<Uint8Array>();
+const witnesses = memo<string[][]>();
+const hexes = memo<string>();
+const nameOf = ({ txid }: Tx, signers: Signers): string =>
+  `${txid} ${signers === "both" ? signers : toHex(signers.pubkey)}`;
+
 function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
-  const unsigned = Transaction.fromBuffer(serialize(toWire(tx)));
+  let parsed: Transaction | undefined;
+  const unsigned = (): Transaction => (parsed ??= Transaction.fromBuffer(serialize(toWire(tx))));
   return tx.inputs.map((input, index) => {
     const ecdsa = (witnessScript: string, { secret }: KeyPair): string => {
-      const digest = unsigned.hashForWitnessV0(index, fromHex(witnessScript), input.value, Transaction.SIGHASH_ALL);
+      // Both parties sign the same digest.
+      const digest = digests(`${tx.txid} ${index}`, () =>
+        unsigned().hashForWitnessV0(index, fromHex(witnessScript), input.value, Transaction.SIGHASH_ALL),
+      );
       return toHex(scripts.signature.encode(sign(digest, secret), Transaction.SIGHASH_ALL));
     };
     if (tx.claim) {
@@ -36,7 +61,13 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
     const spentScripts = tx.inputs.map(({ script }) => fromHex(script));
     const spentValues = tx.inputs.map(({ value }) => value);
     const signature = ({ secret }: KeyPair, leafHash?: Uint8Array): string => {
-      const digest = unsigned.hashForWitnessV1(index, spentScripts, spentValues, Transaction.SIGHASH_DEFAULT, leafHash);
+      const digest = unsigned().hashForWitnessV1(
+        index,
+        spentScripts,
+        spentValues,
+        Transaction.SIGHASH_DEFAULT,
+        leafHash,
+      );
       return toHex(signSchnorr(digest, secret, NO_AUX));
     };
     if (tx.tapscript === undefined) return [signature(keys.outputKey(input.script))];
@@ -53,22 +84,17 @@ function blankWitnesses(tx: Tx, keys: Keys): string[][] {
   });
 }
 
-const REMEMBERED_TXS = 4096;
-const signed = new Map<string, string[][]>();
-
 export function witnessesOf(tx: Tx, keys: Keys, signers: Signers = "both"): string[][] {
   if (tx.layer === "l2") return blankWitnesses(tx, keys);
-  const name = `${tx.txid} ${signers === "both" ? signers : toHex(signers.pubkey)}`;
-  const witnesses = signed.get(name) ?? l1Witnesses(tx, keys, signers);
-  if (signed.size >= REMEMBERED_TXS) signed.clear();
-  signed.set(name, witnesses);
-  return witnesses;
+  return witnesses(nameOf(tx, signers), () => l1Witnesses(tx, keys, signers));
 }
 
 export function hexOf(tx: Tx, keys: Keys, signers: Signers = "both"): string {
-  return serialize(toWire(tx), witnessesOf(tx, keys, signers)).toString("hex");
+  return hexes(`${keys.seed} ${nameOf(tx, signers)}`, () =>
+    serialize(toWire(tx), witnessesOf(tx, keys, signers)).toString("hex"),
+  );
 }
 
-/** For simulations, in which signing every transaction that is looked up would take most of the time. */
+/** For simulations that spare themselves the signing of every transaction that is looked up. */
 export const unsignedHexOf = (tx: Tx, keys: Keys): string =>
   serialize(toWire(tx), blankWitnesses(tx, keys)).toString("hex");

@@ -6,14 +6,16 @@ import type { World } from "../world.ts";
 import { receive, type Reception } from "./approvals.ts";
 import { askCoreNode } from "./core-node.ts";
 import { askIndexer } from "./indexers.ts";
-import { bodySchema } from "./requests.ts";
+import type { Body } from "./requests.ts";
 
 /** What the caller gets: a reply now or later, a transport error, or nothing ever. */
 export type Delivery = Reception | { dropped: string } | "silence";
 
+const isBody = (body: unknown): body is Body => typeof body === "object" && body !== null && !Array.isArray(body);
+
 const callOf = (path: string, body: unknown): Call => ({
   path,
-  body: body === undefined ? undefined : (bodySchema.safeParse(body).data ?? {}),
+  body: body === undefined || isBody(body) ? body : {},
 });
 
 export function changesState(world: World, service: Service, path: string, body: unknown): boolean {

@@ -21,12 +21,12 @@ const partsOf: Record<string, string[]> = {};
 export function route<Context>(routes: Routes<Context>, context: Context, path: string, body: unknown): object {
   const method = body === undefined ? "GET " : "POST ";
   const segments = `${method}${path.replace(/\?.*/s, "")}`.split("/");
-  for (const [pattern, handle] of Object.entries(routes)) {
+  for (const pattern in routes) {
     const parts = (partsOf[pattern] ??= pattern.split("/"));
     if (parts.length !== segments.length || parts.some((part, at) => part !== ":" && part !== segments[at])) continue;
     try {
       const params = segments.filter((_segment, at) => parts[at] === ":").map(decode);
-      return { code: 0, msg: "ok", ...handle(context, params, body) };
+      return { code: 0, msg: "ok", ...routes[pattern]?.(context, params, body) };
     } catch (error) {
       if (error instanceof z.ZodError) return { code: -1, msg: z.prettifyError(error) };
       if (error instanceof ServiceError || error instanceof WalletError) return { code: -1, msg: error.message };
