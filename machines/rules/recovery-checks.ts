@@ -1,6 +1,6 @@
 import { nameOf, quantity } from "../model/asset.ts";
 import { CS_CLOSED, refusal, type Code } from "../model/codes.ts";
-import { valueOf, type Evidence, type Wallet } from "../model/evidence.ts";
+import { txidOf, valueOf, type Channel, type Evidence, type Wallet } from "../model/evidence.ts";
 import type { Move } from "../model/move.ts";
 import { failed, missing, verified, type Check, type CheckId } from "./check.ts";
 import { checkBreach } from "./closure.ts";
@@ -127,15 +127,27 @@ export function checkRebuild(move: Move, _wallet: Wallet, evidence: Evidence): C
   return asPlanned(move, picks);
 }
 
+/** The wallet counts on a SatoshiNet output once it is broadcast, and the indexer lists it only once it is mined. */
+function minedOutputs({ outpointsL2, lastPaymentId }: Channel, reservations: Wallet["reservations"]): string[] {
+  const underWay = reservations
+    .filter(({ state }) => state === "pending")
+    // A transcend node's reservations name no transactions.
+    .flatMap(({ type, txs }) => (txs.length === 0 && type === "pay" ? [lastPaymentId] : txs.map(({ txid }) => txid)));
+  return outpointsL2.filter((outpoint) => !underWay.includes(txidOf(outpoint)));
+}
+
 /** The channel has not ended, as far as the Core Node or L1 can tell, and the wallet has lost it or fallen behind. */
-export function isBehind({ channel, dormant }: Wallet, { memory, peer, l1, l2, closure }: Evidence): boolean {
+export function isBehind(
+  { channel, dormant, reservations }: Wallet,
+  { memory, peer, l1, l2, closure }: Evidence,
+): boolean {
   const [marks, theirs, spent] = [memory.channel, valueOf(peer)?.channel, valueOf(l1)?.spent];
   if (valueOf(closure) || (dormant?.status ?? CS_CLOSED) > CS_CLOSED) return false;
   // A Core Node that has no channel cannot take one up again, whatever the wallet restores.
   if (peer?.ok && !theirs) return false;
   if (!channel) return !!theirs || (!!marks && !marks.ended && !!spent && !spent.includes(marks.point));
   const outspent =
-    channel.outpointsL2.some((it) => valueOf(l2)?.channelOutpoints.includes(it) === false) ||
+    minedOutputs(channel, reservations).some((it) => valueOf(l2)?.channelOutpoints.includes(it) === false) ||
     !!spent?.includes(channel.point);
   return channel.height < Math.max(marks?.height ?? 0, theirs?.height ?? 0) || (!theirs && outspent);
 }
