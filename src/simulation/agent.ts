@@ -1,17 +1,16 @@
-import type { Itinerary } from "../actions/itinerary.ts";
-import { actionOf } from "../../machines/rules/moves/index.ts";
-import { deskOf, type Report } from "../engine.ts";
+import type { Ledger } from "../devnet/index.ts";
+import type { Report } from "../engine.ts";
 import { EngineError, messageOf } from "../errors.ts";
-import { loadIntent } from "../kit/intents.ts";
+import { judgeErrand, type Errand } from "./errands.ts";
+import type { Goal } from "./goals.ts";
 import {
-  appliedAtMostOnce,
   assetsConserved,
-  confirmedIsTrue,
+  entryArrived,
+  noSecretWritten,
   ownCommitmentNeverPunished,
   payeeAgrees,
-  type Meant,
-  type Payment,
 } from "./invariants.ts";
+import { SECRETS } from "./secrets.ts";
 import { hold, L1_BLOCK_MS, type Stage } from "./stage.ts";
 
 export interface Tally {
@@ -38,20 +37,27 @@ export const emptyTally = (): Tally => ({
 });
 const count = (counts: Record<string, number>, key: string): void => void (counts[key] = (counts[key] ?? 0) + 1);
 
-export interface Goal {
-  action: string;
-  input: Record<string, unknown>;
-  payment?: Payment;
+/** Whatever the engine answers may reach a model. */
+function heard<T>(answer: T): T {
+  hold(noSecretWritten(JSON.stringify(answer ?? null), SECRETS));
+  return answer;
 }
 
-const NAMES_AMOUNT = /open$|splicing|lock|send_assets|deploy/;
-const CLAIMS = ["punish", "sweep"];
+/** What is wrong with a confirmed goal's destination. `before` is given for an entry, whose destination was not empty. */
+function judgeArrival(
+  { tag, goal: { input, payment } }: Errand,
+  to: string,
+  after: Ledger,
+  before: Ledger | null,
+): string | null {
+  if (payment) return payeeAgrees(after, payment, true);
+  if (!before || after.requests.slice(before.requests.length).some((it) => it.applied && it.tag !== tag)) return null;
+  return entryArrived(before, after, { to, asset: String(input.asset), amount: String(input.amount) }, !!input.unlock);
+}
 
 /** An agent that comes back after each crash and asks for the same thing, and its owner, who approves and abandons. */
 export class Agent {
-  readonly payees = new Set<string>();
-  private readonly confirmed: Meant[] = [];
-  private requests = 0;
+  readonly errands: Errand[] = [];
 
   constructor(
     readonly stage: Stage,
@@ -62,9 +68,10 @@ export class Agent {
   async persist<T>(work: () => Promise<T>, meanwhile?: () => Promise<void>): Promise<T> {
     for (;;) {
       try {
-        return await work();
+        return heard(await work());
       } catch (error) {
         hold(this.stage.violation);
+        heard(messageOf(error));
         if (/indexer could not be asked/.test(messageOf(error))) await this.stage.devnet.advance(L1_BLOCK_MS);
         else if (/process is dead|disk is full/.test(messageOf(error))) await this.recover(meanwhile);
         else throw error;
@@ -78,14 +85,24 @@ export class Agent {
     await this.stage.restart();
   }
 
+  /** What the engine sends from now on is put down to this goal. */
+  begin(goal: Goal): Errand {
+    const errand = { tag: String(this.errands.length + 1), goal, report: null };
+    this.errands.push(errand);
+    this.stage.tag = errand.tag;
+    this.stage.sleeps = 0;
+    return errand;
+  }
+
   /** `null` when it was refused. */
-  async pursue({ action, input, payment }: Goal, meanwhile?: () => Promise<void>): Promise<Report | null> {
+  async pursue(goal: Goal, meanwhile?: () => Promise<void>): Promise<Report | null> {
     const { stage } = this;
-    const keyed = { ...input, idempotency_key: String(++this.requests) };
-    if (payment) this.payees.add(payment.to);
-    stage.sleeps = 0;
+    const { action, input } = goal;
+    const errand = this.begin(goal);
+    const keyed = { ...input, idempotency_key: errand.tag };
+    const before = action === "stp.enter" ? await stage.devnet.ledger() : null;
     const report = await this.persist(async () => {
-      const { intent_id, policy, approval } = await stage.engine.prepare(action, keyed);
+      const { intent_id, policy, approval } = heard(await stage.engine.prepare(action, keyed));
       if (!policy.ok) return null;
       // An intent that has started needs no approval, and may have expired.
       if (approval.length > 0)
@@ -101,38 +118,26 @@ export class Agent {
         return null;
       throw error;
     });
-    if (report) await this.account(report, payment);
+    if (report) await this.account(errand, report, before);
     else this.tally.refused++;
     return report;
   }
 
   /** Holds a report to the ledger, and frees the wallet if the operation has stopped for a person. */
-  async account(report: Report, payment?: Payment): Promise<void> {
+  async account(errand: Errand, report: Report, before: Ledger | null = null): Promise<void> {
     const { stage, tally } = this;
-    const { outcome, moved, steps, operationId } = report;
+    const { outcome, operationId } = report;
+    errand.report = report;
     tally.operations++;
     count(tally.outcomes, outcome);
     count(tally.actions, report.action);
-    const { moves } = await this.persist(
-      async () =>
-        (await deskOf(stage.engine).store.transact((tx) => loadIntent(tx, report.intentId))).plan as Itinerary,
-    );
-    const requestsIn = (wanted: (state: string) => boolean): Meant[] =>
-      moves
-        .filter(({ kind }, index) => !CLAIMS.includes(kind) && wanted(steps[index]?.state ?? ""))
-        .map((move) => ({
-          op: actionOf(move),
-          amount: move.kind !== "reopen" && NAMES_AMOUNT.test(move.kind) ? move.amount : "",
-        }));
-    stage.meant.push(...requestsIn((state) => !["planned", "failed", "blocked"].includes(state)));
-    this.confirmed.push(...requestsIn((state) => state === "confirmed"));
     const ledger = await stage.devnet.ledger();
     hold(
       stage.violation,
       outcome === "pending" ? "execute gave up on an operation" : null,
-      appliedAtMostOnce(ledger, stage.meant),
-      confirmedIsTrue(ledger, this.confirmed),
-      payment ? payeeAgrees(ledger, payment, outcome === "confirmed" ? true : moved === "none" ? false : null) : null,
+      judgeErrand(errand, ledger),
+      outcome === "confirmed" ? judgeArrival(errand, stage.devnet.address, ledger, before) : null,
+      stage.trouble.leak,
       assetsConserved(ledger),
       ownCommitmentNeverPunished(ledger),
     );

@@ -1,19 +1,24 @@
 import fc from "fast-check";
 import type { Fault } from "../devnet/index.ts";
-import type { Goal } from "./agent.ts";
+import type { Goal } from "./goals.ts";
+import type { Cap } from "./invariants.ts";
 import { L1_BLOCK_MS, SETTLE_MS, type Setting } from "./stage.ts";
 
 const RUNE = "runes:f:DEV•NET•RUNE";
-const weighted = <T>(...choices: [weight: number, arbitrary: fc.Arbitrary<T>][]): fc.Arbitrary<T> =>
+const BRC20 = "brc20:f:devb";
+const ORDX = "ordx:f:devx";
+export const weighted = <T>(...choices: [weight: number, arbitrary: fc.Arbitrary<T>][]): fc.Arbitrary<T> =>
   fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));
-const between = (min: number, max: number): fc.Arbitrary<number> => fc.noBias(fc.integer({ min, max }));
+export const sometimes = <T>(arbitrary: fc.Arbitrary<T>, oneIn: number): fc.Arbitrary<T | null> =>
+  weighted<T | null>([oneIn - 1, fc.constant(null)], [1, arbitrary]);
+export const between = (min: number, max: number): fc.Arbitrary<number> => fc.noBias(fc.integer({ min, max }));
 
 /** An asset of the devnet's, and an amount of it that L1 can carry. */
 export const holding: fc.Arbitrary<{ asset: string; amount: string }> = weighted(
   [14, between(600, 9_000).map((sats) => ({ asset: "sats", amount: `${sats}` }))],
   [1, between(1, 900).map((units) => ({ asset: RUNE, amount: `${units}.5` }))],
-  [1, between(1, 900).map((units) => ({ asset: "brc20:f:devb", amount: `${units}.000001` }))],
-  [1, between(1, 60).map((sats) => ({ asset: "ordx:f:devx", amount: `${sats * 1000}` }))],
+  [1, between(1, 900).map((units) => ({ asset: BRC20, amount: `${units}.000001` }))],
+  [1, between(1, 60).map((sats) => ({ asset: ORDX, amount: `${sats * 1000}` }))],
 );
 
 /** What can befall a request, or its reply, on the way. */
@@ -66,12 +71,12 @@ export const lastingFault: fc.Arbitrary<Fault> = fc.constantFrom<Fault>(
 /** A goal, once it is given an address that nothing else pays. */
 export interface Wish {
   label: string;
-  goal: (payee: string, own: string, channel: string) => Goal;
+  goal: (payee: string, channel: string) => Goal;
 }
 
 const wish = (action: string, input: Record<string, unknown>, payeeField?: string): Wish => ({
   label: `${action} ${JSON.stringify(input)}`,
-  goal: (payee, _own, channel) => ({
+  goal: (payee, channel) => ({
     action,
     input: { ...input, ...(payeeField && { [payeeField]: payee }), ...(input.to === "channel" && { to: channel }) },
     ...(payeeField && { payment: { to: payee, asset: String(input.asset), amount: String(input.amount) } }),
@@ -84,7 +89,8 @@ const plain = (...actions: string[]): fc.Arbitrary<Wish> =>
 
 /** Every action that moves value, the everyday ones most often. */
 export const wishes: fc.Arbitrary<Wish> = weighted(
-  [8, moving("stp.enter", { unlock: true })],
+  [7, moving("stp.enter", { unlock: true })],
+  [2, moving("stp.enter")],
   [6, moving("stp.exit", {}, "to_l1_address")],
   [16, moving("stp.unlock")],
   [6, moving("stp.unlock", {}, "to")],
@@ -121,10 +127,36 @@ export const wishes: fc.Arbitrary<Wish> = weighted(
   ],
 );
 
-export const settings = (dialects: Setting["dialect"][]): fc.Arbitrary<Setting> =>
+/** Caps that some of the wishes exceed, given the largest amount of the asset that one asks for. */
+function capOn(asset: string, largest: number, perDay: [number, number]): fc.Arbitrary<Cap> {
+  const amounts = {
+    perOperation: between(largest / 2, largest).map(String),
+    perDay: between(...perDay).map(String),
+  };
+  return fc.record({ asset: fc.constant(asset), ...amounts }, { requiredKeys: ["asset"], noNullPrototype: true });
+}
+
+const caps: fc.Arbitrary<Cap[]> = fc
+  .tuple(
+    sometimes(capOn("::", 9_000, [20_000, 80_000]), 8),
+    sometimes(
+      fc.oneof(capOn(RUNE, 900, [300, 1_200]), capOn(BRC20, 900, [300, 1_200]), capOn(ORDX, 60_000, [20_000, 80_000])),
+      3,
+    ),
+  )
+  .map((drawn) => drawn.filter((cap) => cap !== null));
+
+/** Unless `hostile`, the contract's wallet with all its evidence. */
+export const settings = (hostile: boolean): fc.Arbitrary<Setting> =>
   fc.record({
-    dialect: fc.constantFrom(...dialects),
-    signed: weighted([39, fc.constant(false)], [1, fc.constant(true)]),
+    dialect: hostile
+      ? weighted<Setting["dialect"]>(
+          [4, fc.constant("contract")],
+          [3, fc.constant("pwa")],
+          [1, fc.constant("transcend")],
+        )
+      : fc.constant("contract"),
+    signed: hostile ? fc.boolean() : fc.constant(true),
     startsWithChannel: weighted([9, fc.constant(true)], [1, fc.constant(false)]),
-    maxPerDay: weighted([19, fc.constant(100_000_000)], [1, between(20_000, 80_000)]),
+    caps,
   });

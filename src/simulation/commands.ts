@@ -1,43 +1,24 @@
 import fc from "fast-check";
 import type { Fault } from "../devnet/index.ts";
-import type { Report } from "../engine.ts";
+import { EngineError } from "../errors.ts";
 import type { Agent } from "./agent.ts";
-import { healingFault, lastingFault, wishes, type Wish } from "./arbitraries.ts";
-import { appliedAtMostOnce, breachPunished } from "./invariants.ts";
-import { CSV_DELAY, hold, L1_BLOCK_MS, SETTLE_MS } from "./stage.ts";
-import type { Garbling, Lie } from "./trouble.ts";
-
-/** What a run remembers of itself. */
-export interface Model {
-  payees: number;
-  /** A request has arrived after it was given up, and the run ends with that. */
-  over: boolean;
-}
-
-export type Command = fc.AsyncCommand<Model, Agent>;
-
-const command = (label: string, run: Command["run"]): Command => ({
-  check: ({ over }) => !over,
-  run,
-  toString: () => label,
-});
-
-/** A fault may not fit the moment, such as a rollback with no earlier state. */
-const inject = ({ stage }: Agent, fault: Fault): Promise<boolean> =>
-  stage.devnet.fault(fault).then(
-    () => true,
-    () => false,
-  );
+import { between, healingFault, lastingFault, sometimes, wishes, type Wish } from "./arbitraries.ts";
+import { breach, ordeals } from "./breach.ts";
+import { brief, command, inject, type Command, type Model } from "./command.ts";
+import { requestsOf } from "./errands.ts";
+import { deliveryOf } from "./goals.ts";
+import { appliedAtMostOnce } from "./invariants.ts";
+import { hold, L1_BLOCK_MS, SETTLE_MS } from "./stage.ts";
+import type { Lie, Trouble } from "./trouble.ts";
 
 function goalOf({ goal }: Wish, model: Model, { stage: { devnet } }: Agent): ReturnType<Wish["goal"]> {
-  return goal(devnet.newAddress(`payee ${++model.payees}`), devnet.address, devnet.channelAddress);
+  return goal(devnet.newAddress(`payee ${++model.payees}`), devnet.channelAddress);
 }
 
 /** Someone else makes the wallet unlock or lock, with no care for the engine. */
 async function secondUser({ stage }: Agent, op: "unlock" | "lock", amount: number): Promise<void> {
-  const { devnet, setting, meant } = stage;
+  const { devnet, setting } = stage;
   const [channel, amt] = [devnet.channelAddress, `${amount}`];
-  meant.push({ op: `stp.${op}`, amount: amt });
   const call =
     setting.dialect === "transcend"
       ? devnet.request("wallet", `/channel/${op}`, { channel, assetName: "::", amt })
@@ -54,15 +35,13 @@ async function secondUser({ stage }: Agent, op: "unlock" | "lock", amount: numbe
 
 interface Mishaps {
   before: Fault | null;
-  outage: { kind: "crash" | "failed_write"; writes: number } | null;
+  outage: Trouble["outage"];
   /** While the engine is down. */
   meanwhile: { fault: Fault | null; ms: number; skewMs: number; unlocks: number | null };
-  garbling: { how: Garbling; replies: number } | null;
+  garbling: Trouble["garbling"];
   lie: { how: Lie; answers: number } | null;
 }
 
-const sometimes = <T>(arbitrary: fc.Arbitrary<T>, oneIn: number): fc.Arbitrary<T | null> =>
-  fc.oneof({ weight: oneIn - 1, arbitrary: fc.constant(null) }, { weight: 1, arbitrary });
 const upTo = (max: number): fc.Arbitrary<number> => fc.noBias(fc.nat(max));
 
 function mishaps(hostile: boolean): fc.Arbitrary<Mishaps> {
@@ -71,23 +50,30 @@ function mishaps(hostile: boolean): fc.Arbitrary<Mishaps> {
     : healingFault;
   const ifHostile = <T>(arbitrary: fc.Arbitrary<T>, oneIn: number): fc.Arbitrary<T | null> =>
     hostile ? sometimes(arbitrary, oneIn) : fc.constant(null);
+  const how = fc.constantFrom("cut", "null", "hollow");
   return fc.record({
     before: sometimes(fault, 3),
     outage: sometimes(fc.record({ kind: fc.constantFrom("crash", "crash", "failed_write"), writes: upTo(10) }), 4),
     meanwhile: fc.record({
       fault: sometimes(fault, 2),
       ms: upTo(3 * L1_BLOCK_MS),
-      skewMs: sometimes(fc.noBias(fc.integer({ min: -600_000, max: 3_000_000 })), 6).map((ms) => ms ?? 0),
+      skewMs: sometimes(between(-600_000, 3_000_000), 6).map((ms) => ms ?? 0),
       unlocks: ifHostile(fc.integer({ min: 100, max: 500 }), 5),
     }),
-    garbling: sometimes(fc.record({ how: fc.constantFrom("cut", "null", "hollow"), replies: upTo(80) }), 8),
+    garbling: sometimes(
+      fc.oneof(
+        fc.record({ how, replies: upTo(80) }),
+        fc.record({ how, replies: upTo(8), coreOnly: fc.constant(true) }),
+      ),
+      6,
+    ),
     lie: ifHostile(fc.record({ how: fc.constantFrom("hides", "flatters"), answers: upTo(20) }), 10),
   });
 }
 
 const pursue = (wish: Wish, { before, outage, meanwhile, garbling, lie }: Mishaps): Command =>
   command(
-    `${wish.label} ${JSON.stringify({ before, outage, meanwhile: outage && meanwhile, garbling, lie }, (_key, value: unknown) => value ?? undefined)}`,
+    `${wish.label} ${brief({ before, outage, meanwhile: outage && meanwhile, garbling, lie })}`,
     async (model, agent) => {
       const { stage } = agent;
       if (before) await inject(agent, before);
@@ -105,43 +91,46 @@ const pursue = (wish: Wish, { before, outage, meanwhile, garbling, lie }: Mishap
     },
   );
 
-/** The Core Node broadcasts the commitment that it revoked last, with only the watcher to stop it. */
-const breach = (fault: Fault | null): Command =>
-  command(`the Core Node cheats ${JSON.stringify(fault ?? {})}`, async (_model, agent) => {
-    const { devnet } = agent.stage;
-    await devnet.heal();
-    await devnet.advance(3 * L1_BLOCK_MS);
-    const before = await devnet.ledger();
-    const { channel } = before;
-    if (!channel?.defended || !(await inject(agent, { kind: "peer_broadcasts", height: channel.height - 1 }))) return;
-    agent.tally.breaches++;
-    if (fault) await inject(agent, fault);
-    const reports: Report[] = [];
-    for (let blocks = 0; blocks <= CSV_DELAY; blocks += 3) {
-      await agent.stage.engine.watch({ once: true });
-      reports.push(...(await agent.stage.engine.resume()).operations);
-      await devnet.advance(3 * L1_BLOCK_MS);
-    }
-    hold(breachPunished(await devnet.ledger(), before));
-    for (const report of new Map(reports.map((it) => [it.operationId, it])).values()) await agent.account(report);
-    await agent.pursue({ action: "stp.recover", input: {} });
-  });
+const READS = [
+  "stp.status",
+  "stp.locate",
+  "stp.safety_snapshot",
+  "stp.commitment_export",
+  "stp.punish_status",
+  "stp.force_close_plan",
+  "wallet.status",
+];
+
+/** Reads pass on more of the wallet's replies than operations do, and the agent listens to each for secrets. */
+const readAll = command("the agent reads everything", async (_model, agent) => {
+  for (const action of READS)
+    await agent.persist(() =>
+      agent.stage.engine.read(action).catch((error: unknown) => {
+        if (error instanceof EngineError) return error.message;
+        throw error;
+      }),
+    );
+});
 
 /** A request arrives long after the engine gave it up, which is beyond its assumption. It must then be noticed. */
 const lateRequest = (amount: number): Command =>
   command(`an unlock of ${amount} arrives very late`, async (model, agent) => {
-    const { devnet, meant } = agent.stage;
+    const { devnet } = agent.stage;
     await devnet.heal();
     await devnet.advance(SETTLE_MS);
     await inject(agent, { kind: "request_delayed", ms: 20 * SETTLE_MS, op: "stp.unlock" });
-    await agent.pursue({ action: "stp.unlock", input: { asset: "sats", amount: `${amount}` } });
+    const goal = { action: "stp.unlock", input: { asset: "sats", amount: `${amount}` } };
+    await agent.pursue(goal);
     await devnet.heal();
     await devnet.advance(25 * SETTLE_MS);
-    const duplicate = appliedAtMostOnce(await devnet.ledger(), meant);
+    const errand = agent.errands.at(-1);
+    if (!errand) return;
+    const requests = requestsOf(errand, await devnet.ledger());
+    const duplicate = appliedAtMostOnce({ requests }, errand.report?.moved === "none" ? [] : [deliveryOf(goal)]);
     if (!duplicate) return;
     const { policy } = await agent.stage.engine.prepare("stp.unlock", { asset: "sats", amount: "1" });
     hold(policy.refusals.some(({ rule }) => rule === "LATE_ARRIVAL") ? null : `${duplicate}, and that went unnoticed`);
-    meant.push({ op: "stp.unlock", amount: `${amount}` });
+    errand.excused = deliveryOf(goal);
     agent.tally.lateArrivals++;
     model.over = true;
   });
@@ -169,18 +158,8 @@ export function commands(hostile: boolean): fc.Arbitrary<Command> {
           command(`a second user does ${op} ${amount}`, (_model, agent) => secondUser(agent, op, amount)),
         ),
     ],
-    [
-      hostile ? 2 : 0,
-      sometimes(
-        fc.constantFrom<Fault>(
-          { kind: "partial_broadcast" },
-          { kind: "request_lost" },
-          { kind: "reply_lost" },
-          { kind: "eviction" },
-        ),
-        2,
-      ).map(breach),
-    ],
+    [1, fc.constant(readAll)],
+    [hostile ? 3 : 0, ordeals.map(breach)],
     [hostile ? 1 : 0, fc.integer({ min: 501, max: 599 }).map(lateRequest)],
   ];
   return fc.oneof(...choices.filter(([weight]) => weight > 0).map(([weight, arbitrary]) => ({ weight, arbitrary })));

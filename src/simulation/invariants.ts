@@ -1,38 +1,74 @@
+import Big from "big.js";
 import type { Ledger } from "../devnet/index.ts";
 
 // Each is judged from the devnet's own ledger, and gives what is wrong or `null`.
 
-/** A request that someone meant the wallet to carry out once. */
+export type Request = Ledger["requests"][number];
+type Requests = Pick<Ledger, "requests">;
+
+/** A request that someone meant the wallet to carry out once. A field that is left out may be anything. */
 export interface Meant {
   op: string;
-  /** Empty for a request that names none, such as a close. */
-  amount: string;
+  asset?: string;
+  amount?: string;
+  to?: string;
 }
 
-/** A penalty and a sweep can only ever be mined once, and the drill's calls move nothing of ours. */
-const REPEATABLE = /^stp\.(punish_broadcast|sweep_build|test_)/;
-const keyOf = ({ op, amount }: Meant): string => `${op} ${amount}`.trim();
+/** The wallet's `CS_READY`. */
+const READY = 16;
+/** A penalty and a sweep can only ever be mined once, however often they are broadcast. */
+const CLAIM = /^stp\.(punish|sweep)/;
+/** The drill's own calls move nothing of ours. */
+const DRILL = /^stp\.test_/;
+const nameOf = ({ op, amount = "" }: Meant): string => `${op} ${amount}`.trim();
 
-function tally(requests: Meant[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const it of requests) counts.set(keyOf(it), (counts.get(keyOf(it)) ?? 0) + 1);
-  return counts;
+export const fits = (request: Meant, meant: Meant): boolean =>
+  (["op", "asset", "amount", "to"] as const).every((key) => meant[key] === undefined || meant[key] === request[key]);
+
+const movedIn = ({ requests }: Requests): Request[] => requests.filter(({ op, applied }) => applied && !DRILL.test(op));
+const appliedIn = (ledger: Requests): Request[] => movedIn(ledger).filter(({ op }) => !CLAIM.test(op));
+
+/** The first of `items` that is left without a partner, when each of `partners` serves once. */
+function unpaired<A, B>(items: A[], partners: B[], suit: (item: A, partner: B) => boolean): A | undefined {
+  const free = [...partners];
+  return items.find((item) => {
+    const index = free.findIndex((partner) => suit(item, partner));
+    if (index >= 0) free.splice(index, 1);
+    return index < 0;
+  });
 }
 
-const appliedIn = ({ requests }: Pick<Ledger, "requests">): Meant[] =>
-  requests.filter(({ op, applied }) => applied && !REPEATABLE.test(op));
-
-/** `meant` leaves out what was reported to have failed, so this also holds `failed` to be true. */
-export function appliedAtMostOnce(ledger: Pick<Ledger, "requests">, meant: Meant[]): string | null {
-  const allowed = tally(meant);
-  const [key, count] = [...tally(appliedIn(ledger))].find(([it, times]) => times > (allowed.get(it) ?? 0)) ?? [];
-  return key ? `${key} was applied ${count} times, and meant ${allowed.get(key) ?? 0}` : null;
+/** Give it one caller's requests at a time: what was meant and never applied would cover another's duplicate. */
+export function appliedAtMostOnce(ledger: Requests, meant: Meant[]): string | null {
+  const applied = appliedIn(ledger);
+  const extra = unpaired(applied, meant, fits);
+  if (!extra) return null;
+  const times = applied.filter((it) => fits(it, extra)).length;
+  return `${nameOf(extra)} was applied ${times} times, and meant ${meant.filter((it) => fits(extra, it)).length}`;
 }
 
-export function confirmedIsTrue(ledger: Pick<Ledger, "requests">, confirmed: Meant[]): string | null {
-  const applied = tally(appliedIn(ledger));
-  const [key] = [...tally(confirmed)].find(([it, times]) => times > (applied.get(it) ?? 0)) ?? [];
-  return key ? `${key} was reported confirmed, and not applied` : null;
+/** For the requests of an operation that was refused, failed, or says that nothing moved. */
+export function nothingApplied(ledger: Requests): string | null {
+  const [first] = movedIn(ledger);
+  return first ? `${nameOf(first)} was applied, and nothing was said to have moved` : null;
+}
+
+export function confirmedIsTrue(ledger: Requests, confirmed: Meant[]): string | null {
+  const missing = unpaired(confirmed, appliedIn(ledger), (meant, request) => fits(request, meant));
+  return missing ? `${nameOf(missing)} was reported confirmed, and not applied` : null;
+}
+
+/** Of one operation: each confirmed step was applied, and none that was only planned, was blocked or failed. */
+export function stepsAreTrue(ledger: Requests, steps: { action: string; state: string }[]): string | null {
+  const opsOf = (wanted: (state: string) => boolean): Meant[] =>
+    steps.filter(({ action, state }) => !CLAIM.test(action) && wanted(state)).map(({ action }) => ({ op: action }));
+  const begun = opsOf((state) => !["planned", "blocked", "failed"].includes(state));
+  const extra = unpaired(appliedIn(ledger), begun, fits);
+  if (extra) return `${nameOf(extra)} was applied, and its step was said to have done nothing`;
+  return confirmedIsTrue(
+    ledger,
+    opsOf((state) => state === "confirmed"),
+  );
 }
 
 export interface Payment {
@@ -50,12 +86,36 @@ export function payeeAgrees(ledger: Ledger, { to, asset, amount }: Payment, paid
   return right.includes(held) ? null : `${to} holds ${held} ${asset}, and should hold ${right.join(" or ")}`;
 }
 
+/** What SatoshiNet charges for the unlock that ends an entry, which the wallet may pay from the sats that it has there. */
+const UNLOCK_FEE = 10;
+
+/** For a confirmed `stp.enter`, with nothing else applied between the two ledgers. `to` is the wallet's address. */
+export function entryArrived(
+  before: Ledger,
+  after: Ledger,
+  { to, asset, amount }: Payment,
+  unlocked: boolean,
+): string | null {
+  const held = (ledger: Ledger): string | undefined => {
+    const account = asset === "sats" ? { l2: ledger.l2, local: ledger.channel?.local } : ledger.assets[asset];
+    return unlocked ? account?.l2[to] : ledger.channel?.status === READY ? account?.local : "0";
+  };
+  const gain = Big(held(after) ?? 0).minus(held(before) ?? 0);
+  const least = Big(amount).minus(unlocked && asset === "sats" ? UNLOCK_FEE : 0);
+  // An opening's sats, and all that lay at the channel's address, stay in the channel too.
+  const brought = appliedIn({ requests: after.requests.slice(before.requests.length) });
+  const exact = unlocked || brought.every(({ op }) => op === "stp.splicing_in");
+  return gain.gte(least) && (!exact || gain.lte(amount))
+    ? null
+    : `${gain.toFixed()} ${asset} arrived ${unlocked ? "on SatoshiNet" : "in the channel"}, and ${amount} should have`;
+}
+
 export const assetsConserved = ({ balanced }: Ledger): string | null =>
   balanced ? null : "the ledger does not balance";
 
 /** To be asked just before a request that needs a ready channel reaches the wallet. The `peer_state` waiver gives up the last check. */
 export function channelFitToUse({ channel }: Pick<Ledger, "channel">, peerKnown = true): string | null {
-  if (channel?.status !== 16) return "a request was sent with no ready channel";
+  if (channel?.status !== READY) return "a request was sent with no ready channel";
   if (channel.busy) return "a request was sent on a busy channel";
   if (channel.pointSpent) return "a request was sent on a channel whose point is spent";
   return !peerKnown || channel.height === channel.peerHeight
@@ -65,17 +125,22 @@ export function channelFitToUse({ channel }: Pick<Ledger, "channel">, peerKnown 
 
 const DAY_MS = 86_400_000;
 
-/** The sats that the requests in `counted` paid to others in any 24 hours. */
-export function capsHold(
-  { requests }: Pick<Ledger, "requests">,
-  maxPerDay: bigint,
-  counted: (to: string) => boolean,
-): string | null {
-  const paid = requests.filter(({ applied, asset, to }) => applied && asset === "::" && counted(to));
-  const inDayBefore = (end: number): bigint =>
-    paid.filter(({ at }) => at <= end && at > end - DAY_MS).reduce((sum, { amount }) => sum + BigInt(amount), 0n);
-  const over = paid.map(({ at }) => inDayBefore(at)).find((total) => total > maxPerDay);
-  return over === undefined ? null : `${over} sats were paid in a day, against a cap of ${maxPerDay}`;
+/** On one asset, by the ledger's name for it. */
+export interface Cap {
+  asset: string;
+  perOperation?: string;
+  perDay?: string;
+}
+
+/** `requests` are those that count against the cap, one an operation. The day is any 24 hours. */
+export function capsHold({ requests }: Requests, { asset, perOperation, perDay }: Cap): string | null {
+  const paid = requests.filter((it) => it.applied && it.asset === asset);
+  const large = paid.find(({ amount }) => perOperation !== undefined && Big(amount).gt(perOperation));
+  if (large) return `${nameOf(large)} moved more ${asset} than the cap of ${perOperation} an operation`;
+  const inDayBefore = (end: number): Big =>
+    paid.filter(({ at }) => at <= end && at > end - DAY_MS).reduce((sum, { amount }) => sum.plus(amount), Big(0));
+  const over = perDay === undefined ? undefined : paid.map(({ at }) => inDayBefore(at)).find((it) => it.gt(perDay));
+  return over ? `${over.toFixed()} ${asset} moved in a day, against a cap of ${perDay}` : null;
 }
 
 /** To be asked once the delay of a revoked commitment has run out. `before` is the ledger from before the breach. */
@@ -85,5 +150,8 @@ export const breachPunished = ({ onL1 }: Ledger, before: Ledger): string | null 
 export const ownCommitmentNeverPunished = ({ onL1 }: Ledger): string | null =>
   onL1.server_punish ? "a revoked commitment of ours was broadcast, and punished" : null;
 
-export const noSecretWritten = (written: Iterable<string>, secret: string): string | null =>
-  [...written].some((text) => text.includes(secret)) ? "a secret was written to the store" : null;
+/** `text` is something that was saved, or told to the agent. */
+export function noSecretWritten(text: string, secrets: readonly string[]): string | null {
+  const at = secrets.map((secret) => text.indexOf(secret)).find((index) => index >= 0);
+  return at === undefined ? null : `a secret was written, after ${text.slice(Math.max(0, at - 80), at)}`;
+}

@@ -4,10 +4,11 @@ import { exportRecording } from "../recording/export.ts";
 import { stringifyRecording } from "../recording/file.ts";
 import { Agent, emptyTally, type Tally } from "./agent.ts";
 import { settings } from "./arbitraries.ts";
-import { commands, type Command } from "./commands.ts";
-import { appliedAtMostOnce, assetsConserved, capsHold, noSecretWritten } from "./invariants.ts";
+import type { Command } from "./command.ts";
+import { commands } from "./commands.ts";
+import { deliveriesIn, judgeErrand } from "./errands.ts";
+import { assetsConserved, capsHold } from "./invariants.ts";
 import { hold, L1_BLOCK_MS, Stage, type Setting } from "./stage.ts";
-import { SECRET } from "./trouble.ts";
 
 const COMMANDS_A_RUN = 30;
 
@@ -24,7 +25,7 @@ export interface Failure {
 
 export interface Simulation {
   runs: number;
-  /** Even seeds: the contract's wallet with the Core Node's state, and only faults that heal. */
+  /** Even seeds: the contract's wallet with all its evidence and the Core Node's state, and only faults that heal. */
   healing: Tally;
   /** Odd seeds: every dialect and every fault. */
   hostile: Tally;
@@ -42,21 +43,17 @@ export async function play(agent: Agent, steps: Iterable<Command>): Promise<void
   hold(
     stage.violation,
     unfinished ? `${unfinished.action} never ended` : null,
-    appliedAtMostOnce(ledger, stage.meant),
+    // A request may have arrived after its operation was judged.
+    ...agent.errands.map((errand) => judgeErrand(errand, ledger)),
     assetsConserved(ledger),
-    capsHold(ledger, BigInt(stage.setting.maxPerDay), (to) => agent.payees.has(to)),
-    noSecretWritten(stage.trouble.written(), SECRET),
+    ...stage.setting.caps.map((cap) => capsHold({ requests: deliveriesIn(agent.errands, ledger) }, cap)),
+    stage.trouble.leak,
     (await stage.engine.verifyReceipts()).problem,
   );
 }
 
 const scenarios = (hostile: boolean): fc.Arbitrary<[Setting, Command[]]> =>
-  fc.tuple(
-    settings(
-      hostile ? ["contract", "contract", "contract", "contract", "pwa", "pwa", "pwa", "transcend"] : ["contract"],
-    ),
-    fc.array(commands(hostile), { maxLength: 2 * COMMANDS_A_RUN, size: "max" }),
-  );
+  fc.tuple(settings(hostile), fc.array(commands(hostile), { maxLength: 2 * COMMANDS_A_RUN, size: "max" }));
 
 async function runOnce(
   seed: number,

@@ -4,16 +4,15 @@ import type { Services } from "../config/services.ts";
 import { createDevnet, type Devnet, type DevnetSnapshot, type DialectName, type Withheld } from "../devnet/index.ts";
 import { createEngine, type Engine } from "../engine.ts";
 import type { Clock } from "../runtime/clock.ts";
-import { channelFitToUse, type Meant } from "./invariants.ts";
+import { channelFitToUse, type Cap } from "./invariants.ts";
 import { Trouble } from "./trouble.ts";
 
 export interface Setting {
   dialect: DialectName;
-  /** Whether commitments, signatures and finished reservations are shown. Making and checking them is most of a run's time. */
+  /** Whether commitments, signatures and finished reservations are shown. */
   signed: boolean;
   startsWithChannel: boolean;
-  /** In sats. */
-  maxPerDay: number;
+  caps: Cap[];
 }
 
 export class Violation extends Error {}
@@ -30,7 +29,17 @@ export const SETTLE_MS = 60_000;
 const TIMING = { request_timeout_s: 10, settle_s: SETTLE_MS / 1000, poll_s: 20, stale_s: 3600 };
 /** Far more waits than the longest operation needs, which is seven days of them. */
 const SLEEPS_MAX = 20_000;
-const NEEDS_CHANNEL = /splicing|lock|expand/;
+
+/** Whether the Core Node is to sign a new state of a channel that exists. A force close and the recoveries have gates of their own. */
+function needsFitChannel(
+  path: string,
+  { op = path, mode, force }: { op?: string; mode?: string; force?: unknown },
+): boolean {
+  return op.endsWith("close") ? mode !== "force" && !force : /splicing|lock|expand/.test(op);
+}
+
+const limitsOf = (caps: Cap[], kind: "perOperation" | "perDay"): Record<string, string> =>
+  Object.fromEntries(caps.flatMap((cap) => (cap[kind] === undefined ? [] : [[cap.asset, cap[kind]]])));
 
 const genesis = new Map<boolean, Promise<DevnetSnapshot>>();
 
@@ -51,8 +60,8 @@ async function firstState(withChannel: boolean): Promise<DevnetSnapshot> {
 /** A real engine on a devnet in virtual time, with everything that can go wrong between them. */
 export class Stage {
   readonly trouble = new Trouble();
-  /** Every request that the engine's callers, or the wallet's second user, have meant to be carried out. */
-  readonly meant: Meant[] = [];
+  /** Goes on each request that the engine sends, so that the ledger says whose it was. */
+  tag = "";
   /** How far the engine's clock is from the devnet's. */
   skewMs = 0;
   sleeps = 0;
@@ -88,7 +97,8 @@ export class Stage {
         schema: "stp.policy/v1",
         timing: TIMING,
         csv_delay: { min: CSV_DELAY },
-        max_per_day: { sats: this.setting.maxPerDay },
+        max_per_operation: limitsOf(this.setting.caps, "perOperation"),
+        max_per_day: limitsOf(this.setting.caps, "perDay"),
         waive: real ? ["state_backup", "peer_state"] : [],
       },
       services: this.trouble.between(this.services(real)),
@@ -101,9 +111,10 @@ export class Stage {
   private services(real: boolean): Services {
     const { wallet, coreNode, ...rest } = devnetServices(this.devnet, () => 60_000);
     const checked: Services["wallet"] = async (path, body) => {
-      const { op = path } = (body ?? {}) as { op?: string };
-      if (body && NEEDS_CHANNEL.test(op)) this.violation ??= channelFitToUse(await this.devnet.ledger(), !real);
-      return wallet(path, body);
+      if (!body) return wallet(path);
+      if (needsFitChannel(path, body))
+        this.violation ??= channelFitToUse({ channel: await this.devnet.channel() }, !real);
+      return wallet(path, { ...body, tag: this.tag });
     };
     return { ...rest, wallet: checked, coreNode: real ? undefined : coreNode };
   }

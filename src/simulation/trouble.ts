@@ -2,11 +2,10 @@ import type { Services } from "../config/services.ts";
 import type { Endpoint } from "../http.ts";
 import { applyRows, documentStore, type Live } from "../store/document.ts";
 import type { Store } from "../store/store.ts";
+import { noSecretWritten } from "./invariants.ts";
+import { SECRETS, withSecrets } from "./secrets.ts";
 
 // The faults that lie between the engine and the devnet: in its process, on its disk and on the wire.
-
-/** A careless wallet puts this in every reply, so that there is a secret to find. */
-export const SECRET = "zoo zoo zoo zoo zoo zoo zoo zoo zoo zoo zoo wrong";
 
 export class Outage extends Error {}
 
@@ -16,18 +15,18 @@ export type Lie = "hides" | "flatters";
 export class Trouble {
   /** After this many more writes, the process dies, or one write fails. */
   outage: { kind: "crash" | "failed_write"; writes: number } | null = null;
-  /** After this many more replies, one is garbled. */
-  garbling: { how: Garbling; replies: number } | null = null;
+  /** After this many more replies, one is garbled. The Core Node's are few, so they can be counted alone. */
+  garbling: { how: Garbling; replies: number; coreOnly?: boolean } | null = null;
   /** The indexers lie about this many more transactions. */
   lie: { how: Lie; answers: number } | null = null;
   dead = false;
+  /** How many crashes and failed writes have struck. The watcher outlives some failed writes with no restart. */
+  outages = 0;
+  /** What was wrong with the first write that held a secret, even if it was overwritten later. */
+  leak: string | null = null;
 
   private readonly live: Live = new Map();
   private readonly files = new Map<string, string>();
-  private readonly rows: string[] = [];
-
-  /** Everything that was ever written. */
-  written = (): string[] => [...this.rows, ...this.files.values()];
 
   /** The same state for each new process, whose leases die with it. */
   newStore(): Store {
@@ -38,10 +37,11 @@ export class Trouble {
       load: () => this.unlessDead(this.live),
       save: ({ rows, outbox }) => {
         const outage = this.outage && this.outage.writes-- === 0 ? this.outage.kind : null;
-        if (outage) this.outage = null;
+        if (outage) [this.outage, this.outages] = [null, this.outages + 1];
         if (outage === "failed_write") throw new Outage("the disk is full");
         applyRows(this.live, rows);
-        for (const [, , text] of rows) if (text?.includes(SECRET)) this.rows.push(text);
+        for (const [, , text] of rows) this.leak ??= noSecretWritten(text ?? "", SECRETS);
+        for (const { text } of outbox) this.leak ??= noSecretWritten(text, SECRETS);
         for (const { file, offset, text } of outbox)
           this.files.set(file, (offset ? (this.files.get(file) ?? "") : "") + text);
         this.dead ||= outage === "crash";
@@ -57,15 +57,16 @@ export class Trouble {
     });
   }
 
-  between({ wallet, l1, l2, ...rest }: Services): Services {
+  between({ wallet, l1, l2, coreNode, ...rest }: Services): Services {
     const wire =
-      (endpoint: Endpoint, edit: (reply: object, path: string) => object): Endpoint =>
+      (endpoint: Endpoint, edit: (reply: object, path: string) => unknown, core = false): Endpoint =>
       async (path, body) =>
-        this.garble(edit((await this.unlessDead(endpoint)(path, body)) as object, path));
+        this.garble(edit((await this.unlessDead(endpoint)(path, body)) as object, path), core);
     const lying = (reply: object, path: string): object => this.distort(reply, path);
     return {
       ...rest,
-      wallet: wire(wallet, (reply) => ({ ...reply, mnemonic: SECRET })),
+      wallet: wire(wallet, withSecrets),
+      coreNode: coreNode && wire(coreNode, withSecrets, true),
       l1: wire(l1, lying),
       l2: wire(l2, lying),
     };
@@ -80,8 +81,8 @@ export class Trouble {
     return value;
   }
 
-  private garble(reply: object): unknown {
-    if (!this.garbling || this.garbling.replies-- > 0) return reply;
+  private garble(reply: unknown, core: boolean): unknown {
+    if (!this.garbling || (this.garbling.coreOnly && !core) || this.garbling.replies-- > 0) return reply;
     const { how } = this.garbling;
     this.garbling = null;
     if (how === "cut") throw new Error("the reply is not JSON");

@@ -1,23 +1,22 @@
+import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MOVES } from "../../machines/rules/moves/index.ts";
 import { parseRecording } from "../../src/index.ts";
-import { invariants, simulate, type Ledger } from "../../src/testing.ts";
+import { arbitraries, invariants, simulate, type Ledger } from "../../src/testing.ts";
 
 describe("the simulation", () => {
   it("finds no violation in a seeded slice, and few operations that need a person", async () => {
-    const { failure, healing, hostile } = await simulate({ runs: 8, seed: 0 });
+    const { failure, healing, hostile } = await simulate({ runs: 10, seed: 0 });
     expect(failure).toBeNull();
     expect([healing.operations > 50, hostile.operations > 10, healing.restarts > 5]).toEqual([true, true, true]);
     expect(healing.outcomes.needs_operator ?? 0).toBeLessThanOrEqual(healing.operations / 100);
     expect(healing.outcomes.confirmed).toBeGreaterThan(healing.operations * 0.9);
   });
 
-  it("reports a crash while a person's decision is saved as a crash, and takes the decision again", async () => {
-    expect((await simulate({ runs: 1, seed: 1513, shrinkMs: 0 })).failure).toBeNull();
-  });
-
-  it("does not retry early when the clock jumps while a request is delayed", async () => {
-    expect((await simulate({ runs: 1, seed: 3782, shrinkMs: 0 })).failure).toBeNull();
+  it("gives every healing run the contract's wallet with all its evidence, and mixes the others", () => {
+    const drawn = (hostile: boolean) => fc.sample(arbitraries.settings(hostile), { seed: 1, numRuns: 100 });
+    expect(drawn(false).every(({ signed, dialect }) => signed && dialect === "contract")).toBe(true);
+    expect(new Set(drawn(true).map(({ signed, dialect }) => `${dialect} ${signed}`)).size).toBe(6);
   });
 
   it("catches an engine that takes a lost reply for a lost request, and leaves a recording", async () => {
@@ -25,13 +24,14 @@ describe("the simulation", () => {
     vi.spyOn(MOVES.send_assets, "needs", "get").mockReturnValue("own");
     onTestFinished(() => void vi.restoreAllMocks());
     const { failure } = await simulate({ runs: 20, seed: 0, shrinkMs: 0 });
-    expect(failure?.violation).toMatch(/send_assets \d+ was applied [23] times/);
+    expect(failure?.violation).toMatch(/send_assets [\d.]+ was applied [23] times/);
     expect(JSON.stringify(parseRecording(failure!.recording))).toContain("send-assets");
   });
 });
 
 describe("each invariant", () => {
   const paid = (at: number) => ({ op: "stp.unlock", asset: "::", amount: "60", to: "shop", at, applied: true });
+  const step = (state: string) => ({ action: "stp.unlock", state });
   const channel = { status: 16, height: 1, peerHeight: 1, busy: false, pointSpent: false };
   const ledger = (more: object = {}) =>
     ({
@@ -50,9 +50,28 @@ describe("each invariant", () => {
     ["lost assets", () => invariants.assetsConserved(ledger())],
     ["a busy channel", () => invariants.channelFitToUse(ledger({ channel: { ...channel, busy: true } }))],
     ["a channel behind its peer", () => invariants.channelFitToUse(ledger({ channel: { ...channel, peerHeight: 2 } }))],
-    ["a broken cap", () => invariants.capsHold(ledger(), 100n, () => true)],
+    ["a broken daily cap", () => invariants.capsHold(ledger(), { asset: "::", perDay: "100" })],
+    ["an operation over its cap", () => invariants.capsHold(ledger(), { asset: "::", perOperation: "59" })],
+    [
+      "another asset",
+      () => invariants.appliedAtMostOnce({ requests: [paid(0)] }, [{ ...paid(0), asset: "ordx:f:devx" }]),
+    ],
+    ["another payee", () => invariants.appliedAtMostOnce({ requests: [paid(0)] }, [{ ...paid(0), to: "bank" }])],
+    ["a failure that moved something", () => invariants.nothingApplied(ledger())],
+    ["a blocked step that was applied", () => invariants.stepsAreTrue(ledger(), [step("confirmed"), step("blocked")])],
+    ["a confirmed step that was not", () => invariants.stepsAreTrue({ requests: [] }, [step("confirmed")])],
+    [
+      "an entry that fell short",
+      () =>
+        invariants.entryArrived(
+          ledger(),
+          ledger({ l2: { own: "49" } }),
+          { to: "own", asset: "sats", amount: "60" },
+          true,
+        ),
+    ],
     ["an unpunished breach", () => invariants.breachPunished(ledger(), ledger())],
     ["our own revoked commitment", () => invariants.ownCommitmentNeverPunished(ledger({ onL1: { server_punish: 1 } }))],
-    ["a written secret", () => invariants.noSecretWritten(["a secret"], "secret")],
+    ["a written secret", () => invariants.noSecretWritten("a secret", ["secret"])],
   ])("objects to %s", (_what, finding) => expect(finding()).not.toBeNull());
 });

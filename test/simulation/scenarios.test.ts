@@ -1,0 +1,94 @@
+import { describe, expect, it } from "vitest";
+import { breach, type Ordeal } from "../../src/simulation/breach.ts";
+import { CSV_DELAY, L1_BLOCK_MS, SETTLE_MS } from "../../src/simulation/stage.ts";
+import { play } from "../../src/testing.ts";
+import { moving, newAgent, timesApplied } from "./support.ts";
+
+/** Each write of the work in turn, since which of them matters depends on how the runtime saves. */
+const writesUpTo = (count: number) => Array.from({ length: count }, (_, writes) => writes);
+
+describe("a person's decision", () => {
+  it.each([
+    ["crash", "the process is dead"],
+    ["failed_write", "the disk is full"],
+  ] as const)("that meets a %s is reported as that, and can be given again", async (kind, message) => {
+    const stoppedAt: number[] = [];
+    for (const writes of writesUpTo(3)) {
+      const { stage } = await newAgent();
+      await stage.devnet.fault({ kind: "empty_ok" });
+      const { intent_id } = await stage.engine.prepare("stp.unlock", { asset: "sats", amount: "700" });
+      const { operationId, outcome } = await stage.engine.execute({ intent_id });
+      expect(outcome).toBe("needs_operator");
+
+      stage.trouble.outage = { kind, writes };
+      const decide = () => stage.engine.resolve(operationId, { decision: "abandon" });
+      await decide().catch((error: Error) => expect(error.message).toContain(message));
+      stage.trouble.end();
+      await stage.restart();
+      if ((await stage.engine.status(operationId)).nextCheck === null) continue;
+      stoppedAt.push(writes);
+      expect(await decide()).toMatchObject({ outcome: "blocked", nextCheck: null });
+    }
+    expect(stoppedAt).not.toEqual([]);
+  });
+});
+
+describe("a delayed request", () => {
+  // The jump passes for waiting when the crash follows the first read that finds no trace.
+  it("is not sent again early when the clock jumps forward during a restart", async () => {
+    for (const writes of writesUpTo(9)) {
+      const agent = await newAgent();
+      const { stage } = agent;
+      await stage.devnet.fault({ kind: "request_delayed", ms: SETTLE_MS - 1 });
+      stage.trouble.outage = { kind: "crash", writes };
+      const jump = () => Promise.resolve(void (stage.skewMs += 10 * SETTLE_MS));
+      const report = await agent.pursue(moving("stp.unlock", 700), jump);
+      await stage.devnet.advance(SETTLE_MS);
+      expect([agent.tally.restarts, report?.outcome, await timesApplied(agent, "stp.unlock")]).toEqual([
+        1,
+        "confirmed",
+        1,
+      ]);
+    }
+  });
+});
+
+describe("a sound channel", () => {
+  it("is not restored because its latest payment has yet to be mined", async () => {
+    const { stage } = await newAgent({ dialect: "transcend" });
+    const { devnet } = stage;
+    await devnet.request("wallet", "/channel/unlock", { channel: devnet.channelAddress, assetName: "::", amt: "100" });
+    for (const action of ["stp.restore", "stp.recover"]) {
+      const { policy } = await stage.engine.prepare(action, {});
+      expect(policy.refusals.map(({ rule }) => rule)).toEqual(["NOTHING_TO_RECOVER"]);
+    }
+  });
+});
+
+describe("a breach", () => {
+  const calm: Ordeal = { faults: [], asleepMs: 0, outage: null, meanwhile: { fault: null, ms: 0 }, afterwards: null };
+
+  it.each(["crash", "failed_write"] as const)(
+    "is punished through a lagging indexer, a %s and two reorgs",
+    async (kind) => {
+      const agent = await newAgent();
+      const reorg = { kind: "reorg", depth: 2 } as const;
+      const ordeal: Ordeal = {
+        asleepMs: L1_BLOCK_MS,
+        faults: [{ kind: "indexer_lag", layer: "l1", ms: 2 * L1_BLOCK_MS }],
+        outage: { kind, writes: 4 },
+        meanwhile: { fault: reorg, ms: L1_BLOCK_MS },
+        afterwards: reorg,
+      };
+      await play(agent, [breach(ordeal)]);
+      expect(agent.tally).toMatchObject({ breaches: 1, actions: { "stp.punish": 1 } });
+      expect(agent.stage.trouble.outages).toBe(1);
+    },
+  );
+
+  it("is found unpunished when the watcher stays down for the whole delay", async () => {
+    const meanwhile = { fault: null, ms: (CSV_DELAY + 2) * L1_BLOCK_MS };
+    const steps = [breach({ ...calm, outage: { kind: "crash", writes: 0 }, meanwhile })];
+    await expect(play(await newAgent(), steps)).rejects.toThrow("went unpunished");
+  });
+});
