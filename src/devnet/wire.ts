@@ -4,7 +4,11 @@ export function overTheWire(data: unknown): unknown {
   // Adding zero turns -0 into 0.
   if (typeof data === "number") return Number.isFinite(data) ? data + 0 : null;
   if (Array.isArray(data)) return Array.from(data, (item) => overTheWire(item) ?? null);
-  if (Object.getPrototypeOf(data) !== Object.prototype || "toJSON" in data || Object.hasOwn(data, "__proto__")) {
+  if (
+    Object.getPrototypeOf(data) !== Object.prototype ||
+    Object.hasOwn(data, "toJSON") ||
+    Object.hasOwn(data, "__proto__")
+  ) {
     return (JSON.parse(JSON.stringify({ data })) as { data: unknown }).data;
   }
   const copy: Record<string, unknown> = {};
