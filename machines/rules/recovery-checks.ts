@@ -128,12 +128,12 @@ export function checkRebuild(move: Move, _wallet: Wallet, evidence: Evidence): C
 }
 
 /** The wallet counts on a SatoshiNet output once it is broadcast, and the indexer lists it only once it is mined. */
-function minedOutputs({ outpointsL2, lastPaymentId }: Channel, reservations: Wallet["reservations"]): string[] {
-  const underWay = reservations
-    .filter(({ state }) => state === "pending")
-    // A transcend node's reservations name no transactions.
-    .flatMap(({ type, txs }) => (txs.length === 0 && type === "pay" ? [lastPaymentId] : txs.map(({ txid }) => txid)));
-  return outpointsL2.filter((outpoint) => !underWay.includes(txidOf(outpoint)));
+function minedOutputs({ outpointsL2 }: Channel, reservations: Wallet["reservations"]): string[] {
+  const underWay = reservations.filter(({ state }) => state === "pending");
+  // A transcend node's reservations may name no transaction on SatoshiNet, so any output could be theirs.
+  const named = underWay.map(({ txs }) => txs.filter(({ layer }) => layer === "satoshinet").map(({ txid }) => txid));
+  if (named.some((txids) => txids.length === 0)) return [];
+  return outpointsL2.filter((outpoint) => !named.flat().includes(txidOf(outpoint)));
 }
 
 /** The channel has not ended, as far as the Core Node or L1 can tell, and the wallet has lost it or fallen behind. */

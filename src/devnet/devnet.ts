@@ -11,7 +11,6 @@ import { changesState, deliver } from "./services/network.ts";
 import { stringifyState, type Chain, type DevnetSnapshot } from "./state.ts";
 import { fileStorage, memoryStorage, type Storage } from "./storage.ts";
 import { advance, currentTime, mine, nextEventAt, runUntil } from "./timeline.ts";
-import { overTheWire } from "./wire.ts";
 import type { World } from "./world.ts";
 
 export interface Devnet {
@@ -55,6 +54,8 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
   if (!parsed.success) throw new Error(`Invalid ${name}: ${z.prettifyError(parsed.error)}`);
   return parsed.data;
 }
+
+const overTheWire = (data: unknown): unknown => (data === undefined ? data : JSON.parse(JSON.stringify(data)));
 
 function devnetOver(storage: Storage, shared: boolean): Devnet {
   const { keys, state, address, channelId } = storage.peek();
