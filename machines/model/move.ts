@@ -109,6 +109,8 @@ export interface Baseline {
   txids: string[];
   /** The wallet's user may approve the request at any later time, so silence proves nothing. */
   asksUser?: boolean;
+  /** Outputs lie at the channel's address on SatoshiNet, which this open or reopen will burn first. */
+  drains?: boolean;
 }
 
 /** An attempt that was given up. If its effect turns up later, that is a late arrival. */

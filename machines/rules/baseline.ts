@@ -38,6 +38,7 @@ export function baselineOf(move: Move, evidence: Evidence): Baseline | null {
     heightL1: l1.indexed,
     heightL2: l2?.indexed ?? 0,
     ...(wallet.asksUser && { asksUser: true }),
+    ...(["open", "reopen"].includes(move.kind) && !!l2?.channelOutpoints.length && { drains: true }),
     reservations: wallet.reservations.map((it) => it.id),
     txids: [...new Set([...outpoints.map(txidOf), ...(channel?.lastPaymentId ? [channel.lastPaymentId] : [])])],
   };

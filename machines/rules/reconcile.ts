@@ -87,7 +87,7 @@ export function doubts({ sighting: it, reply, baseline, request }: Sighted): Ref
   if (it.drain && isQuiet({ ...it, drain: null })) {
     const message =
       `The wallet began the request, since ${it.drain} emptied the channel's address on SatoshiNet, ` +
-      "but no channel or funding has followed. If the wallet shows none either, use --not-applied.";
+      "but no channel or funding has followed. If the wallet shows none either, use --abandon and prepare it again.";
     return [refusal("CHANNEL_CHANGED", "the baseline", it.drain, message)];
   }
   if (!isQuiet(it)) {
@@ -129,6 +129,7 @@ export function objection(decision: Decision, attempt: Sighted): Refusal | null 
   if (it.misdirected) return object(it.misdirected, `The request led to ${it.misdirected}. Use --abandon.`);
   const live = it.candidates[0] ?? (it.replaced ? null : it.principal?.txid);
   if (live) return object(live, `The request led to ${live}. Use --applied with it, or --abandon.`);
+  if (it.drain) return object(it.drain, `The request led to ${it.drain}, which emptied the address. Use --abandon.`);
   if (it.reservation?.pending && !it.replaced) {
     return object(
       "pending",

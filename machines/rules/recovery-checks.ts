@@ -146,8 +146,9 @@ export function isBehind(
   // A Core Node that has no channel cannot take one up again, whatever the wallet restores.
   if (peer?.ok && !theirs) return false;
   if (!channel) return !!theirs || (!!marks && !marks.ended && !!spent && !spent.includes(marks.point));
+  const listed = l2.ok && l2.value.indexed >= l2.value.tip ? l2.value.channelOutpoints : null;
   const outspent =
-    minedOutputs(channel, reservations).some((it) => valueOf(l2)?.channelOutpoints.includes(it) === false) ||
+    minedOutputs(channel, reservations).some((it) => listed?.includes(it) === false) ||
     !!spent?.includes(channel.point);
   return channel.height < Math.max(marks?.height ?? 0, theirs?.height ?? 0) || (!theirs && outspent);
 }

@@ -34,11 +34,15 @@ export const noSuchChannel = (error: unknown): boolean =>
   (error.code === "CHANNEL_NOT_FOUND" || /can't find channel|channel \S+ not found/.test(error.message));
 
 /** `call` resolves to a reply in the contract's form. The deadline is checked at the last moment. */
-export async function sendOnce({ now }: Link, { sendBy }: Request, call: () => Promise<unknown>): Promise<Reply> {
+export async function sendOnce(
+  { now }: Link,
+  { sendBy, drains }: Request,
+  call: () => Promise<unknown>,
+): Promise<Reply> {
   const sentAt = now();
   if (sentAt > sendBy) return { result: "unsent", at: sentAt };
   try {
-    return resultOf(await call(), sentAt, now());
+    return resultOf(await call(), sentAt, now(), drains);
   } catch (error) {
     return unknownResult(messageOf(error), sentAt, now());
   }

@@ -35,6 +35,8 @@ const SDK_PASSING =
   /^(peer is offline|not ready|wallet is not created\/unlocked|channel is busy \w+|utxo [\w:]+ has been locked)$/;
 const SDK_REFUSALS =
   /^(channel (\w+ )?is not ready|can't find channel \w+|channel exists|not allow (un)?lock, .*|no enough fee|no plain sats|no enough (plain )?sats to pay fee.*|(channel capacity must|plain sats should) larger than \d+|amt should be times of \d+|no need to expand channel)$/;
+/** The refusals that come before an open's drain. The wallet looks at the amount and its coins only afterwards. */
+const BEFORE_DRAIN = /offline|not.ready|wallet.locked|unlocked|channel.exists|chain.mismatch|requires.pwa|unsupported/i;
 /** Assumed when a wallet asks its user and does not say for how long. */
 export const ASKING_MS = 600_000;
 
@@ -86,7 +88,7 @@ export const unknownResult = (error: string, sentAt: number, at: number, askingU
 });
 
 /** Which of the three results a reply to a send is. */
-export function resultOf(reply: unknown, sentAt: number, at: number): Reply {
+export function resultOf(reply: unknown, sentAt: number, at: number, drains = false): Reply {
   const accepted = acceptanceSchema.safeParse(reply).data;
   if (accepted) return { result: "accepted", at, reservationId: accepted.reservation_id ?? null, txs: txsOf(accepted) };
   const failure = failureSchema.safeParse(reply).data;
@@ -97,7 +99,8 @@ export function resultOf(reply: unknown, sentAt: number, at: number): Reply {
   }
   const sdk = SDK_CODES.includes(code);
   const passing = sdk ? SDK_PASSING.test(words) : PASSING.includes(code);
-  return (passing || (sdk ? SDK_REFUSALS.test(words) : REJECTIONS.includes(code))) && !UNKNOWN_WORDS.test(words)
+  const listed = passing || (sdk ? SDK_REFUSALS.test(words) : REJECTIONS.includes(code));
+  return listed && !UNKNOWN_WORDS.test(words) && (!drains || BEFORE_DRAIN.test(sdk ? words : code))
     ? { result: "rejected", at, error: description, passing }
     : unknownResult(description, sentAt, at);
 }

@@ -26,19 +26,44 @@ const forceRefusals = async (world: World) => {
   return world.refusals("stp.close", FORCE);
 };
 
-describe("a reopening that fails after it has emptied the channel's address", () => {
-  it("is not sent again, and a person is shown the trace", async () => {
+describe("an opening that fails after it has emptied the channel's address", () => {
+  async function afterBreach() {
     const world = await worldWithChannel();
     await twoHeights(world);
     await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
     await expectConfirmed(world, "stp.punish");
     await world.devnet.advance(2 * HOUR);
+    return world;
+  }
+
+  it("is not sent again, and a person is shown the trace", async () => {
+    const world = await afterBreach();
     await world.devnet.fault({ kind: "ack_lost" });
-    const report = await world.run("stp.reopen");
-    expect([report.outcome, report.refusals[0]?.message]).toEqual(["needs_operator", expect.stringMatching(/emptied/)]);
+    const { operationId, outcome, refusals } = await world.run("stp.reopen");
+    expect([outcome, refusals[0]?.message]).toEqual(["needs_operator", expect.stringMatching(/emptied/)]);
     expect(await world.requests("stp.reopen")).toEqual({ received: 1, applied: 1 });
-    expect((await world.engine.resolve(report.operationId, { decision: "not_applied" })).outcome).toBe("failed");
+    await expect(world.engine.resolve(operationId, { decision: "not_applied" })).rejects.toThrow("Use --abandon");
+    await world.engine.resolve(operationId, { decision: "abandon" });
     await expectConfirmed(world, "stp.reopen");
+  });
+
+  it("is not said to have moved nothing when the wallet then finds its coins gone", async () => {
+    const world = await afterBreach();
+    const wallet: typeof world.services.wallet = (path, body) => {
+      const request = body as { op: string };
+      return world.services.wallet(path, request.op === "stp.open" ? { ...request, amount_sats: "9000000" } : body);
+    };
+    world.engine = await world.start({ services: { ...world.services, wallet } });
+    expect(await world.run("stp.open", { amount_sats: "200000" })).toMatchObject({
+      outcome: "needs_operator",
+      moved: "unknown",
+    });
+  });
+
+  it("has failed when the wallet refuses before it begins", async () => {
+    const world = await afterBreach();
+    await world.devnet.fault({ kind: "error_reply", code: "CHANNEL_EXISTS", message: "channel exists" });
+    expect(await world.run("stp.reopen")).toMatchObject({ outcome: "failed", moved: "none" });
   });
 });
 

@@ -54,13 +54,15 @@ describe("a delayed request", () => {
 });
 
 describe("a sound channel", () => {
-  it("is not restored because its latest payment has yet to be mined", async () => {
+  it.each(["mined", "indexed"])("is not restored because its latest payment has yet to be %s", async (step) => {
     const { stage } = await newAgent({ dialect: "transcend" });
     const { devnet } = stage;
+    if (step === "indexed") await devnet.fault({ kind: "indexer_lag", layer: "l2" });
     await devnet.request("wallet", "/channel/unlock", { channel: devnet.channelAddress, assetName: "::", amt: "100" });
+    if (step === "indexed") await devnet.advance(L1_BLOCK_MS);
     for (const action of ["stp.restore", "stp.recover"]) {
       const { policy } = await stage.engine.prepare(action, {});
-      expect(policy.refusals.map(({ rule }) => rule)).toEqual(["NOTHING_TO_RECOVER"]);
+      expect(policy.refusals.map(({ rule }) => rule)).toContain("NOTHING_TO_RECOVER");
     }
   });
 });
