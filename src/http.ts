@@ -1,4 +1,4 @@
-import http, { type IncomingMessage } from "node:http";
+import http, { type IncomingMessage, type RequestOptions } from "node:http";
 import https from "node:https";
 import { unescape } from "node:querystring";
 import { z } from "zod";
@@ -42,30 +42,50 @@ async function readJson(response: IncomingMessage): Promise<unknown> {
   return parseReply(decoder.decode(Buffer.concat(chunks)));
 }
 
-/** Never retries and never follows a redirect, since either could send a request twice. `fetch` does retry a 421. */
-export function httpEndpoint(base: string, timeoutMs: () => number): Endpoint {
+/** A kept connection was closed by the server just as it was used again. */
+class StaleConnection extends Error {}
+
+async function exchange(url: URL, options: RequestOptions, body: unknown, timeoutMs: number): Promise<unknown> {
+  const request = (url.protocol === "https:" ? https : http).request(url, {
+    method: body === undefined ? "GET" : "POST",
+    headers: { "content-type": "application/json", "user-agent": "stp-engine" },
+    ...options,
+  });
+  const reply = new Promise((resolve, reject) => {
+    request.on("error", (error) => reject(request.reusedSocket ? new StaleConnection(error.message) : error));
+    request.on("response", (response) => resolve(readJson(response)));
+  });
+  request.end(body === undefined ? undefined : JSON.stringify(body));
+  try {
+    return await within(timeoutMs, reply);
+  } catch (error) {
+    request.destroy();
+    // When every address of a host refuses, the error has no message.
+    throw messageOf(error) ? error : new Error("connection refused", { cause: error });
+  }
+}
+
+/**
+ * Never follows a redirect or repeats a request, as `fetch` does after a 421, and connects afresh for each.
+ * Only a service that is just read gets a kept connection, since one that has gone stale calls for a second try.
+ */
+export function httpEndpoint(
+  base: string,
+  timeoutMs: () => number,
+  { readOnly = false }: { readOnly?: boolean } = {},
+): Endpoint {
   return async (path, body) => {
     const url = new URL(base);
     if (path !== "/") url.pathname = url.pathname.replace(/\/$/, "") + path;
     // Node would throw on a password with a bare percent sign.
     const auth = url.username || url.password ? unescape(`${url.username}:${url.password}`) : null;
     url.username = url.password = "";
-    const request = (url.protocol === "https:" ? https : http).request(url, {
-      auth,
-      method: body === undefined ? "GET" : "POST",
-      headers: { "content-type": "application/json", "user-agent": "stp-engine" },
+    const afresh = (): Promise<unknown> => exchange(url, { auth, agent: false }, body, timeoutMs());
+    if (!readOnly) return afresh();
+    return exchange(url, { auth }, body, timeoutMs()).catch((error: unknown) => {
+      if (error instanceof StaleConnection) return afresh();
+      throw error;
     });
-    const reply = new Promise((resolve, reject) => {
-      request.on("error", reject).on("response", (response) => resolve(readJson(response)));
-    });
-    request.end(body === undefined ? undefined : JSON.stringify(body));
-    try {
-      return await within(timeoutMs(), reply);
-    } catch (error) {
-      request.destroy();
-      // When every address of a host refuses, the error has no message.
-      throw new Error(messageOf(error) || "connection refused", { cause: error });
-    }
   };
 }
 

@@ -160,5 +160,6 @@ export function auditCommitments(exhibits: Exhibits): Audit {
   const key = JSON.stringify(exhibits);
   const audit = audits.get(key) ?? auditAfresh(exhibits);
   audits.set(key, audit);
-  return audit;
+  // A read hands it to its caller, who must not be able to edit the next gate's verdict.
+  return structuredClone(audit);
 }

@@ -54,6 +54,7 @@ export function configuredServices(reach: Reach, timeoutMs: () => number): Servi
     const unset = [!l1 && "STP_L1_INDEXER_BASE", !l2 && "STP_L2_INDEXER_BASE"].filter(Boolean).join(" and ");
     throw new EngineError("not_configured", `Set ${unset}: the engine checks the wallet's word against both chains.`);
   }
-  const reader = (url: string): Endpoint => httpEndpoint(url, () => Math.min(timeoutMs(), READ_TIMEOUT_MS_MAX));
+  const reader = (url: string): Endpoint =>
+    httpEndpoint(url, () => Math.min(timeoutMs(), READ_TIMEOUT_MS_MAX), { readOnly: true });
   return { ...wallet, l1: reader(l1), l2: reader(l2), coreNode: coreNode ? reader(coreNode) : undefined };
 }

@@ -36,6 +36,18 @@ describe("the HTTP transport", () => {
     expect(calls).toBe(1);
   });
 
+  it.each([false, true])("reaches a server that drops kept connections, with readOnly %s", async (readOnly) => {
+    const used = new WeakSet<object>();
+    let answered = 0;
+    const host = await serve(({ socket }, response) => {
+      if (used.has(socket)) socket.destroy();
+      else response.end(`${++answered}`);
+      used.add(socket);
+    });
+    const endpoint = httpEndpoint(`http://${host}`, () => 5_000, { readOnly });
+    for (const expected of [1, 2, 3, 4]) expect(await endpoint("/", {})).toBe(expected);
+  });
+
   it("takes no part of a reply that is cut off", async () => {
     const host = await serve((request, response) =>
       response.writeHead(200, { "content-length": 9 }).write("12", () => request.socket.destroy()),
