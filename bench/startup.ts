@@ -1,21 +1,27 @@
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
-import { createEngine } from "../src/index.ts";
+import { createEngine, type Engine } from "../src/index.ts";
 import { rounded } from "./support/measure.ts";
 import { means, scratch } from "./support/timing.ts";
 import { unlock } from "./support/wallets.ts";
 
-// Whole commands against a Node that does nothing, in a folder where one operation has run on the embedded devnet.
+// Whole commands against a Node that does nothing, in a folder where ten operations, as many as are listed, have run.
 
 const ROUNDS = 21;
 const [stp, idle, busy] = [resolve("dist/stp.cjs"), scratch(), scratch()];
 const node = (cwd: string, ...args: string[]): unknown =>
   execFileSync(process.execPath, args, { cwd, env: {}, stdio: "ignore" });
 
-for (const cwd of [idle, busy]) node(cwd, stp, "run", "stp.enter", "--asset", "sats", "--amount", "20000");
+async function used(cwd: string): Promise<Engine> {
+  node(cwd, stp, "run", "stp.enter", "--asset", "sats", "--amount", "20000");
+  const engine = await createEngine({ cwd, env: {} });
+  for (let done = 1; done < 10; done++) await unlock(engine);
+  return engine;
+}
+
+await (await used(idle)).close();
 // An open engine leaves commits in the journal, which every new process must read.
-const engine = await createEngine({ cwd: busy, env: {} });
-for (let done = 0; done < 3; done++) await unlock(engine);
+const engine = await used(busy);
 const times = await means(ROUNDS, {
   "node -e 0": () => node(idle, "-e", "0"),
   "stp --help": () => node(idle, stp, "--help"),

@@ -42,10 +42,10 @@ try {
   const rows = {
     "DBOS: five empty steps": theirs,
     "stp.unlock, prepare to receipt": whole,
-    "  its signature checks": whole - known,
+    "  its audit of signatures and commitments": whole - known,
     "  its store": known - memory,
     "  the rest": memory,
-    "stp.unlock without signature checks": known,
+    "stp.unlock without that audit": known,
     "The disk: append 4 kB and sync": sync,
   };
   console.table(

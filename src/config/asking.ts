@@ -5,7 +5,7 @@ import { lowdbStore } from "../store/lowdb.ts";
 import type { Store } from "../store/store.ts";
 import { databaseOf, storeIn } from "./database.ts";
 import { connect, type Configuration } from "./open.ts";
-import { statedAddress } from "./owner.ts";
+import { requireNetwork, statedAddress } from "./owner.ts";
 import { variablesOf } from "./settings.ts";
 
 async function inDatabase(database: Database, given: Configuration): Promise<Store> {
@@ -15,7 +15,9 @@ async function inDatabase(database: Database, given: Configuration): Promise<Sto
     return storeIn(database, given, { network: value.network, identity: { ok: true, value }, dir: undefined });
   }
   const { wallet, policy, dir } = await connect(given);
-  return storeIn(database, given, { network: policy().network, identity: await reading(() => wallet.identify()), dir });
+  const identity = await reading(() => wallet.identify());
+  requireNetwork(identity, policy().network);
+  return storeIn(database, given, { network: policy().network, identity, dir });
 }
 
 /** The store, where only the user or the wallet can say whose is meant. */
@@ -27,6 +29,8 @@ export async function openByAsking(given: Configuration): Promise<Store> {
       throw error;
     });
   }
-  const { home, wallet } = await connect(given);
-  return lowdbStore(home(await reading(() => wallet.identify())));
+  const { home, wallet, policy } = await connect(given);
+  const identity = await reading(() => wallet.identify());
+  requireNetwork(identity, policy().network);
+  return lowdbStore(home(identity));
 }

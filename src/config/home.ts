@@ -18,6 +18,13 @@ const pointerSchema = z.object({ format: z.literal("stp.pointer/v1"), address: z
 export const unreachable = (error: string): EngineError =>
   new EngineError("error", `The wallet could not be read (${error}). Check that it is running, and its address.`);
 
+/** `address` is the wallet that is meant, where that is known. */
+export function requireOwner(owner: z.infer<typeof owners.schema>, network: Network, address?: string): void {
+  if (owner.network === network && (address ?? owner.address) === owner.address) return;
+  const message = `This state belongs to the wallet ${owner.address} on ${owner.network}. Use that wallet, or another STP_DIR.`;
+  throw new EngineError("not_configured", message);
+}
+
 export const homesOf = (network: Network): string => join(envPaths("stp-engine", { suffix: "" }).data, network);
 
 /** One directory a user, network and wallet, so that changing folder loses no hold. `reach` names the connection. */

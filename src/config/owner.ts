@@ -4,7 +4,7 @@ import { networkOf, placeOf } from "../chain/addresses.ts";
 import { EngineError } from "../errors.ts";
 import type { Store } from "../store/store.ts";
 import type { Identity } from "../wallet/dialect.ts";
-import { owners, unreachable } from "./home.ts";
+import { owners, requireOwner, unreachable } from "./home.ts";
 import type { Variables } from "./settings.ts";
 
 export function requireNetwork(identity: Reading<Identity>, network: Network): void {
@@ -24,10 +24,7 @@ export function bindStore(store: Store, network: Network, identity: Reading<Iden
       owner = { network, address: identity.value.address };
       tx.put(owners, "owner", owner);
     }
-    if (owner.network !== network || (identity.ok && identity.value.address !== owner.address)) {
-      const message = `This state belongs to the wallet ${owner.address} on ${owner.network}. Use that wallet, or another STP_DIR.`;
-      throw new EngineError("not_configured", message);
-    }
+    requireOwner(owner, network, identity.ok ? identity.value.address : undefined);
     const { address, script } = placeOf(owner.address);
     return { address, script };
   });

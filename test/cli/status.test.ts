@@ -26,7 +26,10 @@ describe("stp status", () => {
     const engine = await createEngine({ cwd: folder.cwd, env: {}, resume: false });
     const operations = await engine.list().finally(() => engine.close());
     expect(operations.map(({ outcome }) => outcome)).toEqual(["pending", "confirmed"]);
-    expect((await folder.json("status")).result).toEqual({ operations });
+    expect((await folder.json("status")).result).toEqual({
+      operations,
+      wallet: { network: "devnet", address: expect.any(String) },
+    });
     expect(await folder.json(`status ${operations[0]!.operationId}`)).toMatchObject({ exit: 3, result: operations[0] });
   });
 
@@ -50,7 +53,18 @@ describe("stp status", () => {
 
   it("does not show the devnet's operations under another network's policy", async () => {
     const folder = newFolder();
+    await folder.stp("run stp.open --amount-sats 50000");
     folder.policy({ network: "testnet" });
-    expect(await folder.json("status")).toMatchObject({ exit: 1, error: { code: "not_configured" } });
+    expect((await folder.json("status")).error.message).toMatch(/no wallet is/);
+    await folder.serve();
+    folder.env.STP_DIR = ".stp";
+    expect((await folder.json("status")).error.message).toMatch(/belongs to the wallet .* on devnet/);
+    expect((await folder.json("status --policy nope.json")).error.message).toMatch(/no policy at/);
+  });
+
+  it("refuses a wallet on another network than the policy's", async () => {
+    const folder = newFolder();
+    await folder.serve("", { network: "mainnet" });
+    expect(await folder.json("status")).toMatchObject({ exit: 2, error: { refusals: [{ rule: "CHAIN_MISMATCH" }] } });
   });
 });
