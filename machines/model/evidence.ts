@@ -167,6 +167,8 @@ export interface LedgerEntry {
 /** What lies at the channel's address outside the channel, and what the ledger says of it. */
 export interface Survey {
   unmanaged: Utxo[];
+  /** Those of them that L1 shows to be a splice's new channel point. The ledger knows only once the splice is anchored. */
+  splicePoints: string[];
   ledger: LedgerEntry[];
 }
 

@@ -22,11 +22,13 @@ export function straysOf(evidence: Evidence): Stray[] | null {
   const managed = valueOf(evidence.wallet)?.channel?.outpointsL2 ?? [];
   const strays = survey.unmanaged.map((utxo): Stray => {
     const anchor = survey.ledger.find((it) => it.direction === "ascending" && it.outpoints.includes(utxo.outpoint));
-    const continued = survey.ledger.some(
-      (it) =>
-        it.outpoints.includes(utxo.outpoint) ||
-        (((it.direction === "ascending" && !it.adoption) || it.legacy) && it.l1TxIds.includes(txidOf(utxo.outpoint))),
-    );
+    const continued =
+      survey.splicePoints.includes(utxo.outpoint) ||
+      survey.ledger.some(
+        (it) =>
+          it.outpoints.includes(utxo.outpoint) ||
+          (((it.direction === "ascending" && !it.adoption) || it.legacy) && it.l1TxIds.includes(txidOf(utxo.outpoint))),
+      );
     const issued = `${anchor?.l2TxId ?? ""}:0`;
     const resumable = l2.channelOutpoints.includes(issued) && !managed.includes(issued);
     return { ...utxo, provenance: anchor ? "anchored" : continued ? "continued" : "fresh", resumable };

@@ -3,6 +3,7 @@ import type { Report } from "../../src/index.ts";
 import {
   BRC20,
   expectConfirmed,
+  HOUR,
   hasTransaction,
   located,
   RUNE,
@@ -90,6 +91,16 @@ describe("stp.recover", () => {
     expect(actionsOf(await expectConfirmed(world, "stp.recover"))).toEqual(["rebuild", "expand_all"]);
     expect(await located(world, "sats")).toMatchObject({ channel: "95000", unmanaged: "0" });
     await expectSound(world);
+  });
+
+  it("does not anchor the new channel point of a splice that was forgotten before its anchor", async () => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.unlock", sats(30_000));
+    await world.stranger.send("splicing_in", 600);
+    await world.devnet.fault({ kind: "channel_forgotten" });
+    await world.devnet.advance(2 * HOUR);
+    expect(await world.refusals("stp.recover")).toEqual(["AMBIGUOUS_EVIDENCE"]);
+    expect(await world.refusals("stp.open", { amount_sats: "50000" })).toEqual(["AMBIGUOUS_EVIDENCE"]);
   });
 
   it("stops when several outputs could be the channel point", async () => {

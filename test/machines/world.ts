@@ -103,7 +103,7 @@ function readyWorld(at: number): World {
     },
     l2: { tip: 50, indexed: 50, balances: sats(50_000), own: [INPUT], channelOutpoints: [OUTPUT_L2] },
     activity: { txs: [], ledger: [] },
-    survey: { unmanaged: [], ledger: [] },
+    survey: { unmanaged: [], splicePoints: [], ledger: [] },
     claiming: { commitment: null, txs: [] },
     closure: null,
     memory: {
