@@ -12,6 +12,8 @@ import { unlock } from "./support/wallets.ts";
 
 const FINISHED = Number(process.argv[2] ?? 100_000);
 const ROUNDS = 100;
+/** A start-up takes about a millisecond, so among few rounds one pause of the collector would decide the mean. */
+const START_UPS = 3_000;
 
 /** Leaves what any operation does (intent, run, recording, spending and receipt), in a fraction of the time. */
 const filler = defineAction({
@@ -43,7 +45,7 @@ Object.assign(fs, syncs);
 execFileSync("sync");
 
 const startUp = (dir: string) => async (): Promise<void> => (await createEngine({ ...playing(tape), dir })).close();
-const starts = await means(ROUNDS, { empty: startUp(empty), full: startUp(full) });
+const starts = await means(START_UPS, { empty: startUp(empty), full: startUp(full) });
 
 const open = (dir: string): ReturnType<typeof createEngine> => createEngine({ ...playing(tape), dir });
 const engines = await Promise.all([open(scratch()), open(empty), open(full)]);
