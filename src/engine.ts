@@ -2,8 +2,10 @@ import { EventEmitter } from "node:events";
 import { z } from "zod";
 import type { Decision } from "../machines/model/attempt.ts";
 import type { ChannelWatch } from "../machines/workflows/watch.ts";
+import { untilAborted } from "./abort.ts";
 import { withLateArrivals } from "./actions/arrivals.ts";
 import { assemble, type Extensions, type StpDesk } from "./actions/assembly.ts";
+import { BackgroundWatch } from "./actions/background-watch.ts";
 import type { Context } from "./actions/context.ts";
 import { diagnose, type Diagnosis } from "./actions/diagnosis.ts";
 import type { Preview } from "./actions/itinerary.ts";
@@ -11,7 +13,7 @@ import type { StpReport } from "./actions/report.ts";
 import { decisionSchema, resetMarks, resolveOperation } from "./actions/resolve.ts";
 import { latestReports, reportFor } from "./actions/standing.ts";
 import { foreignReservations, type ForeignReservation } from "./actions/strangers.ts";
-import { watchChannel, watchOptionsSchema } from "./actions/watching.ts";
+import { watchChannel, watchOptionsSchema, type WatchOptions } from "./actions/watching.ts";
 import { openContext, type Configuration } from "./config/open.ts";
 import { EngineError, parseOrExplain } from "./errors.ts";
 import { approve } from "./kit/approvals.ts";
@@ -22,6 +24,7 @@ import { prepare, viewOf, type Prepared } from "./kit/prepare.ts";
 import { verifyReceipts, type Verification } from "./kit/receipts.ts";
 import { findOperation, type Reported } from "./kit/register.ts";
 import { findAction } from "./kit/registry.ts";
+import type { Clock } from "./runtime/clock.ts";
 import { inspectWith, type Inspect } from "./runtime/inspection.ts";
 
 export type Intent = Prepared & Preview;
@@ -30,6 +33,8 @@ export type Report = Reported<StpReport>;
 export interface EngineOptions extends Configuration, Extensions {
   /** Whether to go on with unfinished operations in the background. By default, yes. */
   resume?: boolean;
+  /** Whether to watch the channel in the background, punishing and sweeping. By default, yes. It keeps no process alive. */
+  watch?: boolean;
   /** An XState inspection observer. It hears of each step once the step is saved. */
   inspect?: Inspect;
   /** Leaves the driving to the database's workers: `execute` saves the operation, and follows it. */
@@ -54,9 +59,9 @@ export interface Resumed {
 interface Events {
   /** After each saved step. */
   progress: [report: Report];
-  /** The store or the policy broke, and the operation was left as it was last saved. */
+  /** The operation could not go on, and was left as it was last saved. */
   halt: [operationId: string, error: unknown];
-  /** While `watch` runs: the channel's state, or what is wrong with it, has changed. */
+  /** The channel's state, or what is wrong with it, has changed; or any read has seen a breach. */
   channel: [seen: ChannelWatch];
 }
 
@@ -95,15 +100,16 @@ export class Engine extends EventEmitter<Events> {
   private readonly operations: Operations<Context, StpReport>;
   private readonly calls = new Set<Promise<unknown>>();
   private readonly closing = new AbortController();
+  private readonly background: BackgroundWatch;
+  private lastSeen: ChannelWatch | undefined;
   private closed: Promise<void> | undefined;
 
-  private constructor(
-    { desk, runtime }: ReturnType<typeof assemble>,
-    { inspect, handOff, parkAfterMs }: EngineOptions,
-  ) {
+  private constructor(context: Context, clock: Clock, options: EngineOptions) {
     super();
     // Each call that waits may listen for progress.
     this.setMaxListeners(0);
+    const { inspect, handOff, parkAfterMs } = options;
+    const { desk, runtime } = assemble({ ...context, onBreach: (seen) => this.noteBreach(seen) }, clock, options);
     this.desk = desk;
     desks.set(this, desk);
     this.operations = new Operations(
@@ -111,8 +117,13 @@ export class Engine extends EventEmitter<Events> {
       { ...runtime, handOff, parkAfterMs, witness: inspect && inspectWith(runtime.machines, inspect) },
       {
         onProgress: (describe) => this.listenerCount("progress") > 0 && this.emit("progress", describe()),
-        onHalt: (id, error) => this.emit("halt", id, error),
+        // Deferred, so that a halt while the engine opens reaches listeners that are added once it has.
+        onHalt: (id, error) => void setImmediate(() => this.emit("halt", id, error)),
       },
+    );
+    const claimsOnly = options.resume === false || handOff;
+    this.background = new BackgroundWatch(options.watch !== false, (signal) =>
+      this.runWatcher({ signal, background: true, claimsOnly }),
     );
     drivers.set(this, this.operations);
   }
@@ -121,9 +132,10 @@ export class Engine extends EventEmitter<Events> {
     const { context, clock } = await openContext(options);
     let engine: Engine | undefined;
     try {
-      engine = new Engine(assemble(context, clock, options), options);
+      engine = new Engine(context, clock, options);
       const unfinished = options.resume === false || options.handOff ? [] : await engine.operations.unfinished();
-      for (const id of unfinished) await engine.operations.drive(id, { type: "RECHECK" });
+      for (const id of unfinished) await engine.operations.driveOrHalt(id, { type: "RECHECK" });
+      engine.background.start();
       return engine;
     } catch (error) {
       await (engine ?? context.store).close();
@@ -189,7 +201,7 @@ export class Engine extends EventEmitter<Events> {
 
   /** Reaches each service, and says what evidence there is and what its gaps rule out. */
   diagnose(): Promise<Diagnosis> {
-    return this.call(() => diagnose(this.desk.context));
+    return this.call(() => diagnose(this.desk, this.operations));
   }
 
   /** The unfinished operations, then the latest finished ones. */
@@ -218,13 +230,9 @@ export class Engine extends EventEmitter<Events> {
         "invalid_input",
         "The options of watch are not valid",
       );
-      const stop = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
-      return watchChannel(this.desk, this.operations, { signal: stop, once }, (seen) =>
-        queueMicrotask(() => this.emit("channel", seen)),
-      ).catch((error: unknown) => {
-        if (stop.aborted) return null;
-        throw error;
-      });
+      return this.background.replacedBy(() =>
+        untilAborted([this.closing.signal, signal], (stop) => this.runWatcher({ signal: stop, once })),
+      );
     });
   }
 
@@ -246,10 +254,24 @@ export class Engine extends EventEmitter<Events> {
   close(): Promise<void> {
     return (this.closed ??= (async () => {
       this.closing.abort();
-      await this.operations.close();
+      await Promise.all([this.background.end(), this.operations.close()]);
       await Promise.allSettled(this.calls);
       await this.desk.store.close();
     })());
+  }
+
+  private runWatcher(options: WatchOptions): Promise<ChannelWatch | null> {
+    return watchChannel(this.desk, this.operations, options, (seen) => this.announce(seen));
+  }
+
+  private announce(seen: ChannelWatch): void {
+    this.lastSeen = seen;
+    queueMicrotask(() => this.emit("channel", seen));
+  }
+
+  /** Each read of an operation sees the same breach again, and a watcher says more of it, so it is told once. */
+  private noteBreach(seen: ChannelWatch): void {
+    if (this.lastSeen?.state !== seen.state || this.lastSeen.commitment !== seen.commitment) this.announce(seen);
   }
 
   private async settle(id: string, signal: AbortSignal): Promise<Report> {

@@ -97,12 +97,16 @@ export interface Attempt {
   quietMs: number;
 }
 
-/** A call to the wallet that may be repeated. */
-export interface Instruction {
-  kind: "build_punish" | "broadcast_punish" | "build_sweep" | "broadcast_sweep" | "retain" | "broadcast_retained";
+export type WalletCall = `${"build" | "broadcast"}_${ClaimKind}` | "retain" | "broadcast_retained";
+
+/** A call that may be repeated. All go to the wallet but `relay_penalty`, which sends the engine's copy to the indexer. */
+export interface Instruction<Kind = WalletCall | "relay_penalty"> {
+  kind: Kind;
   channelId: string;
   commitment: NonNullable<Move["commitment"]>;
   feeRate?: number;
+  /** How long to wait for the answer, where that is less than a request may take. */
+  timeoutMs?: number;
 }
 
 export type Answer =
@@ -111,7 +115,7 @@ export type Answer =
   /** `final` when asking again cannot help. */
   | { ok: false; error: string; final: boolean };
 
-/** What the watcher asks of its host: start this claim unless it has been, and drive unfinished operations on. */
+/** What the watcher asks of its host: report what it saw, start this claim unless it has been, and drive operations on. */
 export interface Duty {
   claim: { kind: ClaimKind; commitment: string } | null;
 }

@@ -179,8 +179,14 @@ export interface Closure {
   kind: "ours" | "current" | "revoked";
   /** Whether the wallet holds a penalty for it. */
   covered: boolean;
-  /** Part of that penalty is on L1, and part is not. */
+  /** The transactions of the engine's own copy of that penalty, where it has one. */
+  savedPenalty?: string[];
+  /** Part of the penalty is on L1, and part is not. */
   halfPunished?: boolean;
+  /** Some of the penalty is in the mempool. */
+  penaltyUnconfirmed?: boolean;
+  /** L1 has the commitment but could not show its outputs, so `outputs` is empty. */
+  outputsUnread?: boolean;
   confirmations: number;
   outputs: Spendable[];
 }
@@ -227,6 +233,8 @@ export interface Memory {
   doubted: boolean;
   /** Earlier lives of the channel revoked every height below this; `null` when the engine did not see them. */
   revokedBelow: number | null;
+  /** Whether the engine has its own copy of every penalty that the wallet lists, and the wallet would hand over the next. */
+  penaltiesSaved?: boolean;
   /** The operation that has taken the wallet over from the one that asks. */
   displacedBy: string | null;
   /** When the L1 indexer first showed its present height. */
@@ -241,6 +249,8 @@ export interface Evidence {
   limits: Limits;
   /** The value is `null` when the indexer has no such asset. */
   asset: Reading<Asset | null>;
+  /** The script of the wallet that the store belongs to, even while the wallet cannot say. */
+  walletScript?: string;
   /** Where the channel is, even while the wallet cannot say. */
   channelPlace: Place | null;
   wallet: Reading<Wallet>;
@@ -268,4 +278,11 @@ export interface Query {
   move?: Move;
   survey?: boolean;
   claim?: { commitment: string; txids: string[] };
+  /**
+   * Reads less. `l1` leaves SatoshiNet and the Core Node out. `breach` reads only the store and, on L1, whether a
+   * commitment that the engine knows has been broadcast.
+   */
+  scope?: "l1" | "breach";
+  /** How long each source may take before it counts as unreadable. By default, as long as its transport allows. */
+  timeoutMs?: number;
 }

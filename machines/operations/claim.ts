@@ -1,6 +1,7 @@
 import { assign, setup } from "xstate";
 import { instruct, observe, outputOf } from "../effects.ts";
 import type { Answer, Instruction } from "../model/attempt.ts";
+import type { Refusal } from "../model/codes.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { ClaimKind } from "../model/move.ts";
 import {
@@ -17,7 +18,7 @@ import {
   type ClaimOrder,
   type ClaimSighting,
 } from "../rules/claim.ts";
-import { backoffMs } from "../rules/timing.ts";
+import { backoffMs, PENALTY_TIMEOUT_MS } from "../rules/timing.ts";
 import { decisionIn, type Ending, type OperationEvent, type StepContext } from "./context.ts";
 
 export interface ClaimContext extends StepContext {
@@ -30,12 +31,16 @@ const when =
   ({ context }: { context: ClaimContext }): boolean =>
     !!context.claim.sighting && holds(context.claim.sighting);
 
-const instruction = ({ order }: ClaimContext, verb: "build" | "broadcast"): Instruction => ({
-  kind: `${verb}_${order.move.kind}`,
+const instruction = ({ order, claim }: ClaimContext, kind: Instruction["kind"]): Instruction => ({
+  kind,
   channelId: order.terms.channelId ?? "",
   commitment: commitmentOf(order),
   feeRate: order.move.feeRate,
+  ...(claim.sighting?.saved && kind !== "relay_penalty" && { timeoutMs: PENALTY_TIMEOUT_MS }),
 });
+
+const faultIn = ({ order, claim }: ClaimContext, answer: Answer & { ok: true }): Refusal | null =>
+  faultInPackage(commitmentOf(order).txid, claim.sighting?.walletScript ?? null, answer);
 
 /** A penalty is looked at often, because a delay in it costs blocks that cannot be had back. */
 const PUNISH_PAUSE_MS_MAX = 60_000;
@@ -64,8 +69,9 @@ const base = setup({
     leftToWallet: when(({ actor }) => actor === "wallet"),
     dryRunSound: ({ context, event }) => {
       const answer = outputOf<Answer>(event);
-      return answer.ok && !faultInPackage(context.order, context.claim, answer);
+      return answer.ok && !faultIn(context, answer);
     },
+    penaltySaved: when(({ saved }) => !!saved),
     mayPass: ({ event }) => {
       const answer = outputOf<Answer>(event);
       return !answer.ok && !answer.final;
@@ -84,13 +90,14 @@ const base = setup({
       const sighting = sightClaim(order, claim, outputOf<Evidence>(event));
       return { claim: { ...claim, sighting }, refusals: sighting.gaps };
     }),
-    noteAnswer: assign(({ context: { order, claim }, event }) => {
+    noteAnswer: assign(({ context, event }) => {
+      const { order, claim } = context;
       const answer = outputOf<Answer>(event);
       if (!answer.ok)
         return {
-          refusals: [unclaimable(order, claim.sighting, `The wallet did not ${order.move.kind} (${answer.error}).`)],
+          refusals: [unclaimable(order, claim.sighting, `It was not broadcast (${answer.error}).`)],
         };
-      const fault = faultInPackage(order, claim, answer);
+      const fault = faultIn(context, answer);
       // A sweep is built afresh each time, so only the latest ones can still be of use.
       return fault
         ? { refusals: [fault] }
@@ -115,8 +122,21 @@ const base = setup({
   },
 });
 
+const relaying = base.createStateConfig({
+  description: "Broadcasting the engine's own copy of the penalty through the indexer, whatever the wallet said",
+  entry: "countBroadcast",
+  invoke: {
+    id: "instruct",
+    src: "instruct",
+    input: ({ context }) => instruction(context, "relay_penalty"),
+    onDone: { target: "confirming", actions: "noteAnswer" },
+  },
+});
+
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- only XState can spell a machine's type
 export function defineClaim(kind: ClaimKind, description: string, wait: string) {
+  // A sweep is signed when it is sent, so only a penalty can have been saved beforehand.
+  const ifSaved = kind === "punish" ? [{ guard: "penaltySaved", target: "relaying" } as const] : [];
   return base.createMachine({
     id: kind,
     version: "1",
@@ -176,9 +196,10 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
         invoke: {
           id: "instruct",
           src: "instruct",
-          input: ({ context }) => instruction(context, "build"),
+          input: ({ context }) => instruction(context, `build_${kind}`),
           onDone: [
             { guard: "dryRunSound", target: "broadcasting", actions: "noteAnswer" },
+            ...ifSaved,
             { guard: "mayPass", target: "confirming", actions: "noteAnswer" },
             { target: "needsOperator", actions: "noteAnswer" },
           ],
@@ -190,10 +211,11 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
         invoke: {
           id: "instruct",
           src: "instruct",
-          input: ({ context }) => instruction(context, "broadcast"),
-          onDone: { target: "confirming", actions: "noteAnswer" },
+          input: ({ context }) => instruction(context, `broadcast_${kind}`),
+          onDone: [...ifSaved, { target: "confirming", actions: "noteAnswer" }],
         },
       },
+      ...(kind === "punish" && { relaying }),
       confirming: { description: "Waiting for each transaction to show and to confirm", after: { poll: "reading" } },
       needsOperator: { description: "Stopped for a person", tags: "needsOperator", on: { RECHECK: "reading" } },
       confirmed: { description: "Done, and proven by L1", type: "final", entry: { type: "end", params: "confirmed" } },

@@ -9,6 +9,7 @@ import { refusalsOf } from "./check.ts";
 import { blocksLeft, targetsOf } from "./closure.ts";
 import { legConfirmed } from "./reconcile.ts";
 import { checkIndexers } from "./services.ts";
+import { LOOK_TIMEOUT_MS } from "./timing.ts";
 
 export type ClaimOrder = Order<ClaimKind>;
 
@@ -21,6 +22,8 @@ export interface ClaimSighting {
   gaps: Refusal[];
   actor: Actor;
   walletScript: string | null;
+  /** The engine has its own copy of the penalty. */
+  saved?: boolean;
   /** `null` while L1 does not show the commitment. */
   blocksLeft: number | null;
   /** Whether a transaction that spends the delayed output may be mined now. */
@@ -51,6 +54,8 @@ export const claimQuery = (order: ClaimOrder, { txids, sighting }: Claim): Query
   channelId: order.terms.channelId,
   asset: order.move.asset,
   since: null,
+  scope: "l1",
+  timeoutMs: LOOK_TIMEOUT_MS,
   claim: {
     commitment: commitmentOf(order).txid,
     txids: [...new Set([...txids, ...(sighting?.legs ?? []).flatMap(({ txid }) => txid ?? [])])],
@@ -62,13 +67,12 @@ const paysUs = (tx: Spend, script: string | null): boolean => tx.outputs.some((o
 
 /** What is wrong with the wallet's dry run. Where it gives ids only, the chain tells afterwards. */
 export function faultInPackage(
-  order: ClaimOrder,
-  { sighting }: Claim,
+  txid: string,
+  walletScript: string | null,
   { txids, txs }: Answer & { ok: true },
 ): Refusal | null {
-  const { txid } = commitmentOf(order);
   const claims = txs.some(
-    (tx) => tx.inputs.some(({ outpoint }) => txidOf(outpoint) === txid) && paysUs(tx, sighting?.walletScript ?? null),
+    (tx) => tx.inputs.some(({ outpoint }) => txidOf(outpoint) === txid) && paysUs(tx, walletScript),
   );
   if (txids.length > 0 && (txs.length === 0 || claims)) return null;
   return refusal(
@@ -85,7 +89,8 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
   const { at, limits, channelPlace } = evidence;
   const read = valueOf(evidence.wallet);
   const wallet = read?.address === order.terms.wallet ? read : null;
-  const walletScript = wallet?.script ?? before?.walletScript ?? null;
+  const walletScript = wallet?.script ?? evidence.walletScript ?? before?.walletScript ?? null;
+  const closure = valueOf(evidence.closure);
   const { commitment = null, txs = [] } = valueOf(evidence.claiming) ?? {};
   const plain = targetsOf(kind, commitment?.outputs ?? [], channelPlace?.script).at(-1);
   const taker = txs.find(
@@ -134,10 +139,11 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
     ],
     actor: wallet?.protection[kind] ?? before?.actor ?? "engine",
     walletScript,
+    saved: closure?.txid === commitTxid ? !!closure.savedPenalty : before?.saved,
     blocksLeft: commitment ? blocksLeft(commitment, csvDelay) : null,
     mature: isMature(kind, commitment, csvDelay),
     legs,
-    taken: !!taker && (kind === "sweep" || (evidence.closure.ok && !evidence.closure.value?.halfPunished)),
+    taken: !!taker && (kind === "sweep" || (evidence.closure.ok && !closure?.halfPunished)),
     contestedAt: plain?.spent && !taker ? (before?.contestedAt ?? at) : null,
     stranded: plus(...left.map(({ sats }) => sats)),
     channel: { id: channelPlace?.address ?? null, state, problems },

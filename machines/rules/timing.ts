@@ -8,6 +8,11 @@ export const PLAN_MS = 7 * 24 * HOUR_MS;
 /** Bounds the lost requests of one step, so that a wallet that drops everything is not asked for ever. */
 export const ATTEMPTS_MAX = 3;
 
+/** How long the watcher, a penalty and a sweep wait for any one source. A hung one must not hold the others up. */
+export const LOOK_TIMEOUT_MS = 30_000;
+/** How long the wallet is given to punish when the engine could broadcast its own copy of the penalty instead. */
+export const PENALTY_TIMEOUT_MS = 3_000;
+
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
 
 /** How long a gate pass stays good, counted from the start of the read behind it. */

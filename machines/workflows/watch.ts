@@ -1,62 +1,46 @@
 import { assign, fromPromise, setup } from "xstate";
-import { observe, unprovided } from "../effects.ts";
+import { instruct, observe, outputOf, unprovided } from "../effects.ts";
 import { SATS } from "../model/asset.ts";
-import type { ChannelState, Duty } from "../model/attempt.ts";
+import type { Answer, ChannelState, Duty, Instruction } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
-import { valueOf, type Evidence } from "../model/evidence.ts";
+import { valueOf, type Evidence, type Query } from "../model/evidence.ts";
 import type { ClaimKind } from "../model/move.ts";
-import { assessChannel } from "../rules/channel-state.ts";
-import { blocksLeft, claimable, csvDelayOf } from "../rules/closure.ts";
-import { worthCollecting } from "../rules/provenance.ts";
-import { checkIndexers, checkWallet } from "../rules/services.ts";
+import { faultInPackage } from "../rules/claim.ts";
+import { LOOK_TIMEOUT_MS, PENALTY_TIMEOUT_MS } from "../rules/timing.ts";
+import { breachIn, channelWatchOf, type ChannelWatch } from "../rules/watch.ts";
 
-export interface ChannelWatch {
-  state: ChannelState;
-  channelId: string | null;
-  /** The commitment on L1, if there is one, and the blocks until its owner can take the delayed output. */
-  commitment: string | null;
-  blocksRemaining: number | null;
-  /** Whether someone should look now: funds are at risk, or the watcher is blind. */
-  alarm: boolean;
-  problems: Refusal[];
+export type { ChannelWatch };
+
+export interface WatchInput {
+  wallet: string;
+  seen?: ChannelWatch | null;
+  /** How long each source may take. */
+  timeoutMs?: number;
 }
 
-export interface WatchContext {
-  wallet: string;
-  seen: ChannelWatch | null;
+export interface WatchContext extends Required<WatchInput> {
+  walletScript: string | null;
+  /** Whether the engine has its own copy of the penalty for the commitment in `seen`. */
+  penaltySaved: boolean;
+  /** Why the last try did not broadcast the penalty. */
+  penaltyFault: Refusal | null;
   pauseMs: number;
 }
 
 /** A watcher polls less often than an operation does, since it runs for ever. */
 export const POLLS_A_LOOK = 6;
 
-const STRANDED = refusal(
-  "CHANNEL_NOT_READY",
-  "a channel",
-  "none",
-  "Funds lie at the channel's address, and no channel covers them. Use stp.recover.",
-);
+const noted = (seen: ChannelWatch | null, evidence: Evidence): Partial<WatchContext> => ({
+  seen,
+  walletScript: evidence.walletScript ?? valueOf(evidence.wallet)?.script ?? null,
+  penaltySaved: !!valueOf(evidence.closure)?.savedPenalty,
+  pauseMs: POLLS_A_LOOK * evidence.limits.pollMs,
+  ...(seen?.state !== "PUNISH_REQUIRED" && { penaltyFault: null }),
+});
 
-function look(wallet: string, evidence: Evidence): ChannelWatch {
-  const { state, problems } = assessChannel(evidence, [...checkWallet(evidence, wallet), ...checkIndexers(evidence)]);
-  const lying = state === "NO_CHANNEL" && worthCollecting(valueOf(evidence.survey)?.unmanaged ?? []);
-  const open = claimable("punish", evidence) ?? claimable("sweep", evidence);
-  const blind =
-    !evidence.closure.ok ||
-    problems.some(
-      ({ rule, observed, limit }) =>
-        ["WALLET_UNAVAILABLE", "WALLET_LOCKED", "MISSING_L1_TX_STATUS"].includes(rule) ||
-        (rule === "INDEXER_STALE" && Number(limit) - Number(observed) !== 1),
-    );
-  return {
-    state,
-    channelId: evidence.channelPlace?.address ?? null,
-    commitment: valueOf(evidence.closure)?.txid ?? null,
-    blocksRemaining: open && blocksLeft(open, csvDelayOf(evidence) ?? 0),
-    alarm:
-      ["PUNISH_REQUIRED", "REMOTE_COMMIT_SEEN", "UNSAFE"].includes(state) || lying || (blind && state !== "NO_CHANNEL"),
-    problems: lying ? [...problems, STRANDED] : problems,
-  };
+function faultIn({ seen, walletScript }: WatchContext, answer: Answer): Refusal | null {
+  if (answer.ok) return faultInPackage(seen?.commitment ?? "", walletScript, answer);
+  return refusal("CLAIM_UNAVAILABLE", "broadcast", "not broadcast", `The penalty was not broadcast (${answer.error}).`);
 }
 
 const is =
@@ -65,9 +49,12 @@ const is =
     context.seen?.state === state;
 
 const base = setup({
-  types: { input: {} as { wallet: string; seen?: ChannelWatch | null }, context: {} as WatchContext },
-  actors: { observe, attend: fromPromise<unknown, Duty>(() => unprovided("attend")) },
+  types: { input: {} as WatchInput, context: {} as WatchContext },
+  actors: { observe, instruct, attend: fromPromise<unknown, Duty>(() => unprovided("attend")) },
   guards: {
+    breachFound: ({ event }) => breachIn(outputOf(event)) !== null,
+    dryRunSound: ({ context, event }) => faultIn(context, outputOf(event)) === null,
+    penaltySaved: ({ context }) => context.penaltySaved,
     revokedCommitmentOnChain: is("PUNISH_REQUIRED"),
     ourCommitmentOnChain: is("FORCE_CLOSING"),
     theirCommitmentOnChain: is("REMOTE_COMMIT_SEEN"),
@@ -78,46 +65,119 @@ const base = setup({
     everyCheckPasses: is("READY_SAFE"),
   },
   delays: { pause: ({ context }) => context.pauseMs },
+  actions: {
+    noteBreach: assign(({ event }) => noted(breachIn(outputOf(event)), outputOf(event))),
+    noteRead: assign(({ context, event }) => noted(channelWatchOf(context.wallet, outputOf(event)), outputOf(event))),
+    noteAnswer: assign({ penaltyFault: ({ context, event }) => faultIn(context, outputOf(event)) }),
+  },
 });
 
-const resting = (description: string, kind?: ClaimKind): Parameters<typeof base.createStateConfig>[0] => ({
+type StateConfig = Parameters<typeof base.createStateConfig>[0];
+
+const queryOf = ({ timeoutMs }: WatchContext): Query => ({
+  operationId: null,
+  channelId: null,
+  asset: SATS,
+  since: null,
+  timeoutMs,
+});
+
+const dutyOf = ({ seen }: WatchContext, kind?: ClaimKind): Duty => ({
+  claim: kind && seen?.commitment && seen.blocksRemaining !== null ? { kind, commitment: seen.commitment } : null,
+});
+
+const penaltyCall = ({ seen, penaltySaved }: WatchContext, kind: Instruction["kind"]): Instruction => ({
+  kind,
+  channelId: seen?.channelId ?? "",
+  commitment: { txid: seen?.commitment ?? "", height: 0, csvDelay: 0 },
+  ...(penaltySaved && kind !== "relay_penalty" && { timeoutMs: PENALTY_TIMEOUT_MS }),
+});
+
+const resting = (description: string, kind?: ClaimKind): StateConfig => ({
   description,
-  invoke: {
-    id: "attend",
-    src: "attend",
-    input: ({ context: { seen } }) => ({
-      claim: kind && seen?.commitment && seen.blocksRemaining !== null ? { kind, commitment: seen.commitment } : null,
-    }),
+  invoke: { id: "attend", src: "attend", input: ({ context }) => dutyOf(context, kind) },
+  after: { pause: "#scanning" },
+});
+
+/** The watcher sends the penalty itself, since the `punish` operation that records it cannot run on a full disk. */
+const punishing = base.createStateConfig({
+  description: "A revoked commitment is on L1",
+  initial: "raisingAlarm",
+  states: {
+    raisingAlarm: {
+      description: "Raising the alarm, and starting the operation that follows the penalty to its end",
+      invoke: { id: "attend", src: "attend", input: ({ context }) => dutyOf(context, "punish"), onDone: "dryRun" },
+    },
+    dryRun: {
+      description: "Having the wallet build the penalty, and checking that it pays us",
+      invoke: {
+        id: "instruct",
+        src: "instruct",
+        input: ({ context }) => penaltyCall(context, "build_punish"),
+        onDone: [
+          { guard: "dryRunSound", target: "broadcasting" },
+          { guard: "penaltySaved", target: "relaying" },
+          { target: "waiting", actions: "noteAnswer" },
+        ],
+      },
+    },
+    broadcasting: {
+      description: "Having the wallet broadcast it",
+      invoke: {
+        id: "instruct",
+        src: "instruct",
+        input: ({ context }) => penaltyCall(context, "broadcast_punish"),
+        onDone: [
+          { guard: "penaltySaved", target: "relaying" },
+          { target: "waiting", actions: "noteAnswer" },
+        ],
+      },
+    },
+    relaying: {
+      description: "Broadcasting the engine's own copy through the indexer, whatever the wallet said",
+      invoke: {
+        id: "instruct",
+        src: "instruct",
+        input: ({ context }) => penaltyCall(context, "relay_penalty"),
+        onDone: { target: "waiting", actions: "noteAnswer" },
+      },
+    },
+    waiting: resting("The next scan shows whether the penalty is out"),
   },
-  after: { pause: "reading" },
 });
 
 export const watch = base.createMachine({
   id: "watch",
   version: "1",
   description: "Watches the channel for ever, punishes and sweeps, and drives unfinished operations on.",
-  context: ({ input }) => ({ seen: null, ...input, pauseMs: 0 }),
-  initial: "reading",
+  context: ({ input }) => ({
+    seen: null,
+    timeoutMs: LOOK_TIMEOUT_MS,
+    ...input,
+    walletScript: null,
+    penaltySaved: false,
+    penaltyFault: null,
+    pauseMs: 0,
+  }),
+  initial: "scanning",
   states: {
+    scanning: {
+      id: "scanning",
+      description: "Asking L1 alone whether a commitment that the engine knows to be revoked is out",
+      invoke: {
+        id: "observe",
+        src: "observe",
+        input: ({ context }) => ({ ...queryOf(context), scope: "breach" }),
+        onDone: [{ guard: "breachFound", target: "PUNISH_REQUIRED", actions: "noteBreach" }, { target: "reading" }],
+      },
+    },
     reading: {
       description: "Reading the wallet, the Core Node and both chains",
       invoke: {
         id: "observe",
         src: "observe",
-        input: ({ context }) => ({
-          operationId: null,
-          channelId: null,
-          asset: SATS,
-          since: null,
-          survey: context.seen?.state !== "READY_SAFE",
-        }),
-        onDone: {
-          target: "judging",
-          actions: assign(({ context, event }) => ({
-            seen: look(context.wallet, event.output),
-            pauseMs: POLLS_A_LOOK * event.output.limits.pollMs,
-          })),
-        },
+        input: ({ context }) => ({ ...queryOf(context), survey: context.seen?.state !== "READY_SAFE" }),
+        onDone: { target: "judging", actions: "noteRead" },
       },
     },
     judging: {
@@ -141,7 +201,7 @@ export const watch = base.createMachine({
     PEER_OFFLINE: resting("Only a force close is possible"),
     FORCE_CLOSING: resting("Sweeping once the delay has passed", "sweep"),
     REMOTE_COMMIT_SEEN: resting("Our share is at the channel's address"),
-    PUNISH_REQUIRED: resting("Punishing, and raising the alarm", "punish"),
+    PUNISH_REQUIRED: punishing,
     UNSAFE: resting("Evidence contradicts, so the channel is frozen"),
   },
 });

@@ -11,12 +11,14 @@ import type { Mandate } from "../kit/mandate.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Effect } from "../runtime/driver.ts";
 import type { RuntimeOptions } from "../runtime/runtime.ts";
+import { whyUnrunnable } from "../runtime/stepping.ts";
 import type { Context } from "./context.ts";
 import { adopt, chartOf, effectsOf, type CustomAction } from "./custom.ts";
 import { ACTIONS } from "./index.ts";
+import { instruct } from "./instruct.ts";
 import { mandateOf } from "./mandate.ts";
 import type { Policy } from "./policy.ts";
-import { unknownReport, type StpReport } from "./report.ts";
+import { abandonedReport, haltedReport, unknownReport, type StpReport } from "./report.ts";
 import { verdictsOf } from "./steps.ts";
 
 export type StpDesk = Desk<Context, StpReport>;
@@ -40,11 +42,6 @@ async function send(desk: StpDesk, request: Request): Promise<Reply> {
   if (refusals.length === 0) return desk.context.wallet.send(request);
   const passing = refusals.every(({ rule }) => ["CHANNEL_BUSY", "unknown_price", "policy"].includes(rule));
   return { result: "rejected", at: desk.clock.now(), error: "", passing, refusals: refusals as Refusal[] };
-}
-
-async function instruct({ context, mandate }: StpDesk, instruction: Instruction): Promise<unknown> {
-  if (mandate().readOnly) return { ok: false, error: "the policy allows only reads", final: true };
-  return context.wallet.instruct(instruction);
 }
 
 /** Puts the built-in actions and the user's own on one desk, with the machines and effects that run them. */
@@ -92,7 +89,10 @@ export function assemble(
     },
     report(run, { action: id, plan }) {
       const action = actions.find((it) => it.id === id);
-      return action?.kind === "operation" ? action.report(run, plan) : unknownReport(id, run.tree.root.done, network);
+      if (run.abandoned) return abandonedReport(network);
+      if (action?.kind !== "operation") return unknownReport(id, run.tree.root.done, network);
+      const halt = run.tree.root.done ? null : whyUnrunnable(charts, run.tree);
+      return halt ? haltedReport(run.id, halt, network) : action.report(run, plan);
     },
   };
   const effects = byName<Effect>("actors", [

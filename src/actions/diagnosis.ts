@@ -6,8 +6,13 @@ import { isBlocking, type Check } from "../../machines/rules/check.ts";
 import { checkBackup, checkPeer } from "../../machines/rules/safety.ts";
 import { checkIndexers, checkWallet } from "../../machines/rules/services.ts";
 import { reading } from "../evidence/sources.ts";
+import type { Operations } from "../kit/operations.ts";
+import { runs } from "../runtime/records.ts";
 import type { DialectName } from "../wallet/dialect.ts";
+import type { StpDesk } from "./assembly.ts";
 import { look, type Context } from "./context.ts";
+import type { StpReport } from "./report.ts";
+import { stoppedOperations } from "./stopped.ts";
 
 export interface Finding {
   id: string;
@@ -27,12 +32,15 @@ export interface Diagnosis {
   rules_out: string[];
 }
 
+/** Only an L1 indexer has the call that is asked about this. */
+const NO_TXID = "0".repeat(64);
+
 /** No indexer names its network, so this goes by what it knows and what it refuses. */
 async function checkNetwork(layer: Layer, context: Context, evidence: Evidence): Promise<Finding> {
   const [indexer, id] = [context.indexers[layer], layer === "btc_l1" ? "l1_network" : "l2_network"];
   const { address } = context.owner;
   const probe = await reading<unknown>(() =>
-    layer === "btc_l1" ? Promise.all([indexer.summary(address), indexer.feeRate()]) : indexer.utxos(address),
+    layer === "btc_l1" ? Promise.all([indexer.summary(address), indexer.statuses([NO_TXID])]) : indexer.utxos(address),
   );
   if (!probe.ok)
     return {
@@ -56,6 +64,8 @@ async function checkNetwork(layer: Layer, context: Context, evidence: Evidence):
         message: `It does not have the channel's transaction ${txid}, so it may be on another network.`,
       };
 }
+
+const NO_ESTIMATE = "The L1 indexer has no fee estimate now, so whatever touches L1 needs a fee_rate.";
 
 const BY: Record<Actor, string> = {
   engine: "is done by the engine, while stp watch runs",
@@ -85,8 +95,12 @@ function limitsOf(wallet: Wallet, context: Context, evidence: Evidence): string[
 }
 
 /** Reaches each service, and says what evidence there is and what its gaps rule out. */
-export async function diagnose(context: Context): Promise<Diagnosis> {
+export async function diagnose(desk: StpDesk, operations: Operations<Context, StpReport>): Promise<Diagnosis> {
+  const { context, store } = desk;
   const evidence = await look(context);
+  const stopped = stoppedOperations(desk, operations, await store.transact((tx) => tx.list(runs))).map(
+    ({ message }): Finding => ({ id: "operation", status: "failed", message }),
+  );
   const wallet = valueOf(evidence.wallet);
   const { state, checks } = assessChannel(evidence, [
     ...checkWallet(evidence, context.owner.address),
@@ -97,16 +111,18 @@ export async function diagnose(context: Context): Promise<Diagnosis> {
   const networks = await Promise.all(
     (["btc_l1", "satoshinet"] as const).map((layer) => checkNetwork(layer, context, evidence)),
   );
+  const estimates = await reading(() => context.indexers.btc_l1.feeRates());
   const dialect = valueOf(await reading(() => context.wallet.name()));
   const all = [...checks, ...opening];
+  const findings = [...networks, ...stopped];
   return {
-    healthy: dialect !== "pwa-a" && !all.some(isBlocking) && networks.every(({ status }) => status !== "failed"),
+    healthy: dialect !== "pwa-a" && !all.some(isBlocking) && findings.every(({ status }) => status !== "failed"),
     network: evidence.limits.network,
     dialect,
     address: context.owner.address,
     channel_state: state,
     protection: wallet?.protection ?? null,
-    checks: [...all.map(({ id, status, message }) => ({ id, status, message })), ...networks],
-    rules_out: wallet ? limitsOf(wallet, context, evidence) : [],
+    checks: [...all.map(({ id, status, message }) => ({ id, status, message })), ...findings],
+    rules_out: [...(wallet ? limitsOf(wallet, context, evidence) : []), ...(estimates.ok ? [] : [NO_ESTIMATE])],
   };
 }

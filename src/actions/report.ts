@@ -1,7 +1,7 @@
 import type { Amount } from "../../machines/model/amount.ts";
 import { nameOf } from "../../machines/model/asset.ts";
 import type { ChannelState, Leg } from "../../machines/model/attempt.ts";
-import type { Refusal } from "../../machines/model/codes.ts";
+import { refusal, type Refusal } from "../../machines/model/codes.ts";
 import type { AnyMove, Network } from "../../machines/model/move.ts";
 import { refusalsOf, type Check } from "../../machines/rules/check.ts";
 import { strandedRisks } from "../../machines/rules/claim.ts";
@@ -116,7 +116,10 @@ const ENDED: Record<string, string> = {
   abandoned: "Abandoned by a person",
 };
 
+const isBreach = ({ rule }: Refusal): boolean => rule === "REVOKED_COMMITMENT_SEEN";
+
 export function reportRun(run: Run, plan: Itinerary): StpReport {
+  if (run.abandoned) return abandonedReport(plan.network);
   const steps = stepsOf(run.tree);
   const last = steps.at(-1);
   const reports = plan.moves.map((move, index) => reportStep(move, steps[index]));
@@ -127,6 +130,11 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
   // A workflow may be at work, or stop, between its steps.
   const between = !last || (last.ending === "confirmed" && standing.outcome !== "confirmed");
   const own = run.tree.root.context as { refusals?: Refusal[] };
+  // Until a step has confirmed, the channel's other problems are mostly the step's own work in progress.
+  const problems =
+    last?.ending === "confirmed"
+      ? (channel?.problems ?? [])
+      : ((last?.claim ?? last?.attempt)?.sighting?.channel.problems ?? []).filter(isBreach);
   const waivers = waiversIn(steps.flatMap((step) => step.checks));
   const waiting =
     last?.state === "gating" ? refusalsOf(last.checks) : last?.ending ? [] : (last?.attempt?.sighting?.gaps ?? []);
@@ -148,7 +156,7 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
     nextCheck: nextCheckOf(run, last),
     risk: [
       ...steps.flatMap(risksOf),
-      ...(last?.ending === "confirmed" ? (channel?.problems ?? []).map(({ message }) => message) : []),
+      ...problems.map(({ message }) => message),
       ...waivers.map((waiver) => `The policy waives the ${waiver} check.`),
     ],
     refusals: between ? (own.refusals ?? []) : last.refusals.length ? last.refusals : waiting,
@@ -181,6 +189,25 @@ export const unknownReport = (action: string, done: boolean, network: Network): 
     `Only the program that has the action ${action} can say how it stands`,
     network,
   );
+
+/** For an operation that this release cannot run. */
+export function haltedReport(id: string, why: string, network: Network): StpReport {
+  const refusals = [refusal("OPERATION_HALTED", "running", "halted", why)];
+  return {
+    ...bareReport({ outcome: "needs_operator", moved: "unknown", txIds: [], refusals, waivers: [] }, "Halted", network),
+    nextCheck: `Resume it with the program that started it, or run: stp resolve ${id} --abandon`,
+  };
+}
+
+/** For an operation that a person ended without its machine. */
+export const abandonedReport = (network: Network): StpReport => ({
+  ...bareReport(
+    { outcome: "blocked", moved: "unknown", txIds: [], refusals: [], waivers: [] },
+    "Abandoned by a person",
+    network,
+  ),
+  risk: ["A person abandoned this. It may have moved, or may still: check the chains before repeating it."],
+});
 
 /** Kept for the built-in actions, so that no later one takes the name of a user's. */
 export const isBuiltIn = (action: string): boolean => /^(stp|wallet)\./.test(action);

@@ -13,11 +13,11 @@ import { saveMarks } from "../evidence/memory.ts";
 import { abandonedMarks, arrivals, claims, earlierLives } from "../evidence/records.ts";
 import { noteCorrection, noteDecision } from "../kit/bookkeeping.ts";
 import type { Operations } from "../kit/operations.ts";
-import { findOperation } from "../kit/register.ts";
+import { findOperation, intentOf } from "../kit/register.ts";
 import type { Run } from "../runtime/records.ts";
 import type { StpDesk } from "./assembly.ts";
 import { look, type Context } from "./context.ts";
-import type { StpReport } from "./report.ts";
+import { isBuiltIn, type StpReport } from "./report.ts";
 import { stepsOf } from "./steps.ts";
 
 export const decisionSchema: z.ZodType<Decision> = z.discriminatedUnion("decision", [
@@ -60,7 +60,6 @@ export async function resolveOperation(
   decision: Decision,
 ): Promise<void> {
   const run = await findOperation(desk.store, id);
-  const index = stepsOf(run.tree).length - 1;
   if (run.tree.root.done) {
     if (await resolveLateArrival(desk, run, decision)) return;
     throw new EngineError(
@@ -68,9 +67,22 @@ export async function resolveOperation(
       `${id} has ended and nothing of it has arrived late, so there is nothing to resolve.`,
     );
   }
+  const drivenElsewhere = (): EngineError =>
+    new EngineError("error", `Another process is driving ${id}. Stop that process, then resolve again.`);
+  const abandonAnyway = async (): Promise<void> => {
+    if (!(await operations.abandon(id))) throw drivenElsewhere();
+  };
+  const abandoning = decision.decision === "abandon";
+  if (abandoning && operations.whyHalted(run)) return abandonAnyway();
   const drive = await operations.drive(id, { type: "RESOLVE", ...decision });
-  if (!drive)
-    throw new EngineError("error", `Another process is driving ${id}. Stop that process, then resolve again.`);
+  if (!drive) throw drivenElsewhere();
+  // A user's own machine need not take a decision, and is then ended from outside.
+  if (!isBuiltIn(intentOf(run).action)) {
+    if (await drive.taken) return;
+    if (abandoning) return abandonAnyway();
+    throw new EngineError("invalid_input", `${id} takes no such decision. Let it go on, or use --abandon.`);
+  }
+  const index = stepsOf(run.tree).length - 1;
   // After a crash the same decision may be on disk already, and still being weighed.
   const earlier = stepsOf(run.tree)[index]?.resolution;
   const repeated = earlier?.reviewed === false && isDeepStrictEqual(earlier.decision, decision);

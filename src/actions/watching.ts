@@ -1,21 +1,28 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
+import type { Duty, Instruction } from "../../machines/model/attempt.ts";
+import { refusal, type Refusal } from "../../machines/model/codes.ts";
+import type { Evidence, Query } from "../../machines/model/evidence.ts";
+import { LOOK_TIMEOUT_MS, PENALTY_TIMEOUT_MS } from "../../machines/rules/timing.ts";
 import { watch, type ChannelWatch, type WatchContext } from "../../machines/workflows/watch.ts";
-import type { Duty } from "../../machines/model/attempt.ts";
-import { refusal } from "../../machines/model/codes.ts";
-import type { Query } from "../../machines/model/evidence.ts";
+import { untilAborted } from "../abort.ts";
 import { messageOf, plainText } from "../errors.ts";
+import { bestEffortStore } from "../evidence/best-effort-store.ts";
 import { observe } from "../evidence/observe.ts";
-import { reasonsToAsk } from "../kit/approvals.ts";
+import { within } from "../http.ts";
 import type { Desk } from "../kit/desk.ts";
 import type { Operations } from "../kit/operations.ts";
-import { prepare } from "../kit/prepare.ts";
-import { intentOf, statusOf } from "../kit/register.ts";
+import { reportOf } from "../kit/register.ts";
 import { Driver } from "../runtime/driver.ts";
-import { runs } from "../runtime/records.ts";
+import { idleUntil } from "../runtime/idle.ts";
+import { runs, type Run } from "../runtime/records.ts";
 import { startTree, stepTree } from "../runtime/stepping.ts";
+import type { Stimulus } from "../runtime/tree.ts";
+import { startClaim } from "./claims.ts";
 import type { Context } from "./context.ts";
-import type { Itinerary } from "./itinerary.ts";
+import { instruct } from "./instruct.ts";
 import type { StpReport } from "./report.ts";
+import { stoppedOperations } from "./stopped.ts";
 
 export const watchOptionsSchema = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
@@ -25,110 +32,172 @@ export const watchOptionsSchema = z.strictObject({
 /** An operation that waits for a person is looked at again this often, and whenever the channel changes. */
 const RECHECK_MS = 3_600_000;
 
-const unstarted = (error: unknown): ChannelWatch["problems"] => [
-  refusal(
-    "CLAIM_UNAVAILABLE",
-    "started",
-    "not started",
-    `The claim could not be started (${plainText(messageOf(error))}).`,
-  ),
-];
-
-/** Starts the claim that is due, unless an operation already has it. A refusal is shown as the channel's problem. */
-async function startClaim(
-  desk: Desk<Context, StpReport>,
-  operations: Operations<Context, StpReport>,
-  { kind, commitment }: NonNullable<Duty["claim"]>,
-): Promise<ChannelWatch["problems"]> {
-  const plans = (await desk.store.transact((tx) => tx.list(runs))).map(
-    (run) => intentOf(run).plan as Partial<Itinerary> | null,
-  );
-  if (plans.some((plan) => plan?.moves?.some((move) => move.kind === kind && move.commitment?.txid === commitment)))
-    return [];
-  const intent = await prepare(desk, `stp.${kind}`, { commit_txid: commitment }, `watch ${kind} ${commitment}`);
-  if (intent.refusals.length > 0) return intent.refusals as ChannelWatch["problems"];
-  const [reason] = reasonsToAsk(desk, intent);
-  if (reason)
-    return [
-      refusal(
-        "AUTH_REQUIRED",
-        "approved",
-        "not approved",
-        `${reason} Prepare stp.${kind}, and have a person approve it.`,
-      ),
-    ];
-  await operations.start(intent.id);
-  return [];
-}
-
 /** What was seen, and when a claim was last tried. */
 export interface Look {
   seen: ChannelWatch;
-  tried: { at: number; refusals: ChannelWatch["problems"] };
+  tried: { at: number; refusals: Refusal[] };
 }
 
-/**
- * Runs the watch machine. It keeps nothing on disk, since each look starts from the evidence.
- * `last` is a worker's previous look. Its operations have wake-ups of their own, so only a change is passed on to them.
- */
-export async function watchChannel(
-  desk: Desk<Context, StpReport>,
-  operations: Operations<Context, StpReport>,
-  { signal, once, last }: { signal: AbortSignal; once?: boolean; last?: Look },
-  onChange: (seen: ChannelWatch, tried: Look["tried"]) => void,
-): Promise<ChannelWatch | null> {
-  const { clock, context } = desk;
-  let seen: ChannelWatch | null = null;
-  let shown: ChannelWatch | null = null;
-  let rechecked = last ? { at: clock.now(), state: last.seen.state } : { at: -Infinity, state: "" };
-  let tried = last?.tried ?? { at: 0, refusals: [] };
-  let attending: Promise<unknown> = Promise.resolve();
+export interface WatchOptions {
+  signal: AbortSignal;
+  once?: boolean;
+  /** Ends the look after the scan for a breach, and after the penalty if one is due. */
+  breachOnly?: boolean;
+  /** How long each source may take. */
+  lookTimeoutMs?: number;
+  /** A worker's previous look. Its operations have wake-ups of their own, so only a change is passed on to them. */
+  last?: Look;
+  /** Nobody waits for it, so it keeps no process alive. */
+  background?: boolean;
+  /** Drives no operation but its own claims. */
+  claimsOnly?: boolean;
+}
 
-  async function attend({ claim }: Duty, now: ChannelWatch): Promise<void> {
-    // Each refused try leaves a receipt, and a sweep has no deadline to hurry for.
-    const resting = claim?.kind === "sweep" && tried.refusals.length > 0 && clock.now() < tried.at + RECHECK_MS;
-    if (!resting)
-      tried = { at: clock.now(), refusals: claim ? await startClaim(desk, operations, claim).catch(unstarted) : [] };
-    const { refusals } = tried;
-    const news = { ...now, alarm: now.alarm || refusals.length > 0, problems: [...now.problems, ...refusals] };
-    if (JSON.stringify(news) !== JSON.stringify(shown)) onChange((shown = news), tried);
-    const due = now.state !== rechecked.state || clock.now() > rechecked.at + RECHECK_MS;
-    if (due) rechecked = { at: clock.now(), state: now.state };
-    for (const id of await operations.unfinished()) {
-      if (due) await operations.drive(id, { type: "RECHECK" });
-      else if (!last && (await statusOf(desk, id)).outcome === "pending") await operations.drive(id);
+const problemOf = (rule: Refusal["rule"], what: string, error: unknown): Refusal =>
+  refusal(rule, "working", "failed", `${what} (${plainText(messageOf(error))}).`);
+
+/** Runs the watch machine. It keeps nothing on disk, since each look starts from the evidence. */
+class Watcher {
+  shown: ChannelWatch | null = null;
+  private run: Run;
+  private readonly driver: Driver;
+  private readonly timeoutMs: number;
+  private tried: Look["tried"];
+  private rechecked: { at: number; state: string };
+  private storeFault: Refusal | null = null;
+  private stopped: Refusal[] = [];
+  private attending: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly desk: Desk<Context, StpReport>,
+    private readonly operations: Operations<Context, StpReport>,
+    private readonly options: WatchOptions,
+    private readonly onChange: (seen: ChannelWatch, tried: Look["tried"]) => void,
+  ) {
+    const { clock, context } = desk;
+    const { last, lookTimeoutMs = Math.min(LOOK_TIMEOUT_MS, context.limits().requestTimeoutMs) } = options;
+    const at = clock.now();
+    this.timeoutMs = lookTimeoutMs;
+    this.tried = last?.tried ?? { at: 0, refusals: [] };
+    this.rechecked = last ? { at, state: last.seen.state } : { at: -Infinity, state: "" };
+    const input = { wallet: context.owner.address, seen: last?.seen ?? null, timeoutMs: lookTimeoutMs };
+    this.run = { id: "watch", startedAt: at, updatedAt: at, tree: startTree(watch, input, at) };
+    this.driver = new Driver(this.run, {
+      clock: { now: () => clock.now(), sleepUntil: (until, signal) => this.pause(until, signal) },
+      effects: {
+        observe: { once: false, run: (query, signal) => this.observe(query as Query, signal) },
+        instruct: { once: false, run: (instruction) => instruct(desk, instruction as Instruction) },
+        attend: { once: false, run: (duty) => (this.attending = this.attend(duty as Duty)) },
+      },
+      advance: (_run, stimulus) => Promise.resolve(this.advance(stimulus)),
+    });
+  }
+
+  async watch(): Promise<void> {
+    const { signal, background } = this.options;
+    if (signal.aborted) return;
+    const stop = (): void => this.stopIfAsked();
+    signal.addEventListener("abort", stop);
+    // The pause between looks keeps no process alive, and a caller who awaits the watch needs it to stay.
+    const keepAlive = background ? undefined : setInterval(() => undefined, RECHECK_MS);
+    try {
+      await this.driver.drive(false);
+    } finally {
+      clearInterval(keepAlive);
+      signal.removeEventListener("abort", stop);
     }
   }
 
-  const at = clock.now();
-  const first = {
-    id: "watch",
-    startedAt: at,
-    updatedAt: at,
-    tree: startTree(watch, { wallet: context.owner.address, seen: last?.seen ?? null }, at),
-  };
-  const driver: Driver = new Driver(first, {
-    clock: {
-      now: () => clock.now(),
-      // The next look waits for this one's duty, so that a slow wallet is never asked twice at once.
-      sleepUntil: (until, stop) =>
-        attending.then(() => (clock.idleUntil ? clock.idleUntil(until, stop) : clock.sleepUntil(until, stop))),
-    },
-    effects: {
-      observe: { once: false, run: (query) => observe(context, query as Query) },
-      attend: {
-        once: false,
-        run: (duty) => (attending = seen ? attend(duty as Duty, seen).then(() => once && driver.stop()) : attending),
-      },
-    },
-    advance(run, stimulus) {
-      const tree = stepTree(watch, run.tree, stimulus, clock.now());
-      if (tree) seen = (tree.root.context as WatchContext).seen;
-      return Promise.resolve(tree && { ...run, tree });
-    },
-  });
-  const stop = (): void => driver.stop();
-  signal.addEventListener("abort", stop);
-  if (!signal.aborted) await driver.drive(false).finally(() => signal.removeEventListener("abort", stop));
-  return shown;
+  private get context(): WatchContext {
+    return this.run.tree.root.context as WatchContext;
+  }
+
+  /** A penalty that is under way is seen through first. Until then the machine has no timer. */
+  private stopIfAsked(): void {
+    const { value, timers } = this.run.tree.root;
+    const punishing = typeof value === "object" && Object.keys(timers).length === 0;
+    if (this.options.signal.aborted ? !punishing : this.options.breachOnly && value === "reading") this.driver.stop();
+  }
+
+  private advance(stimulus: Stimulus): Run | null {
+    const tree = stepTree(watch, this.run.tree, stimulus, this.desk.clock.now());
+    if (!tree) return null;
+    this.run = { ...this.run, tree };
+    this.stopIfAsked();
+    return this.run;
+  }
+
+  /** The next look waits for this one's duty, so that a slow wallet is never asked twice at once. */
+  private async pause(until: number, signal: AbortSignal): Promise<void> {
+    await this.attending;
+    if (this.options.once ?? this.options.breachOnly) this.driver.stop();
+    await idleUntil(this.desk.clock, until, signal);
+  }
+
+  /** A read that is no longer wanted is left to end by itself, so that a hung source does not delay a shutdown. */
+  private observe(query: Query, signal: AbortSignal): Promise<Evidence | null> {
+    if (query.scope === "breach") this.storeFault = null;
+    const store = bestEffortStore(this.desk.store, this.timeoutMs, (error) => this.noteStoreFault(error));
+    const reading = observe({ ...this.desk.context, store, onBreach: undefined }, query);
+    return untilAborted([signal], (_signal, aborted) => Promise.race([reading, aborted]));
+  }
+
+  private noteStoreFault(error: unknown): void {
+    this.storeFault = problemOf("STORE_UNAVAILABLE", "The watcher goes on without the store", error);
+  }
+
+  private async attend({ claim }: Duty): Promise<void> {
+    const { seen } = this.context;
+    if (!seen) return;
+    if (claim?.kind === "punish") {
+      this.show(seen);
+      // The machine sends the penalty next, and must not wait long for the operation that records it.
+      await within(PENALTY_TIMEOUT_MS, this.tryClaim(claim)).catch(() => undefined);
+      return;
+    }
+    if (seen.state !== "PUNISH_REQUIRED") await this.tryClaim(claim);
+    await within(this.timeoutMs, this.driveOperations(seen)).catch((error: unknown) => this.noteStoreFault(error));
+    this.show(seen);
+  }
+
+  private async tryClaim(claim: Duty["claim"]): Promise<void> {
+    const at = this.desk.clock.now();
+    // Each refused try leaves a receipt, and a sweep has no deadline to hurry for.
+    if (claim?.kind === "sweep" && this.tried.refusals.length > 0 && at < this.tried.at + RECHECK_MS) return;
+    const { background } = this.options;
+    const refusals =
+      claim &&
+      (await startClaim(this.desk, this.operations, claim, { background }).catch((error: unknown) => [
+        problemOf("CLAIM_UNAVAILABLE", `The operation stp.${claim.kind} could not be started`, error),
+      ]));
+    this.tried = { at, refusals: refusals ?? [] };
+  }
+
+  private async driveOperations({ state }: ChannelWatch): Promise<void> {
+    const { desk, operations } = this;
+    const { last, background, claimsOnly } = this.options;
+    const at = desk.clock.now();
+    const due = state !== this.rechecked.state || at > this.rechecked.at + RECHECK_MS;
+    if (due) this.rechecked = { at, state };
+    const unfinished = await desk.store.transact((tx) => tx.list(runs));
+    for (const run of claimsOnly ? [] : unfinished) {
+      if (due) await operations.driveOrHalt(run.id, { type: "RECHECK" }, { background });
+      else if (!last && reportOf(desk, run).outcome === "pending")
+        await operations.driveOrHalt(run.id, undefined, { background });
+    }
+    this.stopped = stoppedOperations(desk, operations, unfinished);
+  }
+
+  private show(seen: ChannelWatch): void {
+    const own = [this.context.penaltyFault ?? [], this.tried.refusals, this.storeFault ?? [], this.stopped].flat();
+    const news = { ...seen, alarm: seen.alarm || own.length > 0, problems: [...seen.problems, ...own] };
+    if (!isDeepStrictEqual(news, this.shown)) this.onChange((this.shown = news), this.tried);
+  }
+}
+
+/** Watches until `signal` aborts, and resolves to what it last showed. No failure of a source or the store ends it. */
+export async function watchChannel(...args: ConstructorParameters<typeof Watcher>): Promise<ChannelWatch | null> {
+  const watcher = new Watcher(...args);
+  await watcher.watch();
+  return watcher.shown;
 }

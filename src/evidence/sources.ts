@@ -1,5 +1,6 @@
 import type { Layer, Place, Reading } from "../../machines/model/evidence.ts";
 import type { Limits } from "../../machines/model/move.ts";
+import type { ChannelWatch } from "../../machines/rules/watch.ts";
 import type { Indexer } from "../chain/indexer.ts";
 import { messageOf, plainText } from "../errors.ts";
 import type { Endpoint } from "../http.ts";
@@ -16,6 +17,8 @@ export interface Sources {
   store: Store;
   now(): number;
   limits(): Limits;
+  /** Hears of each read that shows a revoked commitment on L1, unpunished. */
+  onBreach?: (seen: ChannelWatch) => void;
 }
 
 /** Turns a source's failure into a value. Store errors must not pass through here: they stop the engine. */

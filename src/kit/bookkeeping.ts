@@ -17,10 +17,11 @@ export async function keepBooks<Context>(
   before: Run | null,
 ): Promise<void> {
   const intent = intentOf(run);
-  const action = findAction(desk.actions, intent.action, "operation");
-  const decision = await action.onCommit?.(tx, run, before);
+  // An abandoned run may be of an action that this engine lacks, or in a shape that the action cannot read.
+  const action = run.abandoned ? null : findAction(desk.actions, intent.action, "operation");
+  const decision = action ? await action.onCommit?.(tx, run, before) : { decision: "abandon" };
   if (decision) await noteDecision(desk, tx, run, decision);
-  if (run.tree.root.done || action.holds?.(run) === false) await releaseHold(tx, run.id);
+  if (run.tree.root.done || action?.holds?.(run) === false) await releaseHold(tx, run.id);
   if (!run.tree.root.done) return;
   const approval = (await isApproved(tx, intent.id)) ? "human" : "policy";
   const { outcome, moved, txIds, refusals, waivers } = reportOf(desk, run);

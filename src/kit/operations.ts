@@ -1,9 +1,11 @@
-import { once } from "node:events";
+import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { AnyEventObject } from "xstate";
-import { EngineError, Halted } from "../errors.ts";
+import { untilAborted } from "../abort.ts";
+import { EngineError, Halted, messageOf } from "../errors.ts";
 import { runs, type Run } from "../runtime/records.ts";
-import { Runtime, type Drive, type RuntimeOptions } from "../runtime/runtime.ts";
+import { Runtime, type Drive, type DriveOptions, type RuntimeOptions } from "../runtime/runtime.ts";
+import { whyUnrunnable } from "../runtime/stepping.ts";
 import { awaitsNothing } from "../runtime/tree.ts";
 import type { Standing } from "./action.ts";
 import { admit, noteTurnedAway, startedBy } from "./admission.ts";
@@ -20,7 +22,7 @@ const FOLLOW_MS = 100;
 export interface Listeners<Report> {
   /** A report is made only for a listener that asks. */
   onProgress(describe: () => Reported<Report>): void;
-  /** The store or the policy broke, and the operation was left as it was last saved. */
+  /** The operation could not go on, and was left as it was last saved. */
   onHalt(operationId: string, error: unknown): void;
 }
 
@@ -30,6 +32,8 @@ export class Operations<Context, Report extends Standing> {
   private readonly watched = new WeakSet<Promise<Run>>();
   private readonly waiters = new Set<(run: Run) => void>();
   private readonly closing = new AbortController();
+  /** By operation id: the error that stopped its last drive here, until a step of it is saved. */
+  private readonly halts = new Map<string, string>();
 
   constructor(
     private readonly desk: Desk<Context, Report>,
@@ -39,17 +43,22 @@ export class Operations<Context, Report extends Standing> {
     >,
     private readonly listeners: Listeners<Report>,
   ) {
+    setMaxListeners(0, this.closing.signal);
     this.runtime = new Runtime({
       ...options,
       store: desk.store,
       clock: desk.clock,
       onCommit: (tx, run, before) => keepBooks(desk, tx, run, before),
       onStep: (run) => this.announce(run),
+      witness: (step) => {
+        this.halts.delete(step.id);
+        options.witness?.(step);
+      },
     });
   }
 
   /** Resolves to the id of the intent's operation, which is started unless it already was. */
-  async start(intentId: string): Promise<string> {
+  async start(intentId: string, options?: DriveOptions): Promise<string> {
     const { store, clock, actions } = this.desk;
     const intent = await store.transact((tx) => loadIntent(tx, intentId));
     if (this.options.handOff && !(await store.workers?.serve())) {
@@ -66,7 +75,7 @@ export class Operations<Context, Report extends Standing> {
     for (;;) {
       this.requireOpen();
       const drive = await this.runtime
-        .start({ id, ...launch, meta }, (tx) => admit(this.desk, tx, intent, prices))
+        .start({ id, ...launch, meta }, (tx) => admit(this.desk, tx, intent, prices), options)
         .catch(async (error: unknown) => {
           if (error instanceof EngineError && error.refusals) await noteTurnedAway(this.desk, intent, error.refusals);
           throw error;
@@ -83,25 +92,49 @@ export class Operations<Context, Report extends Standing> {
   }
 
   /** Drives an operation here, first offering it `event`. `null` when it has ended or another process has it. */
-  async drive(id: string, event?: AnyEventObject): Promise<(Drive & { taken: Promise<boolean> }) | null> {
-    const drive = await this.runtime.resume(id, event);
+  async drive(
+    id: string,
+    event?: AnyEventObject,
+    options?: DriveOptions,
+  ): Promise<(Drive & { taken: Promise<boolean> }) | null> {
+    const drive = await this.runtime.resume(id, event, options);
     if (drive) this.watch(id, drive);
     return drive;
   }
 
-  /** Waits until an operation ends or stops for a person, or `signal` aborts. It takes over from a driver that dies. */
-  settle(id: string, signal?: AbortSignal): Promise<Reported<Report>> {
-    return this.follow(id, signal).catch((error: unknown) => Promise.reject(new Halted(id, error)));
+  /** `drive` for a caller with other work to do: an operation that cannot start halts alone. */
+  async driveOrHalt(...args: Parameters<Operations<Context, Report>["drive"]>): Promise<void> {
+    await this.drive(...args).catch((error: unknown) => this.halt(args[0], error));
   }
 
-  private async follow(id: string, signal?: AbortSignal): Promise<Reported<Report>> {
-    const stop = AbortSignal.any([this.closing.signal, ...(signal ? [signal] : [])]);
-    const stopped = once(stop, "abort").then(() => null);
+  /** Why an unfinished operation cannot go on here, whatever the evidence. */
+  whyHalted(run: Run): string | null {
+    return this.whyUnrunnable(run) ?? this.halts.get(run.id) ?? null;
+  }
+
+  whyUnrunnable(run: Run): string | null {
+    return whyUnrunnable(this.options.machines, run.tree);
+  }
+
+  /** Ends an operation without its machine. What it moved stays unknown. `false` when another process drives it. */
+  abandon(id: string): Promise<boolean> {
+    return this.runtime.abandon(id);
+  }
+
+  /** Waits until an operation ends or stops for a person, or `signal` aborts. It takes over from a driver that dies. */
+  settle(id: string, signal?: AbortSignal): Promise<Reported<Report>> {
+    return untilAborted([this.closing.signal, signal], (stop, stopped) => this.follow(id, stop, stopped)).catch(
+      (error: unknown) => Promise.reject(new Halted(id, error)),
+    );
+  }
+
+  private async follow(id: string, stop: AbortSignal, stopped: Promise<null>): Promise<Reported<Report>> {
     let updatedAt = 0;
     let event: AnyEventObject | undefined = { type: "RECHECK" };
     for (;;) {
       const run = await findOperation(this.desk.store, id);
-      if (run.tree.root.done || (this.options.handOff && awaitsNothing(run.tree))) return reported(this.desk, run);
+      const rests = run.tree.root.done || (this.options.handOff && awaitsNothing(run.tree));
+      if (rests || this.whyUnrunnable(run)) return reported(this.desk, run);
       const drive = this.options.handOff ? null : await this.drive(id, event);
       const rested = drive && !stop.aborted && (await Promise.race([drive.rested, stopped]));
       if (rested && rested.tree.root.done) return reported(this.desk, rested);
@@ -157,6 +190,13 @@ export class Operations<Context, Report extends Standing> {
   private watch(id: string, { rested }: Drive): void {
     if (this.watched.has(rested)) return;
     this.watched.add(rested);
-    rested.catch((error: unknown) => this.listeners.onHalt(id, error));
+    rested.catch((error: unknown) => this.halt(id, error));
+  }
+
+  /** A watcher tries again at every look, so the same error is told only once. */
+  private halt(id: string, error: unknown): void {
+    if (this.halts.get(id) === messageOf(error)) return;
+    this.halts.set(id, messageOf(error));
+    this.listeners.onHalt(id, error);
   }
 }

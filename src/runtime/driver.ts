@@ -1,5 +1,6 @@
 import type { AnyEventObject } from "xstate";
 import type { Clock } from "./clock.ts";
+import { idleUntil } from "./idle.ts";
 import type { Run } from "./records.ts";
 import { awaitedBy, type Stimulus } from "./tree.ts";
 
@@ -15,6 +16,8 @@ export interface DriverPorts {
   effects: Record<string, Effect>;
   /** The drive ends when nothing is due for this long, for a caller that will come back. By default it sleeps. */
   parkAfterMs?: number;
+  /** Nobody is waiting for the run, so its timers neither keep the process alive nor make virtual time pass. */
+  background?: boolean;
   /** Applies a stimulus and makes the result durable. `null` when no machine wanted it. */
   advance(run: Run, stimulus: Stimulus): Promise<Run | null>;
 }
@@ -36,11 +39,25 @@ export class Driver {
   private stopping = false;
   private ended = false;
   private wake: () => void = () => undefined;
+  private background: boolean;
 
   constructor(
     private run: Run,
     private readonly ports: DriverPorts,
-  ) {}
+  ) {
+    this.background = ports.background ?? false;
+  }
+
+  /** Someone now waits for the run, so its timers start again as ordinary ones. */
+  foreground(): void {
+    if (!this.background) return;
+    this.background = false;
+    for (const { activation } of awaitedBy(this.run.tree).timers) {
+      this.tasks.get(activation)?.abort.abort(UNWANTED);
+      this.tasks.delete(activation);
+    }
+    this.wake();
+  }
 
   /** Resolves to whether a machine took the event, and rejects when the step could not be saved. */
   send(event: AnyEventObject): Promise<boolean> {
@@ -112,7 +129,8 @@ export class Driver {
     }
     for (const { activation, at } of timers) {
       this.launch(activation, false, async (signal) => {
-        await this.ports.clock.sleepUntil(at, signal);
+        const { clock } = this.ports;
+        await (this.background ? idleUntil(clock, at, signal) : clock.sleepUntil(at, signal));
         return { type: "timer", activation };
       });
     }

@@ -10,6 +10,8 @@ const runSchema = z.object({
   tree: treeSchema,
   /** Whatever the caller keeps with the run. */
   meta: z.unknown().optional(),
+  /** A person ended it without its machine, which this release could not run or which takes no such decision. */
+  abandoned: z.literal(true).optional(),
 });
 export type Run = z.infer<typeof runSchema>;
 

@@ -5,7 +5,7 @@ import type { Clock } from "./clock.ts";
 import { Driver, type Effect } from "./driver.ts";
 import type { Stepped } from "./inspection.ts";
 import { fences, RECORDING_FORMAT, recordingOf, runs, started, statesOf, type Decided, type Run } from "./records.ts";
-import { checkVersions, startTree, stepTree, type Hop } from "./stepping.ts";
+import { startTree, stepTree, whyUnrunnable, type Hop } from "./stepping.ts";
 import { takenIn } from "./taken.ts";
 import type { Stimulus, Tree } from "./tree.ts";
 
@@ -34,6 +34,11 @@ export interface Drive {
   send(event: AnyEventObject): Promise<boolean>;
 }
 
+export interface DriveOptions {
+  /** As for a driver. */
+  background?: boolean;
+}
+
 /** Runs machines durably: each step is on disk before anything that it starts. */
 export class Runtime {
   private readonly drives = new Map<string, Drive & { driver: Driver }>();
@@ -46,6 +51,7 @@ export class Runtime {
   start(
     { id, machine, input, meta }: { id: string; machine: string; input: unknown; meta: unknown },
     admit: (tx: Transaction) => Promise<boolean>,
+    options: DriveOptions = {},
   ): Promise<Drive | null> {
     let hops: Hop[] = [];
     const first = (run: Run): void =>
@@ -60,14 +66,14 @@ export class Runtime {
       await this.save(tx, run, null);
       return run;
     };
-    return this.underLease(id, false, load, (_driver, run) => first(run));
+    return this.underLease(id, { ...options, restored: false }, load, (_driver, run) => first(run));
   }
 
   /**
    * Drives a saved run, first offering it `event`. `null` when it has ended, or another driver has it.
    * Rejects, touching nothing, when this release lacks the version of a machine that saved it.
    */
-  async resume(id: string, event?: AnyEventObject): Promise<(Drive & { taken: Promise<boolean> }) | null> {
+  async resume(id: string, event?: AnyEventObject, options: DriveOptions = {}): Promise<(Drive & { taken: Promise<boolean> }) | null> {
     let taken = Promise.resolve(false);
     const offer = (target: Pick<Drive, "send">): void => {
       if (event) taken = target.send(event);
@@ -76,13 +82,39 @@ export class Runtime {
     };
     const running = this.drives.get(id);
     if (running) offer(running);
+    if (!options.background) running?.driver.foreground();
     const takeOver = async (tx: Transaction): Promise<Run | undefined> => {
       const run = await tx.get(runs, id);
-      if (run) checkVersions(this.machine(run.tree.root.machine), run.tree.root);
+      const obstacle = run && whyUnrunnable(this.options.machines, run.tree);
+      if (obstacle) throw new EngineError("error", obstacle);
       return run;
     };
-    const drive = running ?? (await this.underLease(id, true, takeOver, offer));
+    const drive = running ?? (await this.underLease(id, { ...options, restored: true }, takeOver, offer));
     return drive && { ...drive, taken };
+  }
+
+  /** Ends a run without stepping its machine, once any send is seen through. `false` when another process drives it. */
+  async abandon(id: string): Promise<boolean> {
+    const running = this.drives.get(id);
+    running?.driver.stop();
+    await running?.rested.catch(() => undefined);
+    const lease = await this.options.store.lease(id);
+    if (!lease) return false;
+    let ended: Run | undefined;
+    try {
+      ended = await this.options.store.transact(async (tx) => {
+        const before = await tx.get(runs, id);
+        if (!before) return undefined;
+        const tree = { ...before.tree, root: { ...before.tree.root, done: true, invokes: {}, timers: {} } };
+        const run: Run = { ...before, tree, updatedAt: this.options.clock.now(), abandoned: true };
+        await this.save(tx, run, before);
+        return run;
+      });
+    } finally {
+      await lease.release(!!ended);
+    }
+    if (ended) this.options.onStep(ended);
+    return true;
   }
 
   /** Stops every driver, leaving its run safe to resume. */
@@ -102,7 +134,7 @@ export class Runtime {
 
   private async openDrive(
     id: string,
-    restored: boolean,
+    { restored, background }: DriveOptions & { restored: boolean },
     load: (tx: Transaction) => Promise<Run | undefined>,
     beforeDriving?: (driver: Driver, run: Run) => void,
   ): Promise<Drive | null> {
@@ -125,6 +157,7 @@ export class Runtime {
     if (!run) return null;
     const driver = new Driver(run, {
       ...this.options,
+      background,
       advance: (from, stimulus) => this.advance(from, stimulus, fence),
     });
     beforeDriving?.(driver, run);

@@ -127,19 +127,27 @@ function reportFinishedChild(machine: AnyStateMachine, node: Node, turn: Turn): 
   return id === undefined ? node : finish(machine, node, id, { output: invoke?.child?.output }, turn);
 }
 
-/** Throws unless every machine in the node is the version that saved it. */
-export function checkVersions(machine: AnyStateMachine, node: Node): void {
+function versionMismatch(machine: AnyStateMachine, node: Node): string | null {
   if (node.machine !== machine.id || node.version !== (machine.version ?? "")) {
-    throw new EngineError(
-      "error",
+    return (
       `This operation was saved by version ${node.version} of the ${node.machine} machine, and this release has ` +
-        `version ${machine.version ?? "none"}. It is left as it is. Resume it with the release that started it, or a later one.`,
+      `version ${machine.version ?? "none"}. It is left as it is. Resume it with the release that started it.`
     );
   }
   for (const { src, child } of Object.values(node.invokes)) {
     const logic = childMachine(machine, src);
-    if (logic && child) checkVersions(logic, child);
+    const mismatch = logic && child && versionMismatch(logic, child);
+    if (mismatch) return mismatch;
   }
+  return null;
+}
+
+/** Why these machines cannot step a saved tree, or `null` when each is the version that saved it. */
+export function whyUnrunnable(machines: Record<string, AnyStateMachine>, { root }: Tree): string | null {
+  const machine = machines[root.machine];
+  return machine
+    ? versionMismatch(machine, root)
+    : `This release has no "${root.machine}" machine. Use the program that started the operation.`;
 }
 
 const restore = (machine: AnyStateMachine, { value, context }: Node): AnyMachineSnapshot =>
@@ -179,7 +187,8 @@ export function stepTree(
   now: number,
   hops: Hop[] = [],
 ): Tree | null {
-  checkVersions(machine, tree.root);
+  const mismatch = versionMismatch(machine, tree.root);
+  if (mismatch) throw new EngineError("error", mismatch);
   const turn = { now, activations: tree.activations, path: [], hops };
   const root = route(machine, tree.root, stimulus, turn);
   return root && { root, activations: turn.activations };

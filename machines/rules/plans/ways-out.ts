@@ -34,7 +34,9 @@ export function planForceClose(acceptTotalLoss: boolean, setting: Setting): Draf
 
 export function planClaim(kind: ClaimKind, commitTxid: string | null, setting: Setting): Draft {
   const { evidence } = setting;
-  const closure = claimable(kind, evidence);
+  // A watcher may have broadcast the penalty a moment ago, and it is then followed until it confirms.
+  const broadcast = kind === "punish" && valueOf(evidence.closure)?.penaltyUnconfirmed;
+  const closure = broadcast ? valueOf(evidence.closure) : claimable(kind, evidence);
   if (!closure || (commitTxid ?? closure.txid) !== closure.txid) {
     if (!evidence.closure.ok) {
       return refusing(
