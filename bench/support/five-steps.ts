@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { createMachine } from "xstate";
-import { systemClock } from "../../src/runtime/clock.ts";
+import { systemClock } from "../../src/runtime/system-clock.ts";
 import { Runtime } from "../../src/runtime/runtime.ts";
 import type { Store } from "../../src/store/store.ts";
 import { STEPS } from "./dbos.ts";

@@ -19,7 +19,7 @@ export const devnetClock = (devnet: Devnet): Clock => ({
     await devnet.advance(Math.max(0, at - devnet.now()));
   },
   async idleUntil(at, signal) {
-    do await pause(IDLE_MS, undefined, { signal });
+    do await pause(IDLE_MS, undefined, { signal, ref: false });
     while (devnet.now() < at);
   },
 });

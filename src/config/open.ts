@@ -3,7 +3,10 @@ import { limitsOf, type Policy, type PolicyInput } from "../actions/policy.ts";
 import { Indexer } from "../chain/indexer.ts";
 import { reading } from "../evidence/sources.ts";
 import type { Database } from "../postgres/database.ts";
-import { systemClock, type Clock } from "../runtime/clock.ts";
+import { fromWallTime, toWallTime, type Clock } from "../runtime/clock.ts";
+import { SteadyClock } from "../runtime/steady-clock.ts";
+import { storeWithClock } from "../runtime/stored-clock.ts";
+import { systemClock } from "../runtime/system-clock.ts";
 import { lowdbStore, makeStateDirectory } from "../store/lowdb.ts";
 import type { Store } from "../store/store.ts";
 import { detectedDialect } from "../wallet/detect.ts";
@@ -40,8 +43,16 @@ interface Connection
   extends
     Pick<Context, "wallet" | "indexers" | "coreNode" | "policy" | "limits" | "adapter">,
     Pick<Location, "dir" | "home"> {
-  clock: Clock;
+  clock: SteadyClock;
 }
+
+const timeOf = (
+  clock: Clock,
+): { now(): number; toWallTime(at: number): number; fromWallTime(date: number): number } => ({
+  now: () => clock.now(),
+  toWallTime: (at) => toWallTime(clock, at),
+  fromWallTime: (date) => fromWallTime(clock, date),
+});
 
 /** Reaches whatever the configuration names. */
 export async function connect(given: Configuration): Promise<Connection> {
@@ -51,16 +62,17 @@ export async function connect(given: Configuration): Promise<Connection> {
   // A transport asks for its timeout in mid-call, where a policy that has just broken must not look like an outage.
   let limits = limitsOf(policy());
   const timeoutMs = (): number => limits.requestTimeoutMs;
-  let { clock = systemClock } = given;
+  let { clock: source = systemClock } = given;
   let services = given.services ?? configuredServices({ variables, wallet: given.wallet, env, cwd }, timeoutMs);
   if (!services) {
     const at = dir ?? EMBEDDED_DIR;
     makeStateDirectory(at);
     const { embeddedDevnet, devnetClock, devnetServices } = await import("./embedded.ts");
     const devnet = await embeddedDevnet(at);
-    [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
+    [services, source] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
   }
-  const link = { endpoint: services.wallet, network: policy().network, now: () => clock.now(), address };
+  const clock = new SteadyClock(source);
+  const link = { endpoint: services.wallet, network: policy().network, address, ...timeOf(clock) };
   const node = services.transcend ? transcendRpc(services.wallet) : null;
   return {
     wallet: node ? transcendDialect(link, node) : detectedDialect(link),
@@ -85,10 +97,9 @@ export async function openContext(given: Configuration): Promise<{ context: Cont
     const identity = await reading(() => connection.wallet.identify());
     requireNetwork(identity, network);
     store ??= database ? await storeIn(database, given, { network, identity, dir }) : lowdbStore(home(identity));
-    return {
-      context: { ...connection, owner: await bindStore(store, network, identity), store, now: () => clock.now() },
-      clock,
-    };
+    const owner = await bindStore(store, network, identity);
+    store = await storeWithClock(store, clock);
+    return { context: { ...connection, owner, store, ...timeOf(clock) }, clock };
   } catch (error) {
     await (store ?? database)?.close();
     throw error;

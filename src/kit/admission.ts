@@ -24,10 +24,7 @@ export async function startedBy(tx: Transaction, intent: IntentRecord): Promise<
 export async function admit(desk: Office, tx: Transaction, intent: IntentRecord, prices: Amounts): Promise<boolean> {
   if (await startedBy(tx, intent)) return false;
   if (intent.refusals.length > 0) throw refused(intent.refusals);
-  const refusals = [
-    ...(await policyRefusals(desk, tx, intent, prices, null)),
-    ...expiryRefusals(intent, desk.clock.now()),
-  ];
+  const refusals = [...(await policyRefusals(desk, tx, intent, prices, null)), ...expiryRefusals(intent, desk.clock)];
   const holder = isProtective(intent) ? undefined : await holderOf(tx);
   if (holder && holder !== intent.displaces) refusals.push(heldBy(holder));
   if (refusals.length > 0) throw refused(refusals);

@@ -21,7 +21,7 @@ export async function isApproved(tx: Transaction, intentId: string): Promise<boo
 export function approve(desk: Pick<Desk, "store" | "clock">, intentId: string): Promise<void> {
   return desk.store.transact(async (tx) => {
     const intent = await loadIntent(tx, intentId);
-    const refusals = [...intent.refusals, ...expiryRefusals(intent, desk.clock.now())];
+    const refusals = [...intent.refusals, ...expiryRefusals(intent, desk.clock)];
     if (refusals.length > 0) throw refused(refusals);
     tx.archive(approvals, intentId, { mac: await macOf(tx, `approved ${intentId}`) });
   });

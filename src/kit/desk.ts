@@ -20,5 +20,5 @@ export interface Desk<Context = unknown, Report extends Standing = Standing> ext
 
 export const signingOf = (desk: Pick<Desk, "clock" | "mandate">): Signing => ({
   policyDigest: desk.mandate().digest,
-  at: desk.clock.now(),
+  clock: desk.clock,
 });

@@ -1,6 +1,7 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { z } from "zod";
 import { EngineError, type Refusal } from "../errors.ts";
+import { isoDate, type Clock } from "../runtime/clock.ts";
 import { table, type Transaction } from "../store/store.ts";
 import { canonical, digestOf, sha256 } from "./digest.ts";
 
@@ -62,8 +63,9 @@ export const macOf = async (tx: Transaction, text: string): Promise<string> =>
     .update(text)
     .digest("hex");
 
-export function expiryRefusals({ expiresAt }: IntentRecord, now: number): Refusal[] {
-  const [limit, observed] = [new Date(expiresAt).toISOString(), new Date(now).toISOString()];
+export function expiryRefusals({ expiresAt }: IntentRecord, clock: Clock): Refusal[] {
+  const now = clock.now();
+  const [limit, observed] = [isoDate(clock, expiresAt), isoDate(clock, now)];
   return now < expiresAt
     ? []
     : [{ rule: "intent_ttl", limit, observed, message: `The intent expired at ${limit}. Prepare it again.` }];

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseOrExplain, type Refusal } from "../errors.ts";
+import { isoDate } from "../runtime/clock.ts";
 import type { OperationAction } from "./action.ts";
 import { reasonsToAsk } from "./approvals.ts";
 import { policyRefusals, pricesFor } from "./budget.ts";
@@ -38,13 +39,13 @@ export function inputSchemaOf({ input }: { input: z.ZodObject }): z.ZodObject {
 }
 
 export const viewOf = (
-  desk: Pick<Desk, "mandate">,
+  desk: Pick<Desk, "mandate" | "clock">,
   { id, action, summary, expiresAt, refusals, preview, ...intent }: IntentRecord,
 ): Prepared => ({
   intent_id: id,
   action,
   summary,
-  expires_at: new Date(expiresAt).toISOString(),
+  expires_at: isoDate(desk.clock, expiresAt),
   policy: { ok: refusals.length === 0, refusals },
   approval: reasonsToAsk(desk, intent),
   ...preview,

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Refusal } from "../errors.ts";
+import { isoDate, type Clock } from "../runtime/clock.ts";
 import { table, type Transaction } from "../store/store.ts";
 import { digestOf } from "./digest.ts";
 import type { IntentRecord } from "./intents.ts";
@@ -24,7 +25,7 @@ export interface Entry {
 
 export interface Signing {
   policyDigest: string;
-  at: number;
+  clock: Clock;
 }
 
 /** The fields of a line that do not depend on its place in the chain. */
@@ -59,10 +60,10 @@ export function lineAfter(head: { count: number; hash: string }, facts: Facts): 
 }
 
 /** Appends a `sato.receipt/v1` line. It lands with the rest of the transaction, so it is written exactly once. */
-export async function writeReceipt(tx: Transaction, entry: Entry, { policyDigest, at }: Signing): Promise<void> {
+export async function writeReceipt(tx: Transaction, entry: Entry, { policyDigest, clock }: Signing): Promise<void> {
   const { intent, action = intent.action, status, approval, refusals = [] } = entry;
   const line = lineAfter((await tx.get(receiptHead, "head")) ?? EMPTY, {
-    created_at: new Date(at).toISOString(),
+    created_at: isoDate(clock, clock.now()),
     intent_id: intent.id,
     action,
     chain: intent.chain,
@@ -71,7 +72,7 @@ export async function writeReceipt(tx: Transaction, entry: Entry, { policyDigest
     tx_hash: entry.txHash ?? null,
     approval,
     policy_digest: policyDigest,
-    expires_at: new Date(intent.expiresAt).toISOString(),
+    expires_at: isoDate(clock, intent.expiresAt),
     stp: { summary: intent.summary, spending: intent.spending, refusals, ...entry.details },
   });
   tx.append(receiptLog, line);

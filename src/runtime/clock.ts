@@ -1,19 +1,25 @@
-import { setTimeout } from "node:timers/promises";
+/** Time since a machine started. It counts the machine's sleep, and setting the date does not move it. */
+export interface Uptime {
+  /** Readings with the same `boot` can be compared, whichever process made them. */
+  boot: string;
+  ms: number;
+}
 
 export interface Clock {
   now(): number;
   /** Resolves at `at`, or rejects once the signal is aborted. */
   sleepUntil(at: number, signal: AbortSignal): Promise<void>;
-  /** For a virtual clock, on which a sleep makes time pass: a wait that leaves that to others. */
+  /** The same wait, which neither keeps the process alive nor makes a virtual clock's time pass. */
   idleUntil?(at: number, signal: AbortSignal): Promise<void>;
+  /** Tells a step of `now` from time that passed. Without it, only a step backwards can be noticed. */
+  uptime?(): Uptime;
+  /** Only on a clock that already cancels steps: how far its `now` is ahead of the wall clock. */
+  correction?(): number;
 }
 
-/** Node's timers stop while a laptop sleeps and overflow at 24 days, so a long wait looks at the clock again. */
-const NAP_MS_MAX = 60_000;
+/** The date that people and services know a clock's time by. */
+export const toWallTime = (clock: Clock, at: number): number => at - (clock.correction?.() ?? 0);
 
-export const systemClock: Clock = {
-  now: () => Date.now(),
-  async sleepUntil(at, signal) {
-    while (Date.now() < at) await setTimeout(Math.min(at - Date.now(), NAP_MS_MAX), undefined, { signal });
-  },
-};
+export const fromWallTime = (clock: Clock, date: number): number => date + (clock.correction?.() ?? 0);
+
+export const isoDate = (clock: Clock, at: number): string => new Date(toWallTime(clock, at)).toISOString();
