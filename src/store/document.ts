@@ -30,7 +30,7 @@ export function applyRows(live: Live, rows: Commit["rows"]): void {
 export interface Medium extends Pick<Store, "lease" | "close"> {
   name: string;
   exclusively<T>(work: () => Promise<T>): Promise<T>;
-  /** The live state, with every outbox delivered. */
+  /** The live state. From here on, `read` and `endOf` include every outbox. */
   load(): Live;
   /** Makes a commit durable in one write, then delivers its outbox. */
   save(commit: Commit): void;

@@ -59,7 +59,13 @@ export function writeSynced(path: string, text: string): void {
 
 /** The caller holds the lock, so one temporary name is enough. */
 export function replaceAtomically(path: string, text: string): void {
-  writeSynced(`${path}.tmp`, text);
+  try {
+    writeSynced(`${path}.tmp`, text);
+  } catch (error) {
+    // On a full disk, the part that was written holds the last of the space.
+    fs.rmSync(`${path}.tmp`, { force: true });
+    throw error;
+  }
   fs.renameSync(`${path}.tmp`, path);
   syncDirectory(dirname(path));
 }

@@ -75,7 +75,11 @@ export class Journal {
       throw error;
     }
     this.length += written;
-    this.note(generation);
+    try {
+      this.note(generation);
+    } catch {
+      // The commit has landed, and a mark that is behind only costs the next reader a sync.
+    }
   }
 
   /** The generation that was last noted. A file's stamp alone could miss two quick writes of the document. */

@@ -1,10 +1,11 @@
 import fs from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { tryLock, unlock, waitForLock } from "fs-native-extensions";
 import { LowSync } from "lowdb";
 import { EngineError, messageOf } from "../errors.ts";
-import { applyRows, damaged, documentStore, type Commit, type Delivery, type Live, type Medium } from "./document.ts";
-import { makeDirectory, openPrivate, readIfPresent, readRange, syncDirectory, withFile, writeAt } from "./files.ts";
+import { applyRows, damaged, documentStore, type Commit, type Live, type Medium } from "./document.ts";
+import { makeDirectory, openPrivate } from "./files.ts";
+import { HistoryFiles } from "./history.ts";
 import { Journal, JOURNAL } from "./journal.ts";
 import { StateFile, type Document } from "./state-file.ts";
 import type { Lease, Store } from "./store.ts";
@@ -13,9 +14,6 @@ import type { Lease, Store } from "./store.ts";
 const HISTORY = "history";
 /** Bounds what a process must read when it starts. */
 const JOURNAL_BYTES_MAX = 512 * 1024;
-const NEWLINE = 10;
-
-const isRecord = (file: string): boolean => file.endsWith(".json");
 
 function writing<T>(dir: string, write: () => T): T {
   try {
@@ -65,8 +63,7 @@ export class Directory implements Medium {
   private journal: Journal | undefined;
   /** Of the document as it was last read or written. `null` while what is in memory cannot be trusted. */
   private stamp: string | null = null;
-  /** History files that so far only the journal makes durable. */
-  private readonly unsynced = new Set<string>();
+  private readonly history: HistoryFiles;
   private wrote = false;
 
   constructor(readonly name: string) {
@@ -74,6 +71,7 @@ export class Directory implements Medium {
       makeStateDirectory(name);
       return openPrivate(join(name, "locks", "store"));
     });
+    this.history = new HistoryFiles(name);
     this.file = new StateFile(name);
     this.db = new LowSync<Document>(this.file, { generation: 0, live: new Map() });
   }
@@ -97,33 +95,34 @@ export class Directory implements Medium {
     });
   }
 
+  /** A commit that is in the journal has landed, so only what comes before that may fail it. */
   save(commit: Commit): void {
     this.changing(() => {
+      // The journal cannot be emptied until its history is written, and would otherwise grow unnoticed.
+      this.history.requireDelivered();
       this.journal?.append(this.db.data.generation, commit);
       this.wrote = true;
       this.apply([commit]);
-      if ((this.journal?.length ?? 0) > JOURNAL_BYTES_MAX) this.checkpoint();
     });
+    try {
+      if ((this.journal?.length ?? 0) > JOURNAL_BYTES_MAX) this.checkpoint();
+    } catch {
+      this.stamp = null;
+    }
   }
 
   /** Syncs the history, writes the document and empties the journal, in that order. */
   checkpoint(): void {
-    for (const path of this.unsynced) withFile(path, fs.fdatasyncSync);
-    for (const folder of new Set([...this.unsynced].map(dirname))) syncDirectory(folder);
+    this.history.sync();
     this.db.data.generation++;
     this.db.write();
     this.journal?.empty(this.db.data.generation);
-    this.unsynced.clear();
     this.stamp = this.file.stamp();
   }
 
-  read = (file: string): string | undefined => readIfPresent(join(this.name, file));
+  read = (file: string): string | undefined => this.history.read(file);
 
-  endOf(file: string): { size: number; torn: boolean } {
-    const path = join(this.name, file);
-    const size = fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-    return { size, torn: size > 0 && withFile(path, (fd) => readRange(fd, size - 1, size))[0] !== NEWLINE };
-  }
+  endOf = (file: string): { size: number; torn: boolean } => this.history.endOf(file);
 
   lease = (name: string): Promise<Lease | null> =>
     Promise.resolve(writing(this.name, () => takeLease(join(this.name, "locks", name))));
@@ -161,31 +160,17 @@ export class Directory implements Medium {
       this.db.write();
     }
     makeDirectory(join(this.name, HISTORY));
-    this.unsynced.clear();
+    this.history.forget();
     this.stamp = this.file.stamp();
     return this.journal;
   }
 
-  /** Only a record's last version is written: a process that died here would leave an older one for others to read. */
   private apply(commits: Commit[]): void {
-    for (const { rows } of commits) applyRows(this.db.data.live, rows);
-    const outbox = commits.flatMap((commit) => commit.outbox);
-    const last = new Map(outbox.map((delivery) => [delivery.file, delivery]));
-    for (const delivery of outbox)
-      if (!isRecord(delivery.file) || last.get(delivery.file) === delivery) this.deliver(delivery);
-  }
-
-  private deliver({ file, offset, text }: Delivery): void {
-    const path = join(this.name, file);
-    if (offset === 0) makeDirectory(dirname(path));
-    else if ((fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0) < offset)
-      throw damaged(this.name, `${file} has lost its end`);
-    withFile(path, (fd) => {
-      const end = offset + writeAt(fd, offset, text);
-      // A record is replaced whole. What follows in a log is a later commit's, and is delivered next.
-      if (isRecord(file) && fs.fstatSync(fd).size > end) fs.ftruncateSync(fd, end);
-    });
-    this.unsynced.add(path);
+    for (const { rows, outbox } of commits) {
+      applyRows(this.db.data.live, rows);
+      this.history.add(outbox);
+    }
+    this.history.deliver();
   }
 }
 
