@@ -8,7 +8,7 @@ import type { Database } from "../postgres/database.ts";
 import { StateFile } from "../store/state-file.ts";
 import type { Store } from "../store/store.ts";
 import type { Identity } from "../wallet/dialect.ts";
-import { homesOf, owners } from "./home.ts";
+import { homesOf, owners, UnknownOwner } from "./home.ts";
 import { databaseUrlOf } from "./location.ts";
 import type { Configuration } from "./open.ts";
 import { statedAddress } from "./owner.ts";
@@ -31,7 +31,7 @@ function addressOf(identity: Reading<Identity>, stated: string | undefined): str
   }
   if (identity.ok) return identity.value.address;
   if (expected) return expected;
-  throw new EngineError(
+  throw new UnknownOwner(
     "error",
     `The wallet could not be read (${identity.error}). Start it, or name its state with STP_WALLET_ADDRESS.`,
   );

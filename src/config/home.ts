@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { join } from "node:path";
 import envPaths from "env-paths";
 import { z } from "zod";
@@ -15,8 +16,11 @@ export const owners = table(
 );
 const pointerSchema = z.object({ format: z.literal("stp.pointer/v1"), address: z.string().regex(/^\w+$/) });
 
+/** Only the wallet could say whose state is meant, and it has not. */
+export class UnknownOwner extends EngineError {}
+
 export const unreachable = (error: string): EngineError =>
-  new EngineError("error", `The wallet could not be read (${error}). Check that it is running, and its address.`);
+  new UnknownOwner("error", `The wallet could not be read (${error}). Check that it is running, and its address.`);
 
 /** `address` is the wallet that is meant, where that is known. */
 export function requireOwner(owner: z.infer<typeof owners.schema>, network: Network, address?: string): void {
@@ -28,17 +32,23 @@ export function requireOwner(owner: z.infer<typeof owners.schema>, network: Netw
 export const homesOf = (network: Network): string => join(envPaths("stp-engine", { suffix: "" }).data, network);
 
 /** One directory a user, network and wallet, so that changing folder loses no hold. `reach` names the connection. */
-export function homeOf(network: Network, reach: string, identity: Reading<Identity>): string {
+export function homeOf(network: Network, reach: string, identity: Reading<Identity>, stated?: string): string {
   const root = homesOf(network);
   // Remembers which wallet answered there, so that the state can be found while the wallet is down.
   const pointer = join(root, `${sha256(reach).slice(0, 32)}.json`);
   const saved = readIfPresent(pointer);
   if (!identity.ok) {
+    if (stated && fs.existsSync(join(root, stated))) return join(root, stated);
     if (!saved) throw unreachable(identity.error);
     return join(root, pointerSchema.parse(JSON.parse(saved)).address);
   }
   const text = JSON.stringify({ format: "stp.pointer/v1", address: identity.value.address });
   makeDirectory(root);
-  if (saved !== text) writeSynced(pointer, text);
+  try {
+    if (saved !== text) writeSynced(pointer, text);
+  } catch {
+    // The state can be read without it, even on a full disk, and the next start writes it again.
+    fs.rmSync(pointer, { force: true });
+  }
   return join(root, identity.value.address);
 }

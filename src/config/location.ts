@@ -5,6 +5,7 @@ import { EngineError } from "../errors.ts";
 import type { Identity } from "../wallet/dialect.ts";
 import { homeOf } from "./home.ts";
 import type { Configuration } from "./open.ts";
+import { statedAddress } from "./owner.ts";
 import { policySource, variablesOf, walletNamedBy, type Variables } from "./settings.ts";
 
 export const EMBEDDED_DIR = ".stp";
@@ -47,5 +48,10 @@ export function locate(given: Configuration): Location {
   const dir = stated === undefined ? undefined : resolve(cwd, stated);
   // A command's own settings may point it at another wallet.
   const reach = `${named?.at ?? ""} ${variables.STP_TRANSCEND_RPC_URL ?? ""}`;
-  return { variables, policy, dir, home: (identity) => dir ?? homeOf(network, reach, identity) };
+  return {
+    variables,
+    policy,
+    dir,
+    home: (identity) => dir ?? homeOf(network, reach, identity, statedAddress(variables)),
+  };
 }

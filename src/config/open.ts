@@ -1,7 +1,9 @@
+import type { Place, Reading } from "../../machines/model/evidence.ts";
 import type { Context } from "../actions/context.ts";
 import { limitsOf, type Policy, type PolicyInput } from "../actions/policy.ts";
 import { Indexer } from "../chain/indexer.ts";
 import { reading } from "../evidence/sources.ts";
+import { within } from "../http.ts";
 import type { Database } from "../postgres/database.ts";
 import { fromWallTime, toWallTime, type Clock } from "../runtime/clock.ts";
 import { SteadyClock } from "../runtime/steady-clock.ts";
@@ -10,10 +12,12 @@ import { systemClock } from "../runtime/system-clock.ts";
 import { lowdbStore, makeStateDirectory } from "../store/lowdb.ts";
 import type { Store } from "../store/store.ts";
 import { detectedDialect } from "../wallet/detect.ts";
+import type { Identity } from "../wallet/dialect.ts";
 import { transcendRpc } from "../wallet/transcend-rpc.ts";
 import { transcendDialect } from "../wallet/transcend.ts";
 import type { WalletFunction } from "../wallet/transports.ts";
 import { databaseOf, storeIn } from "./database.ts";
+import { UnknownOwner } from "./home.ts";
 import { EMBEDDED_DIR, locate, type Location } from "./location.ts";
 import { bindStore, requireNetwork, statedAddress } from "./owner.ts";
 import { configuredServices, type Services } from "./services.ts";
@@ -37,7 +41,11 @@ export interface Configuration {
   services?: Services;
   store?: Store;
   clock?: Clock;
+  /** For workers: `false` opens state that already has an owner, without asking the wallet who it is. */
+  identify?: boolean;
 }
+
+const IDENTIFY_MS_MAX = 3_000;
 
 interface Connection
   extends
@@ -87,19 +95,60 @@ export async function connect(given: Configuration): Promise<Connection> {
   };
 }
 
+/** The wallet's store. One that is opened here and turns out to be another's is closed again. */
+async function storeOf(
+  given: Configuration,
+  database: Database | undefined,
+  { policy, dir, home }: Connection,
+  identity: Reading<Identity>,
+): Promise<{ store: Store; owner: Place }> {
+  const { network } = policy();
+  requireNetwork(identity, network);
+  const store =
+    given.store ?? (database ? await storeIn(database, given, { network, identity, dir }) : lowdbStore(home(identity)));
+  try {
+    return { store, owner: await bindStore(store, network, identity) };
+  } catch (error) {
+    if (!given.store && !database) await store.close();
+    throw error;
+  }
+}
+
+/** A wallet that hangs must not keep its channel unwatched, so it is waited for only where nothing else names it. */
+async function openStore(
+  given: Configuration,
+  database: Database | undefined,
+  connection: Connection,
+): Promise<{ store: Store; owner: Place }> {
+  const open = (identity: Reading<Identity>): ReturnType<typeof storeOf> =>
+    storeOf(given, database, connection, identity);
+  if (given.identify === false) return open({ ok: false, error: "it was not asked" });
+  const answer = reading(() => connection.wallet.identify());
+  const prompt = await within(IDENTIFY_MS_MAX, answer).catch(() => null);
+  if (prompt) return open(prompt);
+  try {
+    const opened = await open({ ok: false, error: "timeout" });
+    // A wallet that is always this slow would otherwise never be noted as the one that now answers at its URL.
+    if (!given.store && !database) answer.then(connection.home).catch(() => undefined);
+    return opened;
+  } catch (error) {
+    if (!(error instanceof UnknownOwner)) throw error;
+    return open(await answer);
+  }
+}
+
 /** Connects, and opens the wallet's state. */
 export async function openContext(given: Configuration): Promise<{ context: Context; clock: Clock }> {
   let { store } = given;
   const database = await databaseOf(given);
   try {
-    const { clock, dir, home, ...connection } = await connect({ ...given, clock: given.clock ?? database?.clock });
-    const { network } = connection.policy();
-    const identity = await reading(() => connection.wallet.identify());
-    requireNetwork(identity, network);
-    store ??= database ? await storeIn(database, given, { network, identity, dir }) : lowdbStore(home(identity));
-    const owner = await bindStore(store, network, identity);
-    store = await storeWithClock(store, clock);
-    return { context: { ...connection, owner, store, ...timeOf(clock) }, clock };
+    const connection = await connect({ ...given, clock: given.clock ?? database?.clock });
+    const opened = await openStore(given, database, connection);
+    ({ store } = opened);
+    const { clock, wallet, adapter, indexers, coreNode, policy, limits } = connection;
+    const reach = { wallet, adapter, indexers, coreNode, policy, limits };
+    const context = { ...reach, ...timeOf(clock), owner: opened.owner, store: await storeWithClock(store, clock) };
+    return { context, clock };
   } catch (error) {
     await (store ?? database)?.close();
     throw error;
