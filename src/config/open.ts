@@ -1,16 +1,23 @@
+import type { Place, Reading } from "../../machines/model/evidence.ts";
 import type { Context } from "../actions/context.ts";
 import { limitsOf, type Policy, type PolicyInput } from "../actions/policy.ts";
 import { Indexer } from "../chain/indexer.ts";
 import { reading } from "../evidence/sources.ts";
+import { within } from "../http.ts";
 import type { Database } from "../postgres/database.ts";
-import { systemClock, type Clock } from "../runtime/clock.ts";
+import { fromWallTime, toWallTime, type Clock } from "../runtime/clock.ts";
+import { SteadyClock } from "../runtime/steady-clock.ts";
+import { storeWithClock } from "../runtime/stored-clock.ts";
+import { systemClock } from "../runtime/system-clock.ts";
 import { lowdbStore, makeStateDirectory } from "../store/lowdb.ts";
 import type { Store } from "../store/store.ts";
 import { detectedDialect } from "../wallet/detect.ts";
+import type { Identity } from "../wallet/dialect.ts";
 import { transcendRpc } from "../wallet/transcend-rpc.ts";
 import { transcendDialect } from "../wallet/transcend.ts";
 import type { WalletFunction } from "../wallet/transports.ts";
 import { databaseOf, storeIn } from "./database.ts";
+import { UnknownOwner } from "./home.ts";
 import { EMBEDDED_DIR, locate, type Location } from "./location.ts";
 import { bindStore, requireNetwork, statedAddress } from "./owner.ts";
 import { configuredServices, type Services } from "./services.ts";
@@ -34,14 +41,26 @@ export interface Configuration {
   services?: Services;
   store?: Store;
   clock?: Clock;
+  /** For workers: `false` opens state that already has an owner, without asking the wallet who it is. */
+  identify?: boolean;
 }
+
+const IDENTIFY_MS_MAX = 3_000;
 
 interface Connection
   extends
     Pick<Context, "wallet" | "indexers" | "coreNode" | "policy" | "limits" | "adapter">,
     Pick<Location, "dir" | "home"> {
-  clock: Clock;
+  clock: SteadyClock;
 }
+
+const timeOf = (
+  clock: Clock,
+): { now(): number; toWallTime(at: number): number; fromWallTime(date: number): number } => ({
+  now: () => clock.now(),
+  toWallTime: (at) => toWallTime(clock, at),
+  fromWallTime: (date) => fromWallTime(clock, date),
+});
 
 /** Reaches whatever the configuration names. */
 export async function connect(given: Configuration): Promise<Connection> {
@@ -51,16 +70,17 @@ export async function connect(given: Configuration): Promise<Connection> {
   // A transport asks for its timeout in mid-call, where a policy that has just broken must not look like an outage.
   let limits = limitsOf(policy());
   const timeoutMs = (): number => limits.requestTimeoutMs;
-  let { clock = systemClock } = given;
+  let { clock: source = systemClock } = given;
   let services = given.services ?? configuredServices({ variables, wallet: given.wallet, env, cwd }, timeoutMs);
   if (!services) {
     const at = dir ?? EMBEDDED_DIR;
     makeStateDirectory(at);
     const { embeddedDevnet, devnetClock, devnetServices } = await import("./embedded.ts");
     const devnet = await embeddedDevnet(at);
-    [services, clock] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
+    [services, source] = [devnetServices(devnet, timeoutMs), devnetClock(devnet)];
   }
-  const link = { endpoint: services.wallet, network: policy().network, now: () => clock.now(), address };
+  const clock = new SteadyClock(source);
+  const link = { endpoint: services.wallet, network: policy().network, address, ...timeOf(clock) };
   const node = services.transcend ? transcendRpc(services.wallet) : null;
   return {
     wallet: node ? transcendDialect(link, node) : detectedDialect(link),
@@ -75,20 +95,60 @@ export async function connect(given: Configuration): Promise<Connection> {
   };
 }
 
+/** The wallet's store. One that is opened here and turns out to be another's is closed again. */
+async function storeOf(
+  given: Configuration,
+  database: Database | undefined,
+  { policy, dir, home }: Connection,
+  identity: Reading<Identity>,
+): Promise<{ store: Store; owner: Place }> {
+  const { network } = policy();
+  requireNetwork(identity, network);
+  const store =
+    given.store ?? (database ? await storeIn(database, given, { network, identity, dir }) : lowdbStore(home(identity)));
+  try {
+    return { store, owner: await bindStore(store, network, identity) };
+  } catch (error) {
+    if (!given.store && !database) await store.close();
+    throw error;
+  }
+}
+
+/** A wallet that hangs must not keep its channel unwatched, so it is waited for only where nothing else names it. */
+async function openStore(
+  given: Configuration,
+  database: Database | undefined,
+  connection: Connection,
+): Promise<{ store: Store; owner: Place }> {
+  const open = (identity: Reading<Identity>): ReturnType<typeof storeOf> =>
+    storeOf(given, database, connection, identity);
+  if (given.identify === false) return open({ ok: false, error: "it was not asked" });
+  const answer = reading(() => connection.wallet.identify());
+  const prompt = await within(IDENTIFY_MS_MAX, answer).catch(() => null);
+  if (prompt) return open(prompt);
+  try {
+    const opened = await open({ ok: false, error: "timeout" });
+    // A wallet that is always this slow would otherwise never be noted as the one that now answers at its URL.
+    if (!given.store && !database) answer.then(connection.home).catch(() => undefined);
+    return opened;
+  } catch (error) {
+    if (!(error instanceof UnknownOwner)) throw error;
+    return open(await answer);
+  }
+}
+
 /** Connects, and opens the wallet's state. */
 export async function openContext(given: Configuration): Promise<{ context: Context; clock: Clock }> {
   let { store } = given;
   const database = await databaseOf(given);
   try {
-    const { clock, dir, home, ...connection } = await connect({ ...given, clock: given.clock ?? database?.clock });
-    const { network } = connection.policy();
-    const identity = await reading(() => connection.wallet.identify());
-    requireNetwork(identity, network);
-    store ??= database ? await storeIn(database, given, { network, identity, dir }) : lowdbStore(home(identity));
-    return {
-      context: { ...connection, owner: await bindStore(store, network, identity), store, now: () => clock.now() },
-      clock,
-    };
+    const connection = await connect({ ...given, clock: given.clock ?? database?.clock });
+    const opened = await openStore(given, database, connection);
+    ({ store } = opened);
+    const { clock, wallet, adapter, indexers, coreNode, policy, limits } = connection;
+    const reach = { wallet, adapter, indexers, coreNode, policy, limits };
+    const context = { ...reach, ...timeOf(clock), owner: opened.owner, store: await storeWithClock(store, clock) };
+    return { context, clock };
   } catch (error) {
     await (store ?? database)?.close();
     throw error;
