@@ -3,7 +3,7 @@ import type { Multisig } from "./keys.ts";
 import { anchorScript, markerScript } from "./scripts.ts";
 import { serializeAssets, splitOutpoint } from "./serialize.ts";
 import type { Channel, Coin, Holding, Output, Tx } from "./state.ts";
-import { makeTx, wireAsset } from "./transaction.ts";
+import { makeTx, unlessEmpty, wireAsset } from "./transaction.ts";
 import type { World } from "./world.ts";
 
 /** Name, maximum supply, divisibility and units a sat. */
@@ -25,11 +25,15 @@ export interface Ascent {
   item?: Holding;
   to?: string;
   marker?: Output;
+  /** The Core Node's sats in a new channel, which go to its contract's address. */
+  reserve?: bigint;
 }
 
+/** Follows `CreateOpeningAnchorTx` in sat20wallet sdk/wallet/channel_anchor_tx.go. */
 export function buildAnchor(world: World, ascent: Ascent): Tx {
   const { operation, holder, funding, item = holding(SATS, funding.value), to = holder.script, marker } = ascent;
   const { outpoint } = funding;
+  const { reserve = 0n } = ascent;
   const output = outputFor(to, item);
   const assets = output.assets && serializeAssets(output.assets.map(wireAsset));
   return makeTx({
@@ -38,7 +42,8 @@ export function buildAnchor(world: World, ascent: Ascent): Tx {
     inputs: [],
     mintScript: anchorScript(outpoint, holder.witnessScript, output.value, assets),
     outputs: [
-      output,
+      { ...output, value: output.value - reserve },
+      ...unlessEmpty(world.keys.contract.script, reserve),
       { script: markerScript("ascending", tickerInfo(world, item)), value: 0n },
       ...(marker ? [marker] : []),
     ],

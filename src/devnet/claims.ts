@@ -1,5 +1,5 @@
-import { inscribe, inscriptionCost, transferInscription } from "./assets/inscribe.ts";
-import { minerFee } from "./protocol.ts";
+import { inscribe, revealCost, transferInscription } from "./assets/inscribe.ts";
+import { minerFee, shapeOf } from "./protocol.ts";
 import { p2wsh } from "./scripts.ts";
 import type { Coin, Delay, Tx } from "./state.ts";
 import { coinOf, coinsAt, makeTx, total, unlessDust, without } from "./transaction.ts";
@@ -54,13 +54,9 @@ function sweepClientShare({ keys }: World, commitment: Tx, feeRate: number): Tx[
   const share = shareOf(commitment, to);
   const inscriptions: Tx[] = [];
   for (const item of commitment.peerBrc20 ?? []) {
-    if (total(share.plain) < inscriptionCost(share.plain, feeRate)) return [];
-    const { txs, coin, change } = inscribe(keys, {
-      inscription: transferInscription(item),
-      funds: share.plain,
-      to,
-      feeRate,
-    });
+    const order = { inscription: transferInscription(item), funds: share.plain, to, feeRate };
+    if (total(share.plain) < revealCost(keys, order) + minerFee(feeRate, shapeOf(share.plain, 1))) return [];
+    const { txs, coin, change } = inscribe(keys, order);
     inscriptions.push(...txs);
     share.carriers.push(coin);
     share.plain = change;

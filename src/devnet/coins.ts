@@ -1,8 +1,8 @@
 import { SATS, amountIn, boundSats, changeOf, holding, isSats, shortOf, sum } from "./assets/units.ts";
 import { deploymentOf } from "./operations/deploy-runes.ts";
 import { L2_FEE, WalletError } from "./protocol.ts";
-import type { Asset, Carrier, Coin, Output, Reservation } from "./state.ts";
-import { gather, total, without } from "./transaction.ts";
+import type { Asset, Carrier, Channel, Coin, Output, Reservation } from "./state.ts";
+import { without } from "./transaction.ts";
 import { isUnfinished, type World } from "./world.ts";
 
 /** The operation's own transactions, then those that go out with them. */
@@ -34,59 +34,63 @@ export const promisedCoins = (world: World): Coin[] => [
   ...world.state.evicted.flatMap(({ txid }) => world.tx(txid).inputs),
 ];
 
-/** The real wallet lists coins through an indexer, so it never spends its unconfirmed change. */
+/**
+ * The real wallet takes its coins from the indexer's list, which on L1 includes unconfirmed plain outputs. The Core
+ * Node's coins and the channel's count only once confirmed, since nothing is anchored before that.
+ */
 function freeCoins(world: World, layer: "l1" | "l2", script: string): Coin[] {
-  return without(world[layer].indexedCoins(script), promisedCoins(world)).filter(
-    ({ outpoint }) => !world[layer].isSpent(outpoint),
-  );
+  const chain = world[layer];
+  const unconfirmed = layer === "l1" && script === world.keys.walletScript ? chain.unconfirmedCoins(script) : [];
+  const listed = [...chain.indexedCoins(script), ...unconfirmed.filter((coin) => world.assets.isPlain(coin))];
+  return without(listed, promisedCoins(world))
+    .filter(({ outpoint }) => !chain.isSpent(outpoint))
+    .sort((a, b) => Number(b.value - a.value));
 }
 
-/** On L1, plain coins only: fees never come from an output that holds an asset. */
+/** Largest first. On L1, plain coins only: fees never come from an output that holds an asset. */
 export function spendableCoins(world: World, layer: "l1" | "l2", script: string = world.keys.walletScript): Coin[] {
   return freeCoins(world, layer, script).filter((coin) => layer === "l2" || world.assets.isPlain(coin));
 }
 
-/** An address's L1 coins of an asset, those that hold nothing else first. */
+/** An address's L1 coins of an asset, those with the most of it first. */
 export function carriersAt(world: World, script: string, asset: Asset): Carrier[] {
   if (isSats(asset))
     return spendableCoins(world, "l1", script).map((coin) => ({ coin, amount: coin.value, ranges: [] }));
-  const kinds = ({ coin }: Carrier): number => world.assets.carried(coin).length;
-  const carriers = freeCoins(world, "l1", script).map((coin) => world.assets.carrier(coin, asset));
-  return carriers.filter(({ amount }) => amount > 0n).sort((a, b) => kinds(a) - kinds(b));
-}
-
-/** Plain coins on L1 worth `amount` and the fee for spending that many of them. */
-export function selectL1(world: World, amount: bigint, fee: (inputs: number) => bigint, script?: string): Coin[] {
-  const coins = spendableCoins(world, "l1", script);
-  const selected = gather(coins, (count) => amount + fee(count));
-  if (selected) return selected;
-  const required = amount + fee(coins.length);
-  throw new WalletError(
-    total(coins) < amount ? "INSUFFICIENT_SPENDABLE_BALANCE" : "INSUFFICIENT_L1_FEE_BALANCE",
-    coins.length === 0
-      ? "no plain sats"
-      : `no enough plain sats to pay fee, required ${required} but only ${total(coins)}`,
-  );
+  const coins = freeCoins(world, "l1", script).filter((coin) => !world.assets.isPlain(coin));
+  const carriers = coins.map((coin) => world.assets.carrier(coin, asset));
+  return carriers.filter(({ amount }) => amount > 0n).sort((a, b) => Number(b.amount - a.amount));
 }
 
 /** The first of these L2 coins that can pay `wanted` and a fee, and leave their change the sats that its ORDX needs. */
-export function drawL2(coins: Coin[], wanted: Output, fee: bigint, errorPrefix = ""): Coin[] {
+export function drawL2(coins: Coin[], wanted: Output, fee: bigint, refuse: typeof shortOf = shortOf): Coin[] {
   const drawn: Coin[] = [];
-  const lacks = (asset: Asset): boolean => amountIn([changeOf("", drawn, [wanted], fee)], asset) < 0n;
-  const pureFirst = coins.toSorted((a, b) => Number(!!a.assets) - Number(!!b.assets));
+  let change = changeOf("", [], [wanted], fee);
   const needs = [
     ...(wanted.assets ?? []),
     holding(SATS, wanted.value + fee - sum((wanted.assets ?? []).map(boundSats))),
   ];
   for (const item of needs) {
-    for (const coin of without(pureFirst, drawn)) {
-      if (!lacks(item)) break;
-      if (amountIn([coin], item) > 0n) drawn.push(coin);
+    const lacking = (): boolean => amountIn([change], item) < 0n;
+    for (const coin of without(coins, drawn)) {
+      if (!lacking()) break;
+      if (amountIn([coin], item) <= 0n) continue;
+      drawn.push(coin);
+      change = changeOf("", [change, coin], []);
     }
-    if (lacks(item)) throw shortOf(item, amountIn(coins, item), errorPrefix);
+    if (lacking()) throw refuse(item, amountIn(coins, item));
   }
   return drawn;
 }
 
-/** Wallet coins on L2 that pay `wanted` and the L2 fee. */
-export const selectL2 = (world: World, wanted: Output): Coin[] => drawL2(spendableCoins(world, "l2"), wanted, L2_FEE);
+/** The channel's L2 coins in the order that it spends them: those without assets first. */
+export const channelL2Coins = ({ utxosL2 }: Channel): Coin[] =>
+  utxosL2.toSorted((a, b) => Number(!!a.assets) - Number(!!b.assets));
+
+/** Wallet coins on L2 that pay `wanted` and the L2 fee. Follows `GetUtxosWithAssetV2_SatsNet` in sdk/wallet/manager.go. */
+export function selectL2(world: World, wanted: Output): Coin[] {
+  return drawL2(spendableCoins(world, "l2"), wanted, L2_FEE, (item, held) => {
+    if (!wanted.assets || !isSats(item)) return shortOf(item, held);
+    const message = `no enough utxo for plain sats, require ${item.amount} but only ${held}, `;
+    return new WalletError("INSUFFICIENT_SPENDABLE_BALANCE", message);
+  });
+}

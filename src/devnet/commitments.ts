@@ -1,11 +1,12 @@
-import { inscribe, inscriptionCost, transferInscription } from "./assets/inscribe.ts";
+import { inscribe, revealCost, transferInscription } from "./assets/inscribe.ts";
 import { layAssets, type Layout } from "./assets/layout.ts";
 import { carrierCoins, stubCoins } from "./assets/positions.ts";
+import { sum } from "./assets/units.ts";
 import type { Keys, Side } from "./keys.ts";
-import { COMMITMENT_FEE, COMMITMENT_RATE_CAP, DEFAULT_FEE_RATE, minerFee } from "./protocol.ts";
+import { WalletError, minerFee } from "./protocol.ts";
 import { clientDelayedScript, p2wsh, serverDelayedScript } from "./scripts.ts";
-import type { Channel, Coin, Output, Tx } from "./state.ts";
-import { coinOf, idsOf, makeTx, total, unlessDust } from "./transaction.ts";
+import type { Channel, Coin, Holding, Output, Tx } from "./state.ts";
+import { coinOf, idsOf, makeTx, total, unlessDust, unlessEmpty } from "./transaction.ts";
 import type { World } from "./world.ts";
 
 /** A channel state that has yet to be signed. */
@@ -44,7 +45,28 @@ export function settlement(
   return makeTx({ layer: "l1", kind, version: 2, inputs, outputs, before: idsOf(layout.before) });
 }
 
-/** The commitment, then the inscriptions that go out before and after it. */
+/** The SDK sizes the reserve's input as a nested P2WSH one of 114 bytes, with the delayed script for its witness. */
+function reserveFor(keys: Keys, items: Holding[], witnessScript: string, feeRate: number): bigint {
+  const commitFee = minerFee(feeRate, { outputs: 2, otherWeight: 114 * 4 + witnessScript.length / 2 });
+  return sum(items.map((item) => commitFee + revealCost(keys, { inscription: transferInscription(item), feeRate })));
+}
+
+function inscribeAgain(keys: Keys, items: Holding[], reserve: Coin, to: string, feeRate: number): Tx[] {
+  let funds = [reserve];
+  return items.flatMap((item) => {
+    const { txs, change } = inscribe(keys, { funds, to, feeRate, inscription: transferInscription(item) });
+    funds = change;
+    return txs;
+  });
+}
+
+const unaffordable = (reason: string): WalletError =>
+  new WalletError("INSUFFICIENT_SPENDABLE_BALANCE", `CreateCommitTx3 ${reason}`);
+
+/**
+ * The commitment, then the inscriptions that go out before and after it. Follows `CreateCommitTx3` in sat20wallet
+ * sdk/wallet/channel_commitment_assets.go, and channel_commitment_state.go for the rate cap and the plain outputs.
+ */
 export function buildCommitment(world: World, side: Side, terms: Terms, feeRate: number): [Tx, ...Tx[]] {
   const { keys } = world;
   const delay = {
@@ -56,30 +78,28 @@ export function buildCommitment(world: World, side: Side, terms: Terms, feeRate:
   const delayed = p2wsh(delay.witnessScript);
   const own = side === "local";
   const direct = own ? keys.contract.script : keys.channel.script;
-  const layout = layAssets(world, terms, [
-    { side, script: delayed },
-    { side: own ? "remote" : "local", script: direct },
-  ]);
-
-  // BRC-20 at the delayed address moves only by a new inscription there, for which the owner sets sats aside.
-  const reserve = {
-    script: keys.inscriberScript,
-    value: inscriptionCost([{ script: keys.inscriberScript }], DEFAULT_FEE_RATE),
-  };
-  const reserved = layout.credited
-    .filter(({ script }) => script === delayed)
-    .map(({ item }) => ({ item, vout: layout.outputs.push(reserve) - 1 }));
+  const rate = Math.min(feeRate, terms.fees.commitmentFeeRate);
+  const owner = { side, script: delayed };
+  const layout = layAssets(world, terms, [owner, { side: own ? "remote" : "local", script: direct }], rate);
 
   // The spare sats are the owner's, though it was the wallet that paid for every stub.
-  const shift = own ? 0n : COMMITMENT_FEE / 2n;
-  const toOwner = { script: delayed, value: terms[side] + shift + spareSats(layout) };
+  const owned = terms[side] + spareSats(layout);
+  // BRC-20 at the delayed address moves only by a new inscription there, for which the owner sets sats aside.
+  const delayedBrc20 = layout.credited.filter(({ script }) => script === delayed).map(({ item }) => item);
+  const reserve = reserveFor(keys, delayedBrc20, delay.witnessScript, rate);
+  if (reserve > owned) throw unaffordable(`no enough plain sats to pay fee, require ${reserve} but ${owned}`);
+  const reserveAt = layout.outputs.length;
+  layout.outputs.push(...unlessEmpty(keys.inscriberScript, reserve));
+
+  // In its own commitment the Core Node hands its reserve to the wallet, and takes half of the commitment fee.
+  const handedOver = own ? 0n : BigInt(terms.fees.minReserveSats);
+  if (owned - reserve < handedOver) throw unaffordable(`invalid remote plain sats ${owned - reserve - handedOver}`);
+  const shift = own ? 0n : BigInt(terms.fees.commitmentFee) / 2n - handedOver;
+  const toOwner = { script: delayed, value: owned - reserve + shift };
   const toPeer = { script: direct, value: (own ? terms.remote : terms.local) - shift };
-  const rate = Math.min(feeRate, COMMITMENT_RATE_CAP);
+  if (toPeer.value < 0n) throw unaffordable(`invalid local plain sats ${toPeer.value}`);
   const tx = settlement(`${side}_commitment`, terms, layout, rate, own ? [toPeer, toOwner] : [toOwner, toPeer]);
-  const after = reserved.flatMap(({ item, vout }) => {
-    const order = { funds: [coinOf(tx, vout)], to: delayed, feeRate: DEFAULT_FEE_RATE };
-    return inscribe(keys, { ...order, inscription: transferInscription(item) }).txs;
-  });
+  const after = reserve > 0n ? inscribeAgain(keys, delayedBrc20, coinOf(tx, reserveAt), delayed, rate) : [];
   const peerBrc20 = layout.credited.filter(({ script }) => script === direct).map(({ item }) => item);
   const assets = layout.outputs.length > 0 ? { carriers: layout.carriers, peerBrc20 } : {};
   return [{ ...tx, delay, after: idsOf(after), ...assets }, ...layout.before, ...after];

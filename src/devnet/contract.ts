@@ -14,7 +14,8 @@ import {
   toText,
   unlessVoid,
 } from "./assets/units.ts";
-import { carriersAt, selectL1, selectL2, spendableCoins } from "./coins.ts";
+import { largestFirst } from "./coin-selection.ts";
+import { carriersAt, selectL2, spendableCoins } from "./coins.ts";
 import { requireAboveDust } from "./operations/balance.ts";
 import { L2_FEE, WalletError, minerFee } from "./protocol.ts";
 import { markerScript } from "./scripts.ts";
@@ -69,7 +70,7 @@ function buildPayment(world: World, { item, feeRate }: Withdrawal): [Tx, ...Tx[]
     return [tx, ...before];
   }
   const fee = (multisigInputs: number): bigint => minerFee(feeRate, { multisigInputs, outputs: 2 });
-  const inputs = selectL1(world, item.amount, fee, from);
+  const inputs = largestFirst(spendableCoins(world, "l1", from), item.amount, fee);
   const change = unlessDust(from, total(inputs) - item.amount - fee(inputs.length));
   return [makeTx({ layer: "l1", kind, inputs, outputs: [{ script: to, value: item.amount }, ...change] })];
 }

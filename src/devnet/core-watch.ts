@@ -1,6 +1,7 @@
 import { buildClosingDeAnchor } from "./anchors.ts";
 import { buildClaim, delayOf, delayedCoins, sweepHeight } from "./claims.ts";
-import { CS, DEFAULT_FEE_RATE, WalletError } from "./protocol.ts";
+import { coreFeeRate, outbids, rivalsOf } from "./fee-market.ts";
+import { CS, WalletError } from "./protocol.ts";
 import type { State } from "./state.ts";
 import { isLive, type World } from "./world.ts";
 
@@ -12,8 +13,11 @@ function closeLife({ state: { core } }: World, life: number, status: number): vo
   core.reservations = [];
 }
 
-/** The Core Node broadcasts one of its own commitments, outbidding whatever conflicts with it in the mempool. */
-export function publishServerCommitment(world: World, txid: string): void {
+/**
+ * The Core Node broadcasts one of its own commitments, displacing whatever conflicts with it in the mempool. Anyone can
+ * pay a miner directly, so by default the commitment's own fee does not keep it out of a block.
+ */
+export function publishServerCommitment(world: World, txid: string, paidMiner = true): void {
   const { state, l1 } = world;
   const { channel } = state.core;
   if (!isLive(channel)) throw new WalletError("CHANNEL_NOT_FOUND", "the Core Node has no open channel");
@@ -30,7 +34,7 @@ export function publishServerCommitment(world: World, txid: string): void {
   l1.drop([...rivals, ...parents.map((parent) => world.tx(parent))]);
   world.broadcast(txid);
   const revoked = txid !== channel.remoteCommitment;
-  state.published.push({ txid, life: channel.openedAt, revoked });
+  state.published.push({ txid, life: channel.openedAt, revoked, paidMiner });
   // A cheat carries on as if nothing had happened.
   if (revoked) return;
   const deAnchor = buildClosingDeAnchor(world, channel, txid);
@@ -39,16 +43,21 @@ export function publishServerCommitment(world: World, txid: string): void {
   closeLife(world, channel.openedAt, CS.CLOSED_FORCELY);
 }
 
-export function peerBroadcasts(world: World, height = world.state.core.channel?.height ?? 0): void {
+export function peerBroadcasts(world: World, height = world.state.core.channel?.height ?? 0, paysMiner = true): void {
   const txid = world.state.serverCommitments[height];
   if (txid === undefined) throw new Error(`the Core Node has no commitment at height ${height}`);
-  publishServerCommitment(world, txid);
+  publishServerCommitment(world, txid, paysMiner);
 }
 
 function claim(world: World, published: Published, revoked: boolean): boolean {
   if (published.serverClaim !== undefined) return world.broadcast(published.serverClaim);
-  const tx = buildClaim(world, world.tx(published.txid), revoked, DEFAULT_FEE_RATE);
+  const tx = buildClaim(world, world.tx(published.txid), revoked, coreFeeRate(world));
   if (!tx) return false;
+  const rivals = rivalsOf(world, tx);
+  if (rivals.length > 0) {
+    if (!world.l1.isMature(tx) || !outbids(world, tx, rivals)) return false;
+    world.l1.drop(rivals);
+  }
   world.remember(tx);
   if (world.broadcast(tx.txid)) published.serverClaim = tx.txid;
   return published.serverClaim !== undefined;
@@ -66,7 +75,10 @@ export function watchAsCoreNode(world: World): void {
       closeLife(world, published.life, punished ? CS.CLOSED_UNEXPECTED : CS.CLOSED_FORCELY);
       continue;
     }
-    if (!taken() && world.l1.height >= sweepHeight(world, commitment)) claim(world, published, false);
+    // A penalty that is still waiting for a block when the delay ends can be outbid.
+    const settled = (): boolean =>
+      delayedCoins(world, commitment).some(({ outpoint }) => world.l1.isSpentAsOf(outpoint, world.l1.height));
+    if (world.l1.height >= sweepHeight(world, commitment) && !settled()) claim(world, published, false);
     if (taken()) closeLife(world, published.life, CS.CLOSED_FORCELY);
   }
 }

@@ -1,6 +1,7 @@
 import { peerBroadcasts } from "./core-watch.ts";
-import type { MessageFault, MutationOp, ParsedFault, StandingFault } from "./fault-schema.ts";
+import { layerOf, type MessageFault, type MutationOp, type ParsedFault, type StandingFault } from "./fault-schema.ts";
 import { strandAnchoredCoin } from "./faucet.ts";
+import { sendJunk } from "./junk.ts";
 import { readmit } from "./mempool-faults.ts";
 import { runMonitors } from "./monitor.ts";
 import { forget } from "./operations/restore.ts";
@@ -20,8 +21,10 @@ function conditionOf(world: World, fault: StandingFault): Condition {
   const condition = { kind: fault.kind, until: fault.ms === undefined ? null : world.state.now + fault.ms };
   if ("service" in fault) return { ...condition, service: fault.service };
   if ("approve" in fault) return { ...condition, approve: fault.approve };
+  if ("rate" in fault) return { ...condition, rate: fault.rate };
+  if (fault.kind === "fee_estimate_missing") return { ...condition, estimate: fault.estimate ?? "fast" };
   if (!("layer" in fault)) return condition;
-  const service = fault.layer === "l1" || fault.layer === "btc_l1" ? "l1" : "l2";
+  const service = layerOf(fault.layer);
   const frozenHeight = world.condition(fault.kind, service)?.frozenHeight ?? world[service].height;
   return { ...condition, service, frozenHeight };
 }
@@ -43,6 +46,10 @@ export function injectFault(world: World, fault: ParsedFault): void {
     case "service_down":
     case "indexer_error":
     case "indexer_lag":
+    case "indexer_db_error":
+    case "node_error":
+    case "fee_market":
+    case "fee_estimate_missing":
     case "wallet_absent":
     case "monitor_stopped":
     case "chain_stall":
@@ -63,7 +70,10 @@ export function injectFault(world: World, fault: ParsedFault): void {
       rollBackWallet(world);
       break;
     case "peer_broadcasts":
-      peerBroadcasts(world, fault.height);
+      peerBroadcasts(world, fault.height, fault.pays_miner);
+      break;
+    case "junk":
+      sendJunk(world, fault);
       break;
     case "wallet_state_lost":
       forget(world, "wallet");

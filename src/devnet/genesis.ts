@@ -3,6 +3,7 @@ import { z } from "zod";
 import { DEV_ASSETS, coinbase, confirmAlone, deployDevAssets } from "./assets/faucet.ts";
 import { fund } from "./faucet.ts";
 import { noFaults } from "./faults.ts";
+import { DEFAULT_FEES, feeConfigSchema } from "./fee-config.ts";
 import { hashPassword } from "./services/wallet-keys.ts";
 import {
   STATE_VERSION,
@@ -32,6 +33,7 @@ export const optionsSchema = z.strictObject({
   l1BlockMs: z.number().positive().optional(),
   l2BlockMs: z.number().positive().optional(),
   csvDelay: z.int().min(1).max(0xffff).optional(),
+  fees: feeConfigSchema.partial().optional(),
   withhold: z.array(withheldSchema).optional(),
   walletPunishes: z.boolean().optional(),
   from: stateSchema.optional(),
@@ -52,6 +54,7 @@ export function genesis(options: Options): World {
       l1BlockMs: L1_BLOCK_MS,
       l2BlockMs: L2_BLOCK_MS,
       csvDelay: 144,
+      fees: DEFAULT_FEES,
       withhold: [],
       walletPunishes: false,
       dialect: "contract",
@@ -102,6 +105,8 @@ export function configure(state: State, options: Options): void {
   }
   settings.l2BlockMs = options.l2BlockMs ?? settings.l2BlockMs;
   settings.csvDelay = options.csvDelay ?? settings.csvDelay;
+  const givenFees = Object.entries<number | undefined>(options.fees ?? {}).filter(([, value]) => value !== undefined);
+  settings.fees = feeConfigSchema.parse({ ...settings.fees, ...Object.fromEntries(givenFees) });
   settings.withhold = options.withhold ?? settings.withhold;
   const { dialect = settings.dialect } = options;
   // Only version B of the SDK is known to punish from its own monitor.

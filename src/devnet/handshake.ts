@@ -1,5 +1,6 @@
 import { buildPunishPackage } from "./claims.ts";
 import { buildCommitment, type Terms } from "./commitments.ts";
+import { walletFeeRate } from "./fee-market.ts";
 import { CS, WalletError } from "./protocol.ts";
 import type { Channel, Party, Reservation, Tx } from "./state.ts";
 import type { World } from "./world.ts";
@@ -57,9 +58,10 @@ function signCommitments(world: World, { terms, feeRate }: Plan): Channel {
   return { ...terms, localCommitment: local[0].txid, remoteCommitment: remote[0].txid };
 }
 
-function keepPunishRecord(world: World, revoked: Channel, feeRate: number): void {
+/** The penalty is signed at once, at the wallet's own rate of the moment (sdk/wallet/channel_commitment_exchange.go). */
+function keepPunishRecord(world: World, revoked: Channel): void {
   const commitTxid = revoked.remoteCommitment;
-  const txs = buildPunishPackage(world, world.tx(commitTxid), feeRate);
+  const txs = buildPunishPackage(world, world.tx(commitTxid), walletFeeRate(world));
   if (txs.length === 0) return;
   world.remember(...txs);
   world.state.wallet.punishRecords.push({ commitTxid, punishTxids: txs.map(({ txid }) => txid) });
@@ -91,7 +93,7 @@ export function shakeHands(world: World, plan: Plan, acknowledged = true): boole
   if (!acknowledged) return true;
 
   state.previous = kind === "open" || kind === "close" ? null : before;
-  if (state.previous) keepPunishRecord(world, state.previous, plan.feeRate);
+  if (state.previous) keepPunishRecord(world, state.previous);
   if (kind === "open") state.wallet.punishRecords = [];
   adopt(state.wallet, channel, plan.reservation);
   if (plan.action) state.wallet.reservations.push(plan.action);

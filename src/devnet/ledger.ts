@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { accountsSchema, assetAccounts } from "./assets/accounts.ts";
 import { anchorsAreBacked } from "./backing.ts";
+import { delayedCoins } from "./claims.ts";
 import { punishRecords } from "./operations/punish.ts";
 import { addressOf, isMarker } from "./scripts.ts";
 import { hexOf } from "./signing.ts";
@@ -33,6 +34,8 @@ export const ledgerSchema = z.object({
   fees: z.object({ l1Miners: text, l2: text, service: text }),
   /** How many transactions of each kind L1 has. */
   onL1: z.record(text, z.int()),
+  /** The revoked commitments that the Core Node broadcast, and whether L1 has a penalty for each, whoever sent it. */
+  breaches: z.array(z.object({ commitTxid: text, punished: z.boolean(), penaltyConfirmed: z.boolean() })),
   minted: text,
   assets: accountsSchema,
   balanced: z.boolean(),
@@ -97,6 +100,17 @@ export function channelOf(world: World): Ledger["channel"] {
   );
 }
 
+function breachesOf(world: World): Ledger["breaches"] {
+  const revoked = world.state.published.filter(({ txid, revoked }) => revoked && world.isVisible(txid));
+  const commitments = revoked.map(({ txid }) => world.tx(txid)).filter(({ kind }) => kind === "remote_commitment");
+  return commitments.map((commitment) => {
+    const spenders = delayedCoins(world, commitment).map(({ outpoint }) => world.l1.spender(outpoint));
+    const penalty = spenders.find((spender) => spender?.kind === "punish");
+    const penaltyConfirmed = penalty !== undefined && world.isConfirmed(penalty.txid);
+    return { commitTxid: commitment.txid, punished: penalty !== undefined, penaltyConfirmed };
+  });
+}
+
 export function ledgerOf(world: World): Ledger {
   const { state, keys } = world;
   const [l1, l2] = [world.l1.transactions(), world.l2.transactions()];
@@ -115,6 +129,7 @@ export function ledgerOf(world: World): Ledger {
       service: sum([...l1, ...l2], (tx) => tx.serviceFee ?? 0n).toString(),
     },
     onL1,
+    breaches: breachesOf(world),
     minted: (sum(l1, mintedBy) - atFaucet).toString(),
     assets,
     balanced: conserved && conserves(world.l1) && conserves(world.l2) && anchorsAreBacked(world),

@@ -1,15 +1,9 @@
 export const PLAIN_SATS = "::";
 export const DUST = 330n;
 export const BRC20_STUB = 2_000n;
-/** The size that every reveal pays for, whatever its envelope. */
-export const REVEAL_VBYTES = 160n;
 export const L2_FEE = 10n;
-export const MANAGE_FEE = 10_000n;
-export const COMMITMENT_FEE = 10_000n;
-export const COMMITMENT_RATE_CAP = 10;
-export const SPLICING_OUT_FEE = 2_000n;
-export const MIN_OPEN_AMOUNT = MANAGE_FEE + COMMITMENT_FEE + 20_000n;
-export const DEFAULT_FEE_RATE = 1;
+/** An OP_RETURN output with the 80 bytes that the SDK's estimates allow for. */
+export const DATA_OUTPUT_WEIGHT = 356;
 
 /** Channel statuses. */
 export const CS = {
@@ -53,6 +47,8 @@ export interface Shape {
   multisigInputs?: number;
   taprootInputs?: number;
   outputs: number;
+  /** The weight of anything that is none of those. */
+  otherWeight?: number;
 }
 
 export function shapeOf(inputs: { script: string }[], outputs: number): Shape {
@@ -61,8 +57,9 @@ export function shapeOf(inputs: { script: string }[], outputs: number): Shape {
 }
 
 /** The miner fee by the SDK's size estimate, in which every output weighs as much as a P2WSH one. */
-export function minerFee(rate: number, { multisigInputs = 0, taprootInputs = 0, outputs }: Shape): bigint {
-  const weight = 42 + 386 * multisigInputs + 230 * taprootInputs + 172 * outputs;
+export function minerFee(rate: number, shape: Shape): bigint {
+  const { multisigInputs = 0, taprootInputs = 0, outputs, otherWeight = 0 } = shape;
+  const weight = 42 + 386 * multisigInputs + 230 * taprootInputs + 172 * outputs + otherWeight;
   return BigInt(rate) * BigInt(Math.ceil(weight / 4));
 }
 

@@ -3,8 +3,8 @@ import QuickLRU from "quick-lru";
 import { sign, signSchnorr } from "tiny-secp256k1";
 import type { KeyPair, Keys } from "./keys.ts";
 import { fromHex, toHex } from "./scripts.ts";
-import { serialize } from "./serialize.ts";
-import type { Tx } from "./state.ts";
+import { compactSize, serialize } from "./serialize.ts";
+import type { Coin, Tx } from "./state.ts";
 import { toWire } from "./transaction.ts";
 
 /** Zero auxiliary randomness keeps Schnorr signatures the same from run to run. */
@@ -32,6 +32,7 @@ function memo<T>(): (name: string, make: () => T) => T {
 const digests = memo<Uint8Array>();
 const witnesses = memo<string[][]>();
 const hexes = memo<string>();
+const vsizes = memo<number>();
 const nameOf = ({ txid }: Tx, signers: Signers): string =>
   `${txid} ${signers === "both" ? signers : toHex(signers.pubkey)}`;
 
@@ -93,6 +94,24 @@ export function hexOf(tx: Tx, keys: Keys, signers: Signers = "both"): string {
   return hexes(`${keys.seed} ${nameOf(tx, signers)}`, () =>
     serialize(toWire(tx), witnessesOf(tx, keys, signers)).toString("hex"),
   );
+}
+
+/** The size once signed, without signing. An ECDSA signature is counted at its longest, 72 bytes. */
+export function vsizeOf(tx: Tx, keys: Keys): number {
+  const lengths = ({ script }: Coin): number[] => {
+    const { claim, tapscript } = tx;
+    if (claim) {
+      const signatures = claim.revoked ? [72, 1] : claim.side === "local" ? [72, 0] : [0, 72, 72, 0];
+      return [...signatures, claim.witnessScript.length / 2];
+    }
+    const multisig = keys.multisigFor(script);
+    if (multisig) return [0, 72, 72, multisig.witnessScript.length / 2];
+    return tapscript === undefined ? [64] : [64, tapscript.length / 2, 33];
+  };
+  return vsizes(tx.txid, () => {
+    const items = tx.inputs.flatMap(lengths).reduce((all, length) => all + compactSize(length).length + length, 0);
+    return serialize(toWire(tx)).length + Math.ceil((2 + tx.inputs.length + items) / 4);
+  });
 }
 
 /** For simulations that spare themselves the signing of every transaction that is looked up. */

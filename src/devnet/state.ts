@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { approvalSchema, callSchema } from "./calls.ts";
-import { messageFaultSchema, serviceSchema } from "./fault-schema.ts";
+import { estimateSchema, messageFaultSchema, serviceSchema } from "./fault-schema.ts";
+import { DEFAULT_FEES, feeConfigSchema } from "./fee-config.ts";
 
 export const STATE_VERSION = 1;
 
@@ -17,6 +18,8 @@ export const withheldSchema = z.enum([
   "state_backup",
   "commitment_hex",
   "raw_signatures",
+  "descend_operations",
+  "fee_preview",
 ]);
 export type Withheld = z.infer<typeof withheldSchema>;
 
@@ -102,6 +105,10 @@ const txSchema = z.object({
   /** The input script of a transaction that spends nothing: a coinbase or an anchor. */
   mintScript: z.string().optional(),
   lockTime: z.int().optional(),
+  /** The sequence of every input that no CSV delay binds, if it is not final. */
+  sequence: z.int().optional(),
+  /** For a stranger's gift, what output 0 holds. It stands for the deployment, mint and transfer that came before. */
+  gift: holdingSchema.optional(),
   /** For a commitment, its owner's script. */
   delay: delaySchema.optional(),
   /** For a commitment, the outputs with runes or ORDX, and the BRC-20 that it pays to the owner's peer. */
@@ -139,6 +146,7 @@ const channelSchema = z.object({
   height: z.int(),
   openedAt: z.int(),
   csvDelay: z.int(),
+  fees: feeConfigSchema.default(DEFAULT_FEES),
   local: units,
   remote: units,
   chanPoint: coinSchema,
@@ -196,6 +204,8 @@ const conditionSchema = z.object({
   until: z.number().nullable(),
   frozenHeight: z.int().optional(),
   approve: z.boolean().optional(),
+  rate: z.number().optional(),
+  estimate: estimateSchema.optional(),
 });
 export type Condition = z.infer<typeof conditionSchema>;
 
@@ -218,6 +228,7 @@ export const stateSchema = z.object({
     l1BlockMs: z.number().positive(),
     l2BlockMs: z.number().positive(),
     csvDelay: z.int(),
+    fees: feeConfigSchema.default(DEFAULT_FEES),
     withhold: z.array(withheldSchema),
     walletPunishes: z.boolean(),
     dialect: dialectSchema.default("contract"),
@@ -242,7 +253,16 @@ export const stateSchema = z.object({
   serverCommitments: z.array(txid),
   retained: txid.nullable(),
   /** Commitments that were broadcast. A life is known by its channel's `openedAt`. */
-  published: z.array(z.object({ txid, life: z.int(), revoked: z.boolean(), serverClaim: txid.optional() })),
+  published: z.array(
+    z.object({
+      txid,
+      life: z.int(),
+      revoked: z.boolean(),
+      serverClaim: txid.optional(),
+      /** The Core Node paid a miner directly, so the commitment's own fee does not matter. */
+      paidMiner: z.boolean().optional(),
+    }),
+  ),
   withdrawals: z.array(z.object({ invoke: txid, item: holdingSchema, feeRate: z.int(), payment: txid.nullable() })),
   deployments: z.array(
     z.object({

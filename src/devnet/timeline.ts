@@ -1,3 +1,4 @@
+import { minable } from "./fee-market.ts";
 import { readmit } from "./mempool-faults.ts";
 import { nextDueHeight, runMonitors } from "./monitor.ts";
 import { receive, settleApprovals } from "./services/approvals.ts";
@@ -14,7 +15,7 @@ export function currentTime({ now, clockOffset }: State): number {
 /** When something next happens. An empty L1 block is not an event, so idle days cost nothing. */
 export function nextEventAt(world: World): number {
   const { state } = world;
-  const idleBlocks = world.l1.mempool().length > 0 ? 0 : nextDueHeight(world) - world.l1.height - 1;
+  const idleBlocks = minable(world).length > 0 ? 0 : nextDueHeight(world) - world.l1.height - 1;
   const l1Next = world.condition("chain_stall") ? null : state.l1.nextBlockAt;
   const times = [
     l1Next === null ? null : l1Next + idleBlocks * state.settings.l1BlockMs,
@@ -31,7 +32,7 @@ function moveClock(world: World, time: number): void {
   world.state.now = Math.max(world.state.now, time);
   if (l1.nextBlockAt === null || l1.nextBlockAt > time) return;
   const blocks = Math.floor((time - l1.nextBlockAt) / settings.l1BlockMs + ROUNDING) + 1;
-  if (!world.condition("chain_stall")) world.l1.mine(blocks, l1.nextBlockAt);
+  if (!world.condition("chain_stall")) world.l1.mine(blocks, l1.nextBlockAt, minable(world));
   l1.nextBlockAt += blocks * settings.l1BlockMs;
 }
 
@@ -69,7 +70,7 @@ export function mine(world: World, blocks: number): void {
   mineL2(world);
   do {
     const count = Math.min(target, nextDueHeight(world)) - l1.height;
-    if (count > 0) l1.mine(count, world.state.now);
+    if (count > 0) l1.mine(count, world.state.now, minable(world));
     runMonitors(world);
   } while (l1.height < target);
 }

@@ -1,4 +1,4 @@
-import { toText } from "./assets/units.ts";
+import { tickerOf, toText } from "./assets/units.ts";
 import { DUST } from "./protocol.ts";
 import { p2wsh } from "./scripts.ts";
 import { txidOf, type WireAsset, type WireTx } from "./serialize.ts";
@@ -16,12 +16,12 @@ export function csvOf({ claim }: Draft, { script }: Coin): number | undefined {
 
 export function wireAsset(item: Holding): WireAsset {
   const { name, amount, precision, bindingSat } = item;
-  const [protocol = "", type = "", ticker = ""] = name.split(":");
-  return { name: [protocol, type, ticker], amount: `${toText(item, amount)}:${precision}`, bindingSat };
+  const [protocol = "", type = ""] = name.split(":");
+  return { name: [protocol, type, tickerOf(item)], amount: `${toText(item, amount)}:${precision}`, bindingSat };
 }
 
 export function toWire(draft: Draft): WireTx {
-  const { layer, version = 1, lockTime, inputs, outputs, mintScript } = draft;
+  const { layer, version = 1, lockTime, sequence = FINAL, inputs, outputs, mintScript } = draft;
   const index = layer === "l2" ? ANCHOR_INDEX : FINAL;
   return {
     layer,
@@ -30,7 +30,7 @@ export function toWire(draft: Draft): WireTx {
     outputs: outputs.map((output) => ({ ...output, assets: output.assets?.map(wireAsset) })),
     inputs:
       mintScript === undefined
-        ? inputs.map((coin) => ({ outpoint: coin.outpoint, scriptSig: "", sequence: csvOf(draft, coin) ?? FINAL }))
+        ? inputs.map((coin) => ({ outpoint: coin.outpoint, scriptSig: "", sequence: csvOf(draft, coin) ?? sequence }))
         : [{ outpoint: `${"0".repeat(64)}:${index}`, scriptSig: mintScript, sequence: index }],
   };
 }
@@ -64,5 +64,6 @@ export function gather(coins: Coin[], target: (count: number) => bigint): Coin[]
 }
 
 export function without(coins: Coin[], spent: Coin[]): Coin[] {
-  return coins.filter((coin) => !spent.some(({ outpoint }) => outpoint === coin.outpoint));
+  const gone = new Set(spent.map(({ outpoint }) => outpoint));
+  return coins.filter(({ outpoint }) => !gone.has(outpoint));
 }

@@ -1,7 +1,7 @@
 import { isMarker } from "./scripts.ts";
 import { splitOutpoint } from "./serialize.ts";
 import type { Blocks, Coin, Tx } from "./state.ts";
-import { coinsOf, csvOf, feeOf } from "./transaction.ts";
+import { coinsAt, coinsOf, csvOf, feeOf } from "./transaction.ts";
 
 /** One layer's blocks and mempool. The indexes are derived, so only `blocks` is saved. */
 export class UtxoChain {
@@ -78,6 +78,19 @@ export class UtxoChain {
       .sort((a, b) => Number(b.value - a.value));
   }
 
+  /** Whether a block up to `asOf` ever paid this script. */
+  hasHistory(script: string, asOf: number): boolean {
+    const coins = this.#coinsByScript.get(script) ?? [];
+    return coins.some(({ outpoint }) => this.isConfirmed(splitOutpoint(outpoint).txid, asOf));
+  }
+
+  /** The unspent outputs that the mempool pays to a script. */
+  unconfirmedCoins(script: string): Coin[] {
+    return this.mempool()
+      .flatMap((tx) => coinsAt(tx, script))
+      .filter(({ outpoint }) => !this.isSpent(outpoint));
+  }
+
   /** Every output that neither a block nor the mempool spends. */
   unspentCoins(): Coin[] {
     return [...this.#coinsByScript.values()].flat().filter(({ outpoint }) => !this.isSpent(outpoint));
@@ -109,16 +122,22 @@ export class UtxoChain {
     this.#blocks.height += count;
   }
 
+  /** These unconfirmed transactions and all that depend on them, parents first. */
+  withDescendants(txs: Tx[]): Tx[] {
+    const found = new Set(txs.map(({ txid }) => txid));
+    return this.mempool().filter((tx) => {
+      if (tx.inputs.some(({ outpoint }) => found.has(splitOutpoint(outpoint).txid))) found.add(tx.txid);
+      return found.has(tx.txid);
+    });
+  }
+
   /** Removes unconfirmed transactions with their descendants, and returns them all. */
   drop(txs: Tx[]): Tx[] {
-    const doomed = new Set(txs.map(({ txid }) => txid));
-    const all = this.transactions();
-    for (const tx of all) {
-      if (tx.inputs.some(({ outpoint }) => doomed.has(splitOutpoint(outpoint).txid))) doomed.add(tx.txid);
-    }
+    const dropped = this.withDescendants(txs);
+    const doomed = new Set(dropped.map(({ txid }) => txid));
     this.#blocks.entries = Object.fromEntries(Object.entries(this.#blocks.entries).filter(([id]) => !doomed.has(id)));
     this.#reindex();
-    return all.filter(({ txid }) => doomed.has(txid));
+    return dropped;
   }
 
   /** Replaces the last `depth` blocks with a longer run of empty ones. */

@@ -1,7 +1,8 @@
 import { sweepHeight } from "./claims.ts";
+import { walletFeeRate } from "./fee-market.ts";
 import { broadcastSweep, sweepOf } from "./operations/force-close.ts";
 import { broadcastPunishment, punishRecords } from "./operations/punish.ts";
-import { CS, DEFAULT_FEE_RATE } from "./protocol.ts";
+import { CS } from "./protocol.ts";
 import type { Channel } from "./state.ts";
 import { isLive, type World } from "./world.ts";
 
@@ -16,7 +17,7 @@ function followForceClose(world: World, channel: Channel): void {
   }
   const due = (): boolean => world.l1.height >= sweepHeight(world, world.tx(channel.localCommitment));
   if (channel.status === CS.FORCE_CONFIRMED && canAct(world) && due()) {
-    const sweep = sweepOf(world, channel, DEFAULT_FEE_RATE);
+    const sweep = sweepOf(world, channel, walletFeeRate(world));
     if (sweep) broadcastSweep(world, channel, sweep);
     else channel.status = CS.CLOSED_FORCELY;
   }

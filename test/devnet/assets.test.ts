@@ -73,7 +73,7 @@ describe.each(ASSETS)("%s", (asset) => {
     const { net } = caller;
     const shop = net.newAddress("shop");
     await caller.run("splicing_in", 500_000, { asset });
-    expect((await caller.send("unlock", 1_000, { asset })).error?.message).toContain("should provide fee");
+    expect((await caller.send("unlock", 1_000, { asset })).error?.message).toContain("no enough utxo for fee");
     await caller.run("unlock", 100);
     await caller.run("unlock", 301_500, { asset });
     await caller.call("wallet.send_assets", { layer: "satoshinet", asset, amount: "500", to: shop });
@@ -173,15 +173,13 @@ describe("asset rules", () => {
     expect((await caller.call("stp.splicing_in", { asset, amount })).error?.message).toContain(message);
   });
 
-  it("spare a multi-asset coin if they can, and otherwise ascend only the named asset", async () => {
+  it("never spend a coin that holds another asset too", async () => {
     const caller = await withChannel();
     const { net } = caller;
     await net.fund({ layer: "btc_l1", asset: ORDX, amount: "2000000", with: [{ asset: RUNE, amount: "7.5" }] });
     await caller.run("splicing_in", 1_000_000, { asset: ORDX });
     expect(await held(caller, "l1", net.channelAddress)).toEqual(["0", "0", "1000000"]);
-    await caller.run("splicing_in", 1_000_000, { asset: ORDX });
-    expect(await held(caller, "l1", net.channelAddress)).toEqual(["7.5", "0", "2000000"]);
-    expect(await held(caller, "l2", net.channelAddress)).toEqual(["0", "0", "2000000"]);
+    expect((await caller.send("splicing_in", 1_000_000, { asset: ORDX })).error?.message).toBe("no enough assets");
   });
 
   it("can leave a BRC-20 balance with nothing behind it", async () => {

@@ -76,6 +76,18 @@ export class Caller {
   }
 }
 
+const listSchema = z.object({ code: z.literal(0), data: z.array(z.record(z.string(), z.unknown())) });
+
+/** The rows of an indexer's list, which must have code 0. */
+export async function rowsOf(
+  { net }: Caller,
+  layer: "l1" | "l2",
+  path: string,
+  body?: object,
+): Promise<Record<string, unknown>[]> {
+  return listSchema.parse(await net.request(layer, path, body)).data;
+}
+
 export async function newCaller(options: DevnetOptions = {}): Promise<Caller> {
   return new Caller(await createDevnet({ seed: 1, ...options }));
 }

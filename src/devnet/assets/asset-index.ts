@@ -3,6 +3,7 @@ import type { Asset, Carrier, Coin, Holding, Tx } from "../state.ts";
 import type { UtxoChain } from "../utxo-chain.ts";
 import { Books, type Ticker } from "./books.ts";
 import { width } from "./ranges.ts";
+import { readGift } from "./read-gifts.ts";
 import { followSats, readEnvelope } from "./read-inscriptions.ts";
 import { readRunes } from "./read-runes.ts";
 import { runeId, unspaced, type RuneId } from "./runestones.ts";
@@ -31,6 +32,7 @@ export class AssetIndex {
       followSats(this.#known, tx);
       readEnvelope(this.#known, tx);
       readRunes(this.#known, this.#chain, tx);
+      readGift(this.#known, tx);
     }
     return this.#known;
   }
@@ -43,7 +45,7 @@ export class AssetIndex {
   find(text: string, asOf: number = this.#chain.height): Ticker | undefined {
     const parts = text.split(":");
     const [protocol = "", type, ...rest] = parts.length > 2 ? parts : [parts.at(-2) ?? "ordx", "f", ...parts.slice(-1)];
-    const wanted = rest.join(":");
+    const wanted = rest.length > 2 ? (rest[0] ?? "") : rest.join(":");
     return this.tickers().find((ticker) => {
       if (!ticker.name.startsWith(`${protocol.toLowerCase()}:${type ?? ""}:`)) return false;
       if (!this.#chain.isConfirmed(ticker.deployTx, asOf)) return false;
@@ -79,7 +81,11 @@ export class AssetIndex {
     const { contents, tickers } = this.#books;
     const found = contents.get(outpoint);
     if (!found) return [];
-    return [...tickers.values()].flatMap((ticker) => {
+    if (found.other) return [found.other];
+    const names = new Set([...found.runes.keys(), ...[...found.ranges, ...found.transfers].map(({ name }) => name)]);
+    return [...names].sort().flatMap((held) => {
+      const ticker = tickers.get(held);
+      if (!ticker) return [];
       const bound = width(found.ranges.filter(({ name }) => name === ticker.name)) * BigInt(ticker.bindingSat);
       const transfers = found.transfers.filter(({ name }) => name === ticker.name);
       return [

@@ -1,4 +1,4 @@
-import type { Asset, Range } from "../state.ts";
+import type { Asset, Holding, Range } from "../state.ts";
 
 export interface Ticker extends Asset {
   deployTx: string;
@@ -16,6 +16,8 @@ export interface Contents {
   ranges: (Range & { name: string })[];
   /** BRC-20 transfer inscriptions. One that has moved is `used`, and stays marked only where it landed. */
   transfers: (Range & { name: string; amount: bigint; used: boolean })[];
+  /** A name, an NFT, a rare sat or an Atomical. The wallet never spends such an output, so nothing follows it. */
+  other?: Holding;
 }
 
 export const noContents = (): Contents => ({ runes: new Map(), ranges: [], transfers: [] });

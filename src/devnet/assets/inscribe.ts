@@ -1,7 +1,8 @@
 import { p2tr_ord_reveal, type Inscription } from "micro-ordinals";
 import type { Keys } from "../keys.ts";
-import { DUST, REVEAL_VBYTES, minerFee, shapeOf } from "../protocol.ts";
+import { DUST, WalletError, minerFee, shapeOf } from "../protocol.ts";
 import { toHex } from "../scripts.ts";
+import { compactSize } from "../serialize.ts";
 import type { Coin, Holding, Output, Tx } from "../state.ts";
 import { coinOf, coinsOf, makeTx, total, unlessDust } from "../transaction.ts";
 import { nameCommitment } from "./runestones.ts";
@@ -20,9 +21,20 @@ export function etchingInscription(runeName: string): Inscription {
   return { tags: { unknown: [[Uint8Array.of(13), nameCommitment(runeName)]] }, body: new Uint8Array() };
 }
 
-/** What inscribing takes out of `funds`: both miner fees and the inscription's own output. */
-export function inscriptionCost(funds: Pick<Coin, "script">[], feeRate: number, postage = DUST): bigint {
-  return minerFee(feeRate, shapeOf(funds, 2)) + BigInt(feeRate) * REVEAL_VBYTES + postage;
+/** The SDK's inscriptions signal replaceability. */
+const SEQUENCE = 0xfffffffd;
+
+const tapscriptOf = (keys: Keys, inscription: Inscription): Uint8Array =>
+  p2tr_ord_reveal(keys.inscriber.pubkey.subarray(1), [inscription]).script;
+
+/** What the reveal's input must hold. Follows `buildEmptyRevealTx` in sat20wallet sdk/wallet/inscribe.go. */
+export function revealCost(keys: Keys, order: Omit<Order, "funds" | "to">): bigint {
+  const { inscription, feeRate, postage = DUST, runestone } = order;
+  const { length } = tapscriptOf(keys, inscription);
+  const base = 94 + (runestone ? 9 + runestone.script.length / 2 : 0);
+  // The marker and flag, the count of items, the signature, the script and the control block.
+  const witness = 2 + 1 + 65 + compactSize(length).length + length + 34;
+  return postage + BigInt(feeRate * (base + Math.ceil(witness / 4)));
 }
 
 export interface Order {
@@ -41,21 +53,26 @@ export interface Inscribed {
   change: Coin[];
 }
 
-export function inscribe(keys: Keys, { inscription, funds, to, feeRate, postage = DUST, runestone }: Order): Inscribed {
-  const tapscript = toHex(p2tr_ord_reveal(keys.inscriber.pubkey.subarray(1), [inscription]).script);
+/** Follows `buildCommitTxV2` in sat20wallet sdk/wallet/inscribe.go: change under dust goes to the miner. */
+export function inscribe(keys: Keys, order: Order): Inscribed {
+  const { inscription, funds, to, feeRate, postage = DUST, runestone } = order;
+  const tapscript = toHex(tapscriptOf(keys, inscription));
+  const value = revealCost(keys, order);
+  const left = (outputs: number): bigint => total(funds) - value - minerFee(feeRate, shapeOf(funds, outputs));
+  if (left(1) < 0n) throw new WalletError("INSUFFICIENT_L1_FEE_BALANCE", "insufficient balance");
   const commit = makeTx({
     layer: "l1",
     kind: "inscription_commit",
+    version: 2,
+    sequence: SEQUENCE,
     inputs: funds,
-    outputs: [
-      { script: keys.envelope(tapscript).script, value: postage + BigInt(feeRate) * REVEAL_VBYTES },
-      ...unlessDust(funds[0]?.script ?? to, total(funds) - inscriptionCost(funds, feeRate, postage)),
-    ],
+    outputs: [{ script: keys.envelope(tapscript).script, value }, ...unlessDust(funds[0]?.script ?? to, left(2))],
   });
   const reveal = makeTx({
     layer: "l1",
     kind: "inscription_reveal",
     version: 2,
+    sequence: SEQUENCE,
     inputs: [coinOf(commit, 0)],
     outputs: [{ script: to, value: postage }, ...(runestone ? [runestone] : [])],
     tapscript,

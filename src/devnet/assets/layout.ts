@@ -1,6 +1,6 @@
 import type { Terms } from "../commitments.ts";
 import type { Side } from "../keys.ts";
-import { DEFAULT_FEE_RATE, DUST } from "../protocol.ts";
+import { DUST } from "../protocol.ts";
 import type { Coin, Holding, Output, Position, Tx } from "../state.ts";
 import { total, unlessEmpty, without } from "../transaction.ts";
 import type { World } from "../world.ts";
@@ -32,12 +32,15 @@ export interface Layout {
 
 type Parties = [owner: Party, peer: Party];
 
-/** A transfer inscription for each side, paid from the stubs and old carriers. Returns what is left of those. */
-function layBrc20(world: World, layout: Layout, position: Position, parties: Parties): Coin[] {
+/**
+ * A transfer inscription for each side, paid from the stubs and old carriers alone. Returns what is left of those.
+ * Follows `HandleOutputsBrc20` in sat20wallet sdk/wallet/channel_commitment_assets.go.
+ */
+function layBrc20(world: World, layout: Layout, position: Position, parties: Parties, feeRate: number): Coin[] {
   let funds = [...position.stubs, ...carrierCoins(position)];
   for (const { side, script } of parties.filter((party) => position[party.side] > 0n)) {
     const item = holding(position.asset, position[side]);
-    const order = { funds, to: world.keys.channel.script, feeRate: DEFAULT_FEE_RATE };
+    const order = { funds, to: world.keys.channel.script, feeRate };
     const { txs, coin, change } = inscribe(world.keys, { ...order, inscription: transferInscription(item) });
     layout.before.push(...txs);
     layout.lead.push(coin);
@@ -65,7 +68,7 @@ function layOrdx(layout: Layout, position: Position, [owner, peer]: Parties): vo
   }
 }
 
-export function layAssets(world: World, terms: Terms, parties: Parties): Layout {
+export function layAssets(world: World, terms: Terms, parties: Parties, feeRate: number): Layout {
   const [owner, peer] = parties;
   const backed = terms.positions.filter(({ carriers }) => carriers.length > 0);
   const runes = backed.filter(({ asset }) => isRune(asset));
@@ -76,7 +79,7 @@ export function layAssets(world: World, terms: Terms, parties: Parties): Layout 
   const outputs = lead.map(({ value }) => ({ script: owner.script, value }));
   const layout: Layout = { lead, outputs, carriers: lead.map(() => 0), tail: [], before: [], credited: [] };
 
-  const change = brc20.flatMap((position) => layBrc20(world, layout, position, parties));
+  const change = brc20.flatMap((position) => layBrc20(world, layout, position, parties, feeRate));
   for (const position of backed.filter(({ asset }) => isOrdx(asset))) layOrdx(layout, position, parties);
   layout.lead.push(...runeCoins.slice(1));
   const output = layout.outputs.length;

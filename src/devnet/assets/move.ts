@@ -1,9 +1,10 @@
-import { carriersAt, selectL1 } from "../coins.ts";
-import { DUST, minerFee, shapeOf } from "../protocol.ts";
+import { forAmount, forAssetFee, largestFirst, type Cost } from "../coin-selection.ts";
+import { carriersAt, spendableCoins } from "../coins.ts";
+import { DUST, WalletError, minerFee, shapeOf } from "../protocol.ts";
 import type { Carrier, Coin, Holding, Output, Tx } from "../state.ts";
 import { coinOf, idsOf, makeTx, total, unlessDust } from "../transaction.ts";
 import type { World } from "../world.ts";
-import { inscribe, inscriptionCost, transferInscription } from "./inscribe.ts";
+import { inscribe, revealCost, transferInscription } from "./inscribe.ts";
 import { larger, lineUp, offsetOf, slice } from "./ranges.ts";
 import { runestoneOutput } from "./runestones.ts";
 import { boundSats, isBrc20, isRune, requireWholeSats, shortOf, sum } from "./units.ts";
@@ -22,6 +23,8 @@ export interface Move {
   /** These follow the asset's inputs and outputs. */
   inputs?: Coin[];
   outputs?: Output[];
+  /** Chooses the payer's coins when nothing must be broadcast first. By default, as for a send. */
+  pickFees?: (coins: Coin[], cost: Cost) => Coin[];
 }
 
 export interface Moved {
@@ -38,6 +41,17 @@ function draw(item: Holding, carriers: Carrier[]): Carrier[] {
   const last = carriers.findIndex(({ amount }) => (held += amount) >= item.amount);
   if (last < 0) throw shortOf(item, held);
   return carriers.slice(0, last + 1);
+}
+
+/** The SDK passes over a coin that holds any other asset: `HasMultiAsset` in sat20wallet sdk/wallet/asset.go. */
+function drawFromAddress(world: World, { item, from }: Move): Carrier[] {
+  const listed = carriersAt(world, from, item);
+  const alone = listed.filter(({ coin }) =>
+    world.assets.carried(coin).every(({ name, used }) => used === true || name === item.name),
+  );
+  if (alone.length === 0 && listed.length > 0)
+    throw new WalletError("INSUFFICIENT_SPENDABLE_BALANCE", "no enough assets");
+  return forAmount(alone, ({ amount }) => amount, item.amount);
 }
 
 /** A transfer inscription of just this amount if there is one; none means that one must be made. */
@@ -82,12 +96,16 @@ function makeStub(funds: Coin[], script: string, feeRate: number): { txs: Tx[]; 
 
 /**
  * Moves an asset on L1 to output 0, with its change at output 1. Like the real wallet it looks after the named asset
- * only: whatever else is on those coins goes where the sats or the default for runes take it.
+ * only: whatever else is on a channel's coins goes where the sats or the default for runes take it.
  */
 export function buildMove(world: World, move: Move): Moved {
   const { item, from, to, payer, feeRate, inputs: others = [] } = move;
   requireWholeSats(item);
-  const drawn = isBrc20(item) ? drawBrc20(world, move) : draw(item, move.carriers ?? carriersAt(world, from, item));
+  const drawn = isBrc20(item)
+    ? drawBrc20(world, move)
+    : move.carriers
+      ? draw(item, move.carriers)
+      : drawFromAddress(world, move);
   const coins = drawn.map(({ coin }) => coin);
   const rest = sum(drawn.map(({ amount }) => amount)) - item.amount;
   const [sentSats, keptSats, stub] = divide(world, item, drawn, rest);
@@ -99,20 +117,21 @@ export function buildMove(world: World, move: Move): Moved {
   const prepared = inscribing || stub > 0n;
   const fee = (inputs: Pick<Coin, "script">[]): bigint =>
     minerFee(feeRate, shapeOf(inputs, outputs.length + runestone.length + 1));
-  const funds = selectL1(
-    world,
-    0n,
-    (count) => {
-      const paying = Array.from({ length: count }, () => ({ script: payer }));
-      const shortfall = total(outputs) - total([...coins, ...others]);
-      if (!prepared) return shortfall + fee([...coins, ...others, ...paying]);
-      // The earlier transaction's change pays for this one, so it must not be dust.
-      const first = inscribing ? inscriptionCost(paying, feeRate, 0n) : minerFee(feeRate, shapeOf(paying, 2));
-      const made = [{ script: inscribing ? from : payer }, { script: payer }];
-      return first + larger(shortfall + fee([...made, ...coins, ...others]), 2n * DUST);
-    },
-    payer,
-  );
+  const shortfall = total(outputs) - total([...coins, ...others]);
+  const paying = (count: number): Pick<Coin, "script">[] => Array.from({ length: count }, () => ({ script: payer }));
+  const preparing = (): Cost => {
+    const reveal = inscribing
+      ? revealCost(world.keys, { inscription: transferInscription(item), feeRate, postage: 0n })
+      : 0n;
+    const made = [{ script: inscribing ? from : payer }, { script: payer }];
+    // The earlier transaction's change pays for this one, so it must not be dust.
+    const later = larger(shortfall + fee([...made, ...coins, ...others]), 2n * DUST);
+    return (count) => minerFee(feeRate, shapeOf(paying(count), 2)) + reveal + later;
+  };
+  const spendable = spendableCoins(world, "l1", payer);
+  const funds = prepared
+    ? largestFirst(spendable, 0n, preparing())
+    : (move.pickFees ?? forAssetFee)(spendable, (count) => shortfall + fee([...coins, ...others, ...paying(count)]));
 
   const order = { funds, to: from, feeRate };
   const first = inscribing

@@ -6,7 +6,7 @@ import { AdapterError, failingAs, namesL2, textOf } from "./pwa-params.ts";
 import { requireReservation } from "./sdk-records.ts";
 
 const NOT_SEEN = "BROADCASTED_OR_PENDING_INDEXER";
-const infoSchema = z.object({ msg: z.string(), data: z.looseObject({ confirmations: z.int() }).optional() });
+const infoSchema = z.object({ msg: z.string(), data: z.looseObject({ confirmations: z.int() }).nullish() });
 
 interface Sighting extends Body {
   visible: boolean;

@@ -1,8 +1,9 @@
 import { buildClosingDeAnchor } from "../anchors.ts";
 import { balancesOf } from "../assets/positions.ts";
+import { walletFeeRate } from "../fee-market.ts";
 import { sweepOf } from "../operations/force-close.ts";
 import { punishRecords, type PunishRecord } from "../operations/punish.ts";
-import { CS, DEFAULT_FEE_RATE, WalletError } from "../protocol.ts";
+import { CS, WalletError } from "../protocol.ts";
 import { balanceRows } from "../services/asset-json.ts";
 import { punishJson } from "../services/protection.ts";
 import type { Body } from "../services/requests.ts";
@@ -140,7 +141,7 @@ export function forceClosePlan(world: World, id: string): Body {
 
 export function sweepBuild(world: World, id: string, expected: string): Body {
   const channel = requireChannel(world, id);
-  const sweep = sweepOf(world, channel, DEFAULT_FEE_RATE);
+  const sweep = sweepOf(world, channel, walletFeeRate(world));
   if (!sweep) throw refusal("no sweepable output");
   if (expected !== "" && expected !== channel.localCommitment) {
     throw refusal(`sweep commit txid mismatch: expected ${expected} got ${channel.localCommitment}`);

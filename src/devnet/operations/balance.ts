@@ -1,11 +1,11 @@
 import { positionOf } from "../assets/positions.ts";
 import { isSats, toText } from "../assets/units.ts";
-import { COMMITMENT_FEE, DUST, WalletError } from "../protocol.ts";
+import { DUST, WalletError } from "../protocol.ts";
 import type { Asset, Channel, Holding } from "../state.ts";
 
 /** What may leave the wallet's balance: all but the sats reserved for a commitment's fee. */
 export function available(channel: Channel, asset: Asset): bigint {
-  return positionOf(channel, asset).local - (isSats(asset) ? COMMITMENT_FEE : 0n);
+  return positionOf(channel, asset).local - (isSats(asset) ? BigInt(channel.fees.commitmentFee) : 0n);
 }
 
 export function requireAvailable(channel: Channel, item: Holding, errorPrefix = ""): void {

@@ -11,10 +11,15 @@ export function planClose(world: World, channel: Channel, feeRate: number): Plan
   // The de-anchor spends pending outputs too, so SatoshiNet would not accept it yet.
   if (channel.pendingUtxosL2.length > 0) throw new WalletError("CHANNEL_BUSY", `channel is busy ${world.channelId}`);
 
-  const layout = layAssets(world, channel, [
-    { side: "local", script: keys.walletScript },
-    { side: "remote", script: keys.contract.script },
-  ]);
+  const layout = layAssets(
+    world,
+    channel,
+    [
+      { side: "local", script: keys.walletScript },
+      { side: "remote", script: keys.contract.script },
+    ],
+    feeRate,
+  );
   const closing = settlement("closing", channel, layout, feeRate, [
     { script: keys.contract.script, value: channel.remote },
     { script: keys.walletScript, value: channel.local + spareSats(layout) },

@@ -3,8 +3,9 @@ import { SATS, isBrc20, isSats } from "../assets/units.ts";
 import { anchorOf } from "../backing.ts";
 import { carriersAt } from "../coins.ts";
 import { managedCoins } from "../commitments.ts";
+import { walletFeeRate } from "../fee-market.ts";
 import type { Plan } from "../handshake.ts";
-import { DEFAULT_FEE_RATE, RS, WalletError } from "../protocol.ts";
+import { RS, WalletError } from "../protocol.ts";
 import type { Asset, Carrier, Channel, Coin, Tx } from "../state.ts";
 import { coinOf, coinsAt, idsOf } from "../transaction.ts";
 import type { World } from "../world.ts";
@@ -43,7 +44,7 @@ function findStubs(world: World, channel: Channel, asset: Asset): { stubs: Coin[
     world,
     value,
     script,
-    DEFAULT_FEE_RATE,
+    walletFeeRate(world),
     others.map(() => ({ script, value })),
   );
   return { stubs: coinsAt(payment, script), txs: [{ ...payment, kind: "stub" }] };
@@ -56,7 +57,7 @@ export function planExpand(world: World, channel: Channel, asset: Asset, carrier
   const { anchor: fresh, terms } = ascend(world, channel, "expand", { asset, carrier, stubs });
   const anchor = existing ?? fresh;
   return {
-    feeRate: DEFAULT_FEE_RATE,
+    feeRate: walletFeeRate(world),
     txs: [anchor, ...txs],
     reservation: {
       kind: "expand",

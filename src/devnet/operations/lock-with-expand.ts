@@ -20,7 +20,8 @@ export function planLockWithExpand(world: World, channel: Channel, item: Holding
   if (shortfall.amount <= 0n) throw new WalletError("INVALID_AMOUNT", "no need to expand channel");
   const pool = contractHolds(world, item);
   if (pool < shortfall.amount) {
-    const contract = addressOf(world.keys.contract.script, world.state.chain);
+    // The text names the contract by its URL: sat20wallet sdk/wallet/action_local.go.
+    const contract = `${addressOf(world.keys.contract.script, world.state.chain)}_${item.name}_transcend.tc`;
     const figures = `require ${toText(item, shortfall.amount)} but only ${toText(item, pool)}`;
     throw new WalletError(
       "INSUFFICIENT_CHANNEL_CAPACITY",

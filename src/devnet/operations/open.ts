@@ -1,7 +1,9 @@
 import { buildAnchor } from "../anchors.ts";
-import { selectL1 } from "../coins.ts";
+import { largestFirst } from "../coin-selection.ts";
+import { spendableCoins } from "../coins.ts";
+import { feeToContract, minOpenAmount, type FeeConfig } from "../fee-config.ts";
 import { requirePeer, requireWallet, type Plan } from "../handshake.ts";
-import { CS, MANAGE_FEE, MIN_OPEN_AMOUNT, WalletError, minerFee } from "../protocol.ts";
+import { CS, WalletError, minerFee } from "../protocol.ts";
 import { splitOutpoint } from "../serialize.ts";
 import type { Coin, Tx } from "../state.ts";
 import { coinOf, makeTx, total, unlessDust, unlessEmpty } from "../transaction.ts";
@@ -15,12 +17,19 @@ export function requireNoChannel(world: World): void {
   if (isLive(wallet.channel) || isLive(core.channel)) throw new WalletError("CHANNEL_EXISTS", "channel exists");
 }
 
-/** Pays `amount` from the wallet: the opening fee to the contract, and the rest to the channel. */
-export function buildFunding(world: World, amount: bigint, manageFee: bigint, feeRate: number): Tx {
+/**
+ * Pays `amount` from the wallet: the opening fee to the contract, and the rest to the channel. Follows `AllowOpen` and
+ * `CreateFundingTx2` in sat20wallet sdk/wallet/channel_common.go.
+ */
+export function buildFunding(world: World, amount: bigint, fees: FeeConfig, feeRate: number): Tx {
   const { keys } = world;
+  const manageFee = BigInt(feeToContract(fees));
+  if (manageFee < 0n) throw new WalletError("INVALID_PARAMS", `invalid fee config: fee to dao is ${manageFee}`);
+  const minimum = minOpenAmount(fees);
+  if (amount < minimum) throw new WalletError("INVALID_AMOUNT", `channel capacity must larger than ${minimum}`);
   const toContract = unlessEmpty(keys.contract.script, manageFee);
   const fee = (taprootInputs: number): bigint => minerFee(feeRate, { taprootInputs, outputs: 2 + toContract.length });
-  const inputs = selectL1(world, amount, fee);
+  const inputs = largestFirst(spendableCoins(world, "l1"), amount, fee);
   return makeTx({
     layer: "l1",
     kind: "funding",
@@ -43,10 +52,12 @@ interface Beginning {
   drain?: string;
 }
 
-/** Starts a life of the channel, at height 0. */
+/** Starts a life of the channel, at height 0, on the Core Node's terms of the moment. It keeps them until it closes. */
 export function planLife(world: World, feeRate: number, { chanPoint, funding, drain, ...given }: Beginning): Plan {
+  const { csvDelay, fees } = world.state.settings;
+  const reserve = BigInt(fees.minReserveSats);
   const anchor =
-    given.anchor ?? buildAnchor(world, { operation: "open", holder: world.keys.channel, funding: chanPoint });
+    given.anchor ?? buildAnchor(world, { operation: "open", holder: world.keys.channel, funding: chanPoint, reserve });
   const id = world.nextId();
   const l1 = splitOutpoint(chanPoint.outpoint).txid;
   return {
@@ -58,9 +69,10 @@ export function planLife(world: World, feeRate: number, { chanPoint, funding, dr
       status: CS.FUNDING_BROADCASTED,
       height: 0,
       openedAt: id,
-      csvDelay: world.state.settings.csvDelay,
-      local: chanPoint.value,
-      remote: 0n,
+      csvDelay,
+      fees,
+      local: chanPoint.value - reserve,
+      remote: reserve,
       chanPoint,
       fundingUtxos: [],
       positions: [],
@@ -74,9 +86,6 @@ export function planLife(world: World, feeRate: number, { chanPoint, funding, dr
 export function planOpen(world: World, amount: bigint, feeRate: number): Plan {
   requireNoChannel(world);
   const drain = drainChannelL2(world);
-  if (amount < MIN_OPEN_AMOUNT) {
-    throw new WalletError("INVALID_AMOUNT", `channel capacity must larger than ${MIN_OPEN_AMOUNT}`);
-  }
-  const funding = buildFunding(world, amount, MANAGE_FEE, feeRate);
+  const funding = buildFunding(world, amount, world.state.settings.fees, feeRate);
   return planLife(world, feeRate, { chanPoint: coinOf(funding, 0), funding, drain });
 }

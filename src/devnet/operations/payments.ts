@@ -1,9 +1,11 @@
 import { channelMarker } from "../anchors.ts";
 import { positionOf, withPosition } from "../assets/positions.ts";
-import { SATS, amountIn, changeOf, holding, isSats, outputFor, toText, unlessVoid } from "../assets/units.ts";
-import { drawL2, selectL2, spendableCoins } from "../coins.ts";
+import { SATS, amountIn, changeOf, holding, isSats, outputFor, shortOf, toText, unlessVoid } from "../assets/units.ts";
+import { smallerFirst } from "../coin-selection.ts";
+import { channelL2Coins, drawL2, selectL2, spendableCoins } from "../coins.ts";
+import { walletFeeRate } from "../fee-market.ts";
 import type { Plan } from "../handshake.ts";
-import { DEFAULT_FEE_RATE, L2_FEE, RS, WalletError } from "../protocol.ts";
+import { L2_FEE, RS, WalletError } from "../protocol.ts";
 import type { Channel, Holding, Tx } from "../state.ts";
 import { coinOf, makeTx, without } from "../transaction.ts";
 import type { World } from "../world.ts";
@@ -15,7 +17,7 @@ const NO_UNLOCK = "not allow unlock, ";
 function planPayment(world: World, channel: Channel, payment: Tx, gain: Holding): Plan {
   const held = positionOf(channel, gain);
   return {
-    feeRate: DEFAULT_FEE_RATE,
+    feeRate: walletFeeRate(world),
     txs: [payment],
     reservation: { kind: "pay", id: world.nextId(), status: RS.PAYMENT_STARTED, l2: payment.txid },
     terms: {
@@ -30,10 +32,16 @@ function planPayment(world: World, channel: Channel, payment: Tx, gain: Holding)
 
 export function planUnlock(world: World, channel: Channel, item: Holding, to: string): Plan {
   const { keys } = world;
-  const own = spendableCoins(world, "l2").reverse();
-  const channelFee = amountIn(own, SATS) >= L2_FEE ? 0n : L2_FEE;
-  if (channelFee > 0n && !isSats(item))
-    throw new WalletError("INSUFFICIENT_SPENDABLE_BALANCE", `${NO_UNLOCK}should provide fee`);
+  // Follows `BatchUnlockFromChannelV2` in sat20wallet sdk/wallet/channel_operations.go.
+  const own = smallerFirst(spendableCoins(world, "l2"), SATS, L2_FEE);
+  const ownSats = amountIn(own, SATS);
+  const channelFee = ownSats >= L2_FEE ? 0n : L2_FEE;
+  if (channelFee > 0n && !isSats(item)) {
+    throw new WalletError(
+      "INSUFFICIENT_SPENDABLE_BALANCE",
+      `no enough utxo for fee, require ${L2_FEE} but only ${ownSats}`,
+    );
+  }
   const feeCoins = drawL2(own, { script: "", value: 0n }, L2_FEE - channelFee);
   const delivered = item.amount === available(channel, item) ? item.amount - channelFee : item.amount;
   if (delivered <= 0n) throw new WalletError("INVALID_AMOUNT", `invalid amount ${toText(item, item.amount)}`);
@@ -41,7 +49,9 @@ export function planUnlock(world: World, channel: Channel, item: Holding, to: st
   const debit = delivered + channelFee;
   requireAvailable(channel, holding(item, debit), NO_UNLOCK);
   const output = outputFor(to, holding(item, delivered));
-  const inputs = drawL2(channel.utxosL2, output, channelFee, NO_UNLOCK);
+  const inputs = drawL2(channelL2Coins(channel), output, channelFee, (needed, held) =>
+    shortOf(needed, held, NO_UNLOCK),
+  );
   const payment = makeTx({
     layer: "l2",
     kind: "unlock",
@@ -69,8 +79,9 @@ export function planLock(world: World, channel: Channel, item: Holding): Plan {
   const output = outputFor(keys.channel.script, locked);
   const inputs = selectL2(world, output);
   const { remote } = positionOf(channel, item);
-  if (locked.amount > remote) {
-    const reason = remote === 0n ? "no assets" : `only ${toText(item, remote)} assets can be used`;
+  const limit = remote - (isSats(item) ? BigInt(channel.fees.minReserveSats) : 0n);
+  if (locked.amount > limit) {
+    const reason = remote === 0n ? "no assets" : `only ${toText(item, limit)} assets can be used`;
     throw new WalletError("INSUFFICIENT_CHANNEL_CAPACITY", `not allow lock, ${reason}`, "stp.lock_with_expand");
   }
   const change = unlessVoid(changeOf(keys.walletScript, inputs, [output], L2_FEE));

@@ -1,7 +1,8 @@
 import { anchorOf, crossingsUpTo, type Crossing } from "../backing.ts";
 import { spendableCoins } from "../coins.ts";
+import { minOpenAmount } from "../fee-config.ts";
 import type { Plan } from "../handshake.ts";
-import { MANAGE_FEE, MIN_OPEN_AMOUNT, WalletError } from "../protocol.ts";
+import { WalletError } from "../protocol.ts";
 import type { Coin } from "../state.ts";
 import { coinOf } from "../transaction.ts";
 import type { World } from "../world.ts";
@@ -16,11 +17,12 @@ const plainCoins = (world: World): Coin[] => spendableCoins(world, "l1", world.k
 export function planReopen(world: World, feeRate: number): Plan {
   requireNoChannel(world);
   const drain = drainChannelL2(world);
-  const manageFee = ledgerOf(world).length > 0 ? 0n : MANAGE_FEE;
-  const minimum = MIN_OPEN_AMOUNT - MANAGE_FEE + manageFee;
+  const waived = ledgerOf(world).length > 0 ? { manageFee: 0, mortgageFee: 0 } : {};
+  const fees = { ...world.state.settings.fees, ...waived };
+  const minimum = BigInt(minOpenAmount(fees));
   const chanPoint = plainCoins(world).find(({ value, outpoint }) => value >= minimum && !anchorOf(world, outpoint));
   if (chanPoint) return planLife(world, feeRate, { chanPoint, drain });
-  const funding = buildFunding(world, minimum, manageFee, feeRate);
+  const funding = buildFunding(world, minimum, fees, feeRate);
   return planLife(world, feeRate, { chanPoint: coinOf(funding, 0), funding, drain });
 }
 

@@ -1,13 +1,14 @@
 import { buildAnchor, channelMarker } from "../anchors.ts";
 import { buildMove, type Moved } from "../assets/move.ts";
 import { missingStubs, withCarrier } from "../assets/positions.ts";
-import { holding, isSats } from "../assets/units.ts";
-import { selectL1 } from "../coins.ts";
+import { SATS, holding, isRune, isSats, sum } from "../assets/units.ts";
+import { forAmount, forEstimate, requireSpliceFee, type Cost } from "../coin-selection.ts";
+import { spendableCoins } from "../coins.ts";
 import type { Terms } from "../commitments.ts";
 import type { Plan } from "../handshake.ts";
-import { RS, minerFee } from "../protocol.ts";
+import { DATA_OUTPUT_WEIGHT, RS, WalletError, minerFee } from "../protocol.ts";
 import type { Asset, Carrier, Channel, Coin, Holding, Tx } from "../state.ts";
-import { coinOf, makeTx, total, unlessDust } from "../transaction.ts";
+import { coinOf, gather, makeTx, total, unlessDust } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { requireAboveDust } from "./balance.ts";
 
@@ -32,12 +33,20 @@ export function ascend(
   };
 }
 
+/** What the SDK sets aside before it knows the inputs: `CalcFee_SplicingIn` in sdk/wallet/contract_launchpool.go. */
+function estimate(item: Asset, feeRate: number, stubs: bigint[]): bigint {
+  const shape = { taprootInputs: 6, multisigInputs: 1, outputs: 4 + stubs.length, otherWeight: DATA_OUTPUT_WEIGHT };
+  return minerFee(feeRate, shape) + sum(stubs) * (isRune(item) ? 2n : 1n);
+}
+
 function moveSats(world: World, channel: Channel, amount: bigint, feeRate: number): Moved {
   const { keys } = world;
   requireAboveDust(amount);
   // The SDK pays for an asset change output that plain sats never have.
-  const fee = (taprootInputs: number): bigint => minerFee(feeRate, { taprootInputs, multisigInputs: 1, outputs: 4 });
-  const inputs = selectL1(world, amount, fee);
+  const fee = (taprootInputs: number, outputs = 4): bigint =>
+    minerFee(feeRate, { taprootInputs, multisigInputs: 1, outputs });
+  const inputs = forAmount(spendableCoins(world, "l1"), ({ value }) => value, amount + estimate(SATS, feeRate, []));
+  requireSpliceFee("in", fee(inputs.length, 3), total(inputs) - amount);
   const tx = makeTx({
     layer: "l1",
     kind: "splicing_in",
@@ -56,7 +65,14 @@ export function planSplicingIn(world: World, channel: Channel, item: Holding, fe
     walletScript: from,
     channel: { script },
   } = world.keys;
+  if (item.amount === 0n) throw new WalletError("INVALID_AMOUNT", "invalid amt");
   const stubSats = missingStubs(channel, item);
+  const pickFees = (coins: Coin[], cost: Cost): Coin[] => {
+    const offered = forEstimate(coins, estimate(item, feeRate, stubSats));
+    const used = gather(offered, cost) ?? offered;
+    requireSpliceFee("in", cost(used.length), total(used));
+    return used;
+  };
   const outputs = [channel.chanPoint.value, ...stubSats].map((value) => ({ script, value }));
   const { tx, before, sent, kept } = isSats(item)
     ? moveSats(world, channel, item.amount, feeRate)
@@ -69,6 +85,7 @@ export function planSplicingIn(world: World, channel: Channel, item: Holding, fe
         feeRate,
         inputs: [channel.chanPoint],
         outputs,
+        pickFees,
       });
   const point = 1 + kept.length;
   const stubs = stubSats.map((_value, at) => coinOf(tx, point + 1 + at));

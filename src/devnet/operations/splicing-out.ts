@@ -1,12 +1,13 @@
 import { buildDeAnchor, channelMarker } from "../anchors.ts";
 import { buildMove } from "../assets/move.ts";
 import { carrierCoins, positionOf, withPosition } from "../assets/positions.ts";
-import { changeOf, isBrc20, isSats, outputFor } from "../assets/units.ts";
-import { drawL2, selectL1 } from "../coins.ts";
+import { SATS, changeOf, isBrc20, isRune, isSats, outputFor } from "../assets/units.ts";
+import { forEstimate, requireSpliceFee, type Cost } from "../coin-selection.ts";
+import { channelL2Coins, drawL2, spendableCoins } from "../coins.ts";
 import { channelCoins, type Terms } from "../commitments.ts";
 import type { Plan } from "../handshake.ts";
-import { DUST, RS, SPLICING_OUT_FEE, minerFee } from "../protocol.ts";
-import type { Channel, Coin, Holding, Position, Tx } from "../state.ts";
+import { BRC20_STUB, DATA_OUTPUT_WEIGHT, DUST, RS, minerFee } from "../protocol.ts";
+import type { Asset, Channel, Coin, Holding, Position, Tx } from "../state.ts";
 import { coinOf, coinsAt, gather, makeTx, total, unlessDust, unlessEmpty, without } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { requireAboveDust, requireAvailable } from "./balance.ts";
@@ -24,8 +25,27 @@ interface Release {
   terms: Terms;
 }
 
+/** What the SDK sets aside before it knows the inputs: `CalcFee_SplicingOut` in sdk/wallet/channel_fee_calc.go. */
+function estimate({ fees }: Channel, asset: Asset, feeRate: number): bigint {
+  const shape = {
+    taprootInputs: 4,
+    multisigInputs: 4,
+    outputs: 5,
+    otherWeight: isRune(asset) ? DATA_OUTPUT_WEIGHT : 0,
+  };
+  const carrier = isBrc20(asset) ? BRC20_STUB : isRune(asset) ? DUST : 0n;
+  return minerFee(feeRate, shape) + carrier + BigInt(fees.splicingOutFee);
+}
+
+function pickFees(coins: Coin[], estimated: bigint, cost: Cost): Coin[] {
+  const offered = forEstimate(coins, estimated);
+  requireSpliceFee("out", cost(offered.length), total(offered));
+  return offered;
+}
+
 function releaseSats(world: World, channel: Channel, amount: bigint, to: string, feeRate: number): Release {
   const { keys } = world;
+  const serviceFee = BigInt(channel.fees.splicingOutFee);
   const coins = channelCoins(channel);
   const drawn = gather(coins, () => amount) ?? coins;
   const change = total(drawn) - amount;
@@ -34,9 +54,8 @@ function releaseSats(world: World, channel: Channel, amount: bigint, to: string,
   const { kept, chanPoint } = divideChange(channel, drawn, change + topUp);
 
   const shape = { multisigInputs: drawn.length + 1, outputs: change > 0n ? 5 : 4 };
-  const cost = (taprootInputs: number): bigint =>
-    minerFee(feeRate, { ...shape, taprootInputs }) + SPLICING_OUT_FEE + topUp;
-  const feeCoins = selectL1(world, 0n, cost);
+  const cost = (taprootInputs: number): bigint => minerFee(feeRate, { ...shape, taprootInputs }) + serviceFee + topUp;
+  const feeCoins = pickFees(spendableCoins(world, "l1"), estimate(channel, SATS, feeRate), cost);
   const keptOutputs = unlessEmpty(keys.channel.script, kept);
   const splice = makeTx({
     layer: "l1",
@@ -46,11 +65,11 @@ function releaseSats(world: World, channel: Channel, amount: bigint, to: string,
       { script: to, value: amount },
       ...keptOutputs,
       { script: keys.channel.script, value: chanPoint },
-      { script: keys.coreScript, value: SPLICING_OUT_FEE },
+      ...unlessEmpty(keys.coreScript, serviceFee),
       ...unlessDust(keys.walletScript, total(feeCoins) - cost(feeCoins.length)),
     ],
     continuations: kept > 0n ? [1, 2] : [1],
-    serviceFee: SPLICING_OUT_FEE,
+    serviceFee,
   });
   const terms = {
     ...channel,
@@ -72,6 +91,7 @@ function afterBrc20({ state: { faults } }: World, held: Position, amount: bigint
 function releaseAsset(world: World, channel: Channel, item: Holding, to: string, feeRate: number): Release {
   const { keys } = world;
   const from = keys.channel.script;
+  const serviceFee = BigInt(channel.fees.splicingOutFee);
   const held = positionOf(channel, item);
   const { tx, before, drawn, kept } = buildMove(world, {
     kind: "splicing_out",
@@ -82,16 +102,14 @@ function releaseAsset(world: World, channel: Channel, item: Holding, to: string,
     feeRate,
     carriers: held.carriers,
     inputs: [channel.chanPoint],
-    outputs: [
-      { script: from, value: channel.chanPoint.value },
-      { script: keys.coreScript, value: SPLICING_OUT_FEE },
-    ],
+    outputs: [{ script: from, value: channel.chanPoint.value }, ...unlessEmpty(keys.coreScript, serviceFee)],
+    pickFees: (coins, cost) => pickFees(coins, estimate(channel, item, feeRate), cost),
   });
   const position = isBrc20(item)
     ? afterBrc20(world, held, item.amount)
     : { ...held, local: held.local - item.amount, carriers: [...held.carriers.slice(drawn.length), ...kept] };
   return {
-    splice: { ...tx, continuations: kept.length > 0 ? [1, 2] : [1], serviceFee: SPLICING_OUT_FEE },
+    splice: { ...tx, continuations: kept.length > 0 ? [1, 2] : [1], serviceFee },
     before,
     terms: { ...withPosition(channel, position), chanPoint: coinOf(tx, 1 + kept.length) },
   };
@@ -102,7 +120,7 @@ export function planSplicingOut(world: World, channel: Channel, item: Holding, t
   if (isSats(item)) requireAboveDust(item.amount);
   requireAvailable(channel, item);
   const leaving = outputFor(to, item);
-  const burnt = drawL2(channel.utxosL2, leaving, 0n);
+  const burnt = drawL2(channelL2Coins(channel), leaving, 0n);
   const { splice, before, terms } = isSats(item)
     ? releaseSats(world, channel, item.amount, to, feeRate)
     : releaseAsset(world, channel, item, to, feeRate);

@@ -19,8 +19,6 @@ export function assetJson(item: Carried): object {
   };
 }
 
-export const assetsJson = (items: Carried[]): object[] | null => (items.length > 0 ? items.map(assetJson) : null);
-
 /** As the wallet shows a balance. */
 export function balanceRows(items: Holding[]): object[] {
   return items.map((item) => ({
@@ -30,14 +28,14 @@ export function balanceRows(items: Holding[]): object[] {
   }));
 }
 
-/** As the wallet shows what an L2 output holds: scaled integers. */
-export function scaledJson({ assets }: Coin): object[] | null {
+/** A `TxAssets` as Go writes it, with scaled integers: `Decimal.MarshalJSON` in indexer common/decimal.go. */
+export function scaledJson({ assets = [] }: Pick<Coin, "assets">): object[] | null {
   const row = (item: Holding): object => ({
     Name: nameJson(item),
     Amount: { Precision: item.precision, Value: item.amount.toString() },
     BindingSat: item.bindingSat,
   });
-  return assets?.map(row) ?? null;
+  return assets.length > 0 ? assets.map(row) : null;
 }
 
 /** Plain sats and each asset in L2 coins, by name. */

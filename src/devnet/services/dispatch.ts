@@ -1,6 +1,7 @@
 import { holding, requireUnits } from "../assets/units.ts";
 import { delayOf } from "../claims.ts";
 import { txidsOf } from "../coins.ts";
+import { walletFeeRate } from "../fee-market.ts";
 import { agreedChannel, channelNotFound, requireWallet, storedChannel, type Plan } from "../handshake.ts";
 import { planClose } from "../operations/close.ts";
 import { prepareDeployment } from "../operations/deploy-runes.ts";
@@ -61,7 +62,7 @@ function drillFields(commitment: Tx): Body {
 }
 
 export function workFor(world: World, request: Mutation): Work {
-  const { feeRate } = request;
+  const feeRate = (request.fee_rate ?? 0) || walletFeeRate(world);
   const channelId = ("channel_id" in request ? request.channel_id : undefined) ?? world.channelId;
   const channel = (): Channel => agreedChannel(world, channelId);
   const only = (plan: Plan): Work => ({ plans: [plan] });

@@ -7,13 +7,11 @@ import { PLAIN_SATS, RS, WalletError } from "../protocol.ts";
 import type { RequestRecord } from "../state.ts";
 import type { World } from "../world.ts";
 import { workFor, type Outcome } from "./dispatch.ts";
+import { lastRoundError } from "./error-codes.ts";
 import { parseMutation, type Body } from "./requests.ts";
 
 /** These change a record and broadcast nothing. */
 const RECORD_OPS = ["stp.restore", "stp.clean_channel", "stp.test_retain_server_commitment"];
-
-const connectionReset = (): WalletError =>
-  new WalletError("CORE_NODE_UNAVAILABLE", "read tcp: connection reset by peer");
 
 /** Logs the request as the wallet understood it, so that the ledger reads the same in every dialect. */
 export function logRequest(world: World, call: Call): RequestRecord {
@@ -46,7 +44,7 @@ function negotiate(world: World, plans: Iterable<Plan>, record: RequestRecord, f
       break;
     }
     record.applied = shakeHands(world, plan, fault?.kind !== "ack_lost");
-    if (fault?.kind === "ack_lost") throw connectionReset();
+    if (fault?.kind === "ack_lost") throw lastRoundError(fault.message);
     runMonitors(world);
   }
   return outcome;
@@ -58,7 +56,7 @@ function carryOut(world: World, body: Body, record: RequestRecord, fault?: Messa
   if (fault?.kind === "reservation_fails") return { txids: [] };
   const outcome = work.act(fault?.kind === "partial_broadcast");
   record.applied = RECORD_OPS.includes(record.op);
-  if (fault?.kind === "ack_lost") throw connectionReset();
+  if (fault?.kind === "ack_lost") throw lastRoundError(fault.message);
   return outcome;
 }
 

@@ -4,7 +4,8 @@ import type { Service } from "../fault-schema.ts";
 import { takeMessageFault } from "../faults.ts";
 import type { World } from "../world.ts";
 import { receive, type Reception } from "./approvals.ts";
-import { askCoreNode } from "./core-node.ts";
+import { isBroadcast } from "./broadcast.ts";
+import { FEE_PATH, askCoreNode } from "./core-node.ts";
 import { askIndexer } from "./indexers.ts";
 import type { Body } from "./requests.ts";
 
@@ -19,7 +20,7 @@ const callOf = (path: string, body: unknown): Call => ({
 });
 
 export function changesState(world: World, service: Service, path: string, body: unknown): boolean {
-  if (service !== "wallet") return false;
+  if (service !== "wallet") return service === "l1" && body !== undefined && isBroadcast(path);
   const [dialect, call] = [dialectOf(world), callOf(path, body)];
   return dialect.mutationOp(call) !== undefined || dialect.isKeyOp(call);
 }
@@ -41,7 +42,8 @@ function askWallet(world: World, call: Call): Delivery {
 
 /** Carries one call to a service, through whatever faults are in the way. */
 export function deliver(world: World, service: Service, path: string, body: unknown): Delivery {
-  const unreachable = service === "core" && (world.withholds("peer_state") || world.condition("peer_offline"));
+  const managementOnly = world.withholds("peer_state") && path !== FEE_PATH;
+  const unreachable = service === "core" && (managementOnly || world.condition("peer_offline"));
   if (unreachable || world.condition("service_down", service)) return { dropped: "connection refused" };
   if (service === "wallet") return askWallet(world, callOf(path, body));
   return { reply: service === "core" ? askCoreNode(world, path, body) : askIndexer(world, service, path, body) };

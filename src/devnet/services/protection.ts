@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { buildClosingDeAnchor } from "../anchors.ts";
+import { walletFeeRate } from "../fee-market.ts";
 import { storedChannel } from "../handshake.ts";
 import { requireSweep } from "../operations/force-close.ts";
 import { requirePunishRecord, type PunishRecord } from "../operations/punish.ts";
-import { DEFAULT_FEE_RATE } from "../protocol.ts";
 import { hexOf } from "../signing.ts";
 import type { Channel, Tx } from "../state.ts";
 import { feeOf } from "../transaction.ts";
@@ -56,7 +56,7 @@ export function sweepJson(world: World, channel: Channel, sweep: Tx): Body {
 export function sweepDryRun(world: World, body: Body): Body {
   const { channel_id, commit_txid, fee_rate = 0 } = parseParams(sweepParams, body);
   const channel = storedChannel(world, channel_id);
-  return sweepJson(world, channel, requireSweep(world, channel, commit_txid, Math.max(fee_rate, DEFAULT_FEE_RATE)));
+  return sweepJson(world, channel, requireSweep(world, channel, commit_txid, fee_rate || walletFeeRate(world)));
 }
 
 export function forceClosePlan(world: World, channel: Channel): Body {

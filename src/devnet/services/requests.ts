@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { layerSchema, mutationOpSchema } from "../fault-schema.ts";
-import { DEFAULT_FEE_RATE, WalletError } from "../protocol.ts";
+import { WalletError } from "../protocol.ts";
 
 export type Body = Record<string, unknown>;
 export const bodySchema = z.record(z.string(), z.unknown());
@@ -22,34 +22,32 @@ const transfer = { ...onChannel, asset, amount };
 const onL1 = { network: z.enum(["", "btc_l1"]).optional(), ...onChannel };
 const drill = { commit_height: z.int().min(0).optional(), confirm_unsafe_test_only: z.literal(true), ...onChannel };
 
-const mutationSchema = z
-  .discriminatedUnion("op", [
-    z.object({ op: z.literal("stp.open"), amount_sats: amount, ...priced }),
-    z.object({ op: z.enum(["stp.splicing_in", "stp.lock", "stp.lock_with_expand"]), ...transfer }),
-    z.object({ op: z.literal("stp.splicing_out"), to_l1_address: z.string().optional(), ...transfer }),
-    z.object({ op: z.literal("stp.unlock"), to: z.string().optional(), ...transfer }),
-    z.object({ op: z.literal("stp.close"), mode: z.enum(["cooperative", "force"]).optional(), ...onChannel }),
-    z.object({ op: z.enum(["stp.reopen", "stp.rebuild", "stp.restore", "stp.clean_channel"]), ...onChannel }),
-    z.object({ op: z.literal("stp.expand"), asset, ...onL1 }),
-    z.object({ op: z.literal("stp.expand_all"), asset: asset.optional(), ...onL1 }),
-    z.object({ op: z.literal("stp.sweep_build"), commit_txid: z.string().optional(), ...onChannel }),
-    z.object({ op: z.literal("stp.punish_broadcast"), commit_txid: z.string(), ...onChannel }),
-    z.object({ op: z.literal("stp.test_retain_server_commitment"), ...drill }),
-    z.object({ op: z.literal("stp.test_broadcast_retained_server_commitment"), ...drill }),
-    z.object({
-      op: z.literal("stp.deploy_runes"),
-      asset,
-      symbol: symbol.optional(),
-      max_supply: amount,
-      limit: amount.optional(),
-      self_mint: z.boolean().optional(),
-      to: z.string().optional(),
-      divisibility: z.int().min(0).max(38).optional(),
-      ...priced,
-    }),
-    z.object({ op: z.literal("wallet.send_assets"), layer: layerSchema, to: z.string().min(1), ...transfer }),
-  ])
-  .transform((request) => ({ ...request, feeRate: Math.max(request.fee_rate ?? 0, DEFAULT_FEE_RATE) }));
+const mutationSchema = z.discriminatedUnion("op", [
+  z.object({ op: z.literal("stp.open"), amount_sats: amount, ...priced }),
+  z.object({ op: z.enum(["stp.splicing_in", "stp.lock", "stp.lock_with_expand"]), ...transfer }),
+  z.object({ op: z.literal("stp.splicing_out"), to_l1_address: z.string().optional(), ...transfer }),
+  z.object({ op: z.literal("stp.unlock"), to: z.string().optional(), ...transfer }),
+  z.object({ op: z.literal("stp.close"), mode: z.enum(["cooperative", "force"]).optional(), ...onChannel }),
+  z.object({ op: z.enum(["stp.reopen", "stp.rebuild", "stp.restore", "stp.clean_channel"]), ...onChannel }),
+  z.object({ op: z.literal("stp.expand"), asset, ...onL1 }),
+  z.object({ op: z.literal("stp.expand_all"), asset: asset.optional(), ...onL1 }),
+  z.object({ op: z.literal("stp.sweep_build"), commit_txid: z.string().optional(), ...onChannel }),
+  z.object({ op: z.literal("stp.punish_broadcast"), commit_txid: z.string(), ...onChannel }),
+  z.object({ op: z.literal("stp.test_retain_server_commitment"), ...drill }),
+  z.object({ op: z.literal("stp.test_broadcast_retained_server_commitment"), ...drill }),
+  z.object({
+    op: z.literal("stp.deploy_runes"),
+    asset,
+    symbol: symbol.optional(),
+    max_supply: amount,
+    limit: amount.optional(),
+    self_mint: z.boolean().optional(),
+    to: z.string().optional(),
+    divisibility: z.int().min(0).max(38).optional(),
+    ...priced,
+  }),
+  z.object({ op: z.literal("wallet.send_assets"), layer: layerSchema, to: z.string().min(1), ...transfer }),
+]);
 export type Mutation = z.output<typeof mutationSchema>;
 
 /** Parses a request's fields, refusing bad ones the way the wallet does. */

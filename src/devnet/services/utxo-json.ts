@@ -1,0 +1,42 @@
+import type { Carried } from "../assets/asset-index.ts";
+import { isBrc20, isRune, toText } from "../assets/units.ts";
+import { fromHex } from "../scripts.ts";
+import type { Coin } from "../state.ts";
+import { assetJson } from "./asset-json.ts";
+import type { Indexer } from "./indexer-view.ts";
+import { utxoId } from "./sdk-json.ts";
+
+/** Where on an L1 output an asset lies. Runes lie nowhere, and a BRC-20 transfer is always given the first sat. */
+function placeOf({ world }: Indexer, coin: Coin, item: Carried): object {
+  if (isRune(item)) return {};
+  const firstSat = [{ Start: 0, End: 1 }];
+  if (isBrc20(item)) return { Offsets: firstSat, OffsetToAmts: [{ Offset: 0, Amount: toText(item, item.amount) }] };
+  const { ranges } = world.assets.carrier(coin, item);
+  const offsets = ranges.map(({ start, end }) => ({ Start: Number(start), End: Number(end) }));
+  return { Offsets: offsets.length > 0 ? offsets : firstSat };
+}
+
+/** Every inscription is also listed as an NFT, named by its number: `getNftsWithUtxo` in indexer/nft_interface.go. */
+function inscriptionsOn({ world }: Indexer, coin: Coin): Carried[] {
+  if (!world.assets.carried(coin).some(isBrc20)) return [];
+  return [{ name: `ordx:o:${utxoId(coin.outpoint) % 100_000_007}`, precision: 0, bindingSat: 1, amount: 1n }];
+}
+
+/** Follows `AssetsInUtxo` in indexer common/ticker_types.go. */
+export function utxoJson(indexer: Indexer, coin: Coin, items: Carried[]): object {
+  const { outpoint, value, script } = coin;
+  const assets =
+    indexer.layer === "l2"
+      ? items.map(assetJson)
+      : [...items, ...inscriptionsOn(indexer, coin)].map((item) => ({
+          ...assetJson(item),
+          ...placeOf(indexer, coin, item),
+        }));
+  return {
+    UtxoId: utxoId(outpoint),
+    Outpoint: outpoint,
+    Value: Number(value),
+    PkScript: fromHex(script).toString("base64"),
+    Assets: assets.length > 0 ? assets : null,
+  };
+}
