@@ -13,7 +13,7 @@ const WARM_UP = 100;
 async function costOn(tape: Parameters<typeof playing>[0], rounds: number): Promise<object> {
   let bytes = 0;
   const count = (kind: string, text: string): void => void (bytes += kind.startsWith("wallet") ? text.length : 0);
-  const engine = await createEngine({ ...playing(tape, count), dir: scratch() });
+  const engine = await createEngine({ watch: false, ...playing(tape, count), dir: scratch() });
   const { ms } = await means(rounds, { ms: () => unlock(engine) });
   await engine.close();
   return { ms, "wallet's replies, kB": rounded(bytes / rounds / 1000) };

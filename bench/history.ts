@@ -36,7 +36,7 @@ const [empty, full] = [scratch(), scratch()];
 // Only the filling goes without syncs, which would take it an hour.
 const syncs = { fsyncSync: fs.fsyncSync, fdatasyncSync: fs.fdatasyncSync };
 Object.assign(fs, { fsyncSync: () => undefined, fdatasyncSync: () => undefined });
-const filling = await createEngine({ ...playing(tape), dir: full, actions: [filler] });
+const filling = await createEngine({ watch: false, ...playing(tape), dir: full, actions: [filler] });
 for (let done = 0; done < FINISHED; done++)
   await filling.execute({ intent_id: (await filling.prepare(filler.id)).intent_id });
 const { count } = await filling.verifyReceipts();
@@ -44,10 +44,11 @@ await filling.close();
 Object.assign(fs, syncs);
 execFileSync("sync");
 
-const startUp = (dir: string) => async (): Promise<void> => (await createEngine({ ...playing(tape), dir })).close();
+const startUp = (dir: string) => async (): Promise<void> =>
+  (await createEngine({ watch: false, ...playing(tape), dir })).close();
 const starts = await means(START_UPS, { empty: startUp(empty), full: startUp(full) });
 
-const open = (dir: string): ReturnType<typeof createEngine> => createEngine({ ...playing(tape), dir });
+const open = (dir: string): ReturnType<typeof createEngine> => createEngine({ watch: false, ...playing(tape), dir });
 const engines = await Promise.all([open(scratch()), open(empty), open(full)]);
 // The first engine takes the signature checks, which would otherwise fall on one side only.
 const unlocks = await means(ROUNDS, {

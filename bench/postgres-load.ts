@@ -44,7 +44,7 @@ try {
   const services = new Map(devnets.map((devnet) => [devnet.address, devnetServices(devnet, () => 130_000)]));
   const clients = await Promise.all(
     [...services.values()].map((it) =>
-      createEngine({ env: {}, policy: policyWith({}), services: it, database, handOff: true }),
+      createEngine({ watch: false, env: {}, policy: policyWith({}), services: it, database, handOff: true }),
     ),
   );
   await database.enrol(devnets.map(({ address }) => ({ network: "devnet", address })));

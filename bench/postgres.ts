@@ -19,6 +19,7 @@ async function unlocks(storage: () => EngineOptions): Promise<Rate> {
   const engines = await Promise.all(
     (await devnetsWithChannels(WALLETS)).map((devnet) =>
       createEngine({
+        watch: false,
         env: {},
         policy: policyWith({}),
         services: devnetServices(devnet, () => 130_000),

@@ -24,6 +24,7 @@ for (const wanted of heights) {
   };
   const services = devnetServices({ ...devnet, request }, () => 130_000);
   const engine = await createEngine({
+    watch: false,
     env: {},
     policy: policyWith({}),
     services,

@@ -18,7 +18,8 @@ const probe = fs.openSync(join(scratch(), "probe"), "a");
 
 async function race([tape]: Tape[]): Promise<Record<"dbos" | "whole" | "known" | "memory" | "sync", number>> {
   if (!tape) throw new Error("There is no tape.");
-  const open = (storage: EngineOptions): Promise<Engine> => createEngine({ ...playing(tape), ...storage });
+  const open = (storage: EngineOptions): Promise<Engine> =>
+    createEngine({ watch: false, ...playing(tape), ...storage });
   const engines = [open({ dir: scratch() }), open({ dir: scratch() }), open({ store: memoryStore() })] as const;
   const [first, second, third] = await Promise.all(engines);
   const times = await means(ROUNDS, {

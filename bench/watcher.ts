@@ -25,7 +25,7 @@ function count(kind: string): void {
   if (polls === POLLS) stop.abort();
 }
 
-const engine = await createEngine({ ...playing(tape, count), dir: scratch() });
+const engine = await createEngine({ watch: false, ...playing(tape, count), dir: scratch() });
 await engine.watch({ signal: stop.signal });
 await engine.close();
 console.table(rows);

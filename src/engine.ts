@@ -54,6 +54,8 @@ export interface Resumed {
   operations: Report[];
   /** `null` when the wallet or an indexer could not be read. */
   foreignReservations: ForeignReservation[] | null;
+  /** The latest sight of a revoked commitment on L1, unpunished, since this engine opened. */
+  breach: ChannelWatch | null;
 }
 
 interface Events {
@@ -102,6 +104,7 @@ export class Engine extends EventEmitter<Events> {
   private readonly closing = new AbortController();
   private readonly background: BackgroundWatch;
   private lastSeen: ChannelWatch | undefined;
+  private lastBreach: ChannelWatch | null = null;
   private closed: Promise<void> | undefined;
 
   private constructor(context: Context, clock: Clock, options: EngineOptions) {
@@ -214,10 +217,8 @@ export class Engine extends EventEmitter<Events> {
     return this.waiting(wait, async (signal) => {
       const ids = await this.operations.unfinished();
       const operations = await Promise.all(ids.map((id) => this.settle(id, signal)));
-      return {
-        operations,
-        foreignReservations: await foreignReservations(this.desk.context, operations).catch(() => null),
-      };
+      const foreign = await foreignReservations(this.desk.context, operations).catch(() => null);
+      return { operations, foreignReservations: foreign, breach: this.lastBreach };
     });
   }
 
@@ -266,6 +267,7 @@ export class Engine extends EventEmitter<Events> {
 
   private announce(seen: ChannelWatch): void {
     this.lastSeen = seen;
+    if (seen.state === "PUNISH_REQUIRED") this.lastBreach = seen;
     queueMicrotask(() => this.emit("channel", seen));
   }
 

@@ -10,10 +10,23 @@ export type Endpoint = (path: string, body?: unknown) => Promise<unknown>;
 
 export const REPLY_BYTES_MAX = 16 * 1024 * 1024;
 
+/** Lists grow with a channel's age and with what strangers send, so callers tell this from other failures. */
+export class ReplyTooLarge extends Error {
+  constructor() {
+    super("the reply is larger than 16 MiB");
+  }
+}
+
+/** `null` for a reply that was too large. */
+export function unlessTooLarge(error: unknown): null {
+  if (error instanceof ReplyTooLarge) return null;
+  throw error;
+}
+
 const decoder = new TextDecoder();
 
 export function parseReply(text: string): unknown {
-  if (text.length > REPLY_BYTES_MAX) throw new Error("the reply is larger than 16 MiB");
+  if (text.length > REPLY_BYTES_MAX) throw new ReplyTooLarge();
   try {
     return JSON.parse(text);
   } catch {
@@ -34,7 +47,7 @@ async function readJson(response: IncomingMessage): Promise<unknown> {
   let bytes = 0;
   for await (const chunk of response as AsyncIterable<Buffer>) {
     bytes += chunk.length;
-    if (bytes > REPLY_BYTES_MAX) throw new Error("the reply is larger than 16 MiB");
+    if (bytes > REPLY_BYTES_MAX) throw new ReplyTooLarge();
     chunks.push(chunk);
   }
   const { statusCode = 0 } = response;

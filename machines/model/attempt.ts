@@ -11,14 +11,15 @@ export interface Request {
   sendBy: number;
   /** For wallets that honour an expiry. */
   expiresAt: number;
-  /** As in the baseline. */
-  drains?: boolean;
 }
 
 export type Reply = { at: number } & (
   | { result: "accepted"; reservationId: string | null; txs: TxRef[] }
-  /** Only for an error that the wallet raises before anything can move, or the policy's `refusals`. */
-  | { result: "rejected"; error: string; passing: boolean; refusals?: Refusal[] }
+  /**
+   * An error that the wallet raises before anything can move, or the policy's `refusals`. A wallet passes the Core
+   * Node's text on as its own, so `source` says who can have written it: the `adapter` alone, or anyone behind the `sdk`.
+   */
+  | { result: "rejected"; error: string; passing: boolean; source?: "adapter" | "sdk"; refusals?: Refusal[] }
   /** `askingUntil` is set while the wallet may still be waiting for its user's approval. */
   | { result: "unknown"; error: string; sentAt: number; askingUntil: number | null }
   /** `sendBy` had passed, so nothing left. */
@@ -78,6 +79,8 @@ export interface Sighting {
   pointSpent: boolean;
   /** The burning of what lay at the channel's address on SatoshiNet, with which an open or a reopen begins. */
   drain: string | null;
+  /** A revoked commitment that any read of the attempt has seen on L1. */
+  breach?: string;
   /** Whether the wallet's channel shows the move as done, and for the right amount. */
   booked: "yes" | "not yet" | "wrongly";
   channel: { id: string | null; state: ChannelState; problems: Refusal[] };

@@ -2,8 +2,12 @@
 export const CS_READY = 16;
 /** `CS_CLOSED`. Every status at or below it is that of a channel that has ended. */
 export const CS_CLOSED = 0;
+/** The status of a channel whose funding has been broadcast and has not confirmed. */
+export const CS_FUNDING_BROADCASTED = 1;
 /** The last status of an opening channel that a closing one does not share. */
 export const CS_ANCHOR_BROADCASTED = 3;
+/** `CS_CLOSE_FORCELY_BROADCASTED`: our commitment has been broadcast and has not confirmed. */
+export const CS_FORCE_CLOSE_BROADCASTED = 12;
 
 /** Why the engine stops. The specification's and the adapter contract's codes are kept as they are. */
 export type Code =
@@ -22,6 +26,7 @@ export type Code =
   | "CHANNEL_NOT_READY"
   | "CHANNEL_POINT_SPENT"
   | "CHANNEL_POINT_UNCONFIRMED"
+  | "CHANNEL_TOO_TALL"
   | "CLAIM_CONTESTED"
   | "CLAIM_UNAVAILABLE"
   | "COMMITMENT_INVALID"
@@ -69,6 +74,7 @@ export type Code =
   | "STATE_BACKUP_MISSING"
   | "STORE_UNAVAILABLE"
   | "TRANSACTION_REPLACED"
+  | "TRANSACTION_STUCK"
   | "UNBACKED_ACCEPTANCE"
   | "UNSUPPORTED_OPERATION"
   | "UTXO_LOCKED"

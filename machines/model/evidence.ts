@@ -32,6 +32,19 @@ export interface Utxo {
   outpoint: string;
   sats: Amount;
   assets: Balances;
+  /** What else it carries, which no channel can hold: inscriptions, names, rare sats and the like. */
+  others?: string[];
+}
+
+/** What the Core Node charges and holds back, in sats. It sets them when a channel opens. */
+export interface CoreFees {
+  /** Taken from an opening's amount. */
+  open: Amount;
+  /** Plain sats that must stay on our side, to pay for a commitment. */
+  commitment: Amount;
+  /** Plain sats that must stay on the Core Node's side. */
+  reserve: Amount;
+  splicingOut: Amount;
 }
 
 export interface Channel extends Place {
@@ -106,6 +119,12 @@ export interface Safety {
   coverage: Coverage;
   backedUp: boolean | null;
   audit: Audit;
+  /** What the Core Node's commitment moves from our side to its own, where the outputs show it. It can be negative. */
+  shift?: Amount;
+  /** The wallet's list of penalties is `large` well before it is `too_large` for a reply, and cannot be read. */
+  penaltyList?: "large" | "too_large";
+  /** From a wallet that counts its penalties and does not list them. */
+  coveredCount?: number;
 }
 
 export interface Peer {
@@ -120,6 +139,8 @@ export interface Chain {
   balances: Balances;
   /** The wallet's outputs, when the query's move spends only those. */
   own: string[];
+  /** The indexer did not list the wallet's outputs. That is its answer for an empty address, but also for a failure. */
+  unlisted?: boolean;
 }
 
 export interface ChainL1 extends Chain {
@@ -136,7 +157,7 @@ export interface ChainL1 extends Chain {
 }
 
 export interface ChainL2 extends Chain {
-  /** Unspent outputs at the channel's address. */
+  /** Unspent outputs at the channel's address. Once a request is out, only those that the channel manages. */
   channelOutpoints: string[];
 }
 
@@ -169,6 +190,8 @@ export interface Survey {
   unmanaged: Utxo[];
   /** Those of them that L1 shows to be a splice's new channel point. The ledger knows only once the splice is anchored. */
   splicePoints: string[];
+  /** What else lies there: the smallest outputs of a long list, and tokens that never crossed at this address. */
+  unlisted?: Balances;
   ledger: LedgerEntry[];
 }
 
@@ -209,6 +232,16 @@ export interface Claiming {
 export interface Activity {
   txs: Tx[];
   ledger: LedgerEntry[];
+  /** The indexers did not list an address that was searched, so a transaction may be missing. */
+  incomplete?: boolean;
+}
+
+/** Work that the wallet has begun, and that the chains have not let it finish. */
+export interface Unfinished {
+  /** When the engine first saw it. */
+  since: number;
+  /** The L1 transaction that it waits for, if it does. `replaced` means that a mined one has spent an input of it. */
+  tx: { txid: string; state: "unconfirmed" | "missing" | "replaced" } | null;
 }
 
 export interface ChannelMarks {
@@ -222,6 +255,8 @@ export interface ChannelMarks {
   former: string[];
   /** Whether this life is known to be over. */
   ended: boolean;
+  /** This life's fees, once its commitments have shown them. */
+  fees?: CoreFees;
 }
 
 /** What the engine remembers, so that the wallet's word is never the only one. */
@@ -266,6 +301,9 @@ export interface Evidence {
   survey: Reading<Survey> | null;
   claiming: Reading<Claiming> | null;
   closure: Reading<Closure | null>;
+  /** The fees that the Core Node offers for a new channel, where it was asked and answered. */
+  offer?: CoreFees;
+  unfinished?: Unfinished;
   memory: Memory;
 }
 
@@ -274,7 +312,8 @@ export interface Query {
   operationId: string | null;
   channelId: string | null;
   asset: AssetId;
-  since: { baseline: Baseline; txs: TxRef[]; outpoints: string[] } | null;
+  /** `named` are those of `txs` that the wallet or a person says are the request's. */
+  since: { baseline: Baseline; txs: TxRef[]; named?: string[]; outpoints: string[] } | null;
   move?: Move;
   survey?: boolean;
   claim?: { commitment: string; txids: string[] };

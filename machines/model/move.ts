@@ -71,6 +71,8 @@ export interface Move<Kind extends MoveKind = RequestKind> {
   commitment?: { txid: string; height: number; csvDelay: number };
   etching?: Etching;
   consent?: Consent[];
+  /** A splicing-out that was planned because the engine had its own copies of the penalties, and may be slow. */
+  needsSavedPenalties?: boolean;
 }
 
 export type AnyMove = Move<MoveKind>;
@@ -100,7 +102,7 @@ export interface Baseline {
   channel: { point: string; height: number; local: Balances; remote: Balances; commitment: string | null } | null;
   dormant: Pick<Dormant, "status" | "point"> | null;
   balancesL1: Balances;
-  /** For a move that spends only the wallet's own outputs: those on its layer that no reservation holds. */
+  /** For a payment or an opening, which spend only the wallet's own outputs: those on its layer that no reservation holds. */
   own: string[];
   heightL1: number;
   heightL2: number;
@@ -109,8 +111,6 @@ export interface Baseline {
   txids: string[];
   /** The wallet's user may approve the request at any later time, so silence proves nothing. */
   asksUser?: boolean;
-  /** Outputs lie at the channel's address on SatoshiNet, which this open or reopen will burn first. */
-  drains?: boolean;
 }
 
 /** An attempt that was given up. If its effect turns up later, that is a late arrival. */

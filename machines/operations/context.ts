@@ -78,7 +78,6 @@ export function beginAttempt(
     channelId: baseline.channelPlace?.address ?? null,
     sendBy,
     expiresAt: sendBy + limits.requestTimeoutMs,
-    ...(baseline.drains && { drains: true }),
   };
   return {
     checks,
@@ -92,11 +91,14 @@ export function beginAttempt(
 
 export const noteRefusal = ({ checks }: GateOutput): Change => ({ checks, refusals: refusalsOf(checks) });
 
+const rejectionOf = (error: string): Refusal =>
+  refusal("WALLET_REJECTED", "accepted", "rejected", `The wallet refused the request: ${error}`);
+
 /** For a request that certainly did nothing, so it leaves no attempt of its own to follow. */
 export function dropAttempt({ previous }: OperationContext, reply: Reply): Change {
   const reason =
     reply.result === "rejected"
-      ? refusal("WALLET_REJECTED", "accepted", "rejected", `The wallet refused the request: ${reply.error}`)
+      ? rejectionOf(reply.error)
       : refusal("GATE_PASS_EXPIRED", "fresh evidence", "stale", "The checks took so long that their result was stale.");
   return { attempt: previous, refusals: (reply.result === "rejected" && reply.refusals) || [reason] };
 }
@@ -117,8 +119,11 @@ export function giveUp(context: OperationContext): Change {
   return { abandoned: [...abandoned.filter((it) => it.requestId !== mark.requestId), mark] };
 }
 
-export const notApplied = (why: string): Refusal =>
-  refusal("NOT_APPLIED", "applied", "not applied", `${why} It is safe to prepare this again.`);
+export function noteNotApplied({ attempt, refusals }: OperationContext, why: string): Change {
+  const rejection = attempt?.reply?.result === "rejected" ? [rejectionOf(attempt.reply.error)] : [];
+  const verdict = refusal("NOT_APPLIED", "applied", "not applied", `${why} It is safe to prepare this again.`);
+  return { refusals: [...rejection, verdict, ...refusals] };
+}
 
 /** The attempt as the person would have it. */
 export function asDecided(context: OperationContext): Attempt {

@@ -3,6 +3,7 @@ import { observe, outputOf, send } from "../effects.ts";
 import type { Decision, Reply } from "../model/attempt.ts";
 import type { Order } from "../model/move.ts";
 import { BOOKED } from "../rules/progress.ts";
+import { isUnprovenRejection } from "../rules/reconcile.ts";
 import { queryFor } from "../rules/sighting.ts";
 import { ATTEMPTS_MAX, resendPauseMs } from "../rules/timing.ts";
 import { gate, type GateOutput } from "../steps/gate.ts";
@@ -18,7 +19,7 @@ import {
   giveUp,
   hasBegun,
   initialContext,
-  notApplied,
+  noteNotApplied,
   noteRefusal,
   review,
   type Ending,
@@ -49,6 +50,8 @@ const base = setup({
     wasSent: ({ context }) => context.attempt !== null,
     accepted: ({ event }) => replied(event, "accepted"),
     rejected: ({ event }) => replied(event, "rejected"),
+    rejectionUnproven: ({ context, event }) =>
+      isUnprovenRejection({ ...attemptOf(context), reply: outputOf<Reply>(event) }),
     passExpired: ({ event }) => replied(event, "unsent"),
     rejectedForNow: ({ context, event }) => {
       const reply = outputOf<Reply>(event);
@@ -59,6 +62,9 @@ const base = setup({
     worthAnotherTry: ({ context }) => hasBegun(context) || context.attempts < ATTEMPTS_MAX,
     applied: ({ event }) => judged(event, "applied"),
     provenNotApplied: ({ event }) => judged(event, "not_applied"),
+    // Asking again would only be refused again, unless the plan is under way and the reason is one that passes.
+    refusedForGood: ({ context: { order, attempt, previous } }) =>
+      attempt?.reply?.result === "rejected" && !(attempt.reply.passing && hasBegun({ order, attempt: previous })),
     mayRetry: ({ context: { abandoned, attempt, retryBy } }) =>
       // On mainnet an approval covers one request, so a person approves the next one afresh.
       attempt?.limits.network !== "mainnet" &&
@@ -82,7 +88,7 @@ const base = setup({
     noteDoubts: assign({ refusals: ({ event }) => outputOf<TrackingOutput>(event).refusals }),
     clearDoubts: assign({ refusals: [] }),
     giveUp: assign(({ context }) => giveUp(context)),
-    noteNotApplied: assign({ refusals: ({ context }, why: string) => [notApplied(why), ...context.refusals] }),
+    noteNotApplied: assign(({ context }, why: string) => noteNotApplied(context, why)),
     noteDecision: assign(({ context, event }) => {
       if (event.type !== "RESOLVE") return {};
       return { resolution: { decision: decisionIn(event), reviewed: context.attempt === null, objection: null } };
@@ -176,6 +182,7 @@ export function defineOperation(id: string, description: string, stages: Stage[]
           onDone: [
             { guard: "accepted", target: "following", actions: "noteReply" },
             { guard: "passExpired", target: "notSent", actions: "dropAttempt" },
+            { guard: "rejectionUnproven", target: "reconciling", actions: "noteReply" },
             { guard: "rejectedForNow", target: "notSent", actions: "dropAttempt" },
             { guard: "rejected", target: "turnedAway", actions: "dropAttempt" },
             { target: "reconciling", actions: "noteReply" },
@@ -217,6 +224,11 @@ export function defineOperation(id: string, description: string, stages: Stage[]
       neverArrived: {
         description: "Retries are bounded in number and age",
         always: [
+          {
+            guard: "refusedForGood",
+            target: "failed",
+            actions: { type: "noteNotApplied", params: "The Core Node and both chains show that it did nothing." },
+          },
           { guard: "mayRetry", target: "gating", actions: "clearDoubts" },
           {
             target: "failed",

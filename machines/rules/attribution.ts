@@ -6,7 +6,7 @@ import { layerOf, MOVES } from "./moves/index.ts";
 import type { Scene } from "./moves/shape.ts";
 
 /** After a reorg, a new transaction can be mined a little below the baseline's tip. */
-export function isNew(tx: Tx, baseline: Baseline): boolean {
+export function isNew(tx: Pick<Tx, "layer" | "txid" | "height">, baseline: Baseline): boolean {
   const floor = tx.layer === "btc_l1" ? baseline.heightL1 - REORG_DEPTH_MAX : baseline.heightL2;
   return !baseline.txids.includes(tx.txid) && (tx.height === null || tx.height > floor);
 }

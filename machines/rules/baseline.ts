@@ -5,7 +5,8 @@ import { layerOf, usesL2 } from "./moves/index.ts";
 /** The wallet's outputs on the move's layer that nothing has spent or reserved, where the read lists them. */
 export function freeOutputs(move: Move, evidence: Evidence): string[] | null {
   const l1 = valueOf(evidence.l1);
-  const own = (layerOf(move) === "btc_l1" ? l1 : valueOf(evidence.l2))?.own;
+  const chain = layerOf(move) === "btc_l1" ? l1 : valueOf(evidence.l2);
+  const own = chain?.unlisted ? undefined : chain?.own;
   const taken = new Set([...(l1?.spent ?? []), ...(valueOf(evidence.wallet)?.lockedUtxos ?? [])]);
   return own?.filter((outpoint) => !taken.has(outpoint)) ?? null;
 }
@@ -38,7 +39,6 @@ export function baselineOf(move: Move, evidence: Evidence): Baseline | null {
     heightL1: l1.indexed,
     heightL2: l2?.indexed ?? 0,
     ...(wallet.asksUser && { asksUser: true }),
-    ...(["open", "reopen"].includes(move.kind) && !!l2?.channelOutpoints.length && { drains: true }),
     reservations: wallet.reservations.map((it) => it.id),
     txids: [...new Set([...outpoints.map(txidOf), ...(channel?.lastPaymentId ? [channel.lastPaymentId] : [])])],
   };

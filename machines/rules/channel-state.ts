@@ -4,7 +4,8 @@ import { valueOf, type Evidence } from "../model/evidence.ts";
 import { isBlocking, refusalsOf, type Check } from "./check.ts";
 import { checkBreach, claimable } from "./closure.ts";
 import { isBehind } from "./recovery-checks.ts";
-import { checkCsvDelay, checkSafety } from "./safety.ts";
+import { checkCsvDelay, checkSafety, heightWarning } from "./safety.ts";
+import { stuckWork } from "./stuck.ts";
 
 export interface Assessment {
   state: ChannelState;
@@ -21,7 +22,12 @@ export function assessChannel(evidence: Evidence, services: Check[]): Assessment
   const as = (state: ChannelState, rule?: Code, message = ""): Assessment => ({
     state,
     checks,
-    problems: [...(rule ? [refusal(rule, "READY_SAFE", state, message)] : []), ...refusalsOf(checks)],
+    problems: [
+      stuckWork(evidence) ?? [],
+      rule ? refusal(rule, "READY_SAFE", state, message) : [],
+      refusalsOf(checks),
+      heightWarning(evidence) ?? [],
+    ].flat(),
   });
 
   if (claimable("punish", evidence)) return as("PUNISH_REQUIRED");

@@ -27,6 +27,7 @@ export type CheckId =
   | "channel_point"
   | "l2_outputs"
   | "punish_coverage"
+  | "penalties_saved"
   | "state_backup"
   | "peer_state"
   | "csv_delay"

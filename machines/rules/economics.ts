@@ -1,16 +1,10 @@
 import { minus, plus, spare, times, type Amount } from "../model/amount.ts";
 import { balanceOf, SATS, type AssetId, type Balances } from "../model/asset.ts";
-import { valueOf, type Evidence, type Utxo } from "../model/evidence.ts";
+import { valueOf, type CoreFees, type Evidence, type Utxo } from "../model/evidence.ts";
+import { feesOf } from "./core-fees.ts";
 
-// The wallet never exposes the Core Node's fee configuration, so these are the SDK's defaults and count as estimates.
-export const OPEN_FEE: Amount = "10000";
-export const OPEN_MIN: Amount = "40000";
-export const REOPEN_MIN: Amount = minus(OPEN_MIN, OPEN_FEE);
 export const DEPLOY_FEE: Amount = "10000";
-/** Plain sats that must stay on our side, to pay for a commitment. */
-export const COMMITMENT_RESERVE: Amount = "10000";
 export const COMMITMENT_FEE_RATE_MAX = 10;
-export const SPLICING_OUT_FEE: Amount = "2000";
 export const WITHDRAW_FEE: Amount = "2000";
 export const L2_FEE: Amount = "10";
 export const DUST: Amount = "330";
@@ -34,6 +28,7 @@ export interface Position {
   carriers: Utxo[];
   /** `inputs` counts the channel's L1 outputs, each of which a close or a splice pays for. */
   channel: { local: Balances; remote: Balances; inputs: number } | null;
+  fees: CoreFees;
 }
 
 /** With `needsL2` false, SatoshiNet may be unreadable and counts as empty. */
@@ -42,7 +37,7 @@ export function positionOf(evidence: Evidence, needsL2 = true): Position | null 
   if (!wallet || !l1 || (needsL2 && !l2)) return null;
   const { channel } = wallet;
   const sides = channel && { local: channel.local, remote: channel.remote, inputs: channel.outpointsL1.length };
-  return { l1: l1.balances, l2: l2?.balances ?? {}, carriers: l1.carriers, channel: sides };
+  return { l1: l1.balances, l2: l2?.balances ?? {}, carriers: l1.carriers, channel: sides, fees: feesOf(evidence) };
 }
 
 export const credit = (balances: Balances, asset: AssetId, ...amounts: Amount[]): Balances => ({
@@ -62,5 +57,10 @@ export const sidesOf = (position: Position): NonNullable<Position["channel"]> =>
 
 /** What can leave our side of the channel while it stays open. */
 export function availableInChannel(position: Position, asset: AssetId): Amount {
-  return spare(balanceOf(sidesOf(position).local, asset), asset === SATS ? COMMITMENT_RESERVE : "0");
+  return spare(balanceOf(sidesOf(position).local, asset), asset === SATS ? position.fees.commitment : "0");
+}
+
+/** What a lock can take back from the Core Node's side. */
+export function roomInChannel(position: Position, asset: AssetId): Amount {
+  return spare(balanceOf(sidesOf(position).remote, asset), asset === SATS ? position.fees.reserve : "0");
 }

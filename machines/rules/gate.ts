@@ -4,12 +4,13 @@ import { CS_CLOSED, CS_READY, refusal } from "../model/codes.ts";
 import { valueOf, type Channel, type Evidence, type Wallet } from "../model/evidence.ts";
 import type { Move, MoveKind, Terms } from "../model/move.ts";
 import { attested, consented, failed, isBlocking, missing, verified, type Check, type CheckId } from "./check.ts";
-import { checkBreach } from "./closure.ts";
+import { checkBreach, csvDelayOf } from "./closure.ts";
 import { debit, positionOf } from "./economics.ts";
 import { notToChannel } from "./moves/funds.ts";
 import { isNegotiated, MOVES, usesL2 } from "./moves/index.ts";
-import { checkBackup, checkCsvDelay, checkPeer, checkSafety } from "./safety.ts";
+import { checkBackup, checkCsvDelay, checkLastCsvDelay, checkPeer, checkSafety } from "./safety.ts";
 import { checkAble, checkIndexers, checkWallet } from "./services.ts";
+import { stuckWork } from "./stuck.ts";
 
 function checkDeadline({ deadline }: Terms, { at }: Evidence): Check {
   if (at < deadline) return verified("deadline", "The plan is within its deadline.");
@@ -55,6 +56,7 @@ function checkReady(
   move: Move,
   { channel, channelPlace, dormant, reservations }: Wallet,
   { channelId }: Terms,
+  evidence: Evidence,
 ): Check[] {
   const refuse = (remedy: "fix" | "later", ...why: Parameters<typeof refusal>): Check[] => [
     failed("channel_ready", remedy, refusal(...why)),
@@ -65,6 +67,8 @@ function checkReady(
   }
   if (!isNegotiated(move)) return [];
   const status = channel?.status ?? dormant?.status ?? CS_CLOSED;
+  const stuck = stuckWork(evidence);
+  if (stuck) return [failed("channel_ready", "later", stuck)];
   if (status > CS_CLOSED && status !== CS_READY) {
     return refuse(
       "later",
@@ -97,7 +101,8 @@ function checkReady(
 }
 
 /** The wallet does not block a second operation while a splice is unconfirmed, so the engine must. */
-function checkIdle(move: Move, { reservations }: Wallet, { memory }: Evidence): Check {
+function checkIdle(move: Move, { reservations }: Wallet, evidence: Evidence): Check {
+  const { memory } = evidence;
   const busy = (what: string, message: string): Check =>
     failed("channel_idle", "later", refusal("CHANNEL_BUSY", "idle", what, message));
   if (memory.displacedBy)
@@ -106,13 +111,12 @@ function checkIdle(move: Move, { reservations }: Wallet, { memory }: Evidence): 
     .filter((it) => it.state === "pending")
     .map((it) => `${it.type} ${it.id}`)
     .join(", ");
-  // A reservation that will never finish is often the very reason for a way out.
-  if (!pending || MOVES[move.kind].needs === "own")
+  const [{ needs }, stuck] = [MOVES[move.kind], stuckWork(evidence)];
+  // A reservation that will never finish is often the very reason for a way out, and it keeps only its own outputs.
+  if (!pending || needs === "own" || (stuck && needs === "wallet"))
     return attested("channel_idle", "No unfinished reservation is in the way.");
-  return busy(
-    pending,
-    `The wallet is still working on ${pending}. Wait for that to finish or, if the channel has ended, use stp.recover.`,
-  );
+  if (stuck) return failed("channel_idle", "later", stuck);
+  return busy(pending, `The wallet is still working on ${pending}. Wait for that to finish.`);
 }
 
 function checkLateArrival(move: Move, { memory }: Evidence): Check {
@@ -120,7 +124,8 @@ function checkLateArrival(move: Move, { memory }: Evidence): Check {
   if (!late) return verified("late_arrival", "No request that was given up is in the way.");
   const message =
     `A request of ${late.operationId} that was given up seems to have been carried out after all, as ${late.txid}. ` +
-    `A person must look before more is sent: stp resolve ${late.operationId}.`;
+    `A person must look before more is sent, and run: stp resolve ${late.operationId} --applied ${late.txid}` +
+    `, or if it is someone else's: stp resolve ${late.operationId} --not-applied`;
   return failed("late_arrival", "fix", refusal("LATE_ARRIVAL", "none", late.txid, message));
 }
 
@@ -186,9 +191,11 @@ function checkFunds(move: Move, wallet: Wallet, evidence: Evidence, earlier: Che
     : [verified("funds", "The balances cover the amount and the fees.")];
 }
 
-/** A cooperative close is the way out of a channel that has lost a penalty, so a person may allow it. */
+/** A cooperative close is the way out of a channel whose penalties are lost or cannot be read, so a person may allow it. */
 function forClose(move: Move, checks: Check[]): Check[] {
-  const gap = checks.filter(isBlocking).find((it) => it.rule === "PUNISH_COVERAGE_MISSING");
+  const gap = checks
+    .filter(isBlocking)
+    .find(({ rule }) => ["PUNISH_COVERAGE_MISSING", "CHANNEL_TOO_TALL"].includes(rule));
   if (!gap) return checks;
   const others = checks.filter((it) => it !== gap && !(isBlocking(it) && it.observed === "READY_DEGRADED"));
   return [
@@ -202,7 +209,11 @@ function checkChannel(move: Move, { channel, backedUp }: Wallet, evidence: Evide
   const breach = checkBreach(evidence);
   if (!isNegotiated(move) || (needs === "no_channel" && channel)) return [];
   // A channel that could not be used afterwards is not worth its opening fee.
-  if (needs === "no_channel") return [...breach, checkBackup(backedUp, evidence.limits), checkPeer(null, evidence)];
+  if (needs === "no_channel") {
+    const { limits } = evidence;
+    const delay = move.subjects?.length ? [] : checkLastCsvDelay(csvDelayOf(evidence), limits);
+    return [...breach, checkBackup(backedUp, limits), checkPeer(null, evidence), ...delay];
+  }
   if (!channel) return breach;
   const safety = checkSafety(channel, evidence);
   // A close is the way out of a channel with a bad delay, and does not depend on it.
@@ -230,7 +241,7 @@ export function runChecks(move: Move, terms: Terms, evidence: Evidence): Check[]
   if (wallet?.address !== terms.wallet) return checks;
   checks.push(
     checkAble(move.kind, wallet),
-    ...checkReady(move, wallet, terms),
+    ...checkReady(move, wallet, terms, evidence),
     checkIdle(move, wallet, evidence),
     checkUtxos(move, wallet, evidence),
     checkProtection(move, wallet, evidence),

@@ -1,11 +1,13 @@
+import { balanceOf, SATS } from "../model/asset.ts";
 import { CS_CLOSED } from "../model/codes.ts";
-import { valueOf, type ChannelMarks, type Evidence } from "../model/evidence.ts";
+import { valueOf, type ChannelMarks, type CoreFees, type Evidence } from "../model/evidence.ts";
+import { feesBehind } from "./core-fees.ts";
 import { readsAgree } from "./safety.ts";
 
 /** Reorgs are assumed to be no deeper than this. */
 export const REORG_DEPTH_MAX = 6;
 
-type Read = Pick<Evidence, "wallet" | "safety" | "l1">;
+type Read = Pick<Evidence, "wallet" | "safety" | "l1" | "offer">;
 
 /** The wallet's present state, if two reads agree on it. */
 export function marksOf({ wallet, safety }: Read, life: number): ChannelMarks | null {
@@ -15,8 +17,26 @@ export function marksOf({ wallet, safety }: Read, life: number): ChannelMarks | 
   return { life, height, point, csvDelay, remoteCommitment: snapshot.remoteCommitment, former: [], ended: false };
 }
 
-/** The marks after a read. The height never falls within one life of a channel. */
+/** The fees of the channel that a read shows, from its commitments or else from an offer that fits it. */
+function feesShown({ wallet, safety, offer }: Read): CoreFees | undefined {
+  const [channel, snapshot] = [valueOf(wallet)?.channel, valueOf(safety)];
+  if (!channel || !snapshot || !readsAgree(channel, snapshot) || snapshot.audit.outputs.status === "failed") return;
+  if (snapshot.shift !== undefined) return feesBehind(snapshot.shift, channel, offer);
+  const fits = channel.lastPaymentId === null && offer?.reserve === balanceOf(channel.remote, SATS);
+  return fits ? offer : undefined;
+}
+
+/** The marks after a read. A life's fees are read once, and every later commitment is held to them. */
 export function advanceMarks(marks: ChannelMarks | null, read: Read): ChannelMarks | null {
+  const next = advanceState(marks, read);
+  if (!next || next.fees) return next;
+  const current = !next.ended && valueOf(read.wallet)?.channel?.point === next.point;
+  const fees = (next.life === marks?.life ? marks.fees : undefined) ?? (current ? feesShown(read) : undefined);
+  return fees ? { ...next, fees } : next;
+}
+
+/** The height never falls within one life of a channel. */
+function advanceState(marks: ChannelMarks | null, read: Read): ChannelMarks | null {
   const [seen, wallet, l1] = [marksOf(read, marks?.life ?? 0), valueOf(read.wallet), valueOf(read.l1)];
   if (!marks) return seen;
   if (!seen) {

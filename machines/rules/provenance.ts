@@ -1,7 +1,7 @@
-import { below, plus, type Amount } from "../model/amount.ts";
+import { below, plus, positive, times, type Amount } from "../model/amount.ts";
 import { assetsIn, balanceOf, SATS, type AssetId } from "../model/asset.ts";
-import { txidOf, valueOf, type Evidence, type Utxo } from "../model/evidence.ts";
-import { REOPEN_MIN } from "./economics.ts";
+import { txidOf, valueOf, type CoreFees, type Evidence, type Utxo } from "../model/evidence.ts";
+import { reopenMin } from "./core-fees.ts";
 
 /**
  * What SatoshiNet has already issued against an output at the channel's address. `fresh`: nothing. `anchored`: an
@@ -37,8 +37,8 @@ export function straysOf(evidence: Evidence): Stray[] | null {
 }
 
 /** An output's sats count only when it carries nothing else. */
-export const amountOn = ({ sats, assets }: Utxo, asset: AssetId): Amount =>
-  asset === SATS ? (assetsIn(assets).length > 0 ? "0" : sats) : balanceOf(assets, asset);
+export const amountOn = ({ sats, assets, others }: Utxo, asset: AssetId): Amount =>
+  asset === SATS ? (assetsIn(assets).length > 0 || others ? "0" : sats) : balanceOf(assets, asset);
 
 export const carrying = (strays: Stray[], asset: AssetId): Stray[] =>
   strays.filter((it) => amountOn(it, asset) !== "0");
@@ -46,13 +46,28 @@ export const totalOn = (strays: Stray[], asset: AssetId): Amount => plus(...stra
 export const expandable = ({ provenance, resumable }: Stray): boolean => provenance === "fresh" || resumable;
 
 /** What the wallet would reopen on. It passes over an anchored output, but not over a splice's change. */
-export const reopenPick = (strays: Stray[]): Stray | undefined =>
-  carrying(strays, SATS).find(({ sats, provenance }) => !below(sats, REOPEN_MIN) && provenance !== "anchored");
+export const reopenPick = (strays: Stray[], fees: CoreFees): Stray | undefined =>
+  carrying(strays, SATS).find(({ sats, provenance }) => !below(sats, reopenMin(fees)) && provenance !== "anchored");
 
 /** What the wallet could rebuild on. */
 export const rebuildPicks = (strays: Stray[]): Stray[] =>
   carrying(strays, SATS).filter(({ provenance }) => provenance !== "fresh");
 
+/** What an input adds to a commitment's miner fee, at the highest rate. A smaller output costs more than it brings. */
+const INPUT_COST: Amount = "1000";
+/** The most outputs of one token that a plan takes in without being told to. */
+const TOKEN_OUTPUTS_MAX = 10;
+
+/** The survey has left some of an asset's outputs out. */
+export const isCrowded = (asset: AssetId, { survey }: Evidence): boolean =>
+  positive(balanceOf(valueOf(survey)?.unlisted ?? {}, asset));
+
+/** The wallet takes in all of an asset's outputs or none, and anyone can add dust to them. */
+export const worthAdopting = (picks: Stray[], asset: AssetId, evidence: Evidence): boolean =>
+  !isCrowded(asset, evidence) &&
+  (asset === SATS ? !below(totalOn(picks, SATS), times(INPUT_COST, picks.length)) : picks.length <= TOKEN_OUTPUTS_MAX);
+
 /** Anyone can pay dust to the address, and that must not cost a reopening or raise an alarm. */
 export const worthCollecting = (utxos: Utxo[]): boolean =>
-  utxos.some(({ assets }) => assetsIn(assets).length > 0) || !below(plus(...utxos.map(({ sats }) => sats)), "2000");
+  utxos.some(({ assets }) => assetsIn(assets).length > 0) ||
+  !below(plus(...utxos.flatMap(({ sats }) => (below(sats, INPUT_COST) ? [] : sats))), "2000");

@@ -10,6 +10,17 @@ export type Sighted = Attempt & { sighting: Sighting };
 
 export const legConfirmed = (leg: Leg): boolean => leg.confirmations >= leg.required;
 
+/**
+ * A refusal that does not prove that nothing left. The SDK passes the Core Node's text on unmarked, even from the
+ * last round of a handshake, after our revocation secret has gone. And a wallet that asks its user reports a failure
+ * of an approved request as it does a refusal to approve.
+ */
+export function isUnprovenRejection({ request: { move }, reply, baseline }: Attempt): boolean {
+  if (reply?.result !== "rejected" || !reply.source) return false;
+  const asksCoreNode = isNegotiated(move) || move.kind === "restore" || move.kind === "deploy_runes";
+  return !!baseline.asksUser || (asksCoreNode && reply.source === "sdk");
+}
+
 /** Everything was read, and nothing shows that the request arrived. The Core Node's word may still be lacking. */
 export const isQuiet = (it: Sighting): boolean =>
   it.gaps.length === 0 &&
@@ -72,7 +83,14 @@ export function anomaly(it: Sighting): Refusal | null {
 }
 
 /** Why an unknown result stays unknown. */
-export function doubts({ sighting: it, reply, baseline, request }: Sighted): Refusal[] {
+export function doubts(attempt: Sighted): Refusal[] {
+  const { reply } = attempt;
+  if (reply?.result !== "rejected") return missingProof(attempt);
+  const message = `The wallet refused the request (${reply.error}), but it can say so after the request has taken effect.`;
+  return [...missingProof(attempt), refusal("WALLET_REJECTED", "accepted", "rejected", message)];
+}
+
+function missingProof({ sighting: it, reply, baseline, request }: Sighted): Refusal[] {
   if (it.gaps.length > 0) return it.gaps;
   if (it.reservation?.pending) {
     const message = `The wallet's reservation ${it.reservation.id} has made no transaction that the chains show.`;

@@ -1,11 +1,13 @@
 import { nameOf, quantity } from "../model/asset.ts";
-import { CS_CLOSED, refusal, type Code } from "../model/codes.ts";
+import { CS_CLOSED, CS_READY, refusal, type Code } from "../model/codes.ts";
 import { txidOf, valueOf, type Channel, type Evidence, type Wallet } from "../model/evidence.ts";
 import type { Move } from "../model/move.ts";
 import { failed, missing, verified, type Check, type CheckId } from "./check.ts";
 import { checkBreach } from "./closure.ts";
-import { carrying, expandable, rebuildPicks, reopenPick, straysOf, type Stray } from "./provenance.ts";
+import { feesOf } from "./core-fees.ts";
+import { carrying, expandable, isCrowded, rebuildPicks, reopenPick, straysOf, type Stray } from "./provenance.ts";
 import { checkBackup } from "./safety.ts";
+import { fundingReplaced, stuckWork } from "./stuck.ts";
 
 const stop = (id: CheckId, rule: Code, message: string): Check[] => [
   failed(id, "fix", refusal(rule, "clear evidence", "otherwise", message)),
@@ -51,6 +53,14 @@ export function checkExpand(move: Move, _wallet: Wallet, evidence: Evidence): Ch
       `No confirmed ${nameOf(move.asset)} lie at the channel's address outside the channel.`,
     );
   }
+  if (isCrowded(move.asset, evidence)) {
+    return stop(
+      "anchor_once",
+      "AMBIGUOUS_EVIDENCE",
+      `More than ${picks.length} outputs of ${nameOf(move.asset)} lie at the channel's address, and the wallet would take in every ` +
+        "one, each at the cost of an input in every later commitment. Take them in from the wallet itself, which can choose.",
+    );
+  }
   if (move.kind === "expand" && picks.length > 1) {
     return stop(
       "anchor_once",
@@ -92,7 +102,7 @@ export function checkReopen(move: Move, wallet: Wallet, evidence: Evidence): Che
       "A reopening needs the wallet's record of the closed channel, and its history in the ledger. Use stp.open.",
     );
   }
-  const pick = reopenPick(strays);
+  const pick = reopenPick(strays, feesOf(evidence));
   return pick?.provenance === "continued" ? twice(pick) : asPlanned(move, pick ? [pick] : []);
 }
 
@@ -139,12 +149,14 @@ function minedOutputs({ outpointsL2 }: Channel, reservations: Wallet["reservatio
 /** The channel has not ended, as far as the Core Node or L1 can tell, and the wallet has lost it or fallen behind. */
 export function isBehind(
   { channel, dormant, reservations }: Wallet,
-  { memory, peer, l1, l2, closure }: Evidence,
+  { memory, peer, l1, l2, closure, unfinished }: Evidence,
 ): boolean {
   const [marks, theirs, spent] = [memory.channel, valueOf(peer)?.channel, valueOf(l1)?.spent];
   if (valueOf(closure) || (dormant?.status ?? CS_CLOSED) > CS_CLOSED) return false;
   // A Core Node that has no channel cannot take one up again, whatever the wallet restores.
   if (peer?.ok && !theirs) return false;
+  // Nor is anything gained from a record of a channel point that can never exist.
+  if (theirs && unfinished?.tx?.state === "replaced" && unfinished.tx.txid === txidOf(theirs.point)) return false;
   if (!channel) return !!theirs || (!!marks && !marks.ended && !!spent && !spent.includes(marks.point));
   const listed = l2.ok && l2.value.indexed >= l2.value.tip ? l2.value.channelOutpoints : null;
   const outspent =
@@ -163,6 +175,8 @@ export function checkRestore(_move: Move, wallet: Wallet, evidence: Evidence): C
   const unseen =
     !wallet.channel && !wallet.dormant && !evidence.memory.channel && rebuildPicks(straysOf(evidence) ?? []).length > 0;
   if (!isBehind(wallet, evidence) && !unseen) {
+    const stuck = stuckWork(evidence);
+    if (stuck) return [failed("recovery", "fix", stuck)];
     return stop(
       "recovery",
       "NOTHING_TO_RECOVER",
@@ -184,13 +198,19 @@ export function checkClean(_move: Move, { channel, dormant }: Wallet, evidence: 
     return [missing("recovery", "later", "MISSING_L1_TX_STATUS", "L1 cannot show whether the channel has ended.")];
   const breach = checkBreach(evidence);
   if (breach.length > 0) return breach;
+  if (fundingReplaced(evidence))
+    return [verified("recovery", "L1 shows that the channel's funding can never confirm.")];
   const ended = closure
     ? closure.confirmations >= evidence.limits.confirmations
     : record.status === CS_CLOSED && l1.spent.includes(record.point);
   if (ended) return [verified("recovery", "L1 shows that the channel has ended, and nothing is left to claim.")];
+  const busy = record.status > CS_CLOSED && record.status !== CS_READY;
+  const advice =
+    stuckWork(evidence)?.message ??
+    (busy || closure ? "Wait for its transaction to confirm." : "Close it, or use stp.recover.");
   return stop(
     "recovery",
     "RECORD_STILL_NEEDED",
-    "L1 shows no confirmed close of this channel, and its record is the only way to its funds. Close it, or use stp.recover.",
+    `L1 shows no confirmed close of this channel, and its record is the only way to its funds. ${advice}`,
   );
 }

@@ -1,9 +1,9 @@
 import { below, plus } from "../model/amount.ts";
 import { assetsIn, balanceOf, quantity } from "../model/asset.ts";
-import { refusal, type Code } from "../model/codes.ts";
+import { refusal, type Code, type Refusal } from "../model/codes.ts";
 import { valueOf, type Audit, type Channel, type Evidence, type Safety } from "../model/evidence.ts";
 import type { Limits, Waiver } from "../model/move.ts";
-import { attested, failed, missing, verified, type Check, type CheckId } from "./check.ts";
+import { attested, failed, isBlocking, missing, verified, type Check, type CheckId } from "./check.ts";
 
 /** The two reads of the channel describe one state. */
 export const readsAgree = (channel: Channel, safety: Safety): boolean =>
@@ -98,7 +98,21 @@ function checkBacking({ local, remote }: Channel, evidence: Evidence): Check[] {
   return [failed("asset_backing", settled ? "fix" : "later", refusal("ASSET_UNBACKED", needs, has, message))];
 }
 
-function checkCoverage({ coverage }: Safety, { memory }: Evidence): Check {
+/** The wallet lists a penalty for every payment since the last splice, in one reply that may not pass 16 MiB. */
+export function heightWarning({ safety }: Evidence): Refusal | null {
+  const message =
+    "The wallet's list of penalties is over a quarter of the 16 MiB that the engine can read. " +
+    "Past that limit the channel can only be closed. Splice any amount in or out now, which empties the list.";
+  return valueOf(safety)?.penaltyList === "large" ? refusal("CHANNEL_TOO_TALL", "4 MiB", "more", message) : null;
+}
+
+function checkCoverage({ coverage, penaltyList }: Safety, { memory }: Evidence): Check {
+  if (penaltyList === "too_large") {
+    const message =
+      "The wallet's list of penalties is larger than the 16 MiB that the engine can read, so it cannot check that " +
+      "old commitments are covered. Close the channel with stp.close, which a person must approve.";
+    return missing("punish_coverage", "fix", "CHANNEL_TOO_TALL", message);
+  }
   const [uncovered] = memory.uncovered;
   if (uncovered || coverage === "PUNISH_COVERAGE_MISSING") {
     const message =
@@ -160,8 +174,18 @@ export function checkSafety(channel: Channel, evidence: Evidence): Check[] {
   ];
 }
 
+/** The Core Node names its delay only in the handshake that funds a channel, so the last one that it set stands in. */
+export function checkLastCsvDelay(csvDelay: number | null, limits: Limits): Check[] {
+  const check = csvDelay ? checkCsvDelay({ csvDelay }, limits) : null;
+  if (!check || !isBlocking(check)) return [];
+  const message =
+    `The Core Node gave the last channel a CSV delay of ${csvDelay} blocks, and the policy accepts ${check.limit}, ` +
+    'so a new one could most likely only be closed. Change "csv_delay" in the policy to open it.';
+  return [{ ...check, message }];
+}
+
 /** A short delay leaves little time to punish; a long one holds the money after a force close. */
-export function checkCsvDelay({ csvDelay }: Channel, { csvDelayMin, csvDelayMax }: Limits): Check {
+export function checkCsvDelay({ csvDelay }: Pick<Channel, "csvDelay">, { csvDelayMin, csvDelayMax }: Limits): Check {
   const range = `${csvDelayMin} to ${csvDelayMax}`;
   if (csvDelay >= csvDelayMin && csvDelay <= csvDelayMax) return attested("csv_delay", `${csvDelay} blocks.`);
   const message =

@@ -31,6 +31,7 @@ export function queryFor({ terms, move }: Order, attempt: Attempt): Query {
     ...repliedTxs(attempt),
     ...(sighting?.txs ?? []),
   ];
+  const named = vouched ? [vouched] : repliedTxs(attempt).map(({ txid }) => txid);
   const outpoints = [
     ...(layer === "btc_l1" ? (sighting?.principal?.inputs ?? []) : []),
     ...(baseline.channel ? [baseline.channel.point] : []),
@@ -40,8 +41,21 @@ export function queryFor({ terms, move }: Order, attempt: Attempt): Query {
     channelId: terms.channelId,
     asset: move.asset,
     move,
-    since: { baseline, txs, outpoints },
+    since: { baseline, txs, named, outpoints },
   };
+}
+
+const UNLISTED = refusal(
+  "MISSING_L1_TX_STATUS",
+  "evidence",
+  "unknown",
+  "An indexer does not list the outputs at an address involved, as it would if its database were failing.",
+);
+
+/** A search that found nothing proves nothing if a list was missing, unless the outputs that would have paid are listed. */
+function searchedAll({ move, baseline }: Scene, evidence: Evidence): boolean {
+  if (baseline.own.length > 0) return freeOutputs(move, evidence) !== null;
+  return !valueOf(evidence.activity)?.incomplete;
 }
 
 function gapsIn({ terms, move }: Order, evidence: Evidence): Refusal[] {
@@ -72,12 +86,12 @@ const sameChannel = ({ channel: was }: Baseline, now: { height: number; point: s
 function compareWallet(wallet: Wallet, { move, baseline }: Scene, evidence: Evidence): Sighting["wallet"] {
   const { needs } = MOVES[move.kind];
   const busy = wallet.reservations.some(({ id, state }) => state === "pending" && !baseline.reservations.includes(id));
-  if (needs === "wallet") {
-    const free = freeOutputs(move, evidence);
-    return !free ? "unknown" : !busy && baseline.own.every((it) => free.includes(it)) ? "baseline" : "moved";
-  }
+  const free = freeOutputs(move, evidence);
+  const kept = new Set(free ?? baseline.own);
+  const idle = !busy && baseline.own.every((it) => kept.has(it));
+  if (needs === "wallet") return !free || baseline.own.length === 0 ? "unknown" : idle ? "baseline" : "moved";
   const same = sameChannel(baseline, wallet.channel) && wallet.dormant?.status === baseline.dormant?.status;
-  return same && !busy ? "baseline" : "moved";
+  return same && idle ? "baseline" : "moved";
 }
 
 /** The Core Node has no say in a move that it does not sign. */
@@ -181,19 +195,21 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
   const drain = activity.txs.find(
     (tx) => rules.needs === "no_channel" && tx.layer === "satoshinet" && spendsFrom(tx, scene.channelScript),
   );
+  const closure = valueOf(evidence.closure);
+  const breach = closure?.kind === "revoked" && baseline.channel && isNegotiated(move) ? closure.txid : before?.breach;
+  const gaps = gapsIn(order, evidence);
+  const [listed, taken] = [new Set(l1?.own), new Set([...(l1?.spent ?? []), ...(wallet?.lockedUtxos ?? [])])];
   const working = reservation?.state === "pending" && move.kind !== "force_close";
 
   return {
     at: evidence.at,
     changedAt: before && JSON.stringify(before.legs) === JSON.stringify(legs) ? before.changedAt : evidence.at,
-    gaps: gapsIn(order, evidence),
+    gaps: gaps.length > 0 || found || searchedAll(scene, evidence) ? gaps : [UNLISTED],
     candidates: candidates.map((tx) => tx.txid),
     principal,
     found,
     proven: (!!before?.proven && before.principal?.txid === principal?.txid) || amountSeen(ours, activity, scene),
-    unmined: baseline.own.some(
-      (it) => l1?.own.includes(it) && (l1.spent.includes(it) || wallet?.lockedUtxos?.includes(it)),
-    ),
+    unmined: rules.needs === "wallet" && baseline.own.some((it) => listed.has(it) && taken.has(it)),
     legs,
     txs: distinct([...(before?.txs ?? []), ...related]),
     reservation: reservation
@@ -212,6 +228,7 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
     peer: comparePeer(scene, evidence),
     pointSpent: isNegotiated(move) && !!baseline.channel && !!l1?.spent.includes(baseline.channel.point),
     drain: drain?.txid ?? before?.drain ?? null,
+    ...(breach && { breach }),
     booked: wallet && !working ? bookedBy(wallet, scene, evidence) : "not yet",
     channel: { id: place?.address ?? null, state: assessed.state, problems: assessed.problems },
   };

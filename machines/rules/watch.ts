@@ -63,6 +63,7 @@ export function channelWatchOf(wallet: string, evidence: Evidence): ChannelWatch
     alarm:
       ["PUNISH_REQUIRED", "REMOTE_COMMIT_SEEN", "UNSAFE"].includes(state) ||
       stranded ||
+      problems.some(({ rule }) => rule === "TRANSACTION_STUCK" || rule === "CHANNEL_TOO_TALL") ||
       (blind && state !== "NO_CHANNEL"),
     problems: stranded ? [...problems, STRANDED] : problems,
   };

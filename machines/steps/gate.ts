@@ -69,7 +69,7 @@ export const gate = setup({
       "commitment_outputs",
     ),
     outputsNotLive: blockedBy("channel_point", "l2_outputs"),
-    punishUncovered: blockedBy("punish_coverage"),
+    punishUncovered: blockedBy("punish_coverage", "penalties_saved"),
     notBackedUp: blockedBy("state_backup"),
     peerDisagrees: blockedBy("peer_state"),
     csvUnacceptable: blockedBy("csv_delay"),

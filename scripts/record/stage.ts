@@ -70,6 +70,7 @@ export async function record(name: string, scenario: Scenario): Promise<Recordin
     const fatal: typeof wallet = (path, body) =>
       wallet(path, body).finally(() => (dead ||= (body as { op: string }).op === crashAfter));
     const engine = await createEngine({
+      watch: false,
       env: {},
       policy: {
         schema: "stp.policy/v1",

@@ -3,8 +3,9 @@ import { valueOf, type Actor, type Evidence, type Layer, type Wallet } from "../
 import type { Move } from "../../machines/model/move.ts";
 import { assessChannel } from "../../machines/rules/channel-state.ts";
 import { isBlocking, type Check } from "../../machines/rules/check.ts";
-import { checkBackup, checkPeer } from "../../machines/rules/safety.ts";
+import { checkBackup, checkPeer, heightWarning } from "../../machines/rules/safety.ts";
 import { checkIndexers, checkWallet } from "../../machines/rules/services.ts";
+import { stuckWork } from "../../machines/rules/stuck.ts";
 import { reading } from "../evidence/sources.ts";
 import type { Operations } from "../kit/operations.ts";
 import { runs } from "../runtime/records.ts";
@@ -40,7 +41,7 @@ async function checkNetwork(layer: Layer, context: Context, evidence: Evidence):
   const [indexer, id] = [context.indexers[layer], layer === "btc_l1" ? "l1_network" : "l2_network"];
   const { address } = context.owner;
   const probe = await reading<unknown>(() =>
-    layer === "btc_l1" ? Promise.all([indexer.summary(address), indexer.statuses([NO_TXID])]) : indexer.utxos(address),
+    layer === "btc_l1" ? Promise.all([indexer.summary(address), indexer.statuses([NO_TXID])]) : indexer.ledger(address),
   );
   if (!probe.ok)
     return {
@@ -114,7 +115,13 @@ export async function diagnose(desk: StpDesk, operations: Operations<Context, St
   const estimates = await reading(() => context.indexers.btc_l1.feeRates());
   const dialect = valueOf(await reading(() => context.wallet.name()));
   const all = [...checks, ...opening];
-  const findings = [...networks, ...stopped];
+  const [stuck, tall] = [stuckWork(evidence), heightWarning(evidence)];
+  const findings: Finding[] = [
+    ...networks,
+    ...stopped,
+    ...(stuck ? [{ id: "unfinished_work", status: "failed" as const, message: stuck.message }] : []),
+    ...(tall ? [{ id: "channel_height", status: "failed" as const, message: tall.message }] : []),
+  ];
   return {
     healthy: dialect !== "pwa-a" && !all.some(isBlocking) && findings.every(({ status }) => status !== "failed"),
     network: evidence.limits.network,

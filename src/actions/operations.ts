@@ -4,8 +4,16 @@ import { SATS } from "../../machines/model/asset.ts";
 import { refusal } from "../../machines/model/codes.ts";
 import type { AnyMove, MoveKind } from "../../machines/model/move.ts";
 import { actionOf, PLANS } from "../../machines/rules/moves/index.ts";
-import { expandEach, expandMove, rebuildMove, reopenMove, straysAfter } from "../../machines/rules/plans/adoption.ts";
+import {
+  expandEach,
+  expandMove,
+  leftBehind,
+  rebuildMove,
+  reopenMove,
+  straysAfter,
+} from "../../machines/rules/plans/adoption.ts";
 import { moveOf, refusing, type Draft, type Setting } from "../../machines/rules/plans/forecast.ts";
+import { expandable } from "../../machines/rules/provenance.ts";
 import { defineMoving, type StpAction } from "./define.ts";
 import { fields } from "./fields.ts";
 import type { Asked, Route } from "./propose.ts";
@@ -61,8 +69,10 @@ const adopting = (kind: "expand" | "expand_all", setting: Setting): Draft =>
 
 function adoptingEverything(setting: Setting): Draft {
   const moves = expandEach([], setting);
-  if (moves.length > 0) return { moves, amount: moves.find((it) => it.asset === SATS)?.amount ?? "0", refusals: [] };
-  const [doubtful] = straysAfter([], setting);
+  const risks = leftBehind(moves, setting);
+  if (moves.length > 0)
+    return { moves, amount: moves.find((it) => it.asset === SATS)?.amount ?? "0", refusals: [], risks };
+  const doubtful = straysAfter([], setting).find((it) => !expandable(it));
   return refusing(
     "0",
     doubtful
@@ -76,7 +86,7 @@ function adoptingEverything(setting: Setting): Draft {
           "NOTHING_TO_RECOVER",
           "an output",
           "none",
-          "Nothing confirmed lies at the channel's address outside the channel.",
+          risks[0] ?? "Nothing confirmed lies at the channel's address outside the channel.",
         ),
   );
 }

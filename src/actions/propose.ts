@@ -4,11 +4,15 @@ import { refusal } from "../../machines/model/codes.ts";
 import { valueOf, type Evidence, type Place } from "../../machines/model/evidence.ts";
 import type { AnyMove, Move, MoveKind, Terms } from "../../machines/model/move.ts";
 import { isBlocking, refusalsOf, type Check } from "../../machines/rules/check.ts";
+import { feesOf } from "../../machines/rules/core-fees.ts";
 import { feesIn, positionOf } from "../../machines/rules/economics.ts";
 import { checkFeeRate, mayWait, runChecks } from "../../machines/rules/gate.ts";
 import { actionOf, isRequest, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
+import { PENALTIES_DROPPED } from "../../machines/rules/moves/splicing-out.ts";
 import { forecast, moveOf, type Draft, type Setting } from "../../machines/rules/plans/forecast.ts";
+import { heightWarning } from "../../machines/rules/safety.ts";
 import { checkAble, checkIndexers, checkWallet } from "../../machines/rules/services.ts";
+import { LOOK_TIMEOUT_MS } from "../../machines/rules/timing.ts";
 import { reading } from "../evidence/sources.ts";
 import type { Proposal } from "../kit/action.ts";
 import { look, type Context } from "./context.ts";
@@ -52,6 +56,15 @@ const NO_ESTIMATE = refusal(
 const TOTAL_LOSS =
   "It accepts a total loss: if this commitment was revoked, the Core Node can take everything in the channel.";
 
+function slowSplice(feeRate: number, fast: number | null): string[] {
+  if (fast !== null && feeRate >= fast) return [];
+  const why =
+    fast === null
+      ? "There is no fast estimate to compare its rate with"
+      : `At ${feeRate} sat/vB it is below the fast estimate of ${fast}`;
+  return [`${PENALTIES_DROPPED} ${why}, so that could take long.`];
+}
+
 /** The first move's checks. What a person may overrule is written into the move, for that person to approve. */
 function vet(
   draft: Draft,
@@ -93,16 +106,20 @@ export async function propose<Terms extends Asked>(
 ): Promise<Proposal<Itinerary, Preview>> {
   const { asset, notes } = terms;
   const typical: AnyMove = { ...route.typical, asset: asset.id, amount: "0", to: null, feeRate: 1, notes };
-  const [evidence, estimate] = await Promise.all([
+  const needsRates =
+    typical.kind === "splicing_out" || (terms.feeRate === null && (paysMiners(typical) || route.surveys));
+  const [evidence, rates] = await Promise.all([
     look(context, {
       channelId: terms.channelId,
       asset: asset.id,
       survey: route.surveys,
-      ...(isRequest(typical) && { move: typical }),
+      ...(isRequest(typical) ? { move: typical } : { scope: "l1", timeoutMs: LOOK_TIMEOUT_MS }),
     }),
-    terms.feeRate ??
-      (paysMiners(typical) || route.surveys ? reading(() => context.indexers.btc_l1.feeRate()).then(valueOf) : 1),
+    needsRates ? reading(() => context.indexers.btc_l1.feeRates()).then(valueOf) : null,
   ]);
+  // Without copies of the penalties, the channel is unprotected for as long as a splicing-out is unconfirmed.
+  const exposed = typical.kind === "splicing_out" && !evidence.memory.penaltiesSaved;
+  const estimate = terms.feeRate ?? (needsRates ? ((exposed ? rates?.fast : null) ?? rates?.normal ?? null) : 1);
   const position = positionOf(evidence, usesL2(typical));
   // A spike in fees must not bar a way out.
   const feeRate = Math.min(
@@ -111,14 +128,16 @@ export async function propose<Terms extends Asked>(
   );
   const setting: Setting = {
     evidence,
-    position: position ?? { l1: {}, l2: {}, carriers: [], channel: null },
+    position: position ?? { l1: {}, l2: {}, carriers: [], channel: null, fees: feesOf(evidence) },
     wallet: context.owner,
     asset,
     feeRate,
     notes,
   };
   const plannable = (position !== null && evidence.survey?.ok !== false) || !isRequest(typical);
-  const draft = plannable ? route.draft(terms, setting) : { moves: [], amount: terms.amount, refusals: [] };
+  const draft: Draft = plannable ? route.draft(terms, setting) : { moves: [], amount: terms.amount, refusals: [] };
+  if (!exposed)
+    draft.moves = draft.moves.map((it) => (it.kind === "splicing_out" ? { ...it, needsSavedPenalties: true } : it));
   const wallet = context.owner.address;
   const first = draft.moves[0] ?? { ...typical, to: context.owner };
   if (evidence.wallet.ok) evidence.wallet.value.distortion = context.wallet.distorts(first, context.owner) ?? undefined;
@@ -173,10 +192,10 @@ export async function propose<Terms extends Asked>(
   return {
     summary,
     refusals: [...new Map(refusals.map((it) => [it.message, it])).values(), ...(await misspeltCaps(context, asset.id))],
-    approval,
+    approval: [...approval, ...(exposed && moves.length > 0 ? slowSplice(feeRate, rates?.fast ?? null) : [])],
     standing: route.standing,
     plan,
-    spending: spendingOf(plan, context.owner),
+    spending: spendingOf(plan, context.owner, setting.position.fees),
     preview: {
       network,
       asset: { name: nameOf(asset.id), amount: draft.amount },
@@ -192,7 +211,7 @@ export async function propose<Terms extends Asked>(
       fees_sats: plus(...fees),
       balances: position && { before: holdingsOf(position), after: holdingsOf(after) },
       risks: [
-        ...new Set([...(draft.risks ?? []), ...risks]),
+        ...new Set([...(draft.risks ?? []), ...risks, ...[heightWarning(evidence)?.message ?? []].flat()]),
         ...(waits ? blocking.map(({ message }) => `It waits first: ${message}`) : []),
       ],
       waivers: waiversIn(checks),

@@ -6,7 +6,8 @@ import type { AnyMove, Network } from "../../machines/model/move.ts";
 import { refusalsOf, type Check } from "../../machines/rules/check.ts";
 import { strandedRisks } from "../../machines/rules/claim.ts";
 import { actionOf, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
-import { legConfirmed } from "../../machines/rules/reconcile.ts";
+import { legConfirmed, objection } from "../../machines/rules/reconcile.ts";
+import { isSighted } from "../../machines/steps/anomalies.ts";
 import type { Moved, Outcome, Standing } from "../kit/action.ts";
 import type { Run } from "../runtime/records.ts";
 import { waiversIn, type Itinerary } from "./itinerary.ts";
@@ -70,11 +71,26 @@ function standingOf(done: boolean, steps: readonly StepView[], planned: number):
   return { outcome: last?.ending === "failed" && moved === "none" ? "failed" : "blocked", moved };
 }
 
+/** The decisions that the last read does not contradict, as flags. Abandoning is always one. */
+function decisionsFor({ attempt }: StepView): string[] {
+  if (!attempt || !isSighted(attempt)) return ["--abandon"];
+  const { candidates, principal, misdirected, booked } = attempt.sighting;
+  // Naming the transaction again changes nothing once a person has named it, or when its amount is what is wrong.
+  const open = principal?.attribution === "person" || misdirected || booked === "wrongly" ? [] : candidates.slice(0, 3);
+  return [
+    ...open.map((txid) => `--applied ${txid}`),
+    ...(objection({ decision: "not_applied" }, attempt) ? [] : ["--not-applied"]),
+    "--abandon",
+  ];
+}
+
 function nextCheckOf(run: Run, step: StepView | undefined): string | null {
   if (run.tree.root.done) return null;
   if (!step || step.ending) return "The wallet and the Core Node";
-  if (step.state === "needsOperator")
-    return `A person must look at the wallet and the chains, then run: stp resolve ${run.id}`;
+  if (step.state === "needsOperator") {
+    const commands = decisionsFor(step).map((flags) => `stp resolve ${run.id} ${flags}`);
+    return `A person must look at the wallet and the chains, then run: ${commands.join(", or: ")}`;
+  }
   if (step.state === "gating" || step.state === "pausing") return "The safety checks, on fresh evidence";
   if (step.claim) {
     const left = step.claim.sighting?.blocksLeft;
@@ -95,6 +111,8 @@ function risksOf({ order, attempt, ending, abandoned, claim }: StepView): string
   const dropped = sighting?.legs.find(({ txid, visible }) => !visible && txid && txid === sighting.principal?.txid);
   return [
     ...(claim?.sighting && ending === "confirmed" ? strandedRisks(claim.sighting) : []),
+    !!sighting?.breach &&
+      `The Core Node broadcast the revoked commitment ${sighting.breach} during ${step}. stp watch punishes it, and says how that stands.`,
     sighting?.principal?.attribution === "inferred" &&
       `The wallet did not name the transaction of ${step}; that ${sighting.principal.txid} is ours is inferred from its effect.`,
     dropped &&
@@ -116,7 +134,7 @@ const ENDED: Record<string, string> = {
   abandoned: "Abandoned by a person",
 };
 
-const isBreach = ({ rule }: Refusal): boolean => rule === "REVOKED_COMMITMENT_SEEN";
+const isUrgent = ({ rule }: Refusal): boolean => rule === "REVOKED_COMMITMENT_SEEN" || rule === "TRANSACTION_STUCK";
 
 export function reportRun(run: Run, plan: Itinerary): StpReport {
   if (run.abandoned) return abandonedReport(plan.network);
@@ -134,7 +152,7 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
   const problems =
     last?.ending === "confirmed"
       ? (channel?.problems ?? [])
-      : ((last?.claim ?? last?.attempt)?.sighting?.channel.problems ?? []).filter(isBreach);
+      : ((last?.claim ?? last?.attempt)?.sighting?.channel.problems ?? []).filter(isUrgent);
   const waivers = waiversIn(steps.flatMap((step) => step.checks));
   const waiting =
     last?.state === "gating" ? refusalsOf(last.checks) : last?.ending ? [] : (last?.attempt?.sighting?.gaps ?? []);

@@ -1,8 +1,8 @@
 import { plus, positive, spare } from "../../machines/model/amount.ts";
 import { parseAsset, SATS } from "../../machines/model/asset.ts";
-import { valueOf, type Place } from "../../machines/model/evidence.ts";
+import { valueOf, type CoreFees, type Place } from "../../machines/model/evidence.ts";
 import type { AnyMove, MoveKind } from "../../machines/model/move.ts";
-import { OPEN_FEE, OPEN_MIN } from "../../machines/rules/economics.ts";
+import { openMin } from "../../machines/rules/core-fees.ts";
 import type { Refusal } from "../errors.ts";
 import { reading } from "../evidence/sources.ts";
 import { sumOf, type Amounts, type Spending } from "../kit/mandate.ts";
@@ -22,14 +22,14 @@ const FEES_ONLY: MoveKind[] = [
   "deploy_runes",
 ];
 
-function amountsOf({ machine, asset, amount, moves }: Itinerary): Amounts[] {
+function amountsOf({ machine, asset, amount, moves }: Itinerary, fees: CoreFees): Amounts[] {
   const sats = (pick: (move: AnyMove) => string): Amounts[] => moves.map((move) => ({ sats: pick(move) }));
   const [first] = moves;
   if (!first || (machine !== "enter" && machine !== "recover" && FEES_ONLY.includes(first.kind))) return [];
   // An opening's fee comes out of its amount, and is counted among the fees.
   const funded = (move: AnyMove): string =>
     move.kind === "open"
-      ? spare(move.amount, OPEN_FEE)
+      ? spare(move.amount, fees.open)
       : move.kind === "reopen" && !move.subjects?.length
         ? move.amount
         : "0";
@@ -39,13 +39,13 @@ function amountsOf({ machine, asset, amount, moves }: Itinerary): Amounts[] {
     { [policyNameOf(asset)]: amount },
     // ORDX takes the sats that it is bound to along.
     { sats: binding ? String(BigInt(amount) / BigInt(binding)) : "0" },
-    ...sats((move) => (move.kind === "open" ? spare(move.amount, OPEN_MIN) : "0")),
+    ...sats((move) => (move.kind === "open" ? spare(move.amount, openMin(fees)) : "0")),
   ];
 }
 
 /** A plan's amount and fees, counted once however many steps carry them. */
-export function spendingOf(plan: Itinerary, owner: Place): Spending {
-  const totals = sumOf([...amountsOf(plan), { sats: plus(...plan.fees) }]);
+export function spendingOf(plan: Itinerary, owner: Place, fees: CoreFees): Spending {
+  const totals = sumOf([...amountsOf(plan, fees), { sats: plus(...plan.fees) }]);
   const others = plan.moves.map(({ asset }) => asset).filter((asset) => asset !== SATS);
   return {
     amounts: Object.fromEntries(Object.entries(totals).filter(([, amount]) => positive(amount))),

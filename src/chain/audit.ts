@@ -1,9 +1,11 @@
 import { Transaction } from "bitcoinjs-lib";
 import QuickLRU from "quick-lru";
+import { below, most, times, type Amount } from "../../machines/model/amount.ts";
 import { assetsIn, protocolOf } from "../../machines/model/asset.ts";
-import type { Audit, Channel, Finding } from "../../machines/model/evidence.ts";
+import type { Audit, Channel, CoreFees, Finding } from "../../machines/model/evidence.ts";
+import { COMMITMENT_FEE_MAX, DEFAULT_FEES } from "../../machines/rules/core-fees.ts";
 import { fromHex, p2wsh } from "./bytes.ts";
-import { faultInOutputs, type Shares, type Side } from "./commitment-outputs.ts";
+import { faultInOutputs, shiftIn, type Shares, type Side } from "./commitment-outputs.ts";
 import { decodeL1, outpointOf, type Decoded } from "./decode.ts";
 import { channelKeys, checkChannelInput } from "./signatures.ts";
 
@@ -103,10 +105,30 @@ function auditSignatures(commitments: Commitment[], exhibits: Exhibits): Pick<Au
   };
 }
 
-function auditOutputs(commitments: Commitment[], { channel, prevouts }: Exhibits): Finding {
-  const spent = channel.outpointsL1.reduce((sum, it) => sum + BigInt(prevouts[it]?.sats ?? 0), 0n);
+const satsSpent = ({ channel, prevouts }: Exhibits): bigint =>
+  channel.outpointsL1.reduce((sum, it) => sum + BigInt(prevouts[it]?.sats ?? 0), 0n);
+
+/** What the Core Node's commitment moves from our side to its own, where its outputs show that. */
+export function shiftShown(exhibits: Exhibits): Amount | undefined {
+  const { hex } = exhibits.commitments.remote;
+  try {
+    return shiftIn(Transaction.fromHex(hex ?? ""), exhibits.channel, satsSpent(exhibits))?.toString();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Until this life's fees are known, those that the Core Node's commitment shows stand in, if they are within bounds. */
+function presumedFees(exhibits: Exhibits): CoreFees | undefined {
+  const shift = shiftShown(exhibits);
+  if (shift === undefined || below(COMMITMENT_FEE_MAX, times(shift, 2))) return undefined;
+  return { ...DEFAULT_FEES, commitment: most("0", times(shift, 2)) };
+}
+
+function auditOutputs(commitments: Commitment[], exhibits: Exhibits): Finding {
+  const channel = { ...exhibits.channel, fees: exhibits.channel.fees ?? presumedFees(exhibits) };
   for (const { side, tx } of commitments) {
-    const fault = faultInOutputs(tx, side, channel, spent);
+    const fault = faultInOutputs(tx, side, channel, satsSpent(exhibits));
     if (fault) return faulty(side, `${fault}.`);
   }
   return assetsIn(channel.local, channel.remote).length > 0

@@ -1,8 +1,8 @@
 import { Transaction } from "bitcoinjs-lib";
 import { BufferReader } from "bitcoinjs-lib/src/bufferutils";
-import { fromUnits } from "../../machines/model/amount.ts";
 import type { Balances } from "../../machines/model/asset.ts";
 import type { Tx } from "../../machines/model/evidence.ts";
+import { holdingsSchema } from "./assets.ts";
 import { fromHex, p2wsh, toHex } from "./bytes.ts";
 
 export type Decoded = Pick<Tx, "inputs" | "outputs">;
@@ -32,17 +32,15 @@ function repeat<T>(reader: BufferReader, read: () => T): T[] {
   return Array.from({ length: count }, read);
 }
 
+/** Anyone can pay a token to an address, so one whose amount cannot be read is left out, and fails nothing. */
 function readAssets(reader: BufferReader): Balances {
   const text = (): string => Buffer.from(reader.readVarSlice()).toString();
-  const entries = repeat(reader, (): [string, string] => {
-    const name = [text(), text(), text()].join(":");
-    const amount = /^(\d{1,40})(?:\.(\d{1,38}))?(?::\d+)?$/.exec(text());
+  const rows = repeat(reader, () => {
+    const row = { Name: { Protocol: text(), Type: text(), Ticker: text() }, Amount: text().replace(/:\d+$/, "") };
     reader.readVarInt();
-    if (!amount) throw new Error("an asset amount in the transaction is not a decimal");
-    const [, whole = "", fraction = ""] = amount;
-    return [name, fromUnits(BigInt(whole + fraction), fraction.length)];
+    return row;
   });
-  return Object.fromEntries(entries);
+  return rows.length > 0 ? holdingsSchema.parse(rows).balances : {};
 }
 
 /** SatoshiNet's format is Bitcoin's, with an asset list between each output's value and its script. */

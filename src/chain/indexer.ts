@@ -1,22 +1,27 @@
 import QuickLRU from "quick-lru";
-import { z } from "zod";
+import type { z } from "zod";
 import { PLAIN_SATS, SATS, type Asset, type AssetId, type Balances } from "../../machines/model/asset.ts";
-import type { Layer, LedgerEntry, Utxo } from "../../machines/model/evidence.ts";
+import type { Layer } from "../../machines/model/evidence.ts";
 import { parseOften } from "../compiled.ts";
-import { askService, ServiceRefusal, unless, type Endpoint } from "../http.ts";
-import { assetNameSchema, balanceRowsSchema, listOf, satsSchema } from "./assets.ts";
-import { hexSchema, outpointSchema, txidSchema } from "./bytes.ts";
+import { askService, ReplyTooLarge, ServiceRefusal, unless, type Endpoint } from "../http.ts";
+import { holdingsSchema } from "./assets.ts";
+import { hexSchema, txidSchema } from "./bytes.ts";
 import { decodeL1, decodeL2, type Decoded } from "./decode.ts";
-
-export interface Crossing {
-  entry: LedgerEntry;
-  operation: string;
-  l2Height: number;
-}
+import * as json from "./indexer-json.ts";
 
 export interface Depth {
   confirmations: number;
   height: number | null;
+}
+
+/** An address's outputs. */
+export interface Listing {
+  utxos: json.ListedUtxo[];
+  /**
+   * Why `utxos` is empty without proving that the address is. `no_record`: the indexer says "not found", both of an
+   * address that holds nothing and when its database fails. `too_large`: the list is past the limit on a reply.
+   */
+  gap?: "no_record" | "too_large";
 }
 
 const BATCH = 500;
@@ -24,40 +29,16 @@ const BATCH = 500;
 const NOT_FOUND = /No such mempool or blockchain transaction|No information available about transaction/i;
 const NOT_IN_A_BLOCK = /tx is not be indexed yet|Block not found/i;
 
+const NO_RECORD = /^not found$/i;
 const NO_TICKER = /can't find ticker/i;
-const NO_UTXO = /can't find utxo|is spent/i;
+const NO_UTXO = /can't find utxo/i;
+const SPENT_IN_MEMPOOL = /is spent/i;
 
-const height = z.int().min(0);
-const utxoSchema = z
-  .object({ Outpoint: outpointSchema, Value: satsSchema, Assets: balanceRowsSchema })
-  .transform(({ Outpoint, Value, Assets }): Utxo => ({ outpoint: Outpoint, sats: Value, assets: Assets }));
-const dataSchema = z.object({ data: z.unknown().optional() });
-const indexedSchema = z.object({ height });
-const feeRateSchema = z.object({ normal: z.number().positive() });
-const utxosSchema = listOf(utxoSchema);
-const tickerSchema = z.object({
-  name: assetNameSchema,
-  displayname: z.string().nullish(),
-  divisibility: z.int().min(0).max(38).default(0),
-  n: z.int().min(0).default(0),
-  deployTx: z.string().nullish(),
-});
-const statusesSchema = z.array(z.object({ txid: z.string(), exists: z.boolean(), error: z.string().optional() }));
-const depthSchema = z.object({ confirmations: height, block_height: height });
-const outspendsSchema = z.array(z.object({ outpoint: z.string(), spent: z.boolean(), error: z.string().optional() }));
-const ledgerSchema = listOf(
-  z.object({
-    direction: z.enum(["ascending", "descending"]),
-    l2TxId: txidSchema,
-    l2Height: height,
-    l1TxId: z.union([txidSchema, z.literal("")]).nullish(),
-    l1Outpoints: listOf(outpointSchema),
-    returnedChannelOutputs: listOf(outpointSchema),
-    operation: z.string().max(100).default(""),
-    legacy: z.boolean().default(false),
-    assets: balanceRowsSchema,
-  }),
-);
+/** No asset has this name, so its list is empty for any address that the indexer has a record of. */
+const NO_ASSET = "ordx:f:_";
+
+const inBatches = <T>(items: T[]): T[][] =>
+  Array.from({ length: Math.ceil(items.length / BATCH) }, (_none, at) => items.slice(at * BATCH, (at + 1) * BATCH));
 
 const says = (error: unknown, words: RegExp): boolean => error instanceof ServiceRefusal && words.test(error.message);
 
@@ -65,7 +46,7 @@ const segment = (asset: AssetId): string => encodeURIComponent(asset).replaceAll
 
 /** One chain's indexer. Every call rejects when the indexer could not be asked. */
 export class Indexer {
-  private readonly decoded = new QuickLRU<string, Decoded>({ maxSize: 512 });
+  private readonly decoded = new QuickLRU<string, Decoded>({ maxSize: 4096 });
   private readonly assets = new QuickLRU<AssetId, Asset>({ maxSize: 256 });
 
   constructor(
@@ -75,15 +56,15 @@ export class Indexer {
 
   /** The node's tip is read first, so that a block between the two reads does not look like a lag. */
   async heights(): Promise<{ tip: number; indexed: number }> {
-    const tip = await this.ask(height, "/btc/block/bestblockheight");
-    return { tip, indexed: (await this.ask(indexedSchema, "/bestheight")).height };
+    const tip = await this.ask(json.heightSchema, "/btc/block/bestblockheight");
+    return { tip, indexed: (await this.ask(json.indexedSchema, "/bestheight")).height };
   }
 
   /** L1 only. `null` when there is no such asset. A Rune is also found without its spacers, or by its id. */
   async asset(id: AssetId): Promise<Asset | null> {
     const known = id === SATS ? PLAIN_SATS : this.assets.get(id);
     if (known) return known;
-    const info = await this.ask(tickerSchema, `/v3/tick/info/${segment(id)}`).catch(unless(NO_TICKER));
+    const info = await this.ask(json.tickerSchema, `/v3/tick/info/${segment(id)}`).catch(unless(NO_TICKER));
     if (!info) return null;
     const letters = (name: string): string => name.replaceAll("•", "");
     if (letters(info.name) !== letters(id) && `runes:f:${info.displayname}` !== id)
@@ -99,35 +80,54 @@ export class Indexer {
     return asset;
   }
 
-  summary(address: string): Promise<Balances> {
-    return this.ask(balanceRowsSchema, `/v3/address/summary/${address}`);
+  /** Empty both for an address that holds nothing and when the indexer's database fails. `null` when too large. */
+  async summary(address: string): Promise<Balances | null> {
+    try {
+      return (await this.ask(holdingsSchema, `/v3/address/summary/${address}`)).balances;
+    } catch (error) {
+      if (error instanceof ReplyTooLarge) return null;
+      if (says(error, NO_RECORD)) return {};
+      throw error;
+    }
   }
 
-  /** The outputs that carry an asset. For BRC-20 those are transfer inscriptions, used ones too. */
-  carriers(address: string, asset: AssetId): Promise<Utxo[]> {
-    return this.ask(utxosSchema, `/v3/address/asset/${address}/${segment(asset)}`);
-  }
-
-  /** `null` until the output is indexed, and once it is spent. */
-  async assetsOn(outpoint: string): Promise<Balances | null> {
-    return (await this.ask(utxoSchema, `/v3/utxo/info/${outpoint}`).catch(unless(NO_UTXO)))?.assets ?? null;
-  }
-
-  /** Indexed outputs that carry no asset. An output that is not indexed is never assumed to be plain. */
-  async plainUtxos(address: string): Promise<Utxo[]> {
-    const utxos = await this.carriers(address, SATS);
-    return utxos.filter(({ assets }) => Object.keys(assets).every((asset) => asset === SATS));
+  /** The outputs that carry an asset, less those that the mempool spends. For BRC-20 they are transfer inscriptions. */
+  carriers(address: string, asset: AssetId): Promise<Listing> {
+    return this.list(`/v3/address/asset/${address}/${segment(asset)}`);
   }
 
   /** SatoshiNet only. */
-  utxos(address: string): Promise<Utxo[]> {
-    return this.ask(utxosSchema, `/v3/address/utxos/${address}`);
+  utxos(address: string): Promise<Listing> {
+    return this.list(`/v3/address/utxos/${address}`);
+  }
+
+  async hasRecordOf(address: string): Promise<boolean> {
+    return (await this.carriers(address, NO_ASSET)).gap !== "no_record";
+  }
+
+  /** Those of some outputs that are indexed and unspent. */
+  async unspentAmong(outpoints: string[]): Promise<string[]> {
+    const unspent: string[] = [];
+    for (const utxos of inBatches(outpoints))
+      unspent.push(...(await this.ask(json.outpointsSchema, "/v3/utxos/existing", { utxos })));
+    return unspent;
+  }
+
+  /** `unindexed` before the output's block is indexed, and again once the block that spends it is. */
+  async output(outpoint: string): Promise<json.ListedUtxo | "spent_in_mempool" | "unindexed"> {
+    try {
+      return await this.ask(json.utxoSchema, `/v3/utxo/info/${outpoint}`);
+    } catch (error) {
+      if (says(error, SPENT_IN_MEMPOOL)) return "spent_in_mempool";
+      if (says(error, NO_UTXO)) return "unindexed";
+      throw error;
+    }
   }
 
   /** `null` when the node has it neither in a block nor in its mempool. */
   async depth(txid: string): Promise<Depth | null> {
     try {
-      const info = await this.ask(depthSchema, `/btc/tx/simpleinfo/${txid}`);
+      const info = await this.ask(json.depthSchema, `/btc/tx/simpleinfo/${txid}`);
       return { confirmations: info.confirmations, height: info.confirmations > 0 ? info.block_height : null };
     } catch (error) {
       if (says(error, NOT_IN_A_BLOCK)) return { confirmations: 0, height: null };
@@ -152,57 +152,80 @@ export class Indexer {
     }
   }
 
-  /** L1 only. A spend in the mempool counts. */
-  async spentAmong(outpoints: string[]): Promise<string[]> {
-    if (outpoints.length === 0) return [];
-    const batch = outpoints.slice(0, BATCH);
-    const answers = await this.ask(outspendsSchema, "/v3/bitcoin/outspends/batch", { outpoints: batch });
-    const spent = batch.filter((outpoint) => {
-      const answer = answers.find((it) => it.outpoint === outpoint);
-      if (!answer || answer.error) throw new Error(`it cannot say whether ${outpoint} is spent`);
-      return answer.spent;
-    });
-    return [...spent, ...(await this.spentAmong(outpoints.slice(BATCH)))];
+  /** L1 only. A spend in the mempool counts. The output of a transaction that the node does not have is not spent. */
+  async spentAmong(all: string[]): Promise<string[]> {
+    const spent: string[] = [];
+    for (const outpoints of inBatches(all)) {
+      const rows = await this.ask(json.outspendsSchema, "/v3/bitcoin/outspends/batch", { outpoints });
+      const answers = new Map(rows.map((it) => [it.outpoint, it]));
+      for (const outpoint of outpoints) {
+        const answer = answers.get(outpoint);
+        if (!answer || (answer.error && !NOT_FOUND.test(answer.error)))
+          throw new Error(`it cannot say whether ${outpoint} is spent`);
+        if (answer.spent) spent.push(outpoint);
+      }
+    }
+    return spent;
   }
 
-  /** L1 only: those that are in a block or in the mempool. */
-  async existingAmong(txids: string[]): Promise<string[]> {
-    if (txids.length === 0) return [];
-    const batch = txids.slice(0, BATCH);
-    const answers = new Map(
-      (await this.ask(statusesSchema, "/v3/bitcoin/tx/status/batch", { txids: batch })).map((it) => [it.txid, it]),
+  /** L1 only: the depth of each of those that are in a block or in the mempool. */
+  async statuses(all: string[]): Promise<Map<string, Depth>> {
+    const depths = new Map<string, Depth>();
+    for (const txids of inBatches(all)) {
+      const rows = await this.ask(json.statusesSchema, "/v3/bitcoin/tx/status/batch", { txids });
+      const answers = new Map(rows.map((it) => [it.txid, it]));
+      for (const txid of txids) {
+        const answer = answers.get(txid);
+        if (!answer || (answer.error && !NOT_FOUND.test(answer.error)))
+          throw new Error(`it cannot say whether ${txid} exists`);
+        const { exists, confirmations, block_height: height = null } = answer;
+        if (exists) depths.set(txid, { confirmations, height: confirmations > 0 ? height : null });
+      }
+    }
+    return depths;
+  }
+
+  /** L1 only, in sat/vB. The first call fails whole when the node lacks one of its three estimates. */
+  async feeRates(): Promise<{ normal: number; fast: number | null }> {
+    const rates = await this.ask(json.feeRatesSchema, "/v3/bitcoin/fee-rate").catch(unless(/returned no rate/i));
+    if (rates) return rates;
+    const { slow, normal, fast } = await this.ask(json.feeSummarySchema, "/btc/fee/summary");
+    const nearest = normal ?? fast ?? slow;
+    if (nearest === undefined) throw new Error("its node has no fee estimate");
+    return { normal: nearest, fast: fast ?? null };
+  }
+
+  /** L1 only. A transaction that the node has already counts as accepted. */
+  async broadcast(hex: string): Promise<void> {
+    await askService(this.endpoint, json.dataSchema, "/btc/tx", { signedTxHex: hex });
+  }
+
+  /** SatoshiNet only: what has crossed between the layers at a channel's address, oldest first. */
+  async ledger(address: string): Promise<json.Crossing[]> {
+    const rows = await this.ask(json.ledgerSchema, `/v3/channel/ledger/${address}`);
+    return rows.sort((a, b) => a.l2Height - b.l2Height || a.entry.l2TxId.localeCompare(b.entry.l2TxId));
+  }
+
+  /** The ledger, for a decision that rests on what it lacks. When its database fails, the indexer gives part of it as all. */
+  async wholeLedger(address: string): Promise<json.Crossing[]> {
+    const rows = await this.ledger(address);
+    if (rows.length === 0 || (await this.hasRecordOf(address))) return rows;
+    throw new Error(
+      "it has a ledger for the channel's address but no record of that address, so its database is failing",
     );
-    const existing = batch.filter((txid) => {
-      const answer = answers.get(txid);
-      if (!answer || (answer.error && !NOT_FOUND.test(answer.error)))
-        throw new Error(`it cannot say whether ${txid} exists`);
-      return answer.exists;
-    });
-    return [...existing, ...(await this.existingAmong(txids.slice(BATCH)))];
   }
 
-  /** L1 only, in sat/vB. */
-  async feeRate(): Promise<number> {
-    return Math.ceil((await this.ask(feeRateSchema, "/v3/bitcoin/fee-rate")).normal);
-  }
-
-  /** SatoshiNet only: what has crossed between the layers at a channel's address. */
-  async ledger(address: string): Promise<Crossing[]> {
-    const entries = await this.ask(ledgerSchema, `/v3/channel/ledger/${address}`);
-    return entries.map(
-      ({ direction, l2TxId, l2Height, l1TxId, l1Outpoints, returnedChannelOutputs, operation, legacy, assets }) => {
-        const l1TxIds = [...new Set([...(l1TxId ? [l1TxId] : []), ...l1Outpoints.map((it) => it.slice(0, 64))])];
-        const outpoints = [...l1Outpoints, ...returnedChannelOutputs];
-        return {
-          entry: { direction, l2TxId, l1TxIds, outpoints, legacy, assets, adoption: /open|expand/i.test(operation) },
-          operation,
-          l2Height,
-        };
-      },
-    );
+  private async list(path: string): Promise<Listing> {
+    try {
+      return { utxos: await this.ask(json.utxosSchema, path) };
+    } catch (error) {
+      if (error instanceof ReplyTooLarge) return { utxos: [], gap: "too_large" };
+      if (says(error, NO_RECORD)) return { utxos: [], gap: "no_record" };
+      throw error;
+    }
   }
 
   private async ask<T>(data: z.ZodType<T>, path: string, body?: unknown): Promise<T> {
-    return parseOften(data, (await askService(this.endpoint, dataSchema, path, body)).data);
+    return parseOften(data, (await askService(this.endpoint, json.dataSchema, path, body)).data);
   }
 }

@@ -8,8 +8,8 @@ import { inputFromFlags } from "./fields.ts";
 import { answerWith, exitCodeOf } from "./outcomes.ts";
 import { EXIT, note, respond, type Answer } from "./output.ts";
 import { describeReading } from "./readings.ts";
-import { describeIntent, describeReport, listed, tableOf } from "./sentences.ts";
-import { lastWord, withEngine, type Flags } from "./session.ts";
+import { describeIntent, describeReport, describeWatch, listed, tableOf } from "./sentences.ts";
+import { lastWord, watching, withEngine, type Flags } from "./session.ts";
 
 type Verb = "read" | "prepare" | "run";
 
@@ -30,7 +30,7 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
     const result = await withEngine(flags, (engine) => engine.read(id, input));
     return { result, text: describeReading(id, result) };
   }
-  const outcome = await withEngine(flags, async (engine, wait) => {
+  const outcome = await withEngine(verb === "run" ? watching(flags) : flags, async (engine, wait) => {
     const intent = await engine.prepare(id, input);
     if (!intent.policy.ok) return { ...failureOf(id, refused(intent.policy.refusals)), intent };
     const approving = intent.approval.length > 0 ? `have a person run stp approve ${intent.intent_id}, then ` : "";
@@ -58,14 +58,15 @@ export function callAction(verb: Verb, [name, ...args]: string[], flags: Flags):
 
 export function execute(intent_id: string, flags: Flags): Promise<void> {
   return respond("execute", flags, async () => {
-    const report = await withEngine(flags, (engine, wait) => engine.execute({ intent_id }, wait));
+    const report = await withEngine(watching(flags), (engine, wait) => engine.execute({ intent_id }, wait));
     return answerWith(await lastWord(flags, report));
   });
 }
 
-function describeResumed({ operations, foreignReservations }: Resumed): string {
+function describeResumed({ operations, foreignReservations, breach }: Resumed): string {
   const foreign = (foreignReservations ?? []).map(({ id, type, advice }) => `${type} ${id}. ${advice}`);
   return [
+    ...(breach ? [describeWatch(breach)] : []),
     ...(operations.length > 0 ? operations.map(describeReport) : ["No operation is unfinished."]),
     ...listed("The wallet has unfinished reservations that the engine did not start:", foreign),
     ...(foreignReservations ? [] : ["The wallet's own reservations could not be read."]),
@@ -74,11 +75,11 @@ function describeResumed({ operations, foreignReservations }: Resumed): string {
 
 export function resume(flags: Flags): Promise<void> {
   return respond("resume", flags, async () => {
-    const resumed = await withEngine(flags, (engine, wait) => engine.resume(wait));
+    const resumed = await withEngine(watching(flags), (engine, wait) => engine.resume(wait));
     const result = { ...resumed, operations: await Promise.all(resumed.operations.map((it) => lastWord(flags, it))) };
     const exitCode = Math.max(
       exitCodeOf(result.operations),
-      result.foreignReservations?.length === 0 ? 0 : EXIT.unfinished,
+      result.foreignReservations?.length === 0 && !result.breach ? 0 : EXIT.unfinished,
     );
     return { result, text: describeResumed(result), exitCode };
   });

@@ -77,7 +77,7 @@ export function demo(flags: Flags): Promise<void> {
   return respond("demo", flags, async () => {
     const dir = fs.mkdtempSync(join(tmpdir(), "stp-demo-"));
     // An empty environment, so that the demo can never reach a wallet that the user has configured.
-    const engine = await createEngine({ cwd: dir, dir: "state", env: {} });
+    const engine = await createEngine({ cwd: dir, dir: "state", env: {}, watch: false });
     try {
       return await story(engine, dir, flags.json ? note : say);
     } finally {

@@ -3,13 +3,13 @@ import { failureOf } from "../envelope.ts";
 import { messageOf } from "../errors.ts";
 import { createMcpServer } from "../mcp/server.ts";
 import { fail, note } from "./output.ts";
+import { describeWatch } from "./sentences.ts";
 import { withEngine, type Flags } from "./session.ts";
-import { describeWatch } from "./watch.ts";
 
 /** Stdout is the protocol's, so everything else goes to stderr. It watches the channel for as long as it runs. */
 export async function mcp(flags: Flags & { toolsets: "default" | "all" }): Promise<void> {
   try {
-    await withEngine({ ...flags, quiet: true }, async (engine, { signal }) => {
+    await withEngine({ ...flags, quiet: true, watches: "itself" }, async (engine, { signal }) => {
       const server = createMcpServer(engine, { toolsets: flags.toolsets });
       const hungUp = new AbortController();
       process.stdin.once("end", () => hungUp.abort());

@@ -4,7 +4,7 @@ import { answerWith } from "./outcomes.ts";
 import { respond, type Answer } from "./output.ts";
 import { confirm, requireTerminal } from "./person.ts";
 import { describeReport } from "./sentences.ts";
-import { lastWord, withEngine, type Flags } from "./session.ts";
+import { lastWord, watching, withEngine, type Flags } from "./session.ts";
 
 interface ResolveFlags extends Flags {
   applied?: string;
@@ -41,7 +41,10 @@ export function resolve(id: string | undefined, flags: ResolveFlags): Promise<vo
       );
     }
     await confirm(describeReport(await withEngine(flags, (engine) => engine.status(id))), question);
-    const report = await lastWord(flags, await withEngine(flags, (engine, wait) => engine.resolve(id, decision, wait)));
+    const report = await lastWord(
+      flags,
+      await withEngine(watching(flags), (engine, wait) => engine.resolve(id, decision, wait)),
+    );
     // The decision was taken, even where it leaves the operation failed.
     return { ...answerWith(report), ...(report.nextCheck === null && { exitCode: 0 }) };
   });

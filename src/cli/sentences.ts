@@ -1,3 +1,4 @@
+import type { ChannelWatch } from "../../machines/rules/watch.ts";
 import Table from "cli-table3";
 import { grouped } from "../../machines/model/amount.ts";
 import { quantity } from "../../machines/model/asset.ts";
@@ -103,4 +104,17 @@ export function describeIntent(intent: Intent): string {
     ...listed("A person must approve it:", intent.approval),
     ...listed("Risks:", [...intent.risks, ...intent.waivers.map((waiver) => `The policy waives the ${waiver} check.`)]),
   ].join("\n");
+}
+
+export function describeWatch({ state, alarm, blocksRemaining, problems }: ChannelWatch): string {
+  const blocks = blocksRemaining === null ? "" : `, ${blocksRemaining} blocks remaining`;
+  const head = `${new Date().toISOString()} ${alarm ? "ALARM " : ""}${state}${blocks}`;
+  return (
+    problems.length > 0
+      ? listed(
+          head,
+          problems.map(({ message }) => message),
+        )
+      : [head]
+  ).join("\n");
 }

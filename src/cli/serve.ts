@@ -4,8 +4,8 @@ import { guard } from "../server/guard.ts";
 import { serveGuard } from "../server/http.ts";
 import { failureFrom } from "../server/replies.ts";
 import { fail, note, say } from "./output.ts";
+import { describeWatch } from "./sentences.ts";
 import { withEngine, type Flags } from "./session.ts";
-import { describeWatch } from "./watch.ts";
 
 interface ServeFlags extends Flags {
   port: number;
@@ -42,17 +42,20 @@ async function answerOne(request: string, flags: ServeFlags): Promise<void> {
       printed = true;
       process.stdout.write(`${JSON.stringify(reply)}\n`, (error) => (error ? reject(error) : resolve()));
     });
-  await withEngine({ ...flags, env: environmentFor(flags, true), quiet: true }, async (engine) => {
-    const { reply, delivered } = await guard(engine, requestIn(request), flags.answerWithin * 1000);
-    await print(reply);
-    await delivered?.();
-  }).catch((error: unknown) => (printed ? note(messageOf(error)) : print(failureFrom(error))));
+  await withEngine(
+    { ...flags, env: environmentFor(flags, true), quiet: true, watches: "meanwhile" },
+    async (engine) => {
+      const { reply, delivered } = await guard(engine, requestIn(request), flags.answerWithin * 1000);
+      await print(reply);
+      await delivered?.();
+    },
+  ).catch((error: unknown) => (printed ? note(messageOf(error)) : print(failureFrom(error))));
 }
 
 export async function serve(request: string | undefined, flags: ServeFlags): Promise<void> {
   if (request !== undefined) return answerOne(request, flags);
   try {
-    await withEngine({ ...flags, env: environmentFor(flags, false) }, async (engine, { signal }) => {
+    await withEngine({ ...flags, env: environmentFor(flags, false), watches: "itself" }, async (engine, { signal }) => {
       const server = await serveGuard(engine, { port: flags.port, waitMs: flags.answerWithin * 1000 });
       say(
         flags.json

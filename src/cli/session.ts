@@ -1,5 +1,7 @@
 import { createEngine, type Engine, type Report, type Wait } from "../engine.ts";
+import { note } from "./output.ts";
 import { showProgress } from "./progress.ts";
+import { describeWatch } from "./sentences.ts";
 
 export interface Flags {
   json?: boolean;
@@ -9,7 +11,12 @@ export interface Flags {
   timeout?: number;
   env?: NodeJS.ProcessEnv;
   quiet?: boolean;
+  /** `meanwhile` punishes and sweeps for as long as the command runs. With `itself`, the command prints what it sees. */
+  watches?: "meanwhile" | "itself";
 }
+
+/** For a command that may wait on the chains for hours. */
+export const watching = (flags: Flags): Flags => ({ ...flags, watches: "meanwhile" });
 
 /** Past its first request, or unable to send it yet. */
 const underWay = ({ steps, refusals }: Report): boolean =>
@@ -17,7 +24,14 @@ const underWay = ({ steps, refusals }: Report): boolean =>
 
 /** An engine for one command, which drives only what it is asked to. An interrupt leaves the work safe to resume. */
 export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: Wait) => Promise<T>): Promise<T> {
-  const engine = await createEngine({ policy: flags.policy, env: flags.env, resume: false });
+  const engine = await createEngine({
+    policy: flags.policy,
+    env: flags.env,
+    resume: false,
+    watch: flags.watches === "meanwhile",
+  });
+  if (flags.watches !== "itself")
+    engine.on("channel", (seen) => seen.state === "PUNISH_REQUIRED" && note(describeWatch(seen)));
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   process.once("SIGINT", abort).once("SIGTERM", abort);

@@ -1,30 +1,17 @@
 import { setFlagsFromString } from "node:v8";
-import type { ChannelWatch } from "../../machines/workflows/watch.ts";
 import type { Engine, Report } from "../engine.ts";
 import { failureOf } from "../envelope.ts";
 import { messageOf } from "../errors.ts";
 import { EXIT, fail, note, say } from "./output.ts";
-import { listed } from "./sentences.ts";
+import { describeWatch } from "./sentences.ts";
 import { withEngine, type Flags } from "./session.ts";
 
 /** Long enough for a claim's dry run and broadcast. The next look goes on with it. */
 const ONCE_MS = 60_000;
 
-export function describeWatch({ state, alarm, blocksRemaining, problems }: ChannelWatch): string {
-  const blocks = blocksRemaining === null ? "" : `, ${blocksRemaining} blocks remaining`;
-  const head = `${new Date().toISOString()} ${alarm ? "ALARM " : ""}${state}${blocks}`;
-  return (
-    problems.length > 0
-      ? listed(
-          head,
-          problems.map(({ message }) => message),
-        )
-      : [head]
-  ).join("\n");
-}
-
 const isWaiting = ({ outcome, steps }: Report): boolean =>
-  outcome !== "pending" || !steps.some(({ state }) => ["reading", "dryRun", "broadcasting"].includes(state));
+  outcome !== "pending" ||
+  !steps.some(({ state }) => ["reading", "dryRun", "broadcasting", "relaying"].includes(state));
 
 /** Lets each claim get as far as it can without a new block. */
 async function untilClaimsWait(engine: Engine, signal?: AbortSignal): Promise<void> {
@@ -43,7 +30,7 @@ export async function watch(flags: Flags & { once?: boolean }): Promise<void> {
   // On a large machine V8 lets a busy heap grow to four times what is live, and this process runs for ever.
   setFlagsFromString("--heap-growing-percent=50");
   try {
-    const last = await withEngine(flags, async (engine, { signal }) => {
+    const last = await withEngine({ ...flags, watches: "itself" }, async (engine, { signal }) => {
       engine.on("channel", (result) =>
         flags.json ? console.log(JSON.stringify({ ok: true, tool: "watch", result })) : say(describeWatch(result)),
       );

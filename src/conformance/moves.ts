@@ -67,7 +67,7 @@ const pays = (op: string, field: string, layer: Layer, amount: string): Clause =
   async check(probe: Probe, channelId: string): Promise<string | null> {
     const { indexers } = probe.context;
     const stranger = taprootAddress(STRANGER_KEY, probe.context.limits().network);
-    const held = async (): Promise<string> => balanceOf(await indexers[layer].summary(stranger), SATS);
+    const held = async (): Promise<string> => balanceOf((await indexers[layer].summary(stranger)) ?? {}, SATS);
     await probe.requireLeave(op, { asset: SATS, amount, [field]: stranger });
     const before = await held();
     const failure = failureIn(await send(probe, op, { ...sats(channelId, amount), [field]: stranger }));
@@ -107,7 +107,7 @@ export const MOVE_CLAUSES: Clause[] = [
     async check(probe: Probe, channelId: string): Promise<string | null> {
       const { indexers, owner } = probe.context;
       const amount = plus(balanceOf((await probe.channel())?.remote ?? {}, SATS), "1");
-      const held = balanceOf(await indexers.satoshinet.summary(owner.address), SATS);
+      const held = balanceOf((await indexers.satoshinet.summary(owner.address)) ?? {}, SATS);
       if (below(held, plus(amount, L2_FEE)))
         throw new Untestable("needs more sats on SatoshiNet than the channel has room for");
       // The engine refuses this very amount, as the wallet should, so leave is asked for the least one.

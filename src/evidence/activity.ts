@@ -8,17 +8,22 @@ import {
   type Reading,
   type Tx,
   type TxRef,
+  type Utxo,
 } from "../../machines/model/evidence.ts";
 import type { Baseline, Move } from "../../machines/model/move.ts";
 import { isNew } from "../../machines/rules/attribution.ts";
-import { isNegotiated, usesL2 } from "../../machines/rules/moves/index.ts";
-import type { Indexer } from "../chain/indexer.ts";
+import { isNegotiated, MOVES, usesL2 } from "../../machines/rules/moves/index.ts";
+import { spendsFrom, type Scene } from "../../machines/rules/moves/shape.ts";
+import type { Depth, Indexer } from "../chain/indexer.ts";
 import { outpointsOf, ownLayerOf } from "./chains.ts";
 import { claims } from "./records.ts";
 import { reading, type Sources } from "./sources.ts";
+import { bySize } from "./trim.ts";
 
-/** Bounds one read. Past it the read fails, since a partial list could hide the very transaction sought. */
-const TRANSACTIONS_MAX = 500;
+/** How many of an address's outputs are followed for their size alone. What the channel makes is seldom small. */
+const LARGEST_MAX = 20;
+/** How many transactions are asked for at once. */
+const CONCURRENCY = 8;
 /** A wallet pays from a few outputs, and one of ours among them is enough to tell. */
 const INPUTS_TRACED = 20;
 
@@ -29,10 +34,15 @@ export interface Search {
   baseline: Baseline;
   /** Transactions that someone has named. */
   txs: TxRef[];
+  /** Those that the wallet or a person says are the request's. */
+  named?: string[];
 }
 
-/** `parents` says how far to follow the first input back: to an inscription's reveal and commit. */
-type Lead = TxRef & { parents?: number };
+/**
+ * `parents` says how far to follow the first input back: to an inscription's reveal and commit.
+ * A lead that is only `listed` at an address may be a stranger's.
+ */
+type Lead = TxRef & { parents?: number; listed?: boolean };
 
 const on = (layer: Layer, ids: (string | null | undefined)[]): TxRef[] =>
   ids.flatMap((id) => (id ? [{ layer, txid: txidOf(id) }] : []));
@@ -46,88 +56,172 @@ function leadsIn(seen: Seen, { move, baseline }: Search): TxRef[] {
   return [
     ...reserved.map(({ layer, txid }) => ({ layer, txid })),
     ...on("btc_l1", [...(channel?.outpointsL1 ?? []), wallet?.dormant?.point, valueOf(seen.peer)?.channel?.point]),
-    ...on("satoshinet", [
-      channel?.lastPaymentId,
-      ...(channel?.outpointsL2 ?? []),
-      ...(valueOf(seen.l2)?.channelOutpoints ?? []),
-    ]),
+    ...on("satoshinet", [channel?.lastPaymentId, ...(channel?.outpointsL2 ?? [])]),
   ];
 }
 
-/** A payment from the wallet's own outputs shows as its change, or as the very amount at the payee. */
-async function paymentLeads({ indexers }: Sources, seen: Seen, { move }: Search): Promise<TxRef[]> {
-  const layer = ownLayerOf({ move });
-  if (!layer) return [];
-  const atPayee =
-    move.kind === "send_assets" && move.to ? await indexers[layer].carriers(move.to.address, move.asset) : [];
-  const exact = atPayee.filter(
-    ({ sats, assets }) => (move.asset === SATS ? sats : balanceOf(assets, move.asset)) === move.amount,
-  );
-  return on(layer, [...((layer === "btc_l1" ? valueOf(seen.l1) : valueOf(seen.l2))?.own ?? []), ...outpointsOf(exact)]);
-}
+const listedOn = (layer: Layer, outpoints: string[]): Lead[] =>
+  on(layer, outpoints).map((it) => ({ ...it, listed: true }));
 
-/** Adds what the transaction's own bytes do not say: whose outputs it spends, and what its first one carries on L1. */
-async function complete(indexer: Indexer, tx: Tx, move: Move): Promise<Tx> {
+const sizeOf =
+  ({ asset }: Move) =>
+  ({ sats, assets }: Utxo): string =>
+    asset === SATS ? sats : balanceOf(assets, asset);
+const exactly = (utxos: Utxo[], move: Move): Utxo[] => utxos.filter((it) => sizeOf(move)(it) === move.amount);
+
+/** Says whose outputs a transaction spends, which its own bytes do not for a taproot key. */
+async function traced(indexer: Indexer, tx: Tx): Promise<Tx> {
   const inputs = [...tx.inputs];
-  for (const [index, { outpoint, script }] of (ownLayerOf({ move }) ? inputs.slice(0, INPUTS_TRACED) : []).entries()) {
+  for (const [index, { outpoint, script }] of inputs.slice(0, INPUTS_TRACED).entries()) {
     const spent = script ? null : (await indexer.contents(txidOf(outpoint)))?.outputs[Number(outpoint.slice(65))];
     if (spent) inputs[index] = { outpoint, script: spent.script };
   }
+  return { ...tx, inputs };
+}
+
+/** Says what the first output carries on L1, which only the indexer knows. */
+async function withAssets(indexer: Indexer, tx: Tx, move: Move): Promise<Tx> {
   const [first, ...rest] = tx.outputs;
-  const asks = tx.layer === "btc_l1" && move.asset !== SATS && tx.confirmations > 0;
-  const assets = asks ? await indexer.assetsOn(`${tx.txid}:0`) : null;
-  return first && assets
-    ? { ...tx, inputs, outputs: [{ ...first, assets }, ...rest], assetsKnown: true }
-    : { ...tx, inputs };
+  if (!first || tx.layer !== "btc_l1" || move.asset === SATS || tx.confirmations === 0) return tx;
+  const output = await indexer.output(`${tx.txid}:0`);
+  return typeof output === "string"
+    ? tx
+    : { ...tx, outputs: [{ ...first, assets: output.assets }, ...rest], assetsKnown: true };
 }
 
 /** No indexer lists an address's transactions, so they are found from its outputs, back to the baseline. */
-async function follow(
-  sources: Sources,
-  leads: Lead[],
-  { move, baseline }: Search,
-  channelScript?: string,
-): Promise<Tx[]> {
-  const inscribed = protocolOf(move.asset) === "brc20" ? 2 : move.kind === "deploy_runes" ? 1 : 0;
-  const visited = new Set<string>();
-  const txs: Tx[] = [];
-  for (const { layer, txid, parents = inscribed } of leads) {
-    if (layer === "satoshinet" && !usesL2(move)) continue;
-    if (baseline.txids.includes(txid) || visited.has(layer + txid)) continue;
-    if (visited.add(layer + txid).size > TRANSACTIONS_MAX)
-      throw new Error(`more than ${TRANSACTIONS_MAX} transactions could be the one`);
-    const indexer = sources.indexers[layer];
-    const depth = await indexer.depth(txid);
-    const contents = depth && (await indexer.contents(txid));
-    const tx = contents && { layer, txid, ...depth, ...contents, assetsKnown: layer === "satoshinet", claimedBy: null };
-    if (!tx || !isNew(tx, baseline)) continue;
-    txs.push(await complete(indexer, tx, move));
-    const fromChannel = tx.inputs.filter(({ script }) => script === channelScript).map(({ outpoint }) => outpoint);
-    const parent = layer === "btc_l1" && parents > 0 ? on(layer, [tx.inputs[0]?.outpoint]) : [];
-    leads.push(...on(layer, fromChannel), ...parent.map((it) => ({ ...it, parents: parents - 1 })));
+class Finder {
+  readonly txs: Tx[] = [];
+  private readonly visited: Set<string>;
+  private readonly inscribed: number;
+
+  constructor(
+    private readonly sources: Sources,
+    private readonly scene: Scene,
+  ) {
+    const { move, baseline } = scene;
+    this.visited = new Set(baseline.txids.flatMap((txid) => [`btc_l1${txid}`, `satoshinet${txid}`]));
+    this.inscribed = protocolOf(move.asset) === "brc20" ? 2 : move.kind === "deploy_runes" ? 1 : 0;
   }
-  return txs;
+
+  /** Follows the leads, and then those that they give. */
+  async follow(all: Lead[]): Promise<void> {
+    const leads = all.filter(({ layer, txid }) => {
+      if ((layer === "satoshinet" && !usesL2(this.scene.move)) || this.visited.has(layer + txid)) return false;
+      return !!this.visited.add(layer + txid);
+    });
+    if (leads.length === 0) return;
+    const depths = await this.sources.indexers.btc_l1.statuses(
+      leads.flatMap((it) => (it.layer === "btc_l1" && it.listed ? it.txid : [])),
+    );
+    const next: Lead[] = [];
+    for (let at = 0; at < leads.length; at += CONCURRENCY) {
+      const batch = leads.slice(at, at + CONCURRENCY);
+      for (const [index, tx] of (await Promise.all(batch.map((lead) => this.read(lead, depths)))).entries()) {
+        if (!tx) continue;
+        this.txs.push(tx);
+        next.push(...this.leadsFrom(tx, batch[index]?.parents ?? this.inscribed));
+      }
+    }
+    await this.follow(next);
+  }
+
+  /** Contents never change and are cached, so a stranger's transaction is dropped on them before its depth is asked. */
+  private async read({ layer, txid, listed }: Lead, depths: Map<string, Depth>): Promise<Tx | null> {
+    const { move, baseline } = this.scene;
+    const indexer = this.sources.indexers[layer];
+    const isOld = (depth: Depth | null | undefined): boolean => !depth || !isNew({ layer, txid, ...depth }, baseline);
+    const first = !listed ? await indexer.depth(txid) : layer === "btc_l1" ? (depths.get(txid) ?? null) : undefined;
+    const contents = first !== undefined && isOld(first) ? null : await indexer.contents(txid);
+    if (!contents) return null;
+    const bare = {
+      layer,
+      txid,
+      confirmations: 0,
+      height: null,
+      ...contents,
+      assetsKnown: layer === "satoshinet",
+      claimedBy: null,
+    };
+    const tx = ownLayerOf({ move }) ? await traced(indexer, bare) : bare;
+    if (listed && !this.concerns(tx)) return null;
+    const depth = listed ? await indexer.depth(txid) : first;
+    return depth && !isOld(depth) ? withAssets(indexer, { ...tx, ...depth }, move) : null;
+  }
+
+  private concerns(tx: Tx): boolean {
+    const { move, baseline, channelScript } = this.scene;
+    if (ownLayerOf({ move })) return spendsFrom(tx, baseline.wallet.script);
+    // On L1 the channel's outputs were chosen before they were read, and a contract's payment is among them.
+    return tx.layer === "btc_l1" || spendsFrom(tx, channelScript) || MOVES[move.kind].hasEffect(tx, this.scene);
+  }
+
+  private leadsFrom({ layer, inputs }: Tx, parents: number): Lead[] {
+    const fromChannel = inputs
+      .filter(({ script }) => script === this.scene.channelScript)
+      .map(({ outpoint }) => outpoint);
+    const parent = layer === "btc_l1" && parents > 0 ? on(layer, [inputs[0]?.outpoint]) : [];
+    return [...on(layer, fromChannel), ...parent.map((it) => ({ ...it, parents: parents - 1 }))];
+  }
+}
+
+/** A payment from the wallet's own outputs shows as its change, or as the very amount at the payee. */
+async function findPayment(
+  { indexers }: Sources,
+  seen: Seen,
+  { move }: Search,
+  finder: Finder,
+  layer: Layer,
+): Promise<void> {
+  const payee =
+    move.kind === "send_assets" && move.to ? await indexers[layer].carriers(move.to.address, move.asset) : null;
+  const own = (layer === "btc_l1" ? valueOf(seen.l1) : valueOf(seen.l2))?.own ?? [];
+  await finder.follow(listedOn(layer, [...own, ...outpointsOf(exactly(payee?.utxos ?? [], move))]));
 }
 
 async function gather(sources: Sources, seen: Seen, search: Search): Promise<Activity> {
-  const { move, baseline } = search;
+  const { move, baseline, named = [] } = search;
   const { btc_l1: l1, satoshinet: l2 } = sources.indexers;
   const place = isNegotiated(move) ? (baseline.channelPlace ?? valueOf(seen.wallet)?.channelPlace) : null;
-  const [entries, plain, carriers, payments] = await Promise.all([
+  const scene = { move, baseline, channelScript: place?.script ?? "" };
+  const finder = new Finder(sources, scene);
+  const [entries, plain, carriers] = await Promise.all([
     place ? l2.ledger(place.address) : [],
-    place ? l1.plainUtxos(place.address) : [],
-    place && move.asset !== SATS ? l1.carriers(place.address, move.asset) : [],
-    paymentLeads(sources, seen, search),
+    place ? l1.carriers(place.address, SATS) : null,
+    place && move.asset !== SATS ? l1.carriers(place.address, move.asset) : null,
   ]);
   const ledger = entries.filter(({ l2Height }) => l2Height > baseline.heightL2).map(({ entry }) => entry);
-  const leads = [
+  await finder.follow([
     ...search.txs,
     ...leadsIn(seen, search),
-    ...payments,
-    ...on("btc_l1", [...outpointsOf([...plain, ...carriers]), ...ledger.flatMap((it) => it.l1TxIds)]),
-    ...ledger.flatMap((it) => on("satoshinet", [it.l2TxId])),
+    ...on(
+      "btc_l1",
+      ledger.flatMap((it) => it.l1TxIds),
+    ),
+    ...on(
+      "satoshinet",
+      ledger.map((it) => it.l2TxId),
+    ),
+  ]);
+
+  const layer = ownLayerOf({ move });
+  const settled = finder.txs.some((tx) => named.includes(tx.txid) && MOVES[move.kind].hasEffect(tx, scene));
+  if (layer && !settled) await findPayment(sources, seen, search, finder, layer);
+  if (!place) return { ledger, txs: finder.txs };
+  const likely = (utxos: Utxo[], of: Move): Utxo[] => [
+    ...exactly(utxos, of).slice(0, LARGEST_MAX),
+    ...utxos.toSorted(bySize(sizeOf(of))).slice(0, LARGEST_MAX),
   ];
-  return { ledger, txs: await follow(sources, leads, search, place?.script) };
+  await finder.follow([
+    ...listedOn(
+      "btc_l1",
+      outpointsOf([...likely(plain?.utxos ?? [], { ...move, asset: SATS }), ...likely(carriers?.utxos ?? [], move)]),
+    ),
+    ...listedOn("satoshinet", valueOf(seen.l2)?.channelOutpoints ?? []),
+  ]);
+  // An address that holds a channel is never empty, and an opening is proven by the wallet's own outputs instead.
+  const incomplete = plain?.gap === "too_large" || (plain?.gap === "no_record" && !!baseline.channel);
+  return { ledger, txs: finder.txs, ...(incomplete && { incomplete }) };
 }
 
 /** What the chains show since a baseline, with who has claimed each transaction. */

@@ -1,3 +1,4 @@
+import { SATS } from "../../machines/model/asset.ts";
 import {
   txidOf,
   valueOf,
@@ -10,83 +11,114 @@ import {
 import type { Indexer } from "../chain/indexer.ts";
 import type { Penalties } from "../wallet/dialect.ts";
 import { outpointsOf } from "./chains.ts";
-import { commitmentsOn } from "./records.ts";
+import { commitmentsOn, penaltiesSavedOn, signedPenalties } from "./records.ts";
 import { reading, type Sources } from "./sources.ts";
+import { bySize } from "./trim.ts";
 
 type Read = Pick<Evidence, "wallet" | "safety" | "l1" | "memory">;
 
 /** Bounds the search of the wallet's outputs for a claim that the wallet made by itself. */
 const TAKERS_MAX = 500;
+/** A claim brings most of a channel, so that search begins at the largest outputs, where no dust can hide it. */
+const LARGEST_MAX = 100;
 
-async function readCommitment(indexer: Indexer, txid: string): Promise<Claiming["commitment"]> {
-  const depth = await indexer.depth(txid);
-  const contents = depth && (await indexer.contents(txid));
+async function readOutputs(indexer: Indexer, txid: string): Promise<Closure["outputs"] | null> {
+  const contents = await indexer.contents(txid);
   if (!contents) return null;
   const outputs = contents.outputs.map(({ script, sats }, index) => ({ outpoint: `${txid}:${index}`, script, sats }));
   const spent = await indexer.spentAmong(
     outputs.flatMap(({ outpoint, script }) => (script.startsWith("6a") ? [] : outpoint)),
   );
-  return {
-    confirmations: depth.confirmations,
-    outputs: outputs.map((it) => ({ ...it, spent: spent.includes(it.outpoint) })),
-  };
+  return outputs.map((it) => ({ ...it, spent: spent.includes(it.outpoint) }));
 }
 
-/** Every commitment that could have spent the points, and whose it is. A later entry outranks an earlier one. */
-async function suspects(
-  { store }: Sources,
-  points: string[],
-  read: Read,
-  covered: string[],
-): Promise<Map<string, Closure["kind"]>> {
+interface Known {
+  /** Every commitment that could have spent the channel, and whose it is. */
+  kinds: Map<string, Closure["kind"]>;
+  saved: Penalties;
+}
+
+async function knownCommitments({ store }: Sources, points: string[], read: Read, covered: string[]): Promise<Known> {
   const marks = read.memory.channel;
   const held = valueOf(read.safety) ?? valueOf(read.wallet)?.dormant;
   const height = Math.max(marks?.height ?? 0, held?.point === marks?.point ? (held?.height ?? 0) : 0);
-  const seen = (
-    await store.transact((tx) => Promise.all(points.map((point) => tx.readLog(commitmentsOn(point)))))
-  ).flat();
+  const [seen, copies] = await store.transact(
+    async (tx) =>
+      [
+        (await Promise.all(points.map((point) => tx.readLog(commitmentsOn(point))))).flat(),
+        (await Promise.all(pointsOf(read).map((point) => tx.readLog(penaltiesSavedOn(point))))).flat(),
+      ] as const,
+  );
+  // A later entry outranks an earlier one.
   const kinds = new Map<string, Closure["kind"]>();
   if (held?.remoteCommitment) kinds.set(held.remoteCommitment, "current");
   for (const it of seen) kinds.set(it.txid, it.height < height || it.life !== marks?.life ? "revoked" : "current");
-  for (const txid of covered) kinds.set(txid, "revoked");
+  for (const txid of [...covered, ...copies.map(({ commitment }) => commitment)]) kinds.set(txid, "revoked");
   for (const txid of [...seen.map(({ ours }) => ours), held?.localCommitment]) if (txid) kinds.set(txid, "ours");
-  return kinds;
+  return { kinds, saved: Object.fromEntries(copies.map(({ commitment, txids }) => [commitment, txids])) };
 }
 
-/** No indexer names the spender of an output, so each known commitment is asked for by its id. */
+/** Every channel point that a commitment could spend. */
+export function pointsOf({ wallet, memory }: Pick<Read, "wallet" | "memory">): string[] {
+  const { channel, dormant } = valueOf(wallet) ?? {};
+  const points = [channel?.point, dormant?.point, memory.channel?.point, ...(memory.channel?.former ?? [])];
+  return [...new Set(points.flatMap((point) => point ?? []))];
+}
+
+async function findClosure(indexer: Indexer, { kinds, saved }: Known, penalties: Penalties): Promise<Closure | null> {
+  for (const [txid, { confirmations }] of await indexer.statuses([...kinds.keys()])) {
+    const kind = kinds.get(txid) ?? "current";
+    // Knowing that a revoked commitment is out is enough to punish it, so no failure after that may hide it.
+    const optional = <T>(work: Promise<T>): Promise<T | undefined> =>
+      kind === "revoked" ? work.catch(() => undefined) : work;
+    const outputs = await optional(readOutputs(indexer, txid));
+    if (outputs === null) continue;
+    const penalty = penalties[txid] ?? saved[txid] ?? [];
+    const out = [...((await optional(indexer.statuses(penalty)))?.values() ?? [])];
+    return {
+      txid,
+      kind,
+      confirmations,
+      outputs: outputs ?? [],
+      covered: txid in penalties,
+      ...(!outputs && { outputsUnread: true }),
+      ...(saved[txid] && { savedPenalty: saved[txid] }),
+      ...(out.length > 0 && out.length < penalty.length && { halfPunished: true }),
+      ...(out.some((it) => it.confirmations === 0) && { penaltyUnconfirmed: true }),
+    };
+  }
+  return null;
+}
+
+/**
+ * No indexer names the spender of an output, so each known commitment is asked for by its id.
+ * Of `read` only the memory is needed: the wallet and the rest of L1 save calls, and name commitments that the engine missed.
+ */
 export async function readClosure(
   sources: Sources,
   read: Read,
   penalties: Penalties,
+  timeoutMs?: number,
 ): Promise<Reading<Closure | null>> {
-  const covered = Object.keys(penalties);
-  if (!read.l1.ok) return read.l1;
-  const { spent, pointTx } = read.l1.value;
-  const { channel, dormant } = valueOf(read.wallet) ?? {};
-  const marks = read.memory.channel;
-  const live = channel && pointTx && !spent.includes(channel.point);
-  const known = new Set([channel?.point, dormant?.point, marks?.point, ...(marks?.former ?? [])]);
-  const points = spent.filter((point) => known.has(point));
-  // With a splice beaten, the point that was spent may be one that the engine never saw.
-  if (live || points.length + covered.length === 0) return { ok: true, value: null };
-  const kinds = await suspects(sources, points, read, covered);
   const indexer = sources.indexers.btc_l1;
-  return reading(async () => {
-    for (const txid of await indexer.existingAmong([...kinds.keys()])) {
-      const [commitment, kind] = [await readCommitment(indexer, txid), kinds.get(txid)];
-      if (!commitment || !kind) continue;
-      const penalty = penalties[txid] ?? [];
-      const out = (await indexer.existingAmong(penalty)).length;
-      return {
-        ...commitment,
-        txid,
-        kind,
-        covered: txid in penalties,
-        ...(out > 0 && out < penalty.length && { halfPunished: true }),
-      };
-    }
-    return null;
-  });
+  const [l1, channel, covered, known] = [
+    valueOf(read.l1),
+    valueOf(read.wallet)?.channel,
+    Object.keys(penalties),
+    pointsOf(read),
+  ];
+  if (channel && l1?.pointTx && !l1.spent.includes(channel.point)) return { ok: true, value: null };
+  const spent = l1?.spent ?? valueOf(await reading(() => indexer.spentAmong(known), timeoutMs)) ?? known;
+  const points = known.filter((point) => spent.includes(point));
+  // With a splice beaten, the point that was spent may be one that the engine never saw.
+  if (points.length + covered.length === 0) return { ok: true, value: null };
+  const commitments = await knownCommitments(sources, points, read, covered);
+  return reading(() => findClosure(indexer, commitments, penalties), timeoutMs);
+}
+
+/** The transactions of the engine's copy of a commitment's penalty, which the watcher may have broadcast. */
+export async function savedPenaltyOf({ store }: Sources, commitTxid: string): Promise<string[]> {
+  return (await store.transact((tx) => tx.recall(signedPenalties, commitTxid)))?.txids ?? [];
 }
 
 /** A commitment, and the transactions that take from it. */
@@ -96,7 +128,9 @@ export async function readClaiming(
   txids: string[],
 ): Promise<Claiming> {
   const indexer = indexers.btc_l1;
-  const commitment = await readCommitment(indexer, commitTxid);
+  const found = await indexer.depth(commitTxid);
+  const own = found && (await readOutputs(indexer, commitTxid));
+  const commitment = own && { confirmations: found.confirmations, outputs: own };
   const visible = async (txid: string): Promise<Tx[]> => {
     const depth = await indexer.depth(txid);
     const contents = depth && (await indexer.contents(txid));
@@ -109,7 +143,8 @@ export async function readClaiming(
   );
   if (unexplained.length === 0) return { commitment, txs };
   // The coin may have been spent since, so the search goes back from the wallet's outputs through their parents.
-  const queue = new Set(outpointsOf(await indexer.plainUtxos(owner.address)).map(txidOf));
+  const { utxos } = await indexer.carriers(owner.address, SATS);
+  const queue = new Set(outpointsOf(utxos.sort(bySize(({ sats }) => sats)).slice(0, LARGEST_MAX)).map(txidOf));
   let looked = 0;
   for (const txid of queue) {
     if (++looked > TAKERS_MAX) break;

@@ -4,7 +4,7 @@ import { advanceMarks } from "../../machines/rules/marks.ts";
 import type { Transaction } from "../store/store.ts";
 import { channelMarks, commitmentsOn, doubts, earlierLives, tips } from "./records.ts";
 
-type Read = Pick<Evidence, "at" | "wallet" | "safety" | "l1">;
+type Read = Pick<Evidence, "at" | "wallet" | "safety" | "l1" | "offer">;
 
 export function saveMarks(tx: Transaction, channelId: string, marks: ChannelMarks, ours: string | null): void {
   const { remoteCommitment: txid, height, life } = marks;
@@ -69,7 +69,7 @@ export async function remember(
   channelId: string | null,
   read: Read,
   covered: string[],
-): Promise<Omit<Memory, "lateArrivals" | "displacedBy">> {
+): Promise<Omit<Memory, "lateArrivals" | "displacedBy" | "revokedBelow">> {
   const before = (channelId === null ? null : await tx.get(channelMarks, channelId)) ?? null;
   const channel = advanceMarks(before, read);
   const safety = valueOf(read.safety);
@@ -84,16 +84,16 @@ export async function remember(
     for (const { requestId, height } of await tx.list(doubts))
       if (channel.life !== before.life || height < channel.height) tx.delete(doubts, requestId);
   }
-  const seen = safety ? await tx.readLog(commitmentsOn(safety.point)) : [];
+  const seen = safety && safety.penaltyList !== "too_large" ? await tx.readLog(commitmentsOn(safety.point)) : [];
   const harmless = new Set([...covered, safety?.remoteCommitment]);
   const uncovered = seen.filter(
     ({ txid, height, life }) => (height < (safety?.height ?? 0) || life !== channel?.life) && !harmless.has(txid),
   );
   return {
     channel,
-    uncovered: uncovered.map(({ txid }) => txid),
+    // A wallet that only counts its penalties must count at least as many as the engine saw revoked.
+    uncovered: uncovered.slice(safety?.coveredCount ?? 0).map(({ txid }) => txid),
     doubted: (await tx.list(doubts)).length > 0,
-    revokedBelow: (channelId === null ? null : (await tx.get(earlierLives, channelId))?.revokedBelow) ?? null,
     tipSince: await tipSince(tx, read),
   };
 }

@@ -14,6 +14,9 @@ export const channelMarks = table<ChannelMarks>(
     csvDelay: z.int(),
     former: z.array(z.string()),
     ended: z.boolean(),
+    fees: z
+      .object({ open: z.string(), commitment: z.string(), reserve: z.string(), splicingOut: z.string() })
+      .optional(),
   }),
 );
 
@@ -32,6 +35,9 @@ export const earlierLives = table(
   }),
 );
 
+/** By channel id: the life whose `earlierLives` have been compared with a ledger that was known to be up to date. */
+export const checkedLives = table("checked_lives", z.int());
+
 /** By request id: requests that may have reached the Core Node at a height that the channel has not passed. */
 export const doubts = table("doubts", z.object({ requestId: z.string(), height: z.int() }));
 
@@ -46,6 +52,32 @@ const commitmentSchema = z.object({
 /** Each remote commitment seen on a channel point. Any of them can be mined until that point is spent. */
 export const commitmentsOn = (point: string): Table<z.infer<typeof commitmentSchema>> =>
   table(`history/commitments/${point.replace(":", "-")}`, commitmentSchema);
+
+const savedPenaltySchema = z.object({
+  format: z.literal("stp.penalty/v1"),
+  commitment: z.string(),
+  txids: z.array(z.string()),
+});
+export type SavedPenalty = z.infer<typeof savedPenaltySchema>;
+
+/** The penalties that were saved while the channel was on a point. Their bytes are kept apart, since every read needs this list. */
+export const penaltiesSavedOn = (point: string): Table<SavedPenalty> =>
+  table(`history/penalties/${point.replace(":", "-")}`, savedPenaltySchema);
+
+/** By revoked commitment: its signed penalty, in the order of broadcast. Nothing shows or records these. */
+export const signedPenalties = table("signed_penalties", savedPenaltySchema.extend({ hex: z.array(z.string()) }));
+
+/** One row, while the wallet has work that it has not finished. */
+export const unfinishedWork = table(
+  "unfinished_work",
+  z.object({
+    format: z.literal("stp.unfinished/v1"),
+    /** By reservation or channel point: when the engine first saw it unfinished. */
+    since: z.record(z.string(), z.number()),
+    /** By txid. A node forgets a transaction that was replaced, so its inputs are noted while it is there. */
+    txs: z.record(z.string(), z.object({ inputs: z.array(z.string()), replacedAt: z.int().nullable() })),
+  }),
+);
 
 /** By layer: the indexer's height, and when it was first seen. */
 export const tips = table("tips", z.object({ height: z.int(), since: z.number() }));

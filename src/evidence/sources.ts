@@ -3,7 +3,7 @@ import type { Limits } from "../../machines/model/move.ts";
 import type { ChannelWatch } from "../../machines/rules/watch.ts";
 import type { Indexer } from "../chain/indexer.ts";
 import { messageOf, plainText } from "../errors.ts";
-import type { Endpoint } from "../http.ts";
+import { within, type Endpoint } from "../http.ts";
 import type { Store } from "../store/store.ts";
 import type { Dialect } from "../wallet/dialect.ts";
 
@@ -22,9 +22,9 @@ export interface Sources {
 }
 
 /** Turns a source's failure into a value. Store errors must not pass through here: they stop the engine. */
-export async function reading<T>(read: () => Promise<T>): Promise<Reading<T>> {
+export async function reading<T>(read: () => Promise<T>, timeoutMs?: number): Promise<Reading<T>> {
   try {
-    return { ok: true, value: await read() };
+    return { ok: true, value: await (timeoutMs === undefined ? read() : within(timeoutMs, read())) };
   } catch (error) {
     return { ok: false, error: plainText(messageOf(error)) };
   }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseOften } from "../compiled.ts";
 import { EngineError, plainText } from "../errors.ts";
+import { isoDate, type Clock } from "../runtime/clock.ts";
 import { findRun, isAttended, runs, type Run } from "../runtime/records.ts";
 import { table, type Store, type Transaction } from "../store/store.ts";
 import { intentSchema, type IntentRecord } from "./intents.ts";
@@ -8,6 +9,8 @@ import { intentSchema, type IntentRecord } from "./intents.ts";
 /** All that it takes to say how operations stand: no machine, wallet or policy. */
 export interface Register<Report> {
   store: Store;
+  /** Absent where no engine is open. Dates are then the store's own, which differ only after the date has been set. */
+  clock?: Clock;
   report(run: Run, intent: IntentRecord): Report;
 }
 
@@ -29,14 +32,15 @@ export const intentOf = (run: Run): IntentRecord => parseOften(metaSchema, run.m
 
 export function reportOf<Report>(register: Register<Report>, run: Run): Filed & Report {
   const intent = intentOf(run);
+  const dateOf = (at: number): string => (register.clock ? isoDate(register.clock, at) : new Date(at).toISOString());
   return {
     operationId: run.id,
     intentId: intent.id,
     action: intent.action,
     intent: intent.summary,
     ...register.report(run, intent),
-    startedAt: new Date(run.startedAt).toISOString(),
-    updatedAt: new Date(run.updatedAt).toISOString(),
+    startedAt: dateOf(run.startedAt),
+    updatedAt: dateOf(run.updatedAt),
   };
 }
 

@@ -1,3 +1,5 @@
+import { setTimeout } from "node:timers/promises";
+
 /** Time since a machine started. It counts the machine's sleep, and setting the date does not move it. */
 export interface Uptime {
   /** Readings with the same `boot` can be compared, whichever process made them. */
@@ -15,6 +17,15 @@ export interface Clock {
   uptime?(): Uptime;
   /** Only on a clock that already cancels steps: how far its `now` is ahead of the wall clock. */
   correction?(): number;
+}
+
+const IDLE_POLL_MS = 1_000;
+
+/** Waits without keeping the process alive. A given clock may be virtual, so its own sleep, which makes time pass, is not used. */
+export async function idleUntil(clock: Clock, at: number, signal: AbortSignal): Promise<void> {
+  if (clock.idleUntil) return clock.idleUntil(at, signal);
+  do await setTimeout(Math.max(0, Math.min(at - clock.now(), IDLE_POLL_MS)), undefined, { signal, ref: false });
+  while (clock.now() < at);
 }
 
 /** The date that people and services know a clock's time by. */

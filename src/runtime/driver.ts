@@ -1,6 +1,5 @@
 import type { AnyEventObject } from "xstate";
-import type { Clock } from "./clock.ts";
-import { idleUntil } from "./idle.ts";
+import { idleUntil, type Clock } from "./clock.ts";
 import type { Run } from "./records.ts";
 import { awaitedBy, type Stimulus } from "./tree.ts";
 

@@ -73,7 +73,11 @@ export class Runtime {
    * Drives a saved run, first offering it `event`. `null` when it has ended, or another driver has it.
    * Rejects, touching nothing, when this release lacks the version of a machine that saved it.
    */
-  async resume(id: string, event?: AnyEventObject, options: DriveOptions = {}): Promise<(Drive & { taken: Promise<boolean> }) | null> {
+  async resume(
+    id: string,
+    event?: AnyEventObject,
+    options: DriveOptions = {},
+  ): Promise<(Drive & { taken: Promise<boolean> }) | null> {
     let taken = Promise.resolve(false);
     const offer = (target: Pick<Drive, "send">): void => {
       if (event) taken = target.send(event);

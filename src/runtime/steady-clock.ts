@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Clock } from "./clock.ts";
+import { idleUntil, type Clock } from "./clock.ts";
 
 /** A smaller difference is taken for the error of reading two clocks, one of which may count whole seconds. */
 const STEP_MS_MIN = 1_000;
@@ -109,7 +109,7 @@ export class SteadyClock implements Clock {
     signal.addEventListener("abort", abort);
     this.waits.add(wait);
     try {
-      await this.wall[this.wall[kind] ? kind : "sleepUntil"]?.(date, wait.signal);
+      await (kind === "idleUntil" ? idleUntil(this.wall, date, wait.signal) : this.wall.sleepUntil(date, wait.signal));
       return this.now() >= at || !wait.signal.aborted;
     } catch (error) {
       if (signal.aborted || !wait.signal.aborted) throw error;

@@ -3,6 +3,7 @@ import { deskOf, type Engine, type Report } from "../engine.ts";
 import { EngineError, messageOf, parseOrExplain, plainText } from "../errors.ts";
 import { within } from "../http.ts";
 import { noteAnswered, prepareRepeatable } from "../kit/repeats.ts";
+import { fromWallTime } from "../runtime/clock.ts";
 import { failure, failureFrom, replyFor, standingOf, type Body } from "./replies.ts";
 import { actionFor, envelopeSchema, inputOf } from "./requests.ts";
 
@@ -67,7 +68,7 @@ async function route(engine: Engine, body: z.infer<typeof envelopeSchema>, waitM
   const fields = Object.keys(action.input.shape);
   if (action.kind === "read")
     return { reply: { ok: true, result: await inTime(engine.read(action.id, inputOf(action.id, body, fields))) } };
-  const expired = typeof body.expires_at === "number" && body.expires_at * 1000 < clock.now();
+  const expired = typeof body.expires_at === "number" && fromWallTime(clock, body.expires_at * 1000) < clock.now();
   return move(engine, action.id, inputOf(action.id, body, [...fields, "idempotency_key"]), expired, waitMs);
 }
 

@@ -92,6 +92,7 @@ export class Stage {
     this.trouble.dead = false;
     const real = this.setting.dialect !== "contract";
     this.engine = await createEngine({
+      watch: false,
       env: { STP_WALLET_ADDRESS: this.devnet.address },
       policy: {
         schema: "stp.policy/v1",

@@ -18,7 +18,17 @@ const txids = listOf(txidSchema);
 const hexes = listOf(hexSchema);
 const packageSchema = z.object({ punish_txids: txids, tx_ids: txids, txids, punish_tx_hex: hexes, tx_hex: hexes });
 
-/** A wallet's reply to an instruction. Adapters put the package at the top or under `result`. */
+/** Adapters put the package at the top or under `result`. */
+function packageIn(reply: unknown): z.infer<typeof packageSchema> {
+  const { result } = z.object({ ok: z.literal(true), result: z.looseObject({}).nullish() }).parse(reply);
+  return packageSchema.parse({ ...(reply as object), ...result });
+}
+
+/** The signed transactions in a reply to `stp.punish_build`. A wallet that refuses hands none over. */
+export const penaltyIn = (reply: unknown): string[] =>
+  failureSchema.safeParse(reply).success ? [] : packageIn(reply).punish_tx_hex;
+
+/** A wallet's reply to an instruction. */
 export function answerOf(reply: unknown): Answer {
   const failure = failureSchema.safeParse(reply).data;
   if (failure)
@@ -27,8 +37,7 @@ export function answerOf(reply: unknown): Answer {
       error: failure.description,
       final: FINAL.includes(failure.code) || /can't find punish tx|only available on testnet/.test(failure.words),
     };
-  const { result } = z.object({ ok: z.literal(true), result: z.looseObject({}).nullish() }).parse(reply);
-  const it = packageSchema.parse({ ...(reply as object), ...result });
+  const it = packageIn(reply);
   return {
     ok: true,
     txids: [...new Set([...it.punish_txids, ...it.tx_ids, ...it.txids])],

@@ -1,4 +1,4 @@
-import type { Instruction, Request } from "../../machines/model/attempt.ts";
+import type { Instruction, Request, WalletCall } from "../../machines/model/attempt.ts";
 import type { Move, RequestKind } from "../../machines/model/move.ts";
 import { actionOf } from "../../machines/rules/moves/index.ts";
 
@@ -50,7 +50,7 @@ export const contractRequest = ({ id, move, channelId, expiresAt }: Request): Fi
   expires_at: Math.floor(expiresAt / 1000),
 });
 
-export function contractInstruction({ kind, channelId, commitment, feeRate }: Instruction): Fields {
+export function contractInstruction({ kind, channelId, commitment, feeRate }: Instruction<WalletCall>): Fields {
   const claim = { channel_id: channelId, commit_txid: commitment.txid };
   const drill = { channel_id: channelId, commit_height: commitment.height, confirm_unsafe_test_only: true };
   return {

@@ -3,7 +3,8 @@ import { placeOf } from "../chain/addresses.ts";
 import { listOf } from "../chain/assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
 import { parseOften } from "../compiled.ts";
-import { answerTo, mnemonicIn, noSuchChannel, sendOnce, succeeded, WalletRefusal } from "./adapter.ts";
+import { answerTo, mnemonicIn, recordOf, sendOnce, succeeded, WalletRefusal } from "./adapter.ts";
+import { penaltyIn } from "./answers.ts";
 import { contractInstruction, contractRequest } from "./contract-requests.ts";
 import type { Dialect, Link } from "./dialect.ts";
 import { backupSchema, flag, planSchema, snapshotSchema } from "./safety-json.ts";
@@ -44,7 +45,9 @@ export function contractDialect(link: Link): Dialect {
   /** A wallet on another network is still read, so that the gate can name the mismatch. */
   async function ask<T>(result: z.ZodType<T>, op: string, channel_id?: string, chain: string = network): Promise<T> {
     try {
-      return parseOften(result, succeeded(await endpoint("/", { op, chain, channel_id })).result);
+      const reply = succeeded(await endpoint("/", { op, chain, channel_id }));
+      // The contract's samples put the fields under `result`, and SAT20's workspace adapter at the top.
+      return parseOften(result, reply.result ?? reply);
     } catch (error) {
       const theirs =
         error instanceof WalletRefusal && error.code === "CHAIN_MISMATCH" && chain === network && error.chain;
@@ -64,13 +67,7 @@ export function contractDialect(link: Link): Dialect {
       ]);
       const found = chosen(status.channels ?? [], channelId);
       const place = found?.channel.address ?? status.channel_address ?? channelId ?? known.channelId;
-      // Only the safety calls find a channel that is not ready.
-      const record =
-        place && !found
-          ? await ask(snapshotSchema, "stp.safety_snapshot", place).catch((error: unknown) => {
-              if (!noSuchChannel(error)) throw error;
-            })
-          : undefined;
+      const record = place && !found ? await recordOf((schema, op) => ask(schema, op, place)) : undefined;
       return {
         wallet: {
           unlocked: own.unlocked ?? null,
@@ -88,7 +85,7 @@ export function contractDialect(link: Link): Dialect {
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: own.payment_pubkey ?? null,
-        penalties: record?.snapshot.penalties ?? {},
+        penalties: record?.penalties ?? {},
       };
     },
 
@@ -105,8 +102,10 @@ export function contractDialect(link: Link): Dialect {
 
     forceClosePlan: (channelId) => ask(planSchema, "stp.force_close_plan", channelId),
     distorts: () => null,
-    send: (request) => sendOnce(link, request, () => call(contractRequest(request))),
+    send: (request) => sendOnce(link, request, (dated) => call(contractRequest(dated))),
     instruct: (instruction) => answerTo(() => call(contractInstruction(instruction))),
+    penalty: async (channel_id, commit_txid) =>
+      penaltyIn(await call({ op: "stp.punish_build", channel_id, commit_txid })),
     manage: async ({ op, ...secrets }) => mnemonicIn(await call({ op: `wallet.${op}`, ...secrets })),
   };
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Peer } from "../../machines/model/evidence.ts";
+import type { CoreFees, Peer } from "../../machines/model/evidence.ts";
 import { listOf } from "../chain/assets.ts";
 import { outpointSchema } from "../chain/bytes.ts";
 import { askService, unless, type Endpoint } from "../http.ts";
@@ -12,6 +12,30 @@ const channelSchema = z.object({
 });
 const reservationSchema = z.object({ resvs: detailsTextSchema });
 const reservationsSchema = z.object({ resvs: listOf(z.object({ id: reservationIdSchema })) });
+
+const sats = z.int().min(0);
+const offerSchema = z.object({
+  info: z.object({
+    openFee: z.object({
+      manageFee: sats,
+      mortgageFee: sats,
+      minReserveSats: sats,
+      commitmentFee: sats,
+      splicingOutFee: sats,
+    }),
+  }),
+});
+
+/** The fees that a channel opened now would get. Only later versions of the Core Node have this call. */
+export async function readOffer(endpoint: Endpoint): Promise<CoreFees> {
+  const fees = (await askService(endpoint, offerSchema, "/info/channel/fee")).info.openFee;
+  return {
+    open: String(fees.manageFee + fees.mortgageFee),
+    commitment: String(fees.commitmentFee),
+    reserve: String(fees.minReserveSats),
+    splicingOut: String(fees.splicingOutFee),
+  };
+}
 
 /** The Core Node's view of one channel, through its management RPC. */
 export async function readPeer(endpoint: Endpoint, channelId: string): Promise<Peer> {

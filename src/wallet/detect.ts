@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { messageOf, plainText } from "../errors.ts";
 import { succeeded } from "./adapter.ts";
 import { contractDialect } from "./contract.ts";
 import type { Dialect, Link } from "./dialect.ts";
@@ -41,7 +42,6 @@ export function detectedDialect(link: Link): Dialect {
         doubted = true;
         throw error;
       });
-  const UNREAD = "the wallet has not been read yet";
   return {
     name: () => read((it) => it.name()),
     identify: () => read((it) => it.identify()),
@@ -52,7 +52,11 @@ export function detectedDialect(link: Link): Dialect {
     manage: (call) => read((it) => it.manage(call)),
     distorts: (move, own) => known?.distorts(move, own) ?? null,
     send: (request) => known?.send(request) ?? Promise.resolve({ result: "unsent", at: link.now() }),
+    penalty: (channelId, commitTxid) => current().then((it) => it.penalty(channelId, commitTxid)),
     instruct: (instruction) =>
-      known?.instruct(instruction) ?? Promise.resolve({ ok: false, error: UNREAD, final: false }),
+      current().then(
+        (it) => it.instruct(instruction),
+        (error: unknown) => ({ ok: false, error: plainText(messageOf(error)), final: false }),
+      ),
   };
 }

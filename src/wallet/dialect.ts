@@ -1,4 +1,4 @@
-import type { Answer, Instruction, Reply, Request } from "../../machines/model/attempt.ts";
+import type { Answer, Instruction, Reply, Request, WalletCall } from "../../machines/model/attempt.ts";
 import type { Place, Safety, Wallet } from "../../machines/model/evidence.ts";
 import type { AnyMove, Network } from "../../machines/model/move.ts";
 import type { Exhibits } from "../chain/audit.ts";
@@ -23,6 +23,8 @@ export interface WalletRead {
 }
 
 export interface Snapshot extends Omit<Safety, "audit"> {
+  /** The commitments that it says are present, without giving their ids. */
+  unnamed?: Record<"local" | "remote", boolean>;
   penalties: Penalties;
 }
 
@@ -51,6 +53,9 @@ export interface Link {
   endpoint: Endpoint;
   network: Network;
   now: () => number;
+  /** Between the engine's time, which never steps, and the date that the wallet goes by. */
+  toWallTime: (at: number) => number;
+  fromWallTime: (date: number) => number;
   /** The wallet's address as the user gave it, for a wallet that has no call for it. */
   address?: string;
 }
@@ -71,7 +76,9 @@ export interface Dialect {
   /** Never rejects and never repeats: whatever goes wrong is an unknown result. */
   send(request: Request): Promise<Reply>;
   /** Never rejects. */
-  instruct(instruction: Instruction): Promise<Answer>;
+  instruct(instruction: Instruction<WalletCall>): Promise<Answer>;
+  /** The signed transactions that punish a revoked commitment, in order. Empty where the wallet does not hand them over. */
+  penalty(channelId: string, commitTxid: string): Promise<string[]>;
   /** For a person at a terminal. Resolves to the mnemonic where the call gives one. */
   manage(call: KeyCall): Promise<string | null>;
 }

@@ -5,12 +5,22 @@ import type { Wallet } from "../../machines/model/evidence.ts";
 import { placeOf } from "../chain/addresses.ts";
 import { listOf } from "../chain/assets.ts";
 import { hexSchema, txidSchema } from "../chain/bytes.ts";
-import { answerTo, lacking, mnemonicIn, noSuchChannel, sendOnce, succeeded } from "./adapter.ts";
+import { answerTo, lacking, mnemonicIn, recordOf, sendOnce, succeeded } from "./adapter.ts";
+import { penaltyIn } from "./answers.ts";
 import { contractInstruction, contractRequest, type Fields } from "./contract-requests.ts";
 import type { Dialect, Link } from "./dialect.ts";
 import { ASKING_MS } from "./results.ts";
-import { planSchema, snapshotSchema, type ChannelRecord } from "./safety-json.ts";
-import { bare, chosen, dormantOf, sdkChannelOf, snapshotFrom, UNTOLD, type SdkChannel } from "./sdk-channels.ts";
+import { planSchema, snapshotSchema, type EndedChannel } from "./safety-json.ts";
+import {
+  bare,
+  chosen,
+  dormantOf,
+  sdkChannelOf,
+  snapshotFrom,
+  UNKNOWN_COVERAGE,
+  UNTOLD,
+  type SdkChannel,
+} from "./sdk-channels.ts";
 import { reservationIdSchema, reservationSchema } from "./sdk-json.ts";
 
 const ownSchema = z.object({
@@ -93,15 +103,8 @@ export function pwaDialect(link: Link, version: "pwa" | "pwa-a"): Dialect {
   }
 
   /** The first version's snapshot has the address for the channel point, so only its status and height are of use. */
-  async function record(channelId: string): Promise<ChannelRecord | undefined> {
-    if (version === "pwa-a") return undefined;
-    try {
-      return await ask(snapshotSchema, "stp.safety_snapshot", channelId);
-    } catch (error) {
-      if (noSuchChannel(error)) return undefined;
-      throw error;
-    }
-  }
+  const record = async (channelId: string): Promise<EndedChannel | undefined> =>
+    version === "pwa-a" ? undefined : recordOf((schema, op) => ask(schema, op, channelId));
 
   return {
     name: () => Promise.resolve(version),
@@ -129,13 +132,13 @@ export function pwaDialect(link: Link, version: "pwa" | "pwa-a"): Dialect {
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: wallet.public_key ?? null,
-        penalties: ended?.snapshot.penalties ?? {},
+        penalties: ended?.penalties ?? {},
       };
     },
 
     async snapshot(channelId) {
       if (version === "pwa") return (await ask(snapshotSchema, "stp.safety_snapshot", channelId)).snapshot;
-      return snapshotFrom(dormantOf(await listed(channelId)), { coverage: "PUNISH_COVERAGE_UNKNOWN", penalties: {} });
+      return snapshotFrom(dormantOf(await listed(channelId)), UNKNOWN_COVERAGE);
     },
 
     commitments: async (channelId) => (await listed(channelId)).commitments,
@@ -155,7 +158,7 @@ export function pwaDialect(link: Link, version: "pwa" | "pwa-a"): Dialect {
     },
 
     async send(request) {
-      const reply = await sendOnce(link, request, async () => asContract(await call(pwaRequest(request)), request));
+      const reply = await sendOnce(link, request, async (dated) => asContract(await call(pwaRequest(dated)), request));
       // The call hangs while the PWA asks its user.
       return reply.result === "unknown" && reply.error === "timeout"
         ? { ...reply, askingUntil: reply.at + ASKING_MS }
@@ -168,6 +171,8 @@ export function pwaDialect(link: Link, version: "pwa" | "pwa-a"): Dialect {
           ? Promise.resolve(lacking("call to sweep"))
           : call(contractInstruction(instruction)),
       ),
+    penalty: async (channel_id, commit_txid) =>
+      penaltyIn(await call({ op: "stp.punish_build", channel_id, commit_txid })),
     manage: async ({ op, password, ...rest }) =>
       mnemonicIn(
         await call({ op: `wallet.${op}`, [op === "change_password" ? "old_password" : "password"]: password, ...rest }),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { outpointSchema } from "../chain/bytes.ts";
+import { unlessTooLarge } from "../http.ts";
 import { noSuchChannel, succeeded } from "./adapter.ts";
 import type { Link } from "./dialect.ts";
 import { commitmentSchema } from "./sdk-channels.ts";
@@ -25,6 +26,10 @@ const statusSchema = z
     "the lists and their details differ",
   );
 
+const plannedStatusSchema = z
+  .object({ channel_status: z.int() })
+  .transform((it) => ({ raw_status: it.channel_status }));
+
 const exportSchema = z.object({
   chan_point: outpointSchema,
   commit_height: z.int().min(0),
@@ -49,7 +54,10 @@ export function pythonAdapter({ endpoint, network }: Link): TranscendNode {
       };
     },
     async record(id) {
-      const { raw_status: status } = await ask(z.object({ raw_status: z.int().nullable() }), "stp.safety_snapshot", id);
+      const { raw_status: status } =
+        (await ask(z.object({ raw_status: z.int().nullable() }), "stp.safety_snapshot", id).catch(unlessTooLarge)) ??
+        // The snapshot holds the list of penalties twice. The only other call with the status is this one.
+        (await ask(plannedStatusSchema, "stp.force_close_plan", id));
       // The snapshot is empty both for no channel and for a failure. Only this call passes the node's words on.
       if (status === null) {
         const absent = await ask(z.unknown(), "stp.force_close_plan", id).then(() => false, noSuchChannel);

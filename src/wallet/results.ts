@@ -12,10 +12,19 @@ const UNKNOWN_WORDS =
 
 /** Raised before anything can move, and likely to clear by themselves. */
 const PASSING = ["PEER_OFFLINE", "WALLET_LOCKED", "WALLET_NOT_READY", "CHANNEL_BUSY", "UTXO_LOCKED"];
+/** An adapter raises these itself, before it calls the SDK, so no text from the Core Node can lead to them. */
+const ADAPTER_REFUSALS = [
+  "CHAIN_MISMATCH",
+  "CHANNEL_ID_REQUIRED",
+  "MAINNET_REQUIRES_PWA",
+  "MISSING_CHANNEL_ID",
+  "SAFETY_BLOCKED",
+  "UNSUPPORTED_OPERATION",
+];
 /** Raised before anything can move. Any other error may come after money has. */
 const REJECTIONS = [
   ...PASSING,
-  "CHAIN_MISMATCH",
+  ...ADAPTER_REFUSALS,
   "CHANNEL_EXISTS",
   "CHANNEL_NOT_FOUND",
   "CHANNEL_NOT_READY",
@@ -24,19 +33,18 @@ const REJECTIONS = [
   "INSUFFICIENT_SPENDABLE_BALANCE",
   "INVALID_AMOUNT",
   "INVALID_PARAMS",
-  "MAINNET_REQUIRES_PWA",
-  "MISSING_CHANNEL_ID",
-  "SAFETY_BLOCKED",
-  "UNSUPPORTED_OPERATION",
 ];
 /** Real adapters give one code for every error of the SDK, so only its whole text tells a refusal. */
 const SDK_CODES = ["WASM_ERROR", "TRANSCEND_RPC_ERROR"];
 const SDK_PASSING =
   /^(peer is offline|not ready|wallet is not created\/unlocked|channel is busy \w+|utxo [\w:]+ has been locked)$/;
-const SDK_REFUSALS =
-  /^(channel (\w+ )?is not ready|can't find channel \w+|channel exists|not allow (un)?lock, .*|no enough fee|no plain sats|no enough (plain )?sats to pay fee.*|(channel capacity must|plain sats should) larger than \d+|amt should be times of \d+|no need to expand channel)$/;
-/** The refusals that come before an open's drain. The wallet looks at the amount and its coins only afterwards. */
-const BEFORE_DRAIN = /offline|not.ready|wallet.locked|unlocked|channel.exists|chain.mismatch|requires.pwa|unsupported/i;
+const SDK_REFUSALS = [
+  /^(channel (\w+ )?is not ready|can't find channel \w+|channel exists|no need to expand channel|no new utxo)$/,
+  /^not allow (un)?lock, /,
+  /^no enough (fee$|(plain )?sats|asset|utxo)/,
+  /^(no plain sats|insufficient balance)$/,
+  /^((channel capacity must|plain sats should) larger than|amt should be times of) \d+$/,
+];
 /** Assumed when a wallet asks its user and does not say for how long. */
 export const ASKING_MS = 600_000;
 
@@ -88,19 +96,30 @@ export const unknownResult = (error: string, sentAt: number, at: number, askingU
 });
 
 /** Which of the three results a reply to a send is. */
-export function resultOf(reply: unknown, sentAt: number, at: number, drains = false): Reply {
+export function resultOf(reply: unknown, sentAt: number, at: number, fromWallTime: (date: number) => number): Reply {
   const accepted = acceptanceSchema.safeParse(reply).data;
   if (accepted) return { result: "accepted", at, reservationId: accepted.reservation_id ?? null, txs: txsOf(accepted) };
   const failure = failureSchema.safeParse(reply).data;
   if (!failure) return unknownResult("the wallet's reply could not be understood", sentAt, at);
   const { code, words, description, expiresAtS } = failure;
   if (code === "AUTH_REQUIRED") {
-    return unknownResult(description, sentAt, at, expiresAtS === undefined ? at + ASKING_MS : expiresAtS * 1000);
+    return unknownResult(
+      description,
+      sentAt,
+      at,
+      expiresAtS === undefined ? at + ASKING_MS : fromWallTime(expiresAtS * 1000),
+    );
   }
   const sdk = SDK_CODES.includes(code);
   const passing = sdk ? SDK_PASSING.test(words) : PASSING.includes(code);
-  const listed = passing || (sdk ? SDK_REFUSALS.test(words) : REJECTIONS.includes(code));
-  return listed && !UNKNOWN_WORDS.test(words) && (!drains || BEFORE_DRAIN.test(sdk ? words : code))
-    ? { result: "rejected", at, error: description, passing }
+  const listed = passing || (sdk ? SDK_REFUSALS.some((it) => it.test(words)) : REJECTIONS.includes(code));
+  return listed && !UNKNOWN_WORDS.test(words)
+    ? {
+        result: "rejected",
+        at,
+        error: description,
+        passing,
+        source: ADAPTER_REFUSALS.includes(code) ? "adapter" : "sdk",
+      }
     : unknownResult(description, sentAt, at);
 }

@@ -9,10 +9,14 @@ import type { Snapshot } from "./dialect.ts";
 export const flag = z.boolean().nullish();
 const word = z.string().regex(/^\w{1,40}$/);
 
+/** SAT20's adapters give a `status`, and its documents a `present` flag. */
 export const backupSchema = z
-  .object({ status: word })
+  .object({ status: word.optional(), present: flag })
   .nullish()
-  .transform((backup) => (!backup || backup.status === "UNKNOWN" ? null : backup.status === "OK"));
+  .transform((backup) => {
+    if (backup?.status === undefined) return backup?.present ?? null;
+    return backup.status === "UNKNOWN" ? null : backup.status === "OK";
+  });
 
 export const revokedSchema = listOf(
   z.object({ commit_txid: txidSchema, punish_txids: listOf(txidSchema), verified: flag, broadcastable: flag }),
@@ -39,6 +43,12 @@ export interface ChannelRecord {
   dormant: Dormant;
 }
 
+/** What is read of a channel that is not ready. */
+export interface EndedChannel {
+  dormant: Dormant;
+  penalties: Snapshot["penalties"];
+}
+
 export const snapshotSchema = z
   .object({
     status: word,
@@ -46,39 +56,66 @@ export const snapshotSchema = z
     csv_delay: z.int().min(0).nullish(),
     chan_point: outpointSchema,
     commit_height: z.int().min(0),
-    local_commitment_present: z.boolean(),
-    remote_commitment_present: z.boolean(),
+    local_commitment_present: flag,
+    remote_commitment_present: flag,
     local_commitment_txid: txidSchema.nullish(),
     remote_commitment_txid: txidSchema.nullish(),
     punish_coverage: z.object({
       status: word.optional(),
+      covered_revoked_commitments: z.int().min(0).optional(),
       missing: listOf(z.unknown()),
       revoked_commitments: revokedSchema,
     }),
     state_backup: backupSchema,
   })
   .transform((it): ChannelRecord => {
-    const { status, missing, revoked_commitments: revoked } = it.punish_coverage;
+    const { status, missing, revoked_commitments: revoked, covered_revoked_commitments: count } = it.punish_coverage;
     const { penalties, coverage } = coverageOf(revoked);
     const gap = coverage === "PUNISH_COVERAGE_MISSING" || (missing.length > 0 && status !== "PUNISH_COVERAGE_UNKNOWN");
     const state = {
       point: it.chan_point,
       height: it.commit_height,
-      localCommitment: (it.local_commitment_present && it.local_commitment_txid) || null,
-      remoteCommitment: (it.remote_commitment_present && it.remote_commitment_txid) || null,
+      localCommitment: (it.local_commitment_present !== false && it.local_commitment_txid) || null,
+      remoteCommitment: (it.remote_commitment_present !== false && it.remote_commitment_txid) || null,
     };
-    const said = COVERAGE.find((one) => one === status) ?? "PUNISH_COVERAGE_UNKNOWN";
+    // The contract's sample has no status and no list, only a count beside what is missing.
+    const counted = count === undefined ? undefined : count > 0 ? "COVERED" : "NO_REVOKED_REMOTE_STATE";
+    const said = COVERAGE.find((one) => one === (status ?? counted)) ?? "PUNISH_COVERAGE_UNKNOWN";
     return {
       snapshot: {
         verdict: it.status,
         coverage: gap ? "PUNISH_COVERAGE_MISSING" : said,
         penalties,
         backedUp: it.state_backup,
+        unnamed: { local: !!it.local_commitment_present, remote: !!it.remote_commitment_present },
+        ...(revoked.length === 0 && !!count && { coveredCount: count }),
         ...state,
       },
       dormant: { status: it.raw_status ?? 0, csvDelay: it.csv_delay ?? null, ...state },
     };
   });
+
+/** The export has the channel's record too, and no list that grows. It stands in for a snapshot that is too large. */
+export const exportedRecordSchema = z
+  .object({
+    channel_status: z.int(),
+    csv_delay: z.int().min(0).nullish(),
+    chan_point: outpointSchema,
+    commit_height: z.int().min(0),
+    local_commitment_txid: txidSchema.nullish(),
+    remote_commitment_txid: txidSchema.nullish(),
+  })
+  .transform((it): EndedChannel => ({
+    penalties: {},
+    dormant: {
+      status: it.channel_status,
+      csvDelay: it.csv_delay ?? null,
+      point: it.chan_point,
+      height: it.commit_height,
+      localCommitment: it.local_commitment_txid ?? null,
+      remoteCommitment: it.remote_commitment_txid ?? null,
+    },
+  }));
 
 export const planSchema = z.object({
   commit_txid: txidSchema,

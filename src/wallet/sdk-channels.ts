@@ -49,6 +49,11 @@ export const dormantOf = ({ channel: { status, point, height, csvDelay }, commit
   remoteCommitment: commitments.remote.txid,
 });
 
+export const UNKNOWN_COVERAGE: Pick<Snapshot, "coverage" | "penalties"> = {
+  coverage: "PUNISH_COVERAGE_UNKNOWN",
+  penalties: {},
+};
+
 /** For a wallet with no snapshot of its own, the word that it has is its status. */
 export function snapshotFrom(record: Dormant, coverage: Pick<Snapshot, "coverage" | "penalties">): Snapshot {
   const { status, point, height, localCommitment, remoteCommitment } = record;

@@ -1,25 +1,30 @@
 import { z } from "zod";
-import { floorTo, fromUnits, plus, spare } from "../../machines/model/amount.ts";
+import { floorTo, plus, spare } from "../../machines/model/amount.ts";
 import { SATS, type Balances } from "../../machines/model/asset.ts";
 import type { Channel, Layer, Reservation } from "../../machines/model/evidence.ts";
 import { placeOf } from "../chain/addresses.ts";
-import { assetNameSchema, balanceRowsSchema, listOf, satsSchema, totalOf } from "../chain/assets.ts";
+import {
+  assetNameSchema,
+  balanceRowsSchema,
+  listOf,
+  satsSchema,
+  scaledAmountSchema,
+  totalOf,
+} from "../chain/assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
 import { parseOften } from "../compiled.ts";
 import { sdkTxSchema } from "./sdk-transactions.ts";
 
 // The JSON of SAT20's wallet SDK, which every adapter passes on.
 
-const scaledSchema = z
-  .object({ Precision: z.int().min(0).max(38), Value: z.string().regex(/^\d{1,78}$/) })
-  .transform(({ Precision, Value }) => fromUnits(BigInt(Value), Precision));
-
 const l2UtxoSchema = z
   .object({
     OutPointStr: outpointSchema,
     OutValue: z.object({
       Value: satsSchema,
-      Assets: listOf(z.object({ Name: assetNameSchema, Amount: scaledSchema, BindingSat: z.int().min(0).default(0) })),
+      Assets: listOf(
+        z.object({ Name: assetNameSchema, Amount: scaledAmountSchema, BindingSat: z.int().min(0).default(0) }),
+      ),
     }),
   })
   .transform(({ OutPointStr, OutValue: { Value, Assets } }) => {

@@ -1,9 +1,11 @@
 import { z } from "zod";
-import type { Instruction, Request } from "../../machines/model/attempt.ts";
+import type { Request, WalletCall } from "../../machines/model/attempt.ts";
 import { CS_READY } from "../../machines/model/codes.ts";
 import type { Dormant, Reservation, Wallet } from "../../machines/model/evidence.ts";
 import { placeOf, taprootAddress } from "../chain/addresses.ts";
+import { unlessTooLarge } from "../http.ts";
 import { answerTo, lacking, mnemonicIn, sendOnce, succeeded } from "./adapter.ts";
+import { penaltyIn } from "./answers.ts";
 import { contractInstruction, contractRequest, type Fields } from "./contract-requests.ts";
 import type { Dialect, Exported, Identity, Link } from "./dialect.ts";
 import { coverageOf, planSchema, revokedSchema } from "./safety-json.ts";
@@ -30,7 +32,7 @@ const nodeRequest = (request: Request): Fields => ({
 });
 
 const LACKS: Wallet["lacks"] = ["send_assets", "deploy_runes", "drill"];
-const PENALTIES: Instruction["kind"][] = ["build_punish", "broadcast_punish"];
+const PENALTIES: WalletCall[] = ["build_punish", "broadcast_punish"];
 const punishSchema = z.object({
   revoked_commitments: z
     .array(z.unknown())
@@ -77,7 +79,7 @@ export function transcendDialect(link: Link, node: TranscendNode): Dialect {
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: found?.walletKey ?? null,
-        penalties: place && ended ? (await coverage(place)).penalties : {},
+        penalties: (place && ended && (await coverage(place).catch(unlessTooLarge))?.penalties) || {},
       };
     },
 
@@ -94,13 +96,15 @@ export function transcendDialect(link: Link, node: TranscendNode): Dialect {
     commitments: (channelId) => node.commitments(channelId),
     forceClosePlan: (channelId) => ask(planSchema, "stp.force_close_plan", channelId),
     distorts: () => null,
-    send: (request) => sendOnce(link, request, () => node.call(nodeRequest(request))),
+    send: (request) => sendOnce(link, request, (dated) => node.call(nodeRequest(dated))),
     instruct: (instruction) =>
       answerTo(() =>
         PENALTIES.includes(instruction.kind)
           ? node.call(contractInstruction(instruction))
           : Promise.resolve(lacking("such call")),
       ),
+    penalty: async (channel_id, commit_txid) =>
+      penaltyIn(await node.call({ op: "stp.punish_build", channel_id, commit_txid })),
     manage: async ({ op, ...secrets }) => mnemonicIn(await node.call({ op: `wallet.${op}`, ...secrets })),
   };
 }

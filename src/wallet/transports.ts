@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { split } from "shlex";
 import { z } from "zod";
-import { parseReply, REPLY_BYTES_MAX, within, type Endpoint } from "../http.ts";
+import { parseReply, REPLY_BYTES_MAX, ReplyTooLarge, within, type Endpoint } from "../http.ts";
 
 /** A wallet that the host program reaches in its own way: it takes the contract's request, and gives the reply. */
 export type WalletFunction = (request: Record<string, unknown>) => Promise<unknown>;
@@ -40,8 +40,7 @@ export function commandEndpoint(
       const child = execFile(file, secret ? args : [...args, json], options, (error, stdout) => {
         // The error's own message quotes the whole command line.
         if (!error) resolve(stdout);
-        else if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER")
-          reject(new Error("the reply is larger than 16 MiB"));
+        else if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") reject(new ReplyTooLarge());
         else
           reject(
             new Error(error.killed ? "timeout" : `${file} failed with ${error.code ?? error.signal ?? "no status"}`),

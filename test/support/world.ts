@@ -37,6 +37,7 @@ export async function newWorld({ policy, timeoutMs = 5_000, ...options }: WorldO
       policy: { schema: "stp.policy/v1", network: devnet.chain, ...policy },
       clock: devnetClock(devnet),
       resume: false,
+      watch: false,
       services,
       store,
       ...more,

@@ -1,6 +1,7 @@
 import { below, floorTo, isMultipleOf, plus, times, type Amount } from "../../model/amount.ts";
-import { assetsIn, balanceOf, protocolOf, quantity, SATS } from "../../model/asset.ts";
+import { assetsIn, balanceOf, protocolOf, quantity, SATS, type AssetId } from "../../model/asset.ts";
 import { refusal, type Refusal } from "../../model/codes.ts";
+import type { Utxo } from "../../model/evidence.ts";
 import type { AnyMove } from "../../model/move.ts";
 import { DUST, estimated, minerFee, sidesOf, type Fee, type Position } from "../economics.ts";
 import { aboveDust, dustAt } from "./funds.ts";
@@ -48,14 +49,15 @@ export const inscriptionRisks = ({ asset }: AnyMove): string[] =>
       ]
     : [];
 
+/** What an output carries besides one asset. */
+export const alsoOn = ({ assets, others = [] }: Utxo, asset: AssetId): string[] => [
+  ...assetsIn(assets).flatMap((other) => (other === asset ? [] : quantity(balanceOf(assets, other), other))),
+  ...others,
+];
+
 /** What else lies on the outputs that the wallet must use, when those with the asset alone do not cover the amount. */
 export function companions({ asset, amount }: AnyMove, { carriers }: Position): string[] {
-  const mixed = carriers.filter(({ assets }) => assetsIn(assets).some((other) => other !== asset));
-  const pure = plus(...carriers.filter((it) => !mixed.includes(it)).map(({ assets }) => balanceOf(assets, asset)));
-  if (!below(pure, amount)) return [];
-  return mixed.flatMap(({ outpoint, assets }) =>
-    assetsIn(assets).flatMap((other) =>
-      other === asset ? [] : `${quantity(balanceOf(assets, other), other)} on ${outpoint}`,
-    ),
-  );
+  const pure = carriers.filter((it) => alsoOn(it, asset).length === 0);
+  if (!below(plus(...pure.map(({ assets }) => balanceOf(assets, asset))), amount)) return [];
+  return carriers.flatMap((it) => alsoOn(it, asset).map((other) => `${other} on ${it.outpoint}`));
 }

@@ -2,7 +2,17 @@ import { minus, plus, positive, times, type Amount } from "../../model/amount.ts
 import { balanceOf, quantity, SATS, type Balances } from "../../model/asset.ts";
 import { refusal, type Refusal } from "../../model/codes.ts";
 import type { AnyMove } from "../../model/move.ts";
-import { credit, debit, estimated, L2_FEE, l2Fee, minerFee, sidesOf, WITHDRAW_FEE } from "../economics.ts";
+import {
+  credit,
+  debit,
+  estimated,
+  L2_FEE,
+  l2Fee,
+  minerFee,
+  sidesOf,
+  WITHDRAW_FEE,
+  type Position,
+} from "../economics.ts";
 import { inscriptionRisks, stubFees, uncarriable } from "./carriage.ts";
 import { spendsOnL2 } from "./funds.ts";
 import { locks } from "./lock.ts";
@@ -16,8 +26,15 @@ const withdrawFee = (feeRate: number): Amount => plus(WITHDRAW_FEE, minerFee(VBY
 export const lockWithExpandFees = (feeRate: number): Amount => plus(times(L2_FEE, 2), withdrawFee(feeRate));
 const shortfall = (move: AnyMove, remote: Balances = {}): Amount => minus(move.amount, balanceOf(remote, move.asset));
 
-function refuseSplit(move: AnyMove, remote: Balances): Refusal[] {
+function refuseSplit(move: AnyMove, position: Position): Refusal[] {
+  const [{ remote }, { reserve }] = [sidesOf(position), position.fees];
   const room = balanceOf(remote, move.asset);
+  if (move.asset === SATS && positive(reserve)) {
+    const message =
+      `The wallet's lock-with-expand locks the Core Node's whole side, of which ${quantity(reserve)} must stay. ` +
+      "Use stp.lock for what the channel has room for.";
+    return [refusal("UNSUPPORTED_OPERATION", "no reserve", reserve, message)];
+  }
   if (!positive(room)) {
     const message =
       "Lock-with-expand starts by locking the Core Node's side of the channel, which is empty. " +
@@ -40,7 +57,7 @@ export const lockWithExpand: MoveRules = {
 
   refuse: (move, position) => [
     ...spendsOnL2(move, lockWithExpandFees(move.feeRate), position),
-    ...refuseSplit(move, sidesOf(position).remote),
+    ...refuseSplit(move, position),
   ],
 
   project(move, position) {

@@ -1,7 +1,7 @@
 import type { Amount } from "../../model/amount.ts";
-import { balanceOf, quantity, SATS } from "../../model/asset.ts";
+import { quantity, SATS } from "../../model/asset.ts";
 import type { Tx } from "../../model/evidence.ts";
-import { credit, debit, L2_FEE, l2Fee, sidesOf } from "../economics.ts";
+import { credit, debit, L2_FEE, l2Fee, roomInChannel, sidesOf } from "../economics.ts";
 import { shortOf, spendsOnL2 } from "./funds.ts";
 import { pays, spendsFrom, type MoveRules, type Scene } from "./shape.ts";
 
@@ -19,7 +19,7 @@ export const lock: MoveRules = {
     ...spendsOnL2(move, L2_FEE, position),
     ...shortOf(
       "INSUFFICIENT_CHANNEL_CAPACITY",
-      { needs: move.amount, has: balanceOf(sidesOf(position).remote, move.asset), asset: move.asset },
+      { needs: move.amount, has: roomInChannel(position, move.asset), asset: move.asset },
       ({ needs, has }) =>
         `The channel has room to take back ${has}, not ${needs}. Use stp.lock_with_expand, or stp.exit to reach L1.`,
     ),

@@ -1,6 +1,7 @@
-import { minus, plus } from "../../model/amount.ts";
+import { minus, plus, positive } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
-import { COMMITMENT_RESERVE, debit, estimated, minerFee, OPEN_FEE, OPEN_MIN } from "../economics.ts";
+import { openMin } from "../core-fees.ts";
+import { debit, estimated, minerFee } from "../economics.ts";
 import { checkOpen } from "../recovery-checks.ts";
 import { affordsOnL1, shortOf } from "./funds.ts";
 import { anchorOf, spendsFrom, type MoveRules } from "./shape.ts";
@@ -18,7 +19,7 @@ export const open: MoveRules = {
   refuse: (move, position) => [
     ...shortOf(
       "AMOUNT_TOO_SMALL",
-      { needs: OPEN_MIN, has: move.amount },
+      { needs: openMin(position.fees), has: move.amount },
       ({ needs, has }) => `A channel opens with at least ${needs}, not ${has}.`,
     ),
     ...affordsOnL1(
@@ -30,15 +31,20 @@ export const open: MoveRules = {
   ],
 
   project(move, position) {
+    const { fees } = position;
     const miner = minerFee(OPEN_VBYTES, move.feeRate);
     return {
       position: {
         ...position,
         l1: debit(position.l1, SATS, move.amount, miner),
-        channel: { local: { [SATS]: minus(move.amount, OPEN_FEE) }, remote: {}, inputs: 1 },
+        channel: {
+          local: { [SATS]: minus(move.amount, fees.open) },
+          remote: positive(fees.reserve) ? { [SATS]: fees.reserve } : {},
+          inputs: 1,
+        },
       },
-      fees: [estimated("Core Node's opening fee", OPEN_FEE), estimated("miner fee", miner)],
-      risks: [`${quantity(COMMITMENT_RESERVE)} stay in the channel until it is closed.`],
+      fees: [estimated("Core Node's opening fee", fees.open), estimated("miner fee", miner)],
+      risks: [`${quantity(fees.commitment)} stay in the channel until it is closed.`],
     };
   },
 

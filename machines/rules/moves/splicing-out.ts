@@ -1,16 +1,16 @@
 import { minus, plus } from "../../model/amount.ts";
 import { protocolOf, quantity, SATS } from "../../model/asset.ts";
-import type { AnyMove } from "../../model/move.ts";
+import type { Evidence, Wallet } from "../../model/evidence.ts";
+import type { AnyMove, Move } from "../../model/move.ts";
+import { missing, verified, type Check } from "../check.ts";
 import {
   availableInChannel,
-  COMMITMENT_RESERVE,
   credit,
   debit,
   estimated,
   feesIn,
   minerFee,
   sidesOf,
-  SPLICING_OUT_FEE,
   type Fee,
   type Position,
 } from "../economics.ts";
@@ -24,16 +24,28 @@ const vbytes = (inputs: number): number => 286 + 97 * Math.max(inputs, 2);
 const VBYTES_SPARE = 370;
 
 const feesOf = (move: AnyMove, position: Position): Fee[] => [
-  estimated("Core Node's splicing-out fee", SPLICING_OUT_FEE),
+  estimated("Core Node's splicing-out fee", position.fees.splicingOut),
   estimated("miner fee", minerFee(vbytes(sidesOf(position).inputs), move.feeRate)),
   ...carriageFees(move),
 ];
+
+export const PENALTIES_DROPPED =
+  "SAT20's wallet drops its penalties when it broadcasts a splicing-out, and the engine has no copies of them. " +
+  "Until the splice confirms, a revoked commitment could not be punished.";
+
+function checkPenaltiesSaved({ needsSavedPenalties }: Move, _wallet: Wallet, { memory }: Evidence): Check[] {
+  if (!needsSavedPenalties) return [];
+  if (memory.penaltiesSaved) return [verified("penalties_saved", "The engine has its own copy of every penalty.")];
+  const message = "The wallet has not handed over every penalty yet, and it will drop them during this splicing-out.";
+  return [missing("penalties_saved", "later", "PUNISH_COVERAGE_UNKNOWN", message)];
+}
 
 export const splicingOut: MoveRules = {
   needs: "channel",
   reservationType: "splicing",
   layer: "btc_l1",
   heights: () => 1,
+  checks: checkPenaltiesSaved,
   describe: (move) => `Splice ${quantity(move.amount, move.asset)} out to ${move.to?.address ?? "the wallet"} on L1`,
 
   refuse: (move, position) => [
@@ -43,7 +55,9 @@ export const splicingOut: MoveRules = {
       { needs: move.amount, has: availableInChannel(position, move.asset), asset: move.asset },
       ({ needs, has }) =>
         `Splicing out needs ${needs}, and the channel can release ${has}. Ask for less` +
-        (move.asset === SATS ? `, or close the channel: ${quantity(COMMITMENT_RESERVE)} stay while it is open.` : "."),
+        (move.asset === SATS
+          ? `, or close the channel: ${quantity(position.fees.commitment)} stay while it is open.`
+          : "."),
     ),
     ...affordsOnL1(
       "INSUFFICIENT_L1_FEE_BALANCE",
@@ -64,10 +78,7 @@ export const splicingOut: MoveRules = {
         channel: { inputs, local: debit(local, move.asset, move.amount), remote },
       },
       fees,
-      risks: [
-        ...inscriptionRisks(move),
-        "SAT20's wallet drops its penalties when it broadcasts a splicing-out. Until that confirms, a revoked commitment could not be punished.",
-      ],
+      risks: [...inscriptionRisks(move), ...(move.needsSavedPenalties ? [] : [PENALTIES_DROPPED])],
     };
   },
 

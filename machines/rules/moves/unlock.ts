@@ -1,15 +1,6 @@
 import { below, minus, plus, type Amount } from "../../model/amount.ts";
 import { balanceOf, quantity, SATS, type AssetId } from "../../model/asset.ts";
-import {
-  availableInChannel,
-  COMMITMENT_RESERVE,
-  credit,
-  debit,
-  L2_FEE,
-  l2Fee,
-  sidesOf,
-  type Position,
-} from "../economics.ts";
+import { availableInChannel, credit, debit, L2_FEE, l2Fee, sidesOf, type Position } from "../economics.ts";
 import { affordsL2Fee, shortOf } from "./funds.ts";
 import { pays, spendsFrom, type MoveRules } from "./shape.ts";
 
@@ -36,7 +27,7 @@ export const unlock: MoveRules = {
       },
       ({ needs, has }) =>
         `Unlocking takes ${needs} from the channel, which can release ${has}` +
-        (move.asset === SATS ? `: ${quantity(COMMITMENT_RESERVE)} stay while it is open` : "") +
+        (move.asset === SATS ? `: ${quantity(position.fees.commitment)} stay while it is open` : "") +
         ". Ask for less, or bring more in with stp.enter.",
     ),
   ],

@@ -2,9 +2,10 @@ import { below, most, plus, positive, spare, type Amount } from "../../model/amo
 import { quantity, SATS } from "../../model/asset.ts";
 import { valueOf } from "../../model/evidence.ts";
 import type { Move } from "../../model/move.ts";
-import { availableInChannel, DUST, L2_FEE, OPEN_MIN } from "../economics.ts";
+import { openMin } from "../core-fees.ts";
+import { availableInChannel, DUST, L2_FEE } from "../economics.ts";
 import { unlockFeeFromChannel } from "../moves/unlock.ts";
-import { carrying, expandable, reopenPick, totalOn } from "../provenance.ts";
+import { carrying, expandable, reopenPick, totalOn, worthAdopting } from "../provenance.ts";
 import { canReopen } from "../recovery-checks.ts";
 import { expandMove, reopenMove, straysAfter } from "./adoption.ts";
 import { unlockForFees } from "./fee-sats.ts";
@@ -19,9 +20,10 @@ export interface EnterGoal {
 /** A reopening costs no opening fee, but takes no amount, and must not land on a splice's change. */
 export function openingMove(openSats: Amount | null, setting: Setting): Move {
   const wallet = valueOf(setting.evidence.wallet);
-  const sound = reopenPick(straysAfter([], setting))?.provenance !== "continued";
+  const { fees } = setting.position;
+  const sound = reopenPick(straysAfter([], setting), fees)?.provenance !== "continued";
   const reopens = openSats === null && wallet && sound && canReopen(wallet, setting.evidence);
-  return reopens ? reopenMove(setting) : moveOf("open", openSats ?? OPEN_MIN, inSats(setting));
+  return reopens ? reopenMove(setting) : moveOf("open", openSats ?? openMin(fees), inSats(setting));
 }
 
 /** The specification's decision tree: a channel first, then what lies at its address, then the wallet's own. */
@@ -29,7 +31,10 @@ export function planEnter({ amount, unlock, openSats }: EnterGoal, setting: Sett
   const asset = setting.asset.id;
   const moves = setting.position.channel ? [] : [openingMove(openSats, setting)];
   const lying = carrying(straysAfter(moves, setting), asset);
-  const adopts = !valueOf(setting.evidence.wallet)?.lacks?.includes("expand") && lying.every(expandable);
+  const adopts =
+    !valueOf(setting.evidence.wallet)?.lacks?.includes("expand") &&
+    lying.every(expandable) &&
+    worthAdopting(lying, asset, setting.evidence);
   const adopted = adopts ? totalOn(lying, asset) : "0";
   if (positive(adopted)) moves.push(expandMove(lying.length === 1 ? "expand" : "expand_all", asset, lying, setting));
 

@@ -15,7 +15,8 @@ import { balanceOf, quantity, SATS } from "../../model/asset.ts";
 import { refusal } from "../../model/codes.ts";
 import type { Place } from "../../model/evidence.ts";
 import type { Move } from "../../model/move.ts";
-import { availableInChannel, DUST, feesIn, L2_FEE, OPEN_MIN, sidesOf } from "../economics.ts";
+import { openMin } from "../core-fees.ts";
+import { availableInChannel, DUST, feesIn, L2_FEE, roomInChannel } from "../economics.ts";
 import { shortOf } from "../moves/funds.ts";
 import { lockWithExpandFees } from "../moves/lock-with-expand.ts";
 import { unlockForFees } from "./fee-sats.ts";
@@ -37,7 +38,7 @@ interface Gathering {
 function gatherSats(wanted: Amount, lent: Amount, setting: Setting): Gathering {
   const { position, feeRate, wallet } = setting;
   const held = balanceOf(position.l2, SATS);
-  const room = balanceOf(sidesOf(position).remote, SATS);
+  const room = roomInChannel(position, SATS);
   const lockable = least(least(wanted, spare(held, L2_FEE)), room);
   const plain = { moves: positive(lockable) ? [moveOf("lock", lockable, setting)] : [], gain: lockable };
 
@@ -49,7 +50,8 @@ function gatherSats(wanted: Amount, lent: Amount, setting: Setting): Gathering {
   // Where the channel can cover a gap that is smaller than the contract's fee, expanding only loses money.
   const gap = minus(wanted, lockable);
   const pointless = !below(lent, gap) && below(gap, lockWithExpandFees(feeRate));
-  if (pointless || below(shortfall, DUST)) return plain;
+  // The wallet's lock-with-expand locks the Core Node's whole side, which a reserve forbids.
+  if (pointless || below(shortfall, DUST) || positive(position.fees.reserve)) return plain;
   const priming = positive(primer) ? [moveOf("unlock", primer, setting, { to: wallet })] : [];
   return { moves: [...priming, moveOf("lock_with_expand", plus(expanded, primer), setting)], gain: expanded };
 }
@@ -57,7 +59,7 @@ function gatherSats(wanted: Amount, lent: Amount, setting: Setting): Gathering {
 /** The same for another asset, whose fees are sats. `null` when the channel has none of it to start from. */
 function gatherAsset(wanted: Amount, setting: Setting): Gathering | null {
   const { position, asset, feeRate, wallet } = setting;
-  const room = balanceOf(sidesOf(position).remote, asset.id);
+  const room = roomInChannel(position, asset.id);
   const sought = least(wanted, balanceOf(position.l2, asset.id));
   const beyond = spare(sought, room);
   // What goes through the contract lands on L1, where ORDX moves in whole sats.
@@ -92,7 +94,7 @@ export function planExit({ amount, to, from }: ExitGoal, setting: Setting): Draf
   if (!position.channel) {
     const message =
       `The way from SatoshiNet to L1 leads through a channel, and the wallet has none. ` +
-      `Open one with stp.open and amount_sats ${OPEN_MIN}, then exit the ${quantity(held, asset)} that it holds there.`;
+      `Open one with stp.open and amount_sats ${openMin(position.fees)}, then exit the ${quantity(held, asset)} that it holds there.`;
     return refusing(amount, refusal("CHANNEL_NOT_READY", "CS_READY", "none", message));
   }
   const inChannel = availableInChannel(position, asset);

@@ -1,9 +1,10 @@
 import type { Amount } from "../../model/amount.ts";
-import { assetsIn, balanceOf, PLAIN_SATS, quantity, SATS, type Asset } from "../../model/asset.ts";
+import { PLAIN_SATS, SATS, type Asset } from "../../model/asset.ts";
 import type { Refusal } from "../../model/codes.ts";
 import { valueOf, type Evidence, type Place } from "../../model/evidence.ts";
 import type { AnyMove, Move, MoveKind } from "../../model/move.ts";
 import type { Fee, Position } from "../economics.ts";
+import { alsoOn } from "../moves/carriage.ts";
 import { notToChannel } from "../moves/funds.ts";
 import { PLANS } from "../moves/index.ts";
 
@@ -65,15 +66,11 @@ export function forecast(moves: AnyMove[], { position, wallet, evidence }: Setti
     result.after = projected.position;
     result.risks.push(...projected.risks);
     if (rules.needs === "no_channel" && (revokedBelow !== 0 || marks?.height)) result.risks.push(NEW_LIFE);
-    for (const { outpoint, assets } of valueOf(evidence.survey)?.unmanaged.filter((it) =>
-      move.subjects?.includes(it.outpoint),
-    ) ?? []) {
-      const others = assetsIn(assets)
-        .filter((asset) => asset !== move.asset)
-        .map((asset) => quantity(balanceOf(assets, asset), asset));
+    for (const utxo of valueOf(evidence.survey)?.unmanaged.filter((it) => move.subjects?.includes(it.outpoint)) ?? []) {
+      const others = alsoOn(utxo, move.asset);
       if (others.length > 0)
         result.risks.push(
-          `${outpoint} also carries ${others.join(", ")}, which does not ascend, and which the channel does not count.`,
+          `${utxo.outpoint} also carries ${others.join(", ")}, which does not ascend, and which the channel does not count.`,
         );
     }
     if (move.kind === "send_assets" && move.to?.script === evidence.channelPlace?.script) {

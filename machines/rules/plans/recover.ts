@@ -5,10 +5,11 @@ import { valueOf, type Wallet } from "../../model/evidence.ts";
 import type { Move } from "../../model/move.ts";
 import { refusalsOf } from "../check.ts";
 import { checkBreach } from "../closure.ts";
-import { OPEN_MIN } from "../economics.ts";
+import { openMin } from "../core-fees.ts";
 import { expandable, rebuildPicks, worthCollecting } from "../provenance.ts";
 import { isBehind } from "../recovery-checks.ts";
-import { expandEach, rebuildMove, straysAfter } from "./adoption.ts";
+import { fundingReplaced, stuckWork } from "../stuck.ts";
+import { expandEach, leftBehind, rebuildMove, straysAfter } from "./adoption.ts";
 import { openingMove } from "./enter.ts";
 import { moveOf, refusing, type Draft, type Setting } from "./forecast.ts";
 
@@ -18,11 +19,15 @@ function revive({ channel, dormant, reservations }: Wallet, setting: Setting): M
   const strays = straysAfter([], setting);
   const worthAChannel = worthCollecting(strays.filter(({ provenance }) => provenance === "fresh"));
   // A splice that lost to a commitment stays unfinished, and keeps the wallet busy, until the record goes.
-  const stale = channel ?? (valueOf(evidence.closure) && reservations.some(({ state }) => state === "pending"));
+  const waiting = (dormant?.status ?? CS_CLOSED) > CS_CLOSED || reservations.some(({ state }) => state === "pending");
+  const stale = channel ?? (fundingReplaced(evidence) || (valueOf(evidence.closure) && !!dormant && waiting));
   if (channel && !valueOf(evidence.closure)) return [];
   // A reopening needs the old record, so once that is deleted only an ordinary open is left.
   if (stale)
-    return [moveOf("clean_channel", "0", setting), ...(worthAChannel ? [moveOf("open", OPEN_MIN, setting)] : [])];
+    return [
+      moveOf("clean_channel", "0", setting),
+      ...(worthAChannel ? [moveOf("open", openMin(setting.position.fees), setting)] : []),
+    ];
   if (rebuildPicks(strays).length > 0 && valueOf(evidence.l2)?.channelOutpoints.length) {
     // With nothing to show whether the Core Node still has the channel, the backup is tried first: it changes nothing on chain.
     const unknown = !dormant && !evidence.peer?.ok && !evidence.memory.channel;
@@ -39,10 +44,18 @@ export function planRecover(setting: Setting): Draft {
   if (wallet && due.length > 0 && !wallet.channel && !wallet.dormant)
     return { moves: [moveOf("restore", "0", setting)], amount: "0", refusals: [] };
   if (!wallet || due.length > 0) return refusing("0", ...due);
-  if ((wallet.dormant?.status ?? CS_CLOSED) > CS_CLOSED) {
+  const stuck = stuckWork(evidence);
+  const over = fundingReplaced(evidence) || (!!stuck && !!valueOf(evidence.closure));
+  if ((wallet.dormant?.status ?? CS_CLOSED) > CS_CLOSED && !over) {
     return refusing(
       "0",
-      refusal("CHANNEL_BUSY", "idle", "opening or closing", "The channel is opening or closing. Wait for that to end."),
+      stuck ??
+        refusal(
+          "CHANNEL_BUSY",
+          "idle",
+          "opening or closing",
+          "The channel is opening or closing. Wait for that to end.",
+        ),
     );
   }
   // What is outside a restored channel cannot be told until it is back.
@@ -54,7 +67,9 @@ export function planRecover(setting: Setting): Draft {
   if (endsOpen) moves.push(...expandEach(moves, setting));
   const doubtful = moves[0]?.kind === "restore" ? [] : straysAfter(moves, setting).filter((it) => !expandable(it));
   const left = `${doubtful.map(({ outpoint }) => outpoint).join(", ")} already backs assets on SatoshiNet, so it is not anchored again.`;
+  const unwanted = moves[0]?.kind === "restore" ? [] : leftBehind(moves, setting);
   if (moves.length === 0) {
+    if (stuck) return refusing("0", stuck);
     return doubtful.length > 0
       ? refusing("0", refusal("AMBIGUOUS_EVIDENCE", "clear evidence", "otherwise", `${left} A person must look.`))
       : refusing(
@@ -63,12 +78,12 @@ export function planRecover(setting: Setting): Draft {
             "NOTHING_TO_RECOVER",
             "something lost",
             "nothing",
-            "No channel is lost or stale, and nothing lies at the channel's address.",
+            `No channel is lost or stale. ${unwanted[0] ?? "Nothing lies at the channel's address."}`,
           ),
         );
   }
   const amount = plus(
     ...moves.filter(({ asset, subjects }) => asset === SATS && subjects?.length).map((move) => move.amount),
   );
-  return { moves, amount, refusals: [], risks: doubtful.length > 0 ? [left] : [] };
+  return { moves, amount, refusals: [], risks: [...(doubtful.length > 0 ? [left] : []), ...unwanted] };
 }

@@ -27,7 +27,7 @@ export const locate = defineRead({
     const evidence = await lookAt(input, context, { survey: true });
     const { address, channel } = required("The wallet", evidence.wallet);
     const [l1, l2] = [required("The L1 indexer", evidence.l1), required("The SatoshiNet indexer", evidence.l2)];
-    const { unmanaged } = required("The channel's address", evidence.survey);
+    const { unmanaged, unlisted = {} } = required("The channel's address", evidence.survey);
     const row = (asset: string): Location => {
       const local = balanceOf(channel?.local ?? {}, asset);
       const pending = least(local, balanceOf(channel?.pendingL2 ?? {}, asset));
@@ -37,11 +37,17 @@ export const locate = defineRead({
         channel: local,
         channel_pending: pending,
         channel_spendable: minus(local, pending),
-        unmanaged: plus(...unmanaged.map((utxo) => amountOn(utxo, asset))),
+        unmanaged: plus(balanceOf(unlisted, asset), ...unmanaged.map((utxo) => amountOn(utxo, asset))),
         satoshinet: balanceOf(l2.balances, asset),
       };
     };
-    const assets = assetsIn(l1.balances, channel?.local ?? {}, l2.balances, ...unmanaged.map((it) => it.assets));
+    const assets = assetsIn(
+      l1.balances,
+      channel?.local ?? {},
+      l2.balances,
+      unlisted,
+      ...unmanaged.map((it) => it.assets),
+    );
     return {
       network: evidence.limits.network,
       address,

@@ -1,0 +1,64 @@
+import { CS_CLOSED, CS_FUNDING_BROADCASTED, refusal, type Refusal } from "../model/codes.ts";
+import { txidOf, valueOf, type Evidence } from "../model/evidence.ts";
+
+const OPERATOR = "the Core Node's operator";
+
+/** The funding of a channel that is opening can never confirm, so the wallet's record of it protects nothing. */
+export function fundingReplaced({ wallet, unfinished }: Evidence): boolean {
+  const dormant = valueOf(wallet)?.dormant;
+  return (
+    dormant?.status === CS_FUNDING_BROADCASTED &&
+    unfinished?.tx?.state === "replaced" &&
+    unfinished.tx.txid === txidOf(dormant.point)
+  );
+}
+
+function afterReplacement(txid: string, evidence: Evidence): string {
+  const { channel, dormant, reservations = [] } = valueOf(evidence.wallet) ?? {};
+  const lost = `Another transaction has spent an input of ${txid}, which can never confirm.`;
+  const recorded = !!channel || !!dormant;
+  if (fundingReplaced(evidence))
+    return `${lost} No money reached the channel, but the wallet still waits for it. stp.recover deletes its record.`;
+  if (valueOf(evidence.closure) && recorded)
+    return `${lost} The channel has ended, but the wallet still waits for it. stp.recover deletes its record.`;
+  if (channel ?? (dormant?.status ?? CS_CLOSED) > CS_CLOSED) {
+    return (
+      `${lost} The wallet and the Core Node have agreed on a channel that depends on it, so only ${OPERATOR} can ` +
+      "free the channel's funds. Give them this txid, and keep the wallet's state. Payments from the wallet still work."
+    );
+  }
+  return reservations.some(({ state }) => state === "pending")
+    ? `${lost} The wallet keeps its reservation, and only the wallet's maker can delete that. Payments from the wallet still work.`
+    : `${lost} The Core Node still waits for it, and opens no other channel until ${OPERATOR} deletes that one.`;
+}
+
+/** What the wallet has begun and will not finish by itself, and who can free it. */
+export function stuckWork(evidence: Evidence): Refusal | null {
+  const { at, limits, unfinished } = evidence;
+  if (!unfinished) return null;
+  const { tx, since } = unfinished;
+  const stuck = (message: string): Refusal =>
+    refusal("TRANSACTION_STUCK", "finished", tx?.state ?? "unfinished", message);
+  const closure = valueOf(evidence.closure);
+  // A force close waits for its delay, which may be weeks, and the sweep reports on that.
+  if (closure?.kind === "ours" && closure.confirmations > 0 && closure.outputs.at(-1)?.spent === false) return null;
+  if (tx?.state === "replaced") return stuck(afterReplacement(tx.txid, evidence));
+  if (at - since <= limits.staleMs) return null;
+  const long = `for over ${Math.round(limits.staleMs / 60_000)} min`;
+  if (tx?.state === "unconfirmed") {
+    return stuck(
+      `${tx.txid} is in the mempool, and the channel has waited for it ${long}. Only a miner can free it: wait for ` +
+        "fees to fall, or spend its change from the wallet at a high fee rate, which pays for both.",
+    );
+  }
+  if (tx) {
+    return stuck(
+      `${tx.txid} is in no block or mempool, and the channel has waited for it ${long}. Only the wallet or the ` +
+        `Core Node can broadcast it again: keep the wallet running and unlocked, and if that does not help, ask ${OPERATOR}.`,
+    );
+  }
+  return stuck(
+    `The wallet has had work unfinished ${long}, and no L1 transaction holds it up. It needs the wallet and the ` +
+      `Core Node to be running. If both are, only ${OPERATOR} can free it.`,
+  );
+}
