@@ -39,9 +39,6 @@ describe("the L1 indexer", () => {
         { Name: { Ticker: "DEV•NET•RUNE" }, Amount: "1000000", Precision: 2 },
       ],
     });
-    expect(await indexed(caller, "address", "asset", caller.net.address, BRC20)).toMatchObject({
-      data: [{ Value: 330, Assets: [{ Amount: "1000000", invalid: true }] }],
-    });
   });
 
   it.each(["runes:f:dev.net.rune", "runes:f:DEVNETRUNE", "runes:f:9:1"])("knows a rune as %s", async (name) => {

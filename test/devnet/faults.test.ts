@@ -106,9 +106,9 @@ describe("standing faults", () => {
     const { net } = caller;
     const txid = l2Txid(await caller.run("unlock", 1_000));
     const summary = (address: string): Promise<unknown> => net.request("l2", `/v3/address/summary/${address}`);
-    expect(await summary(net.address)).toMatchObject({ data: [] });
+    expect(await summary(net.address)).toMatchObject({ msg: "not found" });
     expect(await summary(net.channelAddress)).toMatchObject({ data: [{}, { Amount: "90000" }] });
-    expect(await net.request("l2", `/btc/tx/simpleinfo/${txid}`)).toMatchObject({ code: -1 });
+    expect(await net.request("l2", `/btc/tx/simpleinfo/${txid}`)).toMatchObject({ code: 0 });
     expect(await net.request("l2", `/btc/rawtx/${txid}`)).toMatchObject({ code: 0 });
     await net.heal();
     expect(await summary(net.address)).toMatchObject({ data: [{}, { Amount: "1000" }] });

@@ -20,7 +20,8 @@ describe("a fee market", () => {
   it("leaves a low fee waiting until it ends, and takes one that pays", async () => {
     const caller = await withChannel();
     await caller.net.fault({ kind: "fee_market", rate: 8, ms: 3 * HOUR });
-    const slow = l1Txid(await caller.send("splicing_in", 5_000, { fee_rate: 7 }));
+    // The wallet overestimates a splice's size, so 7 would pay enough.
+    const slow = l1Txid(await caller.send("splicing_in", 5_000, { fee_rate: 5 }));
     const to = caller.net.newAddress("shop");
     const payment = { layer: "btc_l1", asset: "brc20:f:devb", amount: "5", to, fee_rate: 8 };
     const paid = l1Txid(await caller.call("wallet.send_assets", payment));

@@ -135,7 +135,7 @@ describe("a careless caller", () => {
   it.each([
     ["open", 40_000, {}, "CHANNEL_EXISTS", "channel exists"],
     ["splicing_in", 329, {}, "INVALID_AMOUNT", "plain sats should larger than 330"],
-    ["splicing_in", 2_000_000, {}, "INSUFFICIENT_SPENDABLE_BALANCE", "no enough plain sats to pay fee"],
+    ["splicing_in", 2_000_000, {}, "INSUFFICIENT_SPENDABLE_BALANCE", "no enough assets"],
     ["splicing_out", 80_001, {}, "INSUFFICIENT_SPENDABLE_BALANCE", "only 80000 assets can be used"],
     ["splicing_out", 1_000, { to_l1_address: "bc1qnope" }, "INVALID_PARAMS", "invalid address"],
     ["unlock", 79_995, {}, "INSUFFICIENT_SPENDABLE_BALANCE", "not allow unlock, only 80000"],
