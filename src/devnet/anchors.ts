@@ -1,7 +1,7 @@
 import { SATS, changeOf, holding, isSats, outputFor, toText } from "./assets/units.ts";
 import type { Multisig } from "./keys.ts";
-import { anchorScript, markerScript } from "./scripts.ts";
-import { serializeAssets, splitOutpoint } from "./serialize.ts";
+import { anchorScript, fromHex, markerScript } from "./scripts.ts";
+import { serializeAssets, splitOutpoint, uint32 } from "./serialize.ts";
 import type { Channel, Coin, Holding, Output, Tx } from "./state.ts";
 import { makeTx, unlessEmpty, wireAsset } from "./transaction.ts";
 import type { World } from "./world.ts";
@@ -60,16 +60,34 @@ export interface Descent {
   inputs: Coin[];
   /** What stays on L2. The rest of the inputs is burnt. */
   change: Output[];
-  marker?: Output;
+  marker: Output;
 }
 
-export function buildDeAnchor({ operation, holder, l1TxId, returned = [], inputs, change, marker }: Descent): Tx {
-  const burnt = changeOf(markerScript("descending", l1TxId), inputs, change);
+/** The operations that the second payload format has a code for, from 1. */
+export const DESCEND_OPERATIONS = ["splicing_out", "close", "force_close"];
+
+/** Follows `EncodeDescendPayloadV2` in satoshinet indexer/common/transcend.go. The first format is the txid as text. */
+function descendPayload(world: World, { operation, l1TxId, returned = [] }: Descent): string | Buffer {
+  const code = DESCEND_OPERATIONS.indexOf(operation) + 1;
+  if (code === 0 || world.withholds("descend_operations")) return l1TxId;
+  const vouts = returned.map(({ outpoint }) => uint32(splitOutpoint(outpoint).vout));
+  return Buffer.concat([
+    Buffer.from("D2"),
+    Buffer.of(code),
+    fromHex(l1TxId).reverse(),
+    Buffer.of(vouts.length),
+    ...vouts,
+  ]);
+}
+
+export function buildDeAnchor(world: World, descent: Descent): Tx {
+  const { operation, holder, l1TxId, returned = [], inputs, change, marker } = descent;
+  const burnt = changeOf(markerScript("descending", descendPayload(world, descent)), inputs, change);
   return makeTx({
     layer: "l2",
     kind: "deanchor",
     inputs,
-    outputs: [...change, burnt, ...(marker ? [marker] : [])],
+    outputs: [...change, burnt, marker],
     crossing: {
       script: holder.script,
       operation,
@@ -84,5 +102,5 @@ export function buildClosingDeAnchor(world: World, channel: Channel, l1TxId: str
   const inputs = [...channel.utxosL2, ...channel.pendingUtxosL2];
   const marker = channelMarker(world.channelId, channel.height);
   const holder = world.keys.channel;
-  return buildDeAnchor({ operation: "close", holder, l1TxId, inputs, change: [], marker });
+  return buildDeAnchor(world, { operation: "close", holder, l1TxId, inputs, change: [], marker });
 }

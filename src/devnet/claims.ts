@@ -1,7 +1,7 @@
 import { inscribe, revealCost, transferInscription } from "./assets/inscribe.ts";
 import { minerFee, shapeOf } from "./protocol.ts";
 import { p2wsh } from "./scripts.ts";
-import type { Coin, Delay, Tx } from "./state.ts";
+import type { Channel, Coin, Delay, Tx } from "./state.ts";
 import { coinOf, coinsAt, makeTx, total, unlessDust, without } from "./transaction.ts";
 import type { World } from "./world.ts";
 
@@ -76,11 +76,12 @@ export function buildClaim(world: World, commitment: Tx, revoked: boolean, feeRa
 }
 
 /** The transactions that take a revoked remote commitment's outputs; none when the server's cannot pay the fee. */
-export function buildPunishPackage(world: World, commitment: Tx, feeRate: number): Tx[] {
+export function buildPunishPackage(world: World, revoked: Channel, feeRate: number): Tx[] {
+  const commitment = world.tx(revoked.remoteCommitment);
   const punish = buildClaim(world, commitment, true, feeRate);
   if (!punish) return [];
   // The client's share returns to the channel address, and open keeps no sweep for it.
-  if (delayOf(commitment).height === 0) return [punish];
+  if (revoked.height === revoked.firstHeight) return [punish];
   return [punish, ...sweepClientShare(world, commitment, feeRate)];
 }
 

@@ -18,7 +18,7 @@ import { largestFirst } from "./coin-selection.ts";
 import { carriersAt, selectL2, spendableCoins } from "./coins.ts";
 import { requireAboveDust } from "./operations/balance.ts";
 import { L2_FEE, WalletError, minerFee } from "./protocol.ts";
-import { markerScript } from "./scripts.ts";
+import { addressOf, markerScript } from "./scripts.ts";
 import type { Asset, Holding, State, Tx } from "./state.ts";
 import { coinOf, coinsAt, feeOf, makeTx, total, unlessDust, unlessEmpty } from "./transaction.ts";
 import type { World } from "./world.ts";
@@ -82,13 +82,14 @@ function pay(world: World, withdrawal: Withdrawal): void {
   // What leaves the pool on L1 is burnt on L2, and the rest of the user's fee is the Core Node's.
   const received = coinOf(world.tx(withdrawal.invoke), 0);
   const earned = larger(received.value - coinOf(payment, 0).value - sum(txs.map(feeOf)), 0n);
-  const deAnchor = buildDeAnchor({
+  const deAnchor = buildDeAnchor(world, {
     operation: "withdraw",
     holder: contract,
     l1TxId: payment.txid,
     returned: coinsAt(payment, contract.script),
     inputs: [received],
     change: unlessEmpty(contract.script, earned),
+    marker: { script: markerScript("channelId", addressOf(contract.script, world.state.chain)), value: 0n },
   });
   world.remember(...txs, { ...deAnchor, serviceFee: earned });
   world.broadcast(deAnchor.txid);

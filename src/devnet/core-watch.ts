@@ -45,7 +45,7 @@ export function publishServerCommitment(world: World, txid: string, paidMiner = 
 
 export function peerBroadcasts(world: World, height = world.state.core.channel?.height ?? 0, paysMiner = true): void {
   const txid = world.state.serverCommitments[height];
-  if (txid === undefined) throw new Error(`the Core Node has no commitment at height ${height}`);
+  if (!txid) throw new Error(`the Core Node has no commitment at height ${height}`);
   publishServerCommitment(world, txid, paysMiner);
 }
 

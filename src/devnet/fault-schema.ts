@@ -100,6 +100,7 @@ export const faultSchema = z.discriminatedUnion("kind", [
     pays_miner: z.boolean().optional(),
   }),
   junkSchema,
+  z.strictObject({ kind: z.literal("past_updates"), count: z.int().min(1).max(200_000) }),
   z.strictObject({ kind: z.literal("wallet_state_lost") }),
   z.strictObject({ kind: z.literal("channel_forgotten") }),
   z.strictObject({

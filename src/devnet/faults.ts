@@ -5,6 +5,7 @@ import { sendJunk } from "./junk.ts";
 import { readmit } from "./mempool-faults.ts";
 import { runMonitors } from "./monitor.ts";
 import { forget } from "./operations/restore.ts";
+import { skipUpdates } from "./past-updates.ts";
 import { sha256 } from "./scripts.ts";
 import { settleApprovals } from "./services/approvals.ts";
 import type { Condition, Faults } from "./state.ts";
@@ -74,6 +75,9 @@ export function injectFault(world: World, fault: ParsedFault): void {
       break;
     case "junk":
       sendJunk(world, fault);
+      break;
+    case "past_updates":
+      skipUpdates(world, fault.count);
       break;
     case "wallet_state_lost":
       forget(world, "wallet");

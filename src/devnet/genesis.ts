@@ -9,6 +9,7 @@ import {
   STATE_VERSION,
   chainSchema,
   dialectSchema,
+  sampleSchema,
   stateSchema,
   withheldSchema,
   type Party,
@@ -33,7 +34,9 @@ export const optionsSchema = z.strictObject({
   l1BlockMs: z.number().positive().optional(),
   l2BlockMs: z.number().positive().optional(),
   csvDelay: z.int().min(1).max(0xffff).optional(),
+  firstHeight: z.int().min(0).max(200_000).optional(),
   fees: feeConfigSchema.partial().optional(),
+  samples: z.array(sampleSchema).optional(),
   withhold: z.array(withheldSchema).optional(),
   walletPunishes: z.boolean().optional(),
   from: stateSchema.optional(),
@@ -54,8 +57,10 @@ export function genesis(options: Options): World {
       l1BlockMs: L1_BLOCK_MS,
       l2BlockMs: L2_BLOCK_MS,
       csvDelay: 144,
+      firstHeight: 0,
       fees: DEFAULT_FEES,
       withhold: [],
+      samples: [],
       walletPunishes: false,
       dialect: "contract",
     },
@@ -105,9 +110,11 @@ export function configure(state: State, options: Options): void {
   }
   settings.l2BlockMs = options.l2BlockMs ?? settings.l2BlockMs;
   settings.csvDelay = options.csvDelay ?? settings.csvDelay;
+  settings.firstHeight = options.firstHeight ?? settings.firstHeight;
   const givenFees = Object.entries<number | undefined>(options.fees ?? {}).filter(([, value]) => value !== undefined);
   settings.fees = feeConfigSchema.parse({ ...settings.fees, ...Object.fromEntries(givenFees) });
   settings.withhold = options.withhold ?? settings.withhold;
+  settings.samples = options.samples ?? settings.samples;
   const { dialect = settings.dialect } = options;
   // Only version B of the SDK is known to punish from its own monitor.
   if (dialect !== settings.dialect) settings.walletPunishes = dialect === "pwa";

@@ -51,7 +51,7 @@ export function agreedChannel(world: World, channelId: string = world.channelId)
   return wallet.channel;
 }
 
-function signCommitments(world: World, { terms, feeRate }: Plan): Channel {
+export function signCommitments(world: World, { terms, feeRate }: Pick<Plan, "terms" | "feeRate">): Channel {
   const local = buildCommitment(world, "local", terms, feeRate);
   const remote = buildCommitment(world, "remote", terms, feeRate);
   world.remember(...local, ...remote);
@@ -59,12 +59,19 @@ function signCommitments(world: World, { terms, feeRate }: Plan): Channel {
 }
 
 /** The penalty is signed at once, at the wallet's own rate of the moment (sdk/wallet/channel_commitment_exchange.go). */
-function keepPunishRecord(world: World, revoked: Channel): void {
+export function keepPunishRecord(world: World, revoked: Channel, standIns?: number): void {
   const commitTxid = revoked.remoteCommitment;
-  const txs = buildPunishPackage(world, world.tx(commitTxid), walletFeeRate(world));
+  const txs = buildPunishPackage(world, revoked, walletFeeRate(world));
   if (txs.length === 0) return;
   world.remember(...txs);
-  world.state.wallet.punishRecords.push({ commitTxid, punishTxids: txs.map(({ txid }) => txid) });
+  world.state.wallet.punishRecords.push({ commitTxid, punishTxids: txs.map(({ txid }) => txid), standIns });
+}
+
+/** Gives the Core Node its new commitment, and the secret of each of the wallet's earlier ones. */
+export function handOver({ state }: World, channel: Channel): void {
+  while (state.serverCommitments.length < channel.height) state.serverCommitments.push("");
+  state.serverCommitments[channel.height] = channel.remoteCommitment;
+  if (channel.height > channel.firstHeight) state.secretsGiven = Math.max(state.secretsGiven, channel.height);
 }
 
 function adopt(party: Party, channel: Channel, reservation: Reservation): void {
@@ -87,9 +94,8 @@ export function shakeHands(world: World, plan: Plan, acknowledged = true): boole
   world.remember(...plan.txs);
   adopt(state.core, channel, plan.reservation);
   if (kind === "open") [state.serverCommitments, state.retained] = [[], null];
-  state.serverCommitments[channel.height] = channel.remoteCommitment;
   // The final acknowledgement carries the secret, so it has left the wallet even when no answer comes.
-  state.secretsGiven = Math.max(state.secretsGiven, channel.height);
+  handOver(world, channel);
   if (!acknowledged) return true;
 
   state.previous = kind === "open" || kind === "close" ? null : before;

@@ -8,9 +8,11 @@ export type { Ledger } from "./ledger.ts";
 export {
   chainSchema,
   dialectSchema,
+  sampleSchema,
   withheldSchema,
   type Chain,
   type DevnetSnapshot,
   type DialectName,
+  type Sample,
   type Withheld,
 } from "./state.ts";

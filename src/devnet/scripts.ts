@@ -8,6 +8,7 @@ const NETWORKS = { devnet: networks.regtest, testnet: networks.testnet, mainnet:
 export const toHex = (bytes: Uint8Array): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("hex");
 export const fromHex = (hex: string): Buffer => Buffer.from(hex, "hex");
+export const toBase64 = (hex: string): string => fromHex(hex).toString("base64");
 
 export function sha256(...parts: (Uint8Array | string)[]): Buffer {
   return parts.reduce((hash, part) => hash.update(part), createHash("sha256")).digest();
@@ -43,10 +44,11 @@ export function serverDelayedScript(revocation: Uint8Array, csv: number, keys: U
   return compile(OP.OP_IF, revocation, OP.OP_CHECKSIG, OP.OP_ELSE, ...afterDelay(csv), ...twoOfTwo(keys), OP.OP_ENDIF);
 }
 
-const CONTENT_TYPES = { channelId: 0, ascending: 1, descending: 2, invokeContract: 22, performAction: 23 };
+/** From satoshinet indexer/common/transcend.go. */
+const CONTENT_TYPES = { channelId: 0, ascending: 1, descending: 2, performAction: 20, invokeContract: 22 };
 
 /** A SatoshiNet data output: OP_RETURN, the SAT20 magic number, a content type and a payload. */
-export function markerScript(type: keyof typeof CONTENT_TYPES, payload: string): string {
+export function markerScript(type: keyof typeof CONTENT_TYPES, payload: string | Uint8Array): string {
   return compile(OP.OP_RETURN, OP.OP_16, scripts.number.encode(CONTENT_TYPES[type]), Buffer.from(payload));
 }
 

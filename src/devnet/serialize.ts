@@ -2,7 +2,7 @@ import { fromHex, sha256 } from "./scripts.ts";
 
 export interface WireAsset {
   name: [protocol: string, type: string, ticker: string];
-  /** The scaled integer and its precision, as in `400:0`. */
+  /** The amount in decimal and its precision, as in `12.5:2`: `ToFormatString` in indexer common/decimal.go. */
   amount: string;
   bindingSat: number;
 }
@@ -15,7 +15,7 @@ export interface WireTx {
   outputs: { script: string; value: bigint; assets?: WireAsset[] }[];
 }
 
-function uint32(value: number): Buffer {
+export function uint32(value: number): Buffer {
   const bytes = Buffer.alloc(4);
   bytes.writeUInt32LE(value);
   return bytes;
@@ -48,7 +48,10 @@ function encodeAsset({ name, amount, bindingSat }: WireAsset): Buffer[] {
 
 export const serializeAssets = (assets: WireAsset[]): Buffer => Buffer.concat(list(assets, encodeAsset));
 
-/** Bitcoin's format, or SatoshiNet's, which puts an asset list between each output's value and its script. */
+/**
+ * Bitcoin's format, or SatoshiNet's, which puts an asset list between each output's value and its script:
+ * `WriteTxOutBuf` in satoshinet wire/msgtx.go, and `AssetsWriteToBuf` in the same package.
+ */
 export function serialize(tx: WireTx, witnesses: string[][] = []): Buffer {
   const segwit = witnesses.some((items) => items.length > 0);
   return Buffer.concat([

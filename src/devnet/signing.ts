@@ -78,7 +78,7 @@ function l1Witnesses(tx: Tx, keys: Keys, signers: Signers): string[][] {
 }
 
 /** L2 witnesses have the real shape and redeem script, with zeros for signatures. */
-function blankWitnesses(tx: Tx, keys: Keys): string[][] {
+export function blankWitnesses(tx: Tx, keys: Keys): string[][] {
   return tx.inputs.map(({ script }) => {
     const multisig = keys.multisigFor(script);
     return multisig ? ["", BLANK_ECDSA, BLANK_ECDSA, multisig.witnessScript] : [BLANK_SCHNORR];

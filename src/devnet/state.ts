@@ -20,8 +20,19 @@ export const withheldSchema = z.enum([
   "raw_signatures",
   "descend_operations",
   "fee_preview",
+  "reservation_txids",
 ]);
 export type Withheld = z.infer<typeof withheldSchema>;
+
+/** The forms that SAT20's documents show, which the `contract` dialect can answer in. */
+export const sampleSchema = z.enum([
+  "contract_snapshot",
+  "asset_safety",
+  "common_response",
+  "top_level_status",
+  "flat_errors",
+]);
+export type Sample = z.infer<typeof sampleSchema>;
 
 const units = z
   .string()
@@ -144,11 +155,17 @@ export type Blocks = z.infer<typeof blocksSchema>;
 const channelSchema = z.object({
   status: z.int(),
   height: z.int(),
+  firstHeight: z.int().default(0),
   openedAt: z.int(),
   csvDelay: z.int(),
   fees: feeConfigSchema.default(DEFAULT_FEES),
   local: units,
   remote: units,
+  /** The sats that unlocks and locks have moved. */
+  sent: units.default(0n),
+  received: units.default(0n),
+  /** The channel point that this life began with. */
+  firstPoint: z.string().optional(),
   chanPoint: coinSchema,
   fundingUtxos: z.array(coinSchema),
   positions: z.array(positionSchema),
@@ -179,10 +196,19 @@ const reservationSchema = z.discriminatedUnion("kind", [
 ]);
 export type Reservation = z.infer<typeof reservationSchema>;
 
+const punishRecordSchema = z.object({
+  commitTxid: txid,
+  punishTxids: z.array(txid),
+  /** The wallet began to broadcast the package, and did not finish. */
+  attempted: z.boolean().optional(),
+  /** How many made-up records are listed after this one, for the updates that `past_updates` skipped. */
+  standIns: z.int().optional(),
+});
+
 const partySchema = z.object({
   channel: channelSchema.nullable(),
   reservations: z.array(reservationSchema),
-  punishRecords: z.array(z.object({ commitTxid: txid, punishTxids: z.array(txid) })),
+  punishRecords: z.array(punishRecordSchema),
 });
 export type Party = z.infer<typeof partySchema>;
 
@@ -228,8 +254,10 @@ export const stateSchema = z.object({
     l1BlockMs: z.number().positive(),
     l2BlockMs: z.number().positive(),
     csvDelay: z.int(),
+    firstHeight: z.int().default(0),
     fees: feeConfigSchema.default(DEFAULT_FEES),
     withhold: z.array(withheldSchema),
+    samples: z.array(sampleSchema).default([]),
     walletPunishes: z.boolean(),
     dialect: dialectSchema.default("contract"),
   }),
@@ -249,8 +277,8 @@ export const stateSchema = z.object({
   passwordHash: z.string(),
   /** The Core Node holds the wallet's revocation secret for every height below this, whichever life gave it. */
   secretsGiven: z.int(),
-  /** The Core Node's commitments in this life, by height, and the one kept for a drill. */
-  serverCommitments: z.array(txid),
+  /** The Core Node's commitments in this life, by height and empty where none was made, and the one kept for a drill. */
+  serverCommitments: z.array(z.string()),
   retained: txid.nullable(),
   /** Commitments that were broadcast. A life is known by its channel's `openedAt`. */
   published: z.array(

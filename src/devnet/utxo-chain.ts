@@ -10,6 +10,8 @@ export class UtxoChain {
   readonly #spenders = new Map<string, string>();
   readonly #coinsByScript = new Map<string, Coin[]>();
   readonly #mempool = new Set<Tx>();
+  readonly #positions = new Map<string, number>();
+  readonly #blockSizes = new Map<number, number>();
   #log: Tx[] = [];
   /** Grows with every transaction accepted. */
   accepted = 0;
@@ -39,6 +41,11 @@ export class UtxoChain {
 
   isConfirmed(txid: string, asOf: number = this.height): boolean {
     return (this.entry(txid)?.height ?? Infinity) <= asOf;
+  }
+
+  /** Where in its block a confirmed transaction is, after the miner's own. */
+  position(txid: string): number | undefined {
+    return this.#positions.get(txid);
   }
 
   coin(outpoint: string): Coin | undefined {
@@ -118,6 +125,7 @@ export class UtxoChain {
     for (const tx of txs) {
       this.#blocks.entries[tx.txid] = { height: this.height + 1, time };
       this.#mempool.delete(tx);
+      this.#place(tx, this.height + 1);
     }
     this.#blocks.height += count;
   }
@@ -155,13 +163,23 @@ export class UtxoChain {
     this.#spenders.clear();
     this.#coinsByScript.clear();
     this.#mempool.clear();
+    this.#positions.clear();
+    this.#blockSizes.clear();
     this.#log = [];
     for (const txid of Object.keys(this.#blocks.entries)) this.#index(this.#lookUp(txid));
   }
 
+  #place({ txid }: Tx, height: number): void {
+    const position = (this.#blockSizes.get(height) ?? 0) + 1;
+    this.#blockSizes.set(height, position);
+    this.#positions.set(txid, position);
+  }
+
   #index(tx: Tx): void {
     this.#log.push(tx);
-    if (this.entry(tx.txid)?.height === null) this.#mempool.add(tx);
+    const height = this.entry(tx.txid)?.height ?? null;
+    if (height === null) this.#mempool.add(tx);
+    else this.#place(tx, height);
     for (const { outpoint } of tx.inputs) this.#spenders.set(outpoint, tx.txid);
     for (const coin of coinsOf(tx).filter(({ script }) => !isMarker(script))) {
       const coins = this.#coinsByScript.get(coin.script) ?? [];

@@ -1,9 +1,13 @@
+import { carrierCoins } from "./assets/positions.ts";
+import { isBrc20 } from "./assets/units.ts";
 import { sweepHeight } from "./claims.ts";
+import { channelCoins } from "./commitments.ts";
 import { walletFeeRate } from "./fee-market.ts";
 import { broadcastSweep, sweepOf } from "./operations/force-close.ts";
 import { broadcastPunishment, punishRecords } from "./operations/punish.ts";
 import { CS } from "./protocol.ts";
-import type { Channel } from "./state.ts";
+import type { Channel, Tx } from "./state.ts";
+import { without } from "./transaction.ts";
 import { isLive, type World } from "./world.ts";
 
 const canAct = (world: World): boolean =>
@@ -26,6 +30,16 @@ function followForceClose(world: World, channel: Channel): void {
   }
 }
 
+/**
+ * The wallet looks for a breach only behind the coins that a ready channel has now, so it misses one that beat a splice
+ * of all of them. Follows `HandleChannelSafetyStatus`, which only later versions of sat20wallet sdk/wallet have.
+ */
+function isWatching(channel: Channel, { inputs }: Tx): boolean {
+  const carriers = channel.positions.filter(({ asset }) => !isBrc20(asset)).flatMap(carrierCoins);
+  const watched = [...channelCoins(channel), ...carriers];
+  return channel.status === CS.READY && without(inputs, watched).length < inputs.length;
+}
+
 /** Sees the wallet's force close through, and reacts to the Core Node's commitments. */
 export function watchAsWallet(world: World): void {
   const { wallet, published, settings } = world.state;
@@ -34,9 +48,11 @@ export function watchAsWallet(world: World): void {
   followForceClose(world, channel);
   for (const { txid, life, revoked } of published) {
     if (life !== channel.openedAt || world.tx(txid).kind !== "remote_commitment") continue;
-    if (!revoked && world.isConfirmed(txid)) channel.status = CS.CLOSED_FORCELY;
+    if (!world.isConfirmed(txid)) continue;
+    if (!revoked) [channel.status, wallet.punishRecords] = [CS.CLOSED_FORCELY, []];
     const record = punishRecords(world).find(({ commitTxid }) => commitTxid === txid);
-    if (record && settings.walletPunishes && canAct(world)) broadcastPunishment(world, channel, record);
+    const noticed = settings.walletPunishes && canAct(world) && isWatching(channel, world.tx(txid));
+    if (record && noticed) broadcastPunishment(world, channel, record);
   }
 }
 

@@ -136,7 +136,9 @@ describe("the PWA's adapter", () => {
   });
 
   it("punishes by itself, and broadcasts from neither build call", async () => {
-    expect((await (await breached("pwa"))[0].ledger()).channel?.status).toBe(-2);
+    const [watched] = await breached("pwa");
+    await watched.mine();
+    expect((await watched.channel())?.status).toBe(-2);
     const net = await opened("pwa");
     await net.fault({ kind: "monitor_stopped" });
     await unlock(net, "pwa");

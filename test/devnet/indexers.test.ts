@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { HOUR, l1Txid, l2Txid, newCaller, rowsOf, withChannel } from "./harness.ts";
+import { HOUR, l1Txid, l2Txid, newCaller, rowsOf, withChannel, type Caller } from "./harness.ts";
 
 const RUNE = "runes:f:DEV•NET•RUNE";
 const BRC20 = "brc20:f:devb";
@@ -89,6 +89,63 @@ describe("an address", () => {
     expect(await rowsOf(caller, "l1", `${path}?invalid=true`)).toMatchObject([
       { Assets: [{ Amount: "1000000", invalid: true, Offsets: [{ Start: 0, End: 1 }] }, { Name: { Type: "o" } }] },
     ]);
+  });
+});
+
+describe("an output's id", () => {
+  it("is its block, its transaction's place there and its index, or 2^64 - 1 in the mempool", async () => {
+    const caller = await newCaller();
+    const { net } = caller;
+    const to = net.newAddress("shop");
+    await net.fund({ layer: "btc_l1", address: to, amount: "500" });
+    for (const amount of ["2000", "1000"])
+      await caller.call("wallet.send_assets", { layer: "btc_l1", asset: "::", amount, to });
+    const ids = async (): Promise<unknown[]> =>
+      (await rowsOf(caller, "l1", `/v3/address/asset/${to}/::`)).map(({ UtxoId }) => UtxoId);
+    const id = (height: bigint, place: bigint): number => Number((height << 35n) | (place << 18n));
+    const none: unknown = JSON.parse("18446744073709551615");
+    expect(await ids()).toEqual([none, none, id(102n, 1n)]);
+    await net.mine();
+    expect(await ids()).toEqual([id(103n, 1n), id(103n, 2n), id(102n, 1n)]);
+    const reloaded = await newCaller({ from: await net.snapshot() });
+    expect(await rowsOf(reloaded, "l1", `/v3/address/asset/${to}/::`)).toMatchObject(
+      (await ids()).map((UtxoId) => ({ UtxoId })),
+    );
+  });
+});
+
+describe("a raw SatoshiNet transaction", () => {
+  const rawOf = async ({ net }: Caller, txid: string): Promise<string> =>
+    z.object({ data: z.string() }).parse(await net.request("l2", `/btc/rawtx/${txid}`)).data;
+  const sized = (text: string): string => Buffer.from([Buffer.byteLength(text), ...Buffer.from(text)]).toString("hex");
+
+  it("has each output's assets between its value and its script, with amounts in decimal", async () => {
+    const caller = await withChannel();
+    const anchor = l2Txid(await caller.run("splicing_in", 12.5, { asset: RUNE }));
+    const asset = ["runes", "f", "DEV•NET•RUNE", "12.5:2"].map(sized).join("");
+    expect(await rawOf(caller, anchor)).toContain(`${"00".repeat(8)}01${asset}00220020`);
+  });
+
+  it("names a descent's operation, L1 transaction and returned outputs in binary", async () => {
+    const caller = await withChannel();
+    const reply = await caller.run("splicing_out", 1_000);
+    const l1 = Buffer.from(l1Txid(reply), "hex").reverse().toString("hex");
+    expect(await rawOf(caller, l2Txid(reply))).toContain(`6a60522c443201${l1}020100000002000000`);
+  });
+
+  it("names only the L1 transaction, as text, in the first payload format", async () => {
+    const caller = await withChannel({ withhold: ["descend_operations"] });
+    const reply = await caller.run("splicing_out", 1_000);
+    expect(await rawOf(caller, l2Txid(reply))).toContain(`6a6052${sized(l1Txid(reply))}`);
+  });
+});
+
+describe("an anchor's record", () => {
+  it.each([1, 2, 3, 4])("gives the Core Node's key first, with seed %d", async (seed) => {
+    const caller = await withChannel({ seed });
+    const { chanPoint, peer } = (await caller.status()).channels[0] ?? {};
+    const pubKeyA = Buffer.from(String(peer), "hex").toString("base64");
+    expect(await caller.net.request("l2", `/v3/ascend/${String(chanPoint)}`)).toMatchObject({ data: { pubKeyA } });
   });
 });
 

@@ -26,6 +26,18 @@ async function startSecondProcess(...args: string[]): Promise<ChildProcessWithou
 }
 
 describe("a devnet in a directory", () => {
+  it("loads a file without the fields that release 0.1.0 did not write", async () => {
+    await withChannel({ dir });
+    const later = ["fees", "firstHeight", "firstPoint", "sent", "received", "samples"];
+    const saved: unknown = JSON.parse(readFileSync(file, "utf8"), (key, value: unknown) =>
+      later.includes(key) ? undefined : value,
+    );
+    writeFileSync(file, JSON.stringify(saved));
+    const caller = await newCaller({ dir });
+    await caller.run("unlock", 1_000);
+    await caller.run("close", 0);
+  });
+
   it("goes on where the last one stopped, with its faults and its clock", async () => {
     const first = await withChannel({ dir });
     await first.net.fault({ kind: "request_delayed", ms: 5_000, op: "stp.unlock" });

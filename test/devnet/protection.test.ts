@@ -108,9 +108,33 @@ describe("the Core Node's commitment", () => {
     expect((await caller.call("stp.punish_broadcast", target)).error?.code).toBe("BROADCAST_FAILED");
   });
 
-  it("is punished by a wallet that watches", async () => {
-    const [caller] = await breached({ walletPunishes: true });
+  it("is punished by a wallet that watches, once it confirms", async () => {
+    const caller = await withChannel({ walletPunishes: true });
+    await caller.run("unlock", 1_000);
+    await caller.net.fault({ kind: "peer_broadcasts", height: 0 });
+    expect(await caller.rawStatus()).toBe(16);
+    await caller.net.mine();
     expect(await caller.rawStatus()).toBe(-2);
+  });
+
+  it("is missed by a wallet that watches, if it beats a splice", async () => {
+    const [caller] = await breached({ walletPunishes: true });
+    await caller.net.mine(10);
+    expect((await caller.net.ledger()).breaches).toMatchObject([{ punished: false }]);
+  });
+
+  it("has no record left once its penalty is broadcast, confirmed or not", async () => {
+    const [caller, { commit_txid }] = await breached();
+    expect((await caller.call("stp.punish_broadcast", { commit_txid })).result?.broadcasted).toBe(true);
+    expect((await caller.call("stp.punish_status")).result?.revoked_commitments).toEqual([]);
+    expect((await caller.call("stp.punish_build", { commit_txid })).error?.code).toBe("MISSING_PUNISH_COVERAGE");
+  });
+
+  it("is listed as broadcast when only a part of its penalty got out", async () => {
+    const [caller, { commit_txid }] = await breached();
+    await caller.net.fault({ kind: "partial_broadcast" });
+    await caller.call("stp.punish_broadcast", { commit_txid });
+    expect((await caller.call("stp.punish_build", { commit_txid })).result?.broadcasted).toBe(true);
   });
 
   it("cannot be punished without a record, or before it is visible", async () => {

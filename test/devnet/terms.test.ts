@@ -41,6 +41,15 @@ describe("the Core Node's terms", () => {
     expect(await outputs(caller, "remote")).toEqual([3_000, 95_000 - 5 * 193]);
   });
 
+  it("set the first height, at which nothing is revoked", async () => {
+    const caller = await withChannel({ firstHeight: 7 });
+    expect(await caller.net.channel()).toMatchObject({ height: 7, peerHeight: 7 });
+    await expect(caller.net.fault({ kind: "peer_broadcasts", height: 6 })).rejects.toThrow("no commitment at height 6");
+    await caller.run("unlock", 1_000);
+    const { result } = await caller.call("stp.punish_status");
+    expect(result?.revoked_commitments).toMatchObject([{ punish_txids: [expect.any(String)] }]);
+  });
+
   it("limit an unlock and a lock, and price a splicing-out", async () => {
     const caller = await withChannel({ fees });
     await caller.run("unlock", 990);

@@ -5,6 +5,7 @@ import { mutationOpOf, type Body } from "../services/requests.ts";
 import { isKeyOp, manageKeys } from "../services/wallet-keys.ts";
 import { readWallet } from "../services/wallet-reads.ts";
 import type { World } from "../world.ts";
+import { asSamples } from "./contract-samples.ts";
 import type { Dialect, Failure } from "./dialect.ts";
 
 function requireChain({ state }: World, { body = {} }: Call): void {
@@ -13,13 +14,14 @@ function requireChain({ state }: World, { body = {} }: Call): void {
 }
 
 function success(world: World, { body }: Call, fields: Body): Body {
-  return { ok: true, chain: world.state.chain, operation: body?.op, ...fields };
+  return asSamples(world, { ok: true, chain: world.state.chain, operation: body?.op, ...fields });
 }
 
 function failed(world: World, { body }: Call, error: Failure): Body {
   const { code, message } = error;
   const recommended_op = error instanceof WalletError ? error.recommendedOp : undefined;
-  return { ok: false, chain: world.state.chain, operation: body?.op, error: { code, message }, recommended_op };
+  const head = { ok: false, chain: world.state.chain, operation: body?.op };
+  return asSamples(world, { ...head, error: { code, message }, recommended_op });
 }
 
 function accepted(world: World, call: Call, { txids, id, fields }: Outcome): Body {
@@ -57,7 +59,7 @@ function authRequired(world: World, call: Call, id: number): Body {
   };
 }
 
-/** The wallet that the adapter contract describes. */
+/** The wallet that references/adapter-contract.md describes, in SAT20's docs repository. */
 export const contract: Dialect = {
   mutationOp: ({ body = {} }) => mutationOpOf(body),
   translate: ({ body = {} }) => body,

@@ -2,7 +2,7 @@ import { balancesOf } from "../assets/positions.ts";
 import { tickerOf, toText } from "../assets/units.ts";
 import { toHex } from "../scripts.ts";
 import type { Body } from "../services/requests.ts";
-import { manageKeys } from "../services/wallet-keys.ts";
+import { WALLET_ID, manageKeys } from "../services/wallet-keys.ts";
 import type { Channel } from "../state.ts";
 import type { World } from "../world.ts";
 import { failingAs, requireString, requireUnlocked } from "./pwa-params.ts";
@@ -12,7 +12,7 @@ import { channelInfo, keptReservations, listedChannel } from "./sdk-records.ts";
 const NO_UTXOS = { error: "func is not a function" };
 
 const identity = (world: World): Body => ({
-  wallet_id: "1",
+  wallet_id: String(WALLET_ID),
   address: world.address,
   public_key: toHex(world.keys.wallet.pubkey),
 });

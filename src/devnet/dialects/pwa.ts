@@ -46,7 +46,7 @@ function answer(world: World, call: Call): Body {
 const dismissed = (call: Call, message: string): Body =>
   failure(call, new AdapterError("SAT20_PWA_REQUEST_FAILED", message));
 
-/** The agent adapter of SAT20's PWA wallet. */
+/** The agent adapter of SAT20's PWA wallet. Follows sat20wallet pwa/composables/usePwaAgentAdapter.ts. */
 export const pwa: Dialect = {
   mutationOp,
   translate,

@@ -1,12 +1,10 @@
 import { buildClosingDeAnchor } from "../anchors.ts";
 import { CS, RS, WalletError } from "../protocol.ts";
-import { fromHex, sha256, toHex } from "../scripts.ts";
-import { splitOutpoint } from "../serialize.ts";
-import { scaledJson } from "../services/asset-json.ts";
+import { sha256, toHex } from "../scripts.ts";
 import type { Body } from "../services/requests.ts";
-import { channelJson, channelTxJson, reservationJson, type ReservationJson } from "../services/sdk-json.ts";
+import { channelJson, channelTxJson, type ReservationJson } from "../services/sdk-json.ts";
+import { storedReservation } from "../services/sdk-reservations.ts";
 import type { Channel, Reservation } from "../state.ts";
-import { coinOf, toWire } from "../transaction.ts";
 import { isLive, type World } from "../world.ts";
 
 const LISTED: number[] = [CS.FUNDING_BROADCASTED, CS.FUNDING_CONFIRMED, CS.ANCHOR_BROADCASTED, CS.READY];
@@ -42,56 +40,6 @@ export function channelInfo(world: World, channel: Channel): Body {
   };
 }
 
-/** Go's default encoding of a transaction, with bytes in base64. The devnet leaves the witnesses out. */
-function goTx(world: World, txid: string | undefined): object | null {
-  if (txid === undefined) return null;
-  const tx = world.tx(txid);
-  const base64 = (hex: string): string | null => (hex === "" ? null : fromHex(hex).toString("base64"));
-  return {
-    Version: tx.version,
-    TxIn: toWire(tx).inputs.map(({ outpoint, scriptSig, sequence: Sequence }) => {
-      const { txid: Hash, vout: Index } = splitOutpoint(outpoint);
-      return { PreviousOutPoint: { Hash, Index }, SignatureScript: base64(scriptSig), Witness: null, Sequence };
-    }),
-    TxOut: tx.outputs.map(({ value, script }, vout) => ({
-      Value: Number(value),
-      PkScript: base64(script),
-      Assets: tx.layer === "l2" ? scaledJson(coinOf(tx, vout)) : undefined,
-    })),
-    LockTime: tx.lockTime ?? 0,
-  };
-}
-
-/** A channel's reservations hold whole transactions, not their ids. */
-function transactionsOf(world: World, reservation: Reservation): Body | undefined {
-  const tx = (txid?: string): object | null => goTx(world, txid);
-  switch (reservation.kind) {
-    case "open":
-      return { FundingTx: tx(reservation.l1), AnchorTx: tx(reservation.l2) };
-    case "splicing_in":
-    case "splicing_out":
-      return { SplicingTx: tx(reservation.l1), AnchorTx: tx(reservation.l2) };
-    case "expand":
-      return { SplicingTx: null, AnchorTx: tx(reservation.l2) };
-    case "pay":
-      return { IsUnlock: world.tx(reservation.l2).kind === "unlock", PaymentTx: tx(reservation.l2) };
-    case "close":
-    case "force_close":
-      return { CloseTx: tx(reservation.l1), DeAnchorTx: tx(reservation.l2) };
-    case "lock_with_expand":
-    case "deploy_runes":
-      return undefined;
-  }
-}
-
-function recordOf(world: World, reservation: Reservation): ReservationJson {
-  const record = reservationJson(world, reservation);
-  const txs = transactionsOf(world, reservation);
-  if (!txs) return record;
-  const { id: Id, status: Status } = reservation;
-  return { ...record, json: JSON.stringify({ Id, IsInitiator: true, Status, ChannelId: world.channelId, ...txs }) };
-}
-
 /** One that succeeds is dropped. A force close has status 0 from the start, and stays until its sweep confirms. */
 export function keptReservations(world: World): ReservationJson[] {
   const { channel, reservations } = world.state.wallet;
@@ -99,7 +47,7 @@ export function keptReservations(world: World): ReservationJson[] {
     reservation.kind === "force_close" && isLive(channel) && channel.localCommitment === reservation.l1;
   return reservations
     .filter((reservation) => reservation.status !== RS.CLOSED || sweeping(reservation))
-    .map((reservation) => recordOf(world, reservation));
+    .map((reservation) => storedReservation(world, reservation, "local"));
 }
 
 export function requireReservation(world: World, id: string): ReservationJson {

@@ -2,26 +2,30 @@ import { buildClosingDeAnchor } from "../anchors.ts";
 import { balancesOf } from "../assets/positions.ts";
 import { walletFeeRate } from "../fee-market.ts";
 import { sweepOf } from "../operations/force-close.ts";
-import { punishRecords, type PunishRecord } from "../operations/punish.ts";
+import { findPunishRecord, punishRecords, type PunishRecord } from "../operations/punish.ts";
+import { withStandIns } from "../past-updates.ts";
 import { CS, WalletError } from "../protocol.ts";
 import { balanceRows } from "../services/asset-json.ts";
-import { punishJson } from "../services/protection.ts";
+import { inMapOrder } from "../services/map-order.ts";
+import { punishHexes, punishJson } from "../services/protection.ts";
 import type { Body } from "../services/requests.ts";
-import { l2Utxo } from "../services/sdk-json.ts";
+import { l2Utxos } from "../services/sdk-json.ts";
 import { hexOf } from "../signing.ts";
 import type { Channel, Tx } from "../state.ts";
 import { feeOf } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { findChannel } from "./sdk-records.ts";
 
-// The safety calls of the SDK's version B. Go leaves most empty fields out, and keeps a few as "" or null.
+// The safety calls, which only later versions of the SDK have. They follow sat20wallet sdk/wallet/channel_safety.go.
+// Go leaves most empty fields out, and keeps a few as "" or null.
 
 const refusal = (message: string): WalletError => new WalletError("INVALID_PARAMS", message);
 const unlessNone = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
+const givesHex = (world: World): boolean => world.state.chain !== "mainnet" && !world.withholds("commitment_hex");
+
 function hex(world: World, tx: Tx): string | undefined {
-  const withheld = world.state.chain === "mainnet" || world.withholds("commitment_hex");
-  return withheld ? undefined : hexOf(tx, world.keys, world.keys.wallet);
+  return givesHex(world) ? hexOf(tx, world.keys, world.keys.wallet) : undefined;
 }
 
 const hexes = (world: World, txids: string[]): string[] | undefined =>
@@ -46,14 +50,16 @@ function sharedFacts(world: World, channel: Channel): Body {
     remote_commitment_txid: channel.remoteCommitment,
     local_deanchor_txid: buildClosingDeAnchor(world, channel, channel.localCommitment).txid,
     remote_deanchor_txid: buildClosingDeAnchor(world, channel, channel.remoteCommitment).txid,
-    local_balance: unlessNone(balanceRows(balancesOf(channel, "local"))),
-    remote_balance: unlessNone(balanceRows(balancesOf(channel, "remote"))),
+    local_balance: unlessNone(inMapOrder(world, balanceRows(balancesOf(channel, "local")))),
+    remote_balance: unlessNone(inMapOrder(world, balanceRows(balancesOf(channel, "remote")))),
   };
 }
 
 /** A channel that does not exist has no records, which is no error. */
 export const punishStatus = (world: World, id: string): Body[] =>
-  id === world.channelId ? punishRecords(world).map((record) => punishJson(world, record)) : [];
+  id === world.channelId
+    ? inMapOrder(world, withStandIns(punishRecords(world))).map((record) => punishJson(world, record))
+    : [];
 
 export function safetySnapshot(world: World, id: string): Body {
   const channel = requireChannel(world, id);
@@ -63,8 +69,8 @@ export function safetySnapshot(world: World, id: string): Body {
     ...sharedFacts(world, channel),
     raw_status: channel.status,
     status: ready ? "READY_SAFE" : "UNSAFE",
-    l2_spendable_balance: channel.utxosL2.map(l2Utxo),
-    l2_pending_balance: channel.pendingUtxosL2.map(l2Utxo),
+    l2_spendable_balance: l2Utxos(channel.utxosL2),
+    l2_pending_balance: l2Utxos(channel.pendingUtxosL2),
     punish_coverage: {
       status: revoked.length > 0 ? "COVERED" : "NO_REVOKED_REMOTE_STATE",
       covered_revoked_states: revoked.length,
@@ -84,14 +90,14 @@ export function commitmentExport(world: World, id: string): Body {
     remote_commitment_tx_hex: hex(world, world.tx(remote)),
     local_deanchor_tx_hex: hex(world, buildClosingDeAnchor(world, channel, local)),
     remote_deanchor_tx_hex: hex(world, buildClosingDeAnchor(world, channel, remote)),
-    l2_spendable_outputs: channel.utxosL2.map(l2Utxo),
-    l2_pending_outputs: channel.pendingUtxosL2.map(l2Utxo),
+    l2_spendable_outputs: l2Utxos(channel.utxosL2),
+    l2_pending_outputs: l2Utxos(channel.pendingUtxosL2),
   };
 }
 
 function requireRecord(world: World, id: string, txid: string): PunishRecord {
   if (id === "" || txid === "") throw refusal("channel id and commit txid are required");
-  const record = punishRecords(world).find(({ commitTxid }) => commitTxid === txid);
+  const record = findPunishRecord(world, txid);
   if (!record) throw refusal(`can't find punish tx by ${txid}`);
   if (id !== world.channelId) throw refusal(`commit tx ${txid} does not belong to channel ${id}`);
   return record;
@@ -100,14 +106,13 @@ function requireRecord(world: World, id: string, txid: string): PunishRecord {
 export function punishBuild(world: World, id: string, txid: string): Body {
   const record = requireRecord(world, id, txid);
   // Unlike a commitment, a punish package is fully signed.
-  const signed = record.punishTxids.map((punish) => hexOf(world.tx(punish), world.keys));
-  return { ...punishJson(world, record), punish_tx_hex: hexes(world, record.punishTxids) && signed };
+  return { ...punishJson(world, record), punish_tx_hex: givesHex(world) ? punishHexes(world, record) : undefined };
 }
 
 export function admitPunishBroadcast(world: World, id: string, txid: string): void {
   if (world.state.chain === "mainnet") throw refusal("punish drill is only available on testnet");
   requireRecord(world, id, txid);
-  if (!world.isVisible(txid)) throw refusal(`revoked commitment ${txid} is not visible on L1`);
+  if (!world.l1.entry(txid)) throw refusal(`revoked commitment ${txid} is not visible on L1`);
 }
 
 export function punishBroadcastJson(world: World, commitTxid: unknown, txids: string[]): Body {

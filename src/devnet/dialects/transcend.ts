@@ -38,7 +38,7 @@ const ROUTES: Routes<World> = {
   },
 };
 
-/** The management RPC of a transcend node that runs as a client. */
+/** The management RPC of a transcend node that runs as a client, as stp_transcend_rpc_adapter.py calls it. */
 export const transcend: Dialect = {
   mutationOp,
   translate,

@@ -11,7 +11,7 @@ export function drainChannelL2(world: World): string | undefined {
   const { keys, l2, state } = world;
   const inputs = l2.indexedCoins(keys.channel.script).filter((coin) => !isEmpty(coin) && !l2.isSpent(coin.outpoint));
   if (inputs.length === 0) return undefined;
-  const drain = buildDeAnchor({
+  const drain = buildDeAnchor(world, {
     operation: DRAIN,
     holder: keys.channel,
     l1TxId: state.published.findLast(({ revoked }) => revoked)?.txid ?? NO_TXID,

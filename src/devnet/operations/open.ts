@@ -52,9 +52,9 @@ interface Beginning {
   drain?: string;
 }
 
-/** Starts a life of the channel, at height 0, on the Core Node's terms of the moment. It keeps them until it closes. */
+/** Starts a life of the channel on the Core Node's terms of the moment. It keeps them until it closes. */
 export function planLife(world: World, feeRate: number, { chanPoint, funding, drain, ...given }: Beginning): Plan {
-  const { csvDelay, fees } = world.state.settings;
+  const { csvDelay, firstHeight, fees } = world.state.settings;
   const reserve = BigInt(fees.minReserveSats);
   const anchor =
     given.anchor ?? buildAnchor(world, { operation: "open", holder: world.keys.channel, funding: chanPoint, reserve });
@@ -67,12 +67,16 @@ export function planLife(world: World, feeRate: number, { chanPoint, funding, dr
     reservation: { kind: "open", id, status: CS.FUNDING_BROADCASTED, l1, l2: anchor.txid },
     terms: {
       status: CS.FUNDING_BROADCASTED,
-      height: 0,
+      height: firstHeight,
+      firstHeight,
       openedAt: id,
       csvDelay,
       fees,
       local: chanPoint.value - reserve,
       remote: reserve,
+      sent: 0n,
+      received: 0n,
+      firstPoint: chanPoint.outpoint,
       chanPoint,
       fundingUtxos: [],
       positions: [],

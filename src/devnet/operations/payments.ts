@@ -23,6 +23,9 @@ function planPayment(world: World, channel: Channel, payment: Tx, gain: Holding)
     terms: {
       ...withPosition(channel, { ...held, local: held.local + gain.amount, remote: held.remote - gain.amount }),
       height: channel.height + 1,
+      ...(payment.kind === "unlock"
+        ? { sent: channel.sent + coinOf(payment, 1).value }
+        : { received: channel.received + coinOf(payment, 0).value }),
       utxosL2: without(channel.utxosL2, payment.inputs),
       pendingUtxosL2: [...channel.pendingUtxosL2, coinOf(payment, 0)],
       lastPaymentId: payment.txid,

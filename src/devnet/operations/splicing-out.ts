@@ -124,7 +124,7 @@ export function planSplicingOut(world: World, channel: Channel, item: Holding, t
   const { splice, before, terms } = isSats(item)
     ? releaseSats(world, channel, item.amount, to, feeRate)
     : releaseAsset(world, channel, item, to, feeRate);
-  const deAnchor = buildDeAnchor({
+  const deAnchor = buildDeAnchor(world, {
     operation: "splicing_out",
     holder,
     l1TxId: splice.txid,

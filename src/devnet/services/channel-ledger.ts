@@ -1,15 +1,14 @@
+import { DESCEND_OPERATIONS } from "../anchors.ts";
 import { assetsIn } from "../assets/units.ts";
 import { crossingsUpTo, type Crossing } from "../backing.ts";
+import type { KeyPair } from "../keys.ts";
 import { addressOf, isMarker, scriptOf } from "../scripts.ts";
 import { total } from "../transaction.ts";
 import { scaledJson } from "./asset-json.ts";
 import type { Indexer } from "./indexer-view.ts";
 import { ServiceError } from "./routes.ts";
 
-/** `DescendOperationName` in satoshinet indexer/common/types.go has a name for these alone. */
-const DESCEND_OPERATIONS = ["splicing_out", "close", "force_close"];
-
-/** A de-anchor in the first payload format gives its L1 transaction and nothing else. */
+/** A de-anchor in the first payload format gives its L1 transaction and nothing else, so its name is `unknown`. */
 function descent({ world }: Indexer, { txid, outputs, crossing }: Crossing): object {
   const legacy = world.withholds("descend_operations") || !DESCEND_OPERATIONS.includes(crossing.operation);
   return {
@@ -57,13 +56,16 @@ export function ascendData({ world, chain, indexed, dbFails }: Indexer, outpoint
   const anchor = known.find((tx) => tx.kind === "anchor" && tx.crossing.l1Outpoints.includes(outpoint));
   if (!anchor) throw new ServiceError(`GetAscendData ${outpoint} not found`);
   const signers = world.keys.multisigFor(anchor.crossing.script)?.signers ?? [];
-  const [pubKeyA, puKeyB] = signers.map(({ pubkey }) => Buffer.from(pubkey).toString("base64"));
+  const isServer = (signer: KeyPair): number => Number(signer === world.keys.core);
+  const serverFirst = signers.toSorted((a, b) => isServer(b) - isServer(a));
+  const [pubKeyA, puKeyB] = serverFirst.map(({ pubkey }) => Buffer.from(pubkey).toString("base64"));
   return {
     height: chain.entry(anchor.txid)?.height,
     fundingUtxo: outpoint,
     anchorTxId: anchor.txid,
     value: Number(total(anchor.outputs)),
     assets: scaledJson({ assets: assetsIn(anchor.outputs) }),
+    invoiceSig: Buffer.alloc(71).toString("base64"),
     address: addressOf(anchor.crossing.script, world.state.chain),
     pubKeyA,
     // The real indexer's spelling.

@@ -2,7 +2,8 @@ import { MIN_AVAILABLE, feeToContract, minOpenAmount, openFee } from "../fee-con
 import type { Channel } from "../state.ts";
 import { isLive, isUnfinished, type World } from "../world.ts";
 import { ServiceError, route, type Routes } from "./routes.ts";
-import { channelJson, reservationJson } from "./sdk-json.ts";
+import { channelJson } from "./sdk-json.ts";
+import { storedReservation } from "./sdk-reservations.ts";
 
 function liveChannel({ state: { core } }: World): Channel | undefined {
   return isLive(core.channel) ? core.channel : undefined;
@@ -34,11 +35,11 @@ const ROUTES: Routes<World> = {
   "GET /info/resv/:": (world, [wanted]) => {
     const reservation = world.state.core.reservations.filter(isUnfinished).find(({ id }) => id.toString() === wanted);
     if (!reservation) throw new ServiceError("reservation not found");
-    return { resvs: reservationJson(world, reservation).json };
+    return { resvs: storedReservation(world, reservation, "remote").json };
   },
 };
 
-/** The Core Node's management RPC. */
+/** The Core Node's source is not public. Its management RPC has the paths and fields that stp_transcend_rpc_adapter.py reads. */
 export function askCoreNode(world: World, path: string, body: unknown): object {
   return route(ROUTES, world, path, body);
 }

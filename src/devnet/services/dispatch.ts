@@ -121,7 +121,7 @@ export function workFor(world: World, request: Mutation): Work {
           const stored = storedChannel(world);
           const record = requirePunishRecord(world, request.commit_txid);
           punishOrRefuse(world, stored, record, interrupted);
-          return { txids: record.punishTxids, fields: { result: punishJson(world, record) } };
+          return { txids: record.punishTxids, fields: { result: { ...punishJson(world, record), broadcasted: true } } };
         },
       };
     case "stp.restore":

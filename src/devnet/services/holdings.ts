@@ -52,11 +52,9 @@ function listedCoins(indexer: Indexer, address: string): Coin[] {
   const { world, layer, chain } = indexer;
   const record = recordOf(indexer, address);
   if (!record) throw notFound();
-  const unconfirmed = layer === "l1" ? chain.unconfirmedCoins(record.script) : [];
-  return [
-    ...record.coins.filter(({ outpoint }) => !seemsSpent(indexer, outpoint)),
-    ...unconfirmed.filter((coin) => world.assets.isPlain(coin)),
-  ];
+  const unspent = record.coins.filter(({ outpoint }) => !seemsSpent(indexer, outpoint));
+  if (layer === "l2") return unspent.sort((a, b) => Number(b.value - a.value) || (a.outpoint < b.outpoint ? -1 : 1));
+  return [...unspent, ...chain.unconfirmedCoins(record.script).filter((coin) => world.assets.isPlain(coin))];
 }
 
 /** A summary counts names by their suffix, which is empty for a name that has none. */
@@ -128,16 +126,32 @@ export function existingUtxos(indexer: Indexer, outpoints: string[]): string[] {
   return outpoints.filter((outpoint) => indexedCoin(indexer, outpoint) && !seemsSpent(indexer, outpoint));
 }
 
-/** Follows `TickerInfo` in indexer common/ticker_types.go, without its counts of mints and holders. */
+/** The fields that Go writes even when they are empty. The devnet counts neither mints nor holders. */
+const EMPTY_TICKER = {
+  id: 0,
+  deployHeight: 0,
+  deployBlockTime: 0,
+  deployTx: "",
+  limit: "",
+  totalMinted: "",
+  mintTimes: 0,
+  holdersCount: 0,
+  status: 0,
+};
+
+/** Follows `TickerInfo` in indexer common/ticker_types.go. */
 export function tickerInfo({ world, chain, indexed }: Indexer, asset: string): object {
-  if (asset === PLAIN_SATS) return { name: nameJson(SATS), displayname: "BTC", n: 1, maxSupply: "21000000000000000" };
+  if (asset === PLAIN_SATS)
+    return { ...EMPTY_TICKER, name: nameJson(SATS), displayname: "BTC", n: 1, maxSupply: "21000000000000000" };
   const ticker = world.assets.find(asset, indexed);
   if (!ticker) throw new ServiceError(`can't find ticker ${asset}`);
   return {
+    ...EMPTY_TICKER,
     name: nameJson(ticker),
     displayname: world.assets.displayName(ticker),
     divisibility: ticker.precision || undefined,
     deployHeight: chain.entry(ticker.deployTx)?.height,
+    deployBlockTime: Math.floor((chain.entry(ticker.deployTx)?.time ?? 0) / 1000),
     deployTx: ticker.deployTx,
     n: ticker.bindingSat,
     totalMinted: toText(ticker, ticker.supply),

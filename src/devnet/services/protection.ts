@@ -15,23 +15,28 @@ const sweepParams = punishParams.partial().extend({ fee_rate: z.int().min(0).max
 
 const hexFields = (world: World, fields: () => Body): Body => (world.withholds("commitment_hex") ? {} : fields());
 
-export function punishJson(world: World, { commitTxid, punishTxids }: PunishRecord): Body {
+/** Follows `PunishTxInfo` in sat20wallet sdk/wallet/watchtower.go, whose `broadcasted` is set when a broadcast fails. */
+export function punishJson(world: World, { commitTxid, punishTxids, attempted = false }: PunishRecord): Body {
   return {
     channel_id: world.channelId,
     commit_txid: commitTxid,
     punish_txids: punishTxids,
     verified: true,
     broadcastable: true,
-    broadcasted: punishTxids.every((txid) => world.isVisible(txid)),
+    broadcasted: attempted,
   };
+}
+
+/** A stand-in has no bytes. */
+export function punishHexes(world: World, { commitTxid, punishTxids }: PunishRecord): string[] | undefined {
+  return commitTxid in world.state.txs ? punishTxids.map((txid) => hexOf(world.tx(txid), world.keys)) : undefined;
 }
 
 export function punishDryRun(world: World, body: Body): Body {
   const params = parseParams(punishParams, body);
   storedChannel(world, params.channel_id);
   const record = requirePunishRecord(world, params.commit_txid);
-  const hexes = (): Body => ({ punish_tx_hex: record.punishTxids.map((txid) => hexOf(world.tx(txid), world.keys)) });
-  return { ...punishJson(world, record), ...hexFields(world, hexes) };
+  return { ...punishJson(world, record), ...hexFields(world, () => ({ punish_tx_hex: punishHexes(world, record) })) };
 }
 
 /** As in the real wallet, `broadcastable` says nothing of maturity. */

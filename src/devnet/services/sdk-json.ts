@@ -1,27 +1,31 @@
 import { balancesOf, carrierCoins, stubCoins } from "../assets/positions.ts";
 import type { Side } from "../keys.ts";
 import { deploymentOf } from "../operations/deploy-runes.ts";
-import { toHex } from "../scripts.ts";
+import { toBase64, toHex } from "../scripts.ts";
 import { splitOutpoint } from "../serialize.ts";
 import { witnessesOf } from "../signing.ts";
 import type { Channel, Coin, Reservation, Tx } from "../state.ts";
 import { toWire } from "../transaction.ts";
 import type { World } from "../world.ts";
 import { balanceRows, scaledJson } from "./asset-json.ts";
+import { inMapOrder } from "./map-order.ts";
+import { NO_UTXO_ID, utxoId } from "./utxo-id.ts";
 
-/** A number that identifies an output, in place of the indexers' encoding of its position in the chain. */
-export function utxoId(outpoint: string): number {
-  const { txid, vout } = splitOutpoint(outpoint);
-  return parseInt(txid.slice(0, 10), 16) * 256 + vout;
+/** Follows `TxOutput` in satoshinet indexer/common/txoutput.go. The wallet makes these itself, so they have no id. */
+export function l2Utxos(coins: Coin[]): object[] {
+  return coins
+    .toSorted((a, b) => (a.outpoint < b.outpoint ? -1 : 1))
+    .map((coin) => ({
+      UtxoId: NO_UTXO_ID,
+      OutPointStr: coin.outpoint,
+      OutValue: { Value: Number(coin.value), Assets: scaledJson(coin), PkScript: toBase64(coin.script) },
+    }));
 }
 
-export function l2Utxo(coin: Coin): object {
-  const { outpoint, value, script } = coin;
-  const OutValue = { Value: Number(value), PkScript: script, Assets: scaledJson(coin) };
-  return { UtxoId: utxoId(outpoint), OutPointStr: outpoint, OutValue };
-}
-
-/** A transaction of the channel as `holder` shows it: with its own signature and a blank for the peer's. */
+/**
+ * A transaction of the channel as `holder` shows it: with its own signature and a blank for the peer's. Follows
+ * `ConvertMsgTx` in sat20wallet sdk/wallet/chaininfo.go.
+ */
 export function channelTxJson(world: World, tx: Tx, holder: Side): object {
   const witnesses = witnessesOf(tx, world.keys, holder === "local" ? world.keys.wallet : world.keys.core);
   return {
@@ -31,12 +35,16 @@ export function channelTxJson(world: World, tx: Tx, holder: Side): object {
       const PreviousOutPoint = { Hash, Index };
       return { PreviousOutPoint, SignatureScript: scriptSig, Witness: witnesses[index], Sequence: sequence };
     }),
-    TxOut: tx.outputs.map(({ value, script }) => ({ Value: Number(value), PkScript: script })),
+    TxOut: tx.outputs.map((output) => ({
+      Value: Number(output.value),
+      PkScript: output.script,
+      Assets: scaledJson(output) ?? undefined,
+    })),
     LockTime: 0,
   };
 }
 
-/** The SDK's `ChannelInfo`, from the wallet's side (`local`) or the Core Node's (`remote`). */
+/** `ChannelInfo` in sat20wallet sdk/wallet/channel_info.go, from the wallet's side (`local`) or the Core Node's. */
 export function channelJson(world: World, channel: Channel, viewer: Side): object {
   const { keys, channelId } = world;
   const initiator = viewer === "local";
@@ -47,8 +55,13 @@ export function channelJson(world: World, channel: Channel, viewer: Side): objec
         localCommitment: channelTxJson(world, world.tx(channel[`${viewer}Commitment`]), viewer),
         remoteCommitment: channelTxJson(world, world.tx(channel[`${peer}Commitment`]), viewer),
       };
+  const carriers = [...channel.fundingUtxos, ...channel.positions.flatMap(carrierCoins)];
   return {
+    version: 0,
+    type: 0,
+    contract: "",
     channelId,
+    shortChannelId: utxoId(world.l1, channel.firstPoint ?? channel.chanPoint.outpoint) ?? 0,
     address: channelId,
     chanPoint: channel.chanPoint.outpoint,
     redeemScript: keys.channel.witnessScript,
@@ -60,12 +73,15 @@ export function channelJson(world: World, channel: Channel, viewer: Side): objec
     capacity: Number(channel.local + channel.remote),
     commitHeight: channel.height,
     lastPaymentId: channel.lastPaymentId,
-    fundingUtxos: [...channel.fundingUtxos, ...channel.positions.flatMap(carrierCoins)].map(({ outpoint }) => outpoint),
+    totalSent: Number(initiator ? channel.sent : channel.received),
+    totalRecv: Number(initiator ? channel.received : channel.sent),
+    pendingUtxos: [],
+    fundingUtxos: inMapOrder(world, carriers).map(({ outpoint }) => outpoint),
     stubUtxos: stubCoins(channel).map(({ outpoint }) => outpoint),
-    UtxosL2: channel.utxosL2.map(l2Utxo),
-    pendingUtxosL2: channel.pendingUtxosL2.map(l2Utxo),
-    localbalanceL1: balanceRows(balancesOf(channel, viewer)),
-    remotebalanceL1: balanceRows(balancesOf(channel, peer)),
+    UtxosL2: l2Utxos(channel.utxosL2),
+    pendingUtxosL2: l2Utxos(channel.pendingUtxosL2),
+    localbalanceL1: inMapOrder(world, balanceRows(balancesOf(channel, viewer))),
+    remotebalanceL1: inMapOrder(world, balanceRows(balancesOf(channel, peer))),
     ...commitments,
   };
 }
@@ -104,6 +120,7 @@ export interface ReservationJson {
   json: string;
 }
 
+/** With the ids of its transactions, as the adapter contract asks. It gives them no names, and the SDK has few of these. */
 export function reservationJson(world: World, reservation: Reservation): ReservationJson {
   const { id, status } = reservation;
   const [type, fields] = reservationDetails(world, reservation);

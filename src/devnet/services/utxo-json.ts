@@ -1,10 +1,10 @@
 import type { Carried } from "../assets/asset-index.ts";
 import { isBrc20, isRune, toText } from "../assets/units.ts";
-import { fromHex } from "../scripts.ts";
+import { toBase64 } from "../scripts.ts";
 import type { Coin } from "../state.ts";
 import { assetJson } from "./asset-json.ts";
 import type { Indexer } from "./indexer-view.ts";
-import { utxoId } from "./sdk-json.ts";
+import { NO_UTXO_ID, utxoId } from "./utxo-id.ts";
 
 /** Where on an L1 output an asset lies. Runes lie nowhere, and a BRC-20 transfer is always given the first sat. */
 function placeOf({ world }: Indexer, coin: Coin, item: Carried): object {
@@ -19,7 +19,7 @@ function placeOf({ world }: Indexer, coin: Coin, item: Carried): object {
 /** Every inscription is also listed as an NFT, named by its number: `getNftsWithUtxo` in indexer/nft_interface.go. */
 function inscriptionsOn({ world }: Indexer, coin: Coin): Carried[] {
   if (!world.assets.carried(coin).some(isBrc20)) return [];
-  return [{ name: `ordx:o:${utxoId(coin.outpoint) % 100_000_007}`, precision: 0, bindingSat: 1, amount: 1n }];
+  return [{ name: `ordx:o:${parseInt(coin.outpoint.slice(0, 6), 16)}`, precision: 0, bindingSat: 1, amount: 1n }];
 }
 
 /** Follows `AssetsInUtxo` in indexer common/ticker_types.go. */
@@ -33,10 +33,10 @@ export function utxoJson(indexer: Indexer, coin: Coin, items: Carried[]): object
           ...placeOf(indexer, coin, item),
         }));
   return {
-    UtxoId: utxoId(outpoint),
+    UtxoId: utxoId(indexer.chain, outpoint) ?? NO_UTXO_ID,
     Outpoint: outpoint,
     Value: Number(value),
-    PkScript: fromHex(script).toString("base64"),
+    PkScript: toBase64(script),
     Assets: assets.length > 0 ? assets : null,
   };
 }

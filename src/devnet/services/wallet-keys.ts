@@ -7,7 +7,8 @@ import { sha256, toHex } from "../scripts.ts";
 import type { World } from "../world.ts";
 import { parseParams, type Body } from "./requests.ts";
 
-const WALLET_ID = 1;
+/** Unix microseconds, as in the samples of adapter-contract.md. */
+export const WALLET_ID = 1_767_225_600_000_000;
 const password = z.string().min(1);
 
 const keyOpSchema = z.discriminatedUnion("op", [

@@ -3,6 +3,7 @@ import { balancesOf } from "../assets/positions.ts";
 import { promisedCoins, txidsOf } from "../coins.ts";
 import { storedChannel } from "../handshake.ts";
 import { punishRecords } from "../operations/punish.ts";
+import { withStandIns } from "../past-updates.ts";
 import { CS, RS, WalletError } from "../protocol.ts";
 import { toHex } from "../scripts.ts";
 import { hexOf } from "../signing.ts";
@@ -12,6 +13,7 @@ import { balanceRows, l2Summary } from "./asset-json.ts";
 import { forceClosePlan, punishDryRun, punishJson, sweepDryRun } from "./protection.ts";
 import { parseParams, type Body } from "./requests.ts";
 import { channelJson, reservationJson } from "./sdk-json.ts";
+import { storedReservation } from "./sdk-reservations.ts";
 
 const channelParams = z.object({ channel_id: z.string().optional() });
 const transactionParams = z.object({
@@ -33,7 +35,13 @@ function listedReservations(world: World): Reservation[] {
 const namedChannel = (world: World, body: Body): Channel =>
   storedChannel(world, parseParams(channelParams, body).channel_id);
 
-const revokedCommitments = (world: World): object[] => punishRecords(world).map((record) => punishJson(world, record));
+const revokedCommitments = (world: World): object[] =>
+  withStandIns(punishRecords(world)).map((record) => punishJson(world, record));
+
+const shown = (world: World, reservation: Reservation): object =>
+  world.withholds("reservation_txids")
+    ? storedReservation(world, reservation, "local")
+    : reservationJson(world, reservation);
 
 function commitmentFacts(world: World, channel: Channel): object {
   return {
@@ -70,7 +78,7 @@ function stpStatus(world: World): object {
     state_backup: stateBackup(world),
     locked_utxos: ownCoins.map(({ outpoint }) => outpoint),
     channels: channel?.status === CS.READY ? [channelJson(world, channel, "local")] : [],
-    reservations: listedReservations(world).map((reservation) => reservationJson(world, reservation)),
+    reservations: listedReservations(world).map((reservation) => shown(world, reservation)),
   };
 }
 
@@ -141,7 +149,7 @@ function transactionStatus(world: World, body: Body): object {
   return {
     status,
     raw_status,
-    reservation: reservation && reservationJson(world, reservation),
+    reservation: reservation && shown(world, reservation),
     tx_ids: txids,
     transactions,
     next_check: status === "BROADCASTED" ? `poll ${String(body.op)}` : "",
@@ -161,8 +169,8 @@ const READS = new Map<unknown, (world: World, body: Body) => object>([
   ["stp.transaction", transactionStatus],
 ]);
 
-export function readWallet(world: World, body: Body): object {
+export function readWallet(world: World, body: Body): Body {
   const read = READS.get(body.op);
   if (!read) throw new WalletError("UNSUPPORTED_OPERATION", `unsupported operation ${String(body.op)}`);
-  return read(world, body);
+  return { ...read(world, body) };
 }
