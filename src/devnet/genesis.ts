@@ -22,7 +22,7 @@ const VIRTUAL_EPOCH = Date.UTC(2026, 0, 1);
 const L1_BLOCK_MS = 600_000;
 const L2_BLOCK_MS = 3_000;
 const START_HEIGHT = 101;
-/** In several coins, because unconfirmed change cannot be spent and a careless caller must be able to send twice. */
+/** In several coins, because an unfinished operation holds its coins and a careless caller must be able to send twice. */
 const WALLET_COINS: bigint[] = Array.from({ length: 10 }, () => 100_000n);
 
 export const optionsSchema = z.strictObject({
