@@ -89,7 +89,9 @@ export function httpEndpoint(
 ): Endpoint {
   return async (path, body) => {
     const url = new URL(base);
-    if (path !== "/") url.pathname = url.pathname.replace(/\/$/, "") + path;
+    const [route = "", query] = path.split("?");
+    if (route !== "/") url.pathname = url.pathname.replace(/\/$/, "") + route;
+    for (const [name, value] of new URLSearchParams(query)) url.searchParams.set(name, value);
     // Node would throw on a password with a bare percent sign.
     const auth = url.username || url.password ? unescape(`${url.username}:${url.password}`) : null;
     url.username = url.password = "";

@@ -123,8 +123,6 @@ export interface Safety {
   shift?: Amount;
   /** The wallet's list of penalties is `large` well before it is `too_large` for a reply, and cannot be read. */
   penaltyList?: "large" | "too_large";
-  /** From a wallet that counts its penalties and does not list them. */
-  coveredCount?: number;
 }
 
 export interface Peer {

@@ -1,6 +1,6 @@
 import QuickLRU from "quick-lru";
 import type { z } from "zod";
-import { PLAIN_SATS, SATS, type Asset, type AssetId, type Balances } from "../../machines/model/asset.ts";
+import { PLAIN_SATS, protocolOf, SATS, type Asset, type AssetId, type Balances } from "../../machines/model/asset.ts";
 import type { Layer } from "../../machines/model/evidence.ts";
 import { parseOften } from "../compiled.ts";
 import { askService, ReplyTooLarge, ServiceRefusal, unless, type Endpoint } from "../http.ts";
@@ -91,9 +91,13 @@ export class Indexer {
     }
   }
 
-  /** The outputs that carry an asset, less those that the mempool spends. For BRC-20 they are transfer inscriptions. */
-  carriers(address: string, asset: AssetId): Promise<Listing> {
-    return this.list(`/v3/address/asset/${address}/${segment(asset)}`);
+  /** The outputs that carry an asset, less those that the mempool spends. */
+  async carriers(address: string, asset: AssetId): Promise<Listing> {
+    const path = `/v3/address/asset/${address}/${segment(asset)}`;
+    if (this.layer !== "btc_l1" || protocolOf(asset) !== "brc20") return this.list(path);
+    // BRC-20 arrives on a transfer inscription, which is then used up, and L1 has a separate list for those.
+    const [unused, used] = await Promise.all([this.list(path), this.list(`${path}?invalid=true`)]);
+    return { ...used, ...unused, utxos: [...unused.utxos, ...used.utxos] };
   }
 
   /** SatoshiNet only. */

@@ -91,8 +91,7 @@ export async function remember(
   );
   return {
     channel,
-    // A wallet that only counts its penalties must count at least as many as the engine saw revoked.
-    uncovered: uncovered.slice(safety?.coveredCount ?? 0).map(({ txid }) => txid),
+    uncovered: uncovered.map(({ txid }) => txid),
     doubted: (await tx.list(doubts)).length > 0,
     tipSince: await tipSince(tx, read),
   };

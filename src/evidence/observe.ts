@@ -143,7 +143,7 @@ async function readWorld(sources: Sources, query: Query): Promise<Evidence> {
     handsOver &&
     !!place &&
     (await savePenalties(sources, place.address, pointsOf({ memory, ...read }), penalties, timeoutMs));
-  memory.penaltiesSaved = saved && !safety?.coveredCount && safety?.penaltyList !== "too_large";
+  memory.penaltiesSaved = saved && safety?.penaltyList !== "too_large";
   if (place && memory.channel?.ended === false && (valueOf(closure)?.confirmations ?? 0) >= limits.confirmations) {
     memory.channel = await store.transact((tx) => endLife(tx, place.address, read));
   }

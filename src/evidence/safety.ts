@@ -1,12 +1,9 @@
 import { txidOf, type Channel, type ChannelMarks, type Safety } from "../../machines/model/evidence.ts";
 import { auditCommitments, shiftShown, type Exhibits } from "../chain/audit.ts";
-import { decodeL1 } from "../chain/decode.ts";
 import { REPLY_BYTES_MAX, unlessTooLarge } from "../http.ts";
 import type { Exported, Penalties, Snapshot, WalletRead } from "../wallet/dialect.ts";
 import { snapshotFrom, UNKNOWN_COVERAGE } from "../wallet/sdk-channels.ts";
 import type { Sources } from "./sources.ts";
-
-const txidIn = ({ txid, hex }: Exported["local"]): string | null => txid ?? (hex && decodeL1(hex).txid);
 
 /** An output that L1 cannot be asked about is absent, which the audit reports as missing evidence. */
 async function readPrevouts({ indexers }: Sources, outpoints: string[]): Promise<Exhibits["prevouts"]> {
@@ -56,8 +53,6 @@ export async function readSafety(
   const { penalties, ...snapshot } =
     (await sources.wallet.snapshot(channel.address).catch(unlessTooLarge)) ??
     (await snapshotWithoutPenalties(sources, channel, exported));
-  const localCommitment = snapshot.localCommitment ?? (snapshot.unnamed?.local ? txidIn(exported.local) : null);
-  const remoteCommitment = snapshot.remoteCommitment ?? (snapshot.unnamed?.remote ? txidIn(exported.remote) : null);
   // A new life may have other fees, and only an unchanged channel point shows before `remember` that this is none.
   const fees = marks?.point === channel.point && !marks.ended ? marks.fees : undefined;
   const exhibits: Exhibits = {
@@ -65,21 +60,18 @@ export async function readSafety(
     redeemScript: redeemScript ?? "",
     walletKey,
     commitments: {
-      local: { txid: localCommitment, hex: exported.local.hex },
-      remote: { txid: remoteCommitment, hex: exported.remote.hex },
+      local: { txid: snapshot.localCommitment, hex: exported.local.hex },
+      remote: { txid: snapshot.remoteCommitment, hex: exported.remote.hex },
     },
     parents: exported.parents,
     prevouts: await readPrevouts(sources, channel.outpointsL1),
   };
-  const { verdict, point, height, coverage, backedUp, penaltyList, coveredCount } = snapshot;
   const shift = fees ? undefined : shiftShown(exhibits);
-  const size = penaltyList ?? (bytesOf(penalties) > LARGE_LIST_BYTES ? "large" : undefined);
   const safety: Safety = {
-    ...{ verdict, point, height, localCommitment, remoteCommitment, coverage, backedUp },
+    ...snapshot,
     audit: auditCommitments(exhibits),
     ...(shift !== undefined && { shift }),
-    ...(size && { penaltyList: size }),
-    ...(coveredCount !== undefined && { coveredCount }),
+    ...(bytesOf(penalties) > LARGE_LIST_BYTES && { penaltyList: "large" }),
   };
   return { safety, penalties, showsBytes: exported.local.hex !== null };
 }

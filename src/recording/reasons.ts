@@ -79,6 +79,11 @@ const REASONS: Record<string, Reason> = {
   gatePassed: ["No check blocks it.", "A check blocks it, or the channel is no longer as the proof found it."],
   wasSent: ["An earlier request may have reached the wallet.", "No request has reached the wallet."],
   accepted: both(replied),
+  rejectionUnproven: [
+    ({ output }) =>
+      `The wallet refused (${(output as { error: string }).error}), but it can say so after the request has taken effect.`,
+    "It is not a refusal that could have come after the request took effect.",
+  ],
   passExpired: [replied, "The request left in time."],
   rejectedForNow: [
     "The plan has begun, and this refusal may clear.",
@@ -94,6 +99,7 @@ const REASONS: Record<string, Reason> = {
     "It is proven that the request never arrived.",
     (seen) => `There is no proof, so no retry. ${refused(seen)}`,
   ],
+  refusedForGood: ["The wallet refused it, and would refuse it again.", "The wallet gave no refusal that would last."],
   mayRetry: [
     "It is within the number and the age allowed for retries.",
     "Too many requests were lost, or too long ago, or this is mainnet, where a person approves each.",
@@ -161,6 +167,7 @@ const REASONS: Record<string, Reason> = {
     "What the wallet built pays our own address.",
     (seen) => `There is no sound dry run. ${answered(seen)}`,
   ],
+  penaltySaved: ["The engine has its own copy of the penalty.", "The engine has no copy of the penalty."],
   mayPass: ["The wallet's error may pass.", "Asking again cannot help."],
   transactionNamed: ["The person named a transaction to look at.", "The person named no transaction."],
 

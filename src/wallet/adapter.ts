@@ -2,11 +2,9 @@ import { z } from "zod";
 import type { Answer, Reply, Request } from "../../machines/model/attempt.ts";
 import { parseOften } from "../compiled.ts";
 import { EngineError, messageOf, plainText } from "../errors.ts";
-import { ReplyTooLarge } from "../http.ts";
 import { answerOf } from "./answers.ts";
 import type { Link } from "./dialect.ts";
 import { failureSchema, resultOf, unknownResult } from "./results.ts";
-import { exportedRecordSchema, snapshotSchema, type EndedChannel } from "./safety-json.ts";
 
 // What every dialect does with a call, whatever its words.
 
@@ -34,20 +32,6 @@ export function succeeded(reply: unknown): Record<string, unknown> {
 export const noSuchChannel = (error: unknown): boolean =>
   error instanceof WalletRefusal &&
   (error.code === "CHANNEL_NOT_FOUND" || /can't find channel|channel \S+ not found/.test(error.message));
-
-/** Only the safety calls find a channel that is not ready. `undefined` when the wallet has no record of it. */
-export async function recordOf(
-  ask: <T>(schema: z.ZodType<T>, op: string) => Promise<T>,
-): Promise<EndedChannel | undefined> {
-  try {
-    const { dormant, snapshot } = await ask(snapshotSchema, "stp.safety_snapshot");
-    return { dormant, penalties: snapshot.penalties };
-  } catch (error) {
-    if (error instanceof ReplyTooLarge) return ask(exportedRecordSchema, "stp.commitment_export");
-    if (noSuchChannel(error)) return undefined;
-    throw error;
-  }
-}
 
 /** `call` resolves to a reply in the contract's form. The deadline is checked at the last moment. */
 export async function sendOnce(

@@ -3,11 +3,12 @@ import { placeOf } from "../chain/addresses.ts";
 import { listOf } from "../chain/assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
 import { parseOften } from "../compiled.ts";
-import { answerTo, mnemonicIn, recordOf, sendOnce, succeeded, WalletRefusal } from "./adapter.ts";
+import { answerTo, mnemonicIn, sendOnce, succeeded, WalletRefusal } from "./adapter.ts";
 import { penaltyIn } from "./answers.ts";
 import { contractInstruction, contractRequest } from "./contract-requests.ts";
 import type { Dialect, Link } from "./dialect.ts";
-import { backupSchema, flag, planSchema, snapshotSchema } from "./safety-json.ts";
+import { recordOf, snapshotOf } from "./safety-calls.ts";
+import { backupSchema, flag, planSchema } from "./safety-json.ts";
 import { bare, chosen } from "./sdk-channels.ts";
 import { channelSchema, reservationSchema } from "./sdk-json.ts";
 
@@ -89,7 +90,7 @@ export function contractDialect(link: Link): Dialect {
       };
     },
 
-    snapshot: async (channelId) => (await ask(snapshotSchema, "stp.safety_snapshot", channelId)).snapshot,
+    snapshot: (channelId) => snapshotOf((schema, op) => ask(schema, op, channelId)),
 
     async commitments(channelId) {
       const it = await ask(exportSchema, "stp.commitment_export", channelId);

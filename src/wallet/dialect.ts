@@ -23,8 +23,6 @@ export interface WalletRead {
 }
 
 export interface Snapshot extends Omit<Safety, "audit"> {
-  /** The commitments that it says are present, without giving their ids. */
-  unnamed?: Record<"local" | "remote", boolean>;
   penalties: Penalties;
 }
 

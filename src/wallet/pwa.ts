@@ -5,12 +5,13 @@ import type { Wallet } from "../../machines/model/evidence.ts";
 import { placeOf } from "../chain/addresses.ts";
 import { listOf } from "../chain/assets.ts";
 import { hexSchema, txidSchema } from "../chain/bytes.ts";
-import { answerTo, lacking, mnemonicIn, recordOf, sendOnce, succeeded } from "./adapter.ts";
+import { answerTo, lacking, mnemonicIn, sendOnce, succeeded } from "./adapter.ts";
 import { penaltyIn } from "./answers.ts";
 import { contractInstruction, contractRequest, type Fields } from "./contract-requests.ts";
 import type { Dialect, Link } from "./dialect.ts";
 import { ASKING_MS } from "./results.ts";
-import { planSchema, snapshotSchema, type EndedChannel } from "./safety-json.ts";
+import { recordOf, snapshotOf } from "./safety-calls.ts";
+import { planSchema } from "./safety-json.ts";
 import {
   bare,
   chosen,
@@ -103,7 +104,7 @@ export function pwaDialect(link: Link, version: "pwa" | "pwa-a"): Dialect {
   }
 
   /** The first version's snapshot has the address for the channel point, so only its status and height are of use. */
-  const record = async (channelId: string): Promise<EndedChannel | undefined> =>
+  const record = async (channelId: string): ReturnType<typeof recordOf> =>
     version === "pwa-a" ? undefined : recordOf((schema, op) => ask(schema, op, channelId));
 
   return {
@@ -137,7 +138,7 @@ export function pwaDialect(link: Link, version: "pwa" | "pwa-a"): Dialect {
     },
 
     async snapshot(channelId) {
-      if (version === "pwa") return (await ask(snapshotSchema, "stp.safety_snapshot", channelId)).snapshot;
+      if (version === "pwa") return snapshotOf((schema, op) => ask(schema, op, channelId));
       return snapshotFrom(dormantOf(await listed(channelId)), UNKNOWN_COVERAGE);
     },
 

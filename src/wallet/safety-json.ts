@@ -1,5 +1,6 @@
 import { z } from "zod";
-import type { Coverage, Dormant } from "../../machines/model/evidence.ts";
+import { CS_CLOSED } from "../../machines/model/codes.ts";
+import type { Dormant } from "../../machines/model/evidence.ts";
 import { listOf } from "../chain/assets.ts";
 import { outpointSchema, txidSchema } from "../chain/bytes.ts";
 import type { Snapshot } from "./dialect.ts";
@@ -36,85 +37,48 @@ export function coverageOf(revoked: z.infer<typeof revokedSchema>): Pick<Snapsho
   };
 }
 
-const COVERAGE: Coverage[] = ["NO_REVOKED_REMOTE_STATE", "COVERED", "PUNISH_COVERAGE_MISSING"];
+export const snapshotSchema = z.object({
+  status: word,
+  raw_status: z.int().nullish(),
+  csv_delay: z.int().min(0).nullish(),
+  chan_point: outpointSchema,
+  commit_height: z.int().min(0),
+  local_commitment_present: flag,
+  remote_commitment_present: flag,
+  local_commitment_txid: txidSchema.nullish(),
+  remote_commitment_txid: txidSchema.nullish(),
+  punish_coverage: z.object({
+    status: word.optional(),
+    covered_revoked_commitments: z.int().min(0).optional(),
+    missing: listOf(z.unknown()),
+    revoked_commitments: revokedSchema,
+  }),
+  state_backup: backupSchema,
+});
 
-export interface ChannelRecord {
-  snapshot: Snapshot;
-  dormant: Dormant;
-}
+/** The contract's form of `stp.punish_status`, and the SDK's, which is the bare list. */
+export const punishStatusSchema = z
+  .object({ revoked_commitments: revokedSchema })
+  .transform((it) => it.revoked_commitments)
+  .or(revokedSchema);
 
-/** What is read of a channel that is not ready. */
-export interface EndedChannel {
-  dormant: Dormant;
-  penalties: Snapshot["penalties"];
-}
-
-export const snapshotSchema = z
-  .object({
-    status: word,
-    raw_status: z.int().nullish(),
-    csv_delay: z.int().min(0).nullish(),
-    chan_point: outpointSchema,
-    commit_height: z.int().min(0),
-    local_commitment_present: flag,
-    remote_commitment_present: flag,
-    local_commitment_txid: txidSchema.nullish(),
-    remote_commitment_txid: txidSchema.nullish(),
-    punish_coverage: z.object({
-      status: word.optional(),
-      covered_revoked_commitments: z.int().min(0).optional(),
-      missing: listOf(z.unknown()),
-      revoked_commitments: revokedSchema,
-    }),
-    state_backup: backupSchema,
-  })
-  .transform((it): ChannelRecord => {
-    const { status, missing, revoked_commitments: revoked, covered_revoked_commitments: count } = it.punish_coverage;
-    const { penalties, coverage } = coverageOf(revoked);
-    const gap = coverage === "PUNISH_COVERAGE_MISSING" || (missing.length > 0 && status !== "PUNISH_COVERAGE_UNKNOWN");
-    const state = {
-      point: it.chan_point,
-      height: it.commit_height,
-      localCommitment: (it.local_commitment_present !== false && it.local_commitment_txid) || null,
-      remoteCommitment: (it.remote_commitment_present !== false && it.remote_commitment_txid) || null,
-    };
-    // The contract's sample has no status and no list, only a count beside what is missing.
-    const counted = count === undefined ? undefined : count > 0 ? "COVERED" : "NO_REVOKED_REMOTE_STATE";
-    const said = COVERAGE.find((one) => one === (status ?? counted)) ?? "PUNISH_COVERAGE_UNKNOWN";
-    return {
-      snapshot: {
-        verdict: it.status,
-        coverage: gap ? "PUNISH_COVERAGE_MISSING" : said,
-        penalties,
-        backedUp: it.state_backup,
-        unnamed: { local: !!it.local_commitment_present, remote: !!it.remote_commitment_present },
-        ...(revoked.length === 0 && !!count && { coveredCount: count }),
-        ...state,
-      },
-      dormant: { status: it.raw_status ?? 0, csvDelay: it.csv_delay ?? null, ...state },
-    };
-  });
-
-/** The export has the channel's record too, and no list that grows. It stands in for a snapshot that is too large. */
+/** The export has the channel's record too, and no list that grows. */
 export const exportedRecordSchema = z
   .object({
-    channel_status: z.int(),
+    channel_status: z.int().default(CS_CLOSED),
     csv_delay: z.int().min(0).nullish(),
     chan_point: outpointSchema,
     commit_height: z.int().min(0),
     local_commitment_txid: txidSchema.nullish(),
     remote_commitment_txid: txidSchema.nullish(),
   })
-  .transform((it): EndedChannel => ({
-    penalties: {},
-    dormant: {
-      status: it.channel_status,
-      csvDelay: it.csv_delay ?? null,
-      point: it.chan_point,
-      height: it.commit_height,
-      localCommitment: it.local_commitment_txid ?? null,
-      remoteCommitment: it.remote_commitment_txid ?? null,
-    },
+  .transform((it): Dormant => ({
+    status: it.channel_status,
+    csvDelay: it.csv_delay ?? null,
+    point: it.chan_point,
+    height: it.commit_height,
+    localCommitment: it.local_commitment_txid ?? null,
+    remoteCommitment: it.remote_commitment_txid ?? null,
   }));
 
 export const planSchema = z.object({

@@ -107,8 +107,12 @@ describe("after a breach", () => {
     await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
     await expectConfirmed(world, "stp.punish");
     await world.engine.resolve(operationId, { decision: "abandon" });
-    expect(await world.engine.watch({ once: true })).toMatchObject({ state: "NO_CHANNEL", alarm: false });
+    expect(await world.engine.watch({ once: true })).toMatchObject({
+      state: "NO_CHANNEL",
+      problems: [{ rule: "TRANSACTION_STUCK", message: expect.stringContaining("stp.recover") }],
+    });
     await expectConfirmed(world, "stp.recover");
+    expect(await world.engine.watch({ once: true })).toMatchObject({ state: "NO_CHANNEL", alarm: false });
     expect((await expectConfirmed(world, "stp.open", { amount_sats: "50000" })).channelState).toBe("READY_SAFE");
     expect(await forceRefusals(world)).toEqual(["REVOKED_COMMITMENT_RISK"]);
   });
@@ -142,15 +146,6 @@ describe("after a breach", () => {
     await world.devnet.fault({ kind: "wallet_state_lost" });
     await expectConfirmed(world, "stp.recover");
     await expectConfirmed(world, "stp.punish");
-  });
-
-  it("that a splicing-out makes possible, the preview has warned and the coverage shows it", async () => {
-    const world = await worldWithChannel();
-    await twoHeights(world);
-    const input = sats(5_000, { to_l1_address: world.devnet.address });
-    expect((await world.engine.prepare("stp.splicing_out", input)).risks.join()).toMatch(/could not be punished/);
-    await world.runUntil("stp.splicing_out", input, hasTransaction);
-    expect(await world.engine.read("stp.punish_status")).toMatchObject({ status: "PUNISH_COVERAGE_MISSING" });
   });
 });
 

@@ -131,7 +131,7 @@ describe("a request with no clear answer", () => {
       op: "stp.unlock",
       code: "PEER_OFFLINE",
       message: "peer is offline",
-      count: 6,
+      count: 2,
     });
     expect(await world.run("stp.enter", sats(1_000, { unlock: true }))).toMatchObject({ outcome: "confirmed" });
   });

@@ -158,7 +158,7 @@ describe("a revoked commitment", () => {
   });
 
   it("stops transfers once its coverage is lost, and raises an alarm with the blocks remaining", async () => {
-    const world = await worldWithHistory();
+    const world = await worldWithHistory({ withhold: ["commitment_hex"] });
     await world.devnet.fault({ kind: "coverage_lost" });
     expect(await world.refusals("stp.unlock", sats(1_000))).toEqual(["PUNISH_COVERAGE_MISSING"]);
     await cheat(world);

@@ -66,10 +66,15 @@ describe.each(REAL)("against the %s dialect", (dialect) => {
     await expectConfirmed(world, "stp.unlock", sats(1_000));
   });
 
-  it("tells the SDK's refusal from an unknown result, though they share a code", async () => {
+  it("takes no refusal of a negotiated move for proof, and leaves it to a person who may call it not applied", async () => {
     const world = await opened();
     await world.devnet.fault({ kind: "peer_offline" });
-    expect(await world.run("stp.unlock", sats(1_000))).toMatchObject({ outcome: "failed", moved: "none" });
+    const { outcome, operationId, refusals } = await world.run("stp.unlock", sats(1_000));
+    expect([outcome, refusals.at(-1)?.message]).toEqual(["needs_operator", expect.stringContaining("peer is offline")]);
+    expect(await world.engine.resolve(operationId, { decision: "not_applied" })).toMatchObject({
+      outcome: "failed",
+      moved: "none",
+    });
   });
 
   it("force closes by force, and sees the wallet's own sweep home", async () => {
