@@ -14,10 +14,10 @@ export async function work(flags: { config: string; healthPort?: number; healthH
   try {
     const { wallets, configure, concurrency, database: options } = await readWorkerFile(flags.config, process.env);
     await withDatabase(async (database) => {
+      await database.enrol(wallets);
       const worker = await startWorker({ database, configure, concurrency, log });
       let health: Awaited<ReturnType<typeof serveHealth>> | undefined;
       try {
-        await database.enrol(wallets);
         const { healthHost: host, healthPort: port } = flags;
         if (port !== undefined) health = await serveHealth(() => worker.health(), { host, port });
         log.info({ wallets: wallets.length, healthPort: health?.port }, "worker ready");

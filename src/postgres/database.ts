@@ -2,6 +2,7 @@ import { z } from "zod";
 import { EngineError, parseOrExplain } from "../errors.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Store } from "../store/store.ts";
+import { ClockKeeper } from "./clock-keeper.ts";
 import { command, Connection, openPool, statement } from "./connection.ts";
 import { migrate } from "./migrate.ts";
 import { Presence } from "./presence.ts";
@@ -21,7 +22,7 @@ export type DatabaseOptions = z.input<typeof databaseOptionsSchema>;
 
 /** A PostgreSQL database, which any number of engines and workers in a process may share. */
 export interface Database {
-  /** The database's own time. */
+  /** The database's time, with each step of the server's date cancelled. */
   readonly clock: Clock;
   store(wallet: WalletId): Store;
   /** Has the workers watch these wallets and drive their operations, from now until `retire`. */
@@ -44,24 +45,27 @@ const urlSchema = z.url({
   protocol: /^postgres(ql)?$/,
   error: "must be a URL that starts with postgres: or postgresql:",
 });
-const NOW = statement(
-  "now",
-  "select date_part('epoch', clock_timestamp()) * 1000 as now, current_setting('server_encoding') as encoding",
-  z.object({ now: z.number(), encoding: z.string() }),
+const ENCODING = statement(
+  "encoding",
+  "select current_setting('server_encoding') as encoding",
+  z.object({ encoding: z.string() }),
 );
-const ENROL = statement(
-  "enrol",
-  "insert into stp.enrolled (wallet) select unnest($1::text[]) order by 1 on conflict do nothing returning wallet",
+const UNENROLLED = statement(
+  "unenrolled",
+  "select unnest($1::text[]) as wallet except select wallet from stp.enrolled where wallet = any($1)",
   z.object({ wallet: z.string() }),
 );
-const WATCH = command("watch", "select stp.wake(wallet, null, now()) from unnest($1::text[]) as wallet");
+const ENROL = command(
+  "enrol",
+  "insert into stp.enrolled (wallet) select unnest($1::text[]) order by 1 on conflict do nothing",
+);
 const RETIRE = command("retire", "delete from stp.enrolled where wallet = $1 returning wallet");
 const ENROLLED_AT_ONCE = 1_000;
 
-async function setUp(connection: Connection): Promise<void> {
+async function setUp(connection: Connection, keeper: ClockKeeper, leaseMs: number): Promise<void> {
   await migrate(connection);
-  const { encoding } = await connection.persist(() => connection.clock.synchronize(() => connection.one(NOW)));
-  if (encoding === "UTF8") return;
+  const { encoding } = await connection.persist(() => connection.one(ENCODING));
+  if (encoding === "UTF8") return keeper.start(leaseMs / 3);
   throw new EngineError(
     "not_configured",
     `The database at ${connection.name} is encoded in ${encoding}, which cannot hold every asset's name. Use a UTF8 one.`,
@@ -78,7 +82,8 @@ export async function connectDatabase(url: string, options: DatabaseOptions = {}
     "The database's options are not valid",
   );
   const connection = new Connection(await openPool(at, connections), at, outage_s * 1000);
-  await setUp(connection).catch(async (error: unknown) => {
+  const keeper = new ClockKeeper(connection);
+  await setUp(connection, keeper, lease_s * 1000).catch(async (error: unknown) => {
     await connection.close();
     throw error;
   });
@@ -91,12 +96,13 @@ export async function connectDatabase(url: string, options: DatabaseOptions = {}
     async enrol(wallets) {
       const keys = wallets.map(keyOf);
       for (let from = 0; from < keys.length; from += ENROLLED_AT_ONCE) {
-        const added = await connection.query(ENROL, [keys.slice(from, from + ENROLLED_AT_ONCE)]);
-        await connection.query(WATCH, [added.map(({ wallet }) => wallet)]);
+        // Asking first lets a worker start on a database that takes no writes.
+        const added = await connection.query(UNENROLLED, [keys.slice(from, from + ENROLLED_AT_ONCE)]);
+        if (added.length > 0) await connection.query(ENROL, [added.map(({ wallet }) => wallet)]);
       }
     },
     retire: async (wallet) => (await connection.query(RETIRE, [keyOf(wallet)])).length > 0,
-    close: () => (closing ??= presence.leave().then(() => connection.close())),
+    close: () => (closing ??= Promise.all([presence.leave(), keeper.stop()]).then(() => connection.close())),
   };
   internals.set(database, shared);
   return database;

@@ -4,7 +4,11 @@ import type { PoolClient } from "pg";
 import { z } from "zod";
 import { EngineError } from "../errors.ts";
 import { runs } from "../runtime/records.ts";
+import { SteadyClock, type ClockState } from "../runtime/steady-clock.ts";
+import { CLOCK_KEY, clocks } from "../runtime/stored-clock.ts";
+import { systemClock } from "../runtime/system-clock.ts";
 import { leaveDirectory, type Departure, type Item } from "../store/departure.ts";
+import { STEP_MS_MIN } from "./clock.ts";
 import { internalsOf, type Database } from "./database.ts";
 import { keyOf, walletIdSchema, walletOf, type WalletId } from "./wallet-id.ts";
 
@@ -39,6 +43,24 @@ async function copy(client: PoolClient, wallet: string, departure: Departure): P
   }
   await flush();
   return position;
+}
+
+/** How far the directory's time, which its timers and intents count in, is ahead of the database's. */
+function leadOver(database: Database, saved: unknown): number {
+  const clock = new SteadyClock(systemClock);
+  const state = clocks.schema.safeParse(saved).data;
+  if (state) clock.restore(state);
+  const lead = clock.now() - database.clock.now();
+  return Math.abs(lead) < STEP_MS_MIN ? 0 : lead;
+}
+
+/** An engine adds this row's correction to the database's time. */
+function withCorrection(live: Item[], correction: number): Item[] {
+  const row = live.find(({ name }) => name === clocks.name);
+  if (!row && correction === 0) return live;
+  const state: ClockState = { format: "stp.clock/v1", at: 0, correction, origin: null };
+  const item: Item = { kind: "live", name: clocks.name, key: CLOCK_KEY, text: JSON.stringify(state) };
+  return [...live.filter((it) => it !== row), item];
 }
 
 /** A worker's look or a status leaves rows too. With no receipt nothing was ever prepared, so the directory knows more. */
@@ -91,11 +113,12 @@ export function importDirectory(database: Database, directory: string): Promise<
         throw new EngineError("error", `${dir} was moved to another database. Point STP_DATABASE_URL at that one.`);
       }
       if (!(await claim(client, wallet, move.id, dir))) return 0;
-      const count = await copy(client, wallet, departure);
+      const correction = leadOver(database, valuesOf(clocks.name)[0]);
+      const count = await copy(client, wallet, { ...departure, live: withCorrection(departure.live, correction) });
       for (const { id, startedAt } of unfinished) {
         await client.query(
           "update stp.live set created_at = to_timestamp($4) where wallet = $1 and name = $2 and key = $3",
-          [wallet, runs.name, id, startedAt / 1000],
+          [wallet, runs.name, id, (startedAt - correction) / 1000],
         );
       }
       departure.seal(move);

@@ -3,6 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import { EngineError } from "../errors.ts";
 import { table, type Lease, type Transaction } from "../store/store.ts";
+import { STEP_MS_MIN } from "./clock.ts";
 import type { Connection } from "./connection.ts";
 import type { Presence } from "./presence.ts";
 import type { Transactions } from "./transactions.ts";
@@ -14,7 +15,7 @@ const RELEASE_RETRY_MS = 1_000;
 
 /** The leases that one store takes. Each lasts until its process has been silent too long, by the database's clock. */
 export class Leases {
-  private readonly held = new Map<string, { name: string; lost: AbortController }>();
+  private readonly held = new Map<string, { name: string; lost: AbortController; correction: number }>();
 
   constructor(
     private readonly connection: Connection,
@@ -38,7 +39,7 @@ export class Leases {
       });
     if (!taken) return null;
     const lost = new AbortController();
-    this.held.set(token, { name, lost });
+    this.held.set(token, { name, lost, correction: this.connection.clock.correction() });
     return {
       lost: lost.signal,
       release: () => (this.held.delete(token) ? this.release(name, token) : Promise.resolve()),
@@ -52,10 +53,24 @@ export class Leases {
 
   /** Throws once another process has taken one over: what this one read before it was paused must not be acted on. */
   async requireKept(tx: Transaction): Promise<void> {
+    this.requireNoJump();
     for (const [token, { name, lost }] of this.held) {
       if ((await tx.get(leases, name))?.token === token) continue;
       lost.abort();
       throw new EngineError("error", `Another process has taken over ${name}, so this one has stopped.`);
+    }
+  }
+
+  /**
+   * The server's date jumping forward looks the same as this machine having been frozen, uptime and all. What was read
+   * before it may then be old, so the operation is taken up afresh, as after a takeover.
+   */
+  requireNoJump(): void {
+    for (const { name, lost, correction } of this.held.values()) {
+      if (this.connection.clock.correction() > correction - STEP_MS_MIN) continue;
+      lost.abort();
+      const cause = "The database's clock jumped forward, or this machine was paused";
+      throw new EngineError("error", `${cause}, so ${name} has stopped here. Run: stp resume`);
     }
   }
 

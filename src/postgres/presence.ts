@@ -2,15 +2,16 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { command, statement, type Connection } from "./connection.ts";
 
+// These take the time from the process, since `stp.now()` is wrong from a step until some process has noticed it.
 const RENEW = command(
   "renew",
-  `insert into stp.processes values ($1, $2, clock_timestamp() + $3 * interval '1 ms')
+  `insert into stp.processes values ($1, $2, to_timestamp($3::float8 / 1000))
    on conflict (id) do update set worker = excluded.worker, expires_at = excluded.expires_at`,
 );
-const LEAVE = command("leave", "delete from stp.processes where id = $1 or expires_at < now() - interval '1 day'");
+const LEAVE = command("leave", "delete from stp.processes where id = $1 or expires_at < stp.now() - interval '1 day'");
 const ALIVE = statement(
   "alive",
-  "select exists (select from stp.processes where id = $1 and expires_at > clock_timestamp()) as alive",
+  "select exists (select from stp.processes where id = $1 and expires_at > to_timestamp($2::float8 / 1000)) as alive",
   z.object({ alive: z.boolean() }),
 );
 
@@ -44,7 +45,10 @@ export class Presence {
   }
 
   async isAlive(id: string): Promise<boolean> {
-    return id === this.id || (await this.connection.persist(() => this.connection.one(ALIVE, [id]))).alive;
+    const { connection } = this;
+    return (
+      id === this.id || (await connection.persist(() => connection.one(ALIVE, [id, connection.clock.now()]))).alive
+    );
   }
 
   /** Ends every lease at once. If the database is away, they expire instead. */
@@ -58,7 +62,7 @@ export class Presence {
     return (this.renewing ??= this.connection
       .persist(async () => {
         const at = performance.now();
-        await this.connection.once(RENEW, [this.id, this.workers > 0, this.leaseMs]);
+        await this.connection.once(RENEW, [this.id, this.workers > 0, this.connection.clock.now() + this.leaseMs]);
         this.renewedAt = at;
       })
       .finally(() => (this.renewing = undefined)));

@@ -1,5 +1,6 @@
 import DataLoader from "dataloader";
 import { z } from "zod";
+import { CLOCK_COLUMNS, clockReadingSchema, type ClockReading } from "./clock.ts";
 import { statement, type Connection } from "./connection.ts";
 
 /** Asks whether `head` is still a wallet's last commit, and perhaps for an archived record or for a log. */
@@ -12,8 +13,7 @@ export interface Question {
   upTo?: number;
 }
 
-const answerSchema = z.object({
-  now: z.number(),
+const answerSchema = clockReadingSchema.extend({
   head: z.string().nullable(),
   version: z.number(),
   /** Lines of table, key and value. Sent only when the head has changed. */
@@ -29,7 +29,7 @@ export type Read = (question: Question) => Promise<Answer>;
 // `offset 0` keeps each lookup on its index, whatever the planner once believed of the table's size.
 const READ = statement(
   "read",
-  `select date_part('epoch', clock_timestamp()) * 1000 as now, w.head, coalesce(w.version, 0)::float8 as version,
+  `select ${CLOCK_COLUMNS}, w.head, coalesce(w.version, 0)::float8 as version,
      case when w.head is distinct from q.head then (
        select string_agg(concat_ws(E'\\t', name, key, value), E'\\n' order by position) from stp.live where wallet = q.wallet
      ) end as live,
@@ -39,6 +39,7 @@ const READ = statement(
      ) end as found,
      a.version::float8 as written
    from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bigint[]) with ordinality as q (wallet, head, name, key, up_to, place)
+   cross join (select correction, reached from stp.clock limit 1) as c
    left join lateral (select commits[1] as head, version from stp.wallets where wallet = q.wallet offset 0) as w on true
    left join lateral (
      select value, version from stp.archived where wallet = q.wallet and name = q.name and key = q.key offset 0
@@ -51,12 +52,12 @@ const BATCH_MAX = 100;
 
 /** The reads that all of a process's wallets make in one turn of the event loop go as one statement, which sets the clock. */
 export function batchedReads(connection: Connection): Read {
-  async function ask(questions: readonly Question[]): Promise<{ now: number; answers: Answer[] }> {
+  async function ask(questions: readonly Question[]): Promise<ClockReading & { answers: Answer[] }> {
     const answers = await connection.once(
       READ,
       FIELDS.map((field) => questions.map((it) => it[field] ?? null)),
     );
-    return { now: answerSchema.parse(answers[0]).now, answers };
+    return { ...clockReadingSchema.parse(answers[0]), answers };
   }
   const loader = new DataLoader<Question, Answer>(
     async (questions) => (await connection.persist(() => connection.clock.synchronize(() => ask(questions)))).answers,

@@ -123,5 +123,22 @@ begin
 end $$;
 `;
 
+// In milliseconds. `stp.now()` is the engine's time; only the queue's own columns hold the server's date.
+const clock = `
+create table stp.clock (
+  correction float8 not null,
+  reached float8 not null
+);
+create unique index clock_has_one_row on stp.clock ((true));
+insert into stp.clock values (0, 0);
+
+create function stp.now() returns timestamptz language sql
+return clock_timestamp() + (select correction from stp.clock) * interval '1 ms';
+
+alter table stp.live alter created_at set default stp.now();
+alter table stp.enrolled alter look_at set default stp.now();
+alter table stp.installation add queue_correction float8 not null default 0;
+`;
+
 /** A migration's version is its place in this list, from 1. One that has been released is never edited. */
-export const MIGRATIONS: readonly string[] = [records + wake + commit];
+export const MIGRATIONS: readonly string[] = [records + wake + commit, clock];

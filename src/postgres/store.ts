@@ -17,7 +17,7 @@ export interface Shared {
 const SERVICE = statement(
   "service",
   `select exists (select from stp.enrolled where wallet = $1) as enrolled,
-     exists (select from stp.processes where worker and expires_at > now()) as working`,
+     exists (select from stp.processes where worker and expires_at > to_timestamp($2::float8 / 1000)) as working`,
   z.object({ enrolled: z.boolean(), working: z.boolean() }),
 );
 
@@ -26,19 +26,22 @@ export function postgresStore({ connection, presence, read }: Shared, wallet: st
   const transactions = new Transactions(connection, read, wallet);
   const leases = new Leases(connection, presence, transactions);
   const service = (): Promise<{ enrolled: boolean; working: boolean }> =>
-    connection.persist(() => connection.one(SERVICE, [wallet]));
+    connection.persist(() => connection.one(SERVICE, [wallet, connection.clock.now()]));
   let closed = false;
   const whileOpen = <T>(work: () => Promise<T>): Promise<T> =>
     closed ? Promise.reject(new EngineError("error", `The store at ${connection.name} is closed.`)) : work();
 
   return {
     transact: (work) =>
-      whileOpen(() =>
-        transactions.run(async (tx) => {
+      whileOpen(async () => {
+        const value = await transactions.run(async (tx) => {
           await leases.requireKept(tx);
           return work(tx);
-        }),
-      ),
+        });
+        // It is the read that ends a transaction which shows a jump.
+        leases.requireNoJump();
+        return value;
+      }),
     lease: (name) => whileOpen(() => leases.take(name)),
     workers: {
       serve: async () => (await service()).enrolled,

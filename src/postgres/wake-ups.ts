@@ -1,4 +1,5 @@
 import { runs } from "../runtime/records.ts";
+import { CLOCK_KEY, clocks } from "../runtime/stored-clock.ts";
 import { awaitedBy } from "../runtime/tree.ts";
 import type { Live, Write } from "./draft.ts";
 import { leases } from "./leases.ts";
@@ -16,11 +17,17 @@ function dueInMs(text: string, now: number): number {
   return timers.length > 0 ? Math.max(0, Math.min(...timers.map(({ at }) => at)) - now) : RECHECK_MS;
 }
 
+/** An imported directory brings a correction of its own, which its timers include. */
+function correctionIn(live: Live): number {
+  return clocks.schema.safeParse(JSON.parse(live.get(clocks.name)?.get(CLOCK_KEY) ?? "null")).data?.correction ?? 0;
+}
+
 /** The operations that a commit leaves unfinished and with no driver. Their jobs land in that same commit. */
 export function wakeUpsFor(live: Live, writes: Write[], now: number): { operation: string; inMs: number }[] {
   return writes.flatMap(({ kind, name, key }) => {
     const [handedOff, released] = [kind === "put" && name === runs.name, kind === "delete" && name === leases.name];
     const run = (handedOff || released) && !live.get(leases.name)?.has(key) && live.get(runs.name)?.get(key);
-    return run ? [{ operation: key, inMs: Math.max(dueInMs(run, now), released ? HANDOVER_MS : 0) }] : [];
+    if (!run) return [];
+    return [{ operation: key, inMs: Math.max(dueInMs(run, now + correctionIn(live)), released ? HANDOVER_MS : 0) }];
   });
 }

@@ -11,8 +11,8 @@ export interface Metrics {
 // A channel that nobody has looked at lately is not known to be safe.
 const GAUGES = statement(
   "gauges",
-  `select coalesce((select date_part('epoch', now() - min(created_at)) from stp.live where name = 'operations'), 0) as age,
-     (select count(*) from stp.enrolled where not safe or look_at < now() - interval '5 minutes')::int as unsafe`,
+  `select coalesce((select date_part('epoch', stp.now() - min(created_at)) from stp.live where name = 'operations'), 0) as age,
+     (select count(*) from stp.enrolled where not safe or look_at < (select stp.now()) - interval '5 minutes')::int as unsafe`,
   z.object({ age: z.number(), unsafe: z.int() }),
 );
 

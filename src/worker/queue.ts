@@ -71,7 +71,8 @@ export async function startQueue(
   async function runUntilItGivesUp(): Promise<void> {
     const events = new EventEmitter();
     mendShutdown(events);
-    running = runTaskList({ ...options, concurrency, events }, { drive: handle, watch: handle }, pgPool);
+    // Looks need no job, but a database that 0.1.0 wrote has a `watch` job for each wallet.
+    running = runTaskList({ ...options, concurrency, events }, { drive: handle, watch: () => undefined }, pgPool);
     const finished = running.promise.catch(report).finally(() => unfinished.delete(finished));
     unfinished.add(finished);
     await once(events, "pool:gracefulShutdown").finally(() => (running = undefined));

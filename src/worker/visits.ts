@@ -1,16 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
-import { z } from "zod";
 import type { Policy } from "../actions/policy.ts";
 import { variablesOf, walletNamedBy } from "../config/settings.ts";
-import { createEngine, deskOf, operationsOf, type Engine, type EngineOptions } from "../engine.ts";
+import { createEngine, deskOf, type Engine, type EngineOptions } from "../engine.ts";
 import { EngineError, messageOf } from "../errors.ts";
-import { command, statement } from "../postgres/connection.ts";
-import { internalsOf, type Database } from "../postgres/database.ts";
+import type { Database } from "../postgres/database.ts";
 import { walletOf, type WalletId } from "../postgres/wallet-id.ts";
-import { runs } from "../runtime/records.ts";
 import { loggable, type Log } from "./log.ts";
-import { lastLook, look, noteLook } from "./look.ts";
 import type { Metrics } from "./metrics.ts";
 
 /** How a wallet is reached, and its policy, as `createEngine` takes them. `env` is empty unless it is given. */
@@ -30,80 +26,13 @@ export interface VisitOptions {
   signal: AbortSignal;
 }
 
-const jobSchema = z.object({ format: z.literal("stp.job/v1"), wallet: z.string(), operation: z.string().nullable() });
-
-const WAKE = command("wake", "select stp.wake($1, $2, now() + $3 * interval '1 ms')");
-const OWED = statement(
-  "owed",
-  "select from stp.live join stp.enrolled using (wallet) where wallet = $1 and name = $2 and key = $3",
-  z.unknown(),
-);
-
-/** A shorter wait is slept through, since giving an operation up and taking it again costs three commits. */
-const PARK_AFTER_MS = 2_000;
-
-/** Does each job on an engine of its own, so that a wallet with nothing due costs a worker nothing. */
+/** Does each piece of work on an engine of its own, so that a wallet with nothing due costs a worker next to nothing. */
 export class Visits {
-  private readonly underWay = new Set<string>();
   /** By the file's path. */
   private readonly goodPolicies = new Map<string, Policy>();
-  private readonly internals: ReturnType<typeof internalsOf>;
 
   constructor(private readonly options: VisitOptions) {
-    this.internals = internalsOf(options.database);
     setMaxListeners(0, options.signal);
-  }
-
-  /** Never rejects: a job that breaks is scheduled again, here or by the sweep. */
-  async handle(payload: unknown): Promise<void> {
-    const { connection, presence } = this.internals;
-    const job = jobSchema.safeParse(payload).data;
-    if (!job) {
-      this.options.log.warn({}, "job of an unknown format dropped");
-      return;
-    }
-    const { wallet, operation } = job;
-    const key = `${wallet} ${operation ?? ""}`;
-    if (this.underWay.has(key)) return;
-    this.underWay.add(key);
-    try {
-      await (operation === null ? this.watch(wallet) : this.drive(wallet, operation));
-    } catch (error) {
-      this.options.log.error(
-        { wallet, operation, error: loggable(error) },
-        operation ? "operation halted" : "look failed",
-      );
-      const again =
-        operation === null
-          ? noteLook(connection, wallet, null, presence.leaseMs)
-          : connection.query(WAKE, [wallet, operation, presence.leaseMs]);
-      await again.catch(() => undefined);
-    } finally {
-      this.underWay.delete(key);
-    }
-  }
-
-  /** Releasing the lease schedules the next visit, so only an operation that could not be had needs one here. */
-  private async drive(wallet: string, operation: string): Promise<void> {
-    const { connection, presence } = this.internals;
-    const { signal } = this.options;
-    if ((await connection.query(OWED, [wallet, runs.name, operation])).length === 0) return;
-    const driven = await this.visit(wallet, { parkAfterMs: PARK_AFTER_MS }, async (engine) => {
-      return (await operationsOf(engine).drive(operation, { type: "RECHECK" }))?.rested;
-    });
-    if (!driven) await connection.query(WAKE, [wallet, operation, signal.aborted ? 0 : presence.leaseMs / 3]);
-  }
-
-  private async watch(wallet: string): Promise<void> {
-    const { connection } = this.internals;
-    const { log, signal } = this.options;
-    const enrolled = await lastLook(connection, wallet);
-    if (!enrolled) return;
-    const looked = await this.visit(wallet, { handOff: true }, (engine) =>
-      look(engine, { wallet, ...enrolled, signal, log }),
-    );
-    if (looked) await noteLook(connection, wallet, looked.look, looked.pauseMs);
-    else await connection.query(WAKE, [wallet, null, 0]);
   }
 
   /** A slip in a policy file stops ordinary sends, but must not stop the watching, or a penalty. */
@@ -139,11 +68,7 @@ export class Visits {
   }
 
   /** `undefined` when the worker is stopping. */
-  private async visit<T>(
-    key: string,
-    options: EngineOptions,
-    work: (engine: Engine) => Promise<T>,
-  ): Promise<T | undefined> {
+  async visit<T>(key: string, options: EngineOptions, work: (engine: Engine) => Promise<T>): Promise<T | undefined> {
     const { database, configure, signal } = this.options;
     const id = walletOf(key);
     const { env, cwd, policy, wallet, services, actions, prices, policyAtStart } = (await configure(id)) ?? {};

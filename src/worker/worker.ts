@@ -5,24 +5,28 @@ import { within } from "../http.ts";
 import { command } from "../postgres/connection.ts";
 import { internalsOf, type Database } from "../postgres/database.ts";
 import type { WalletId } from "../postgres/wallet-id.ts";
-import { loggable, standardLog, type Log } from "./log.ts";
+import { Drives } from "./drives.ts";
+import { loggable, neverThrowing, standardLog, type Log } from "./log.ts";
+import { Looks } from "./looks.ts";
 import { startMetrics } from "./metrics.ts";
 import { startQueue } from "./queue.ts";
+import { Rounds } from "./rounds.ts";
+import { shareOf } from "./share.ts";
 import { sweep } from "./sweep.ts";
 import { Visits, type WalletConfiguration } from "./visits.ts";
 
 export interface WorkerOptions {
   database: Database;
-  /** Asked before each job, for any enrolled wallet. Every worker on a database must be able to answer for all. */
+  /** Asked before each job and each look, for any enrolled wallet. Every worker on a database must be able to answer for all. */
   configure: (wallet: WalletId) => Promise<WalletConfiguration | undefined> | WalletConfiguration | undefined;
-  /** How many jobs run at once. By default, 50. */
+  /** How many operations are driven at once. Scans and looks each have as many again. By default, 50. */
   concurrency?: number;
   /** By default, JSON lines on stdout. */
   log?: Log;
 }
 
 export interface Worker {
-  /** Whether the database answers and jobs are being taken. A wallet's own trouble does not count. */
+  /** Whether the database answers, jobs are being taken and looks are on time. A wallet's own trouble does not count. */
   health(): Promise<{ ok: boolean; problem: string | null }>;
   /** Sees sends that are under way through, and leaves everything else to the other workers. */
   stop(): Promise<void>;
@@ -42,13 +46,15 @@ const HEALTH_MS_MAX = 2_000;
 /** Drives the operations and watches the channels of the database's enrolled wallets, beside any other workers. */
 export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const { concurrency } = parseOrExplain(optionsSchema, options, "invalid_input", "The worker's options are not valid");
-  const { database, configure, log = standardLog() } = options;
+  const { database, configure } = options;
+  const log = neverThrowing(options.log ?? standardLog());
   const { connection, presence } = internalsOf(database);
   const stopping = new AbortController();
   const { signal } = stopping;
   const metrics = await startMetrics(connection);
   const visits = new Visits({ database, configure, log, metrics, signal });
-  const queue = await startQueue(connection, { concurrency, log, handle: (job) => visits.handle(job) }).catch(
+  const drives = new Drives(visits, { connection, leaseMs: presence.leaseMs, log, signal });
+  const queue = await startQueue(connection, { concurrency, log, handle: (job) => drives.handle(job) }).catch(
     (error: unknown) => {
       metrics.stop();
       throw error;
@@ -56,15 +62,29 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   );
   presence.countWorker(1);
 
-  async function keepSweeping(): Promise<void> {
+  const looks = new Looks(visits, { connection, retryMs: presence.leaseMs, log, signal });
+  const rounds = [
+    new Rounds(concurrency, (wallet, onTime) => looks.scan(wallet, onTime)),
+    new Rounds(concurrency, (wallet, onTime) => looks.look(wallet, onTime)),
+  ];
+  let sharedAt = performance.now();
+
+  async function takeShare(): Promise<void> {
+    const wallets = await shareOf(connection, presence.id);
+    for (const round of rounds) round.assign(wallets);
+    looks.forgetAllBut(wallets);
+    sharedAt = performance.now();
+  }
+
+  async function sweepOnce(): Promise<void> {
+    await presence.show();
+    const jobs = await sweep(connection, presence.leaseMs);
+    if (jobs > 0) log.info({ jobs }, "jobs scheduled by the sweep");
+  }
+
+  async function repeat(work: () => Promise<void>, failure: string): Promise<void> {
     while (!signal.aborted) {
-      try {
-        await presence.show();
-        const jobs = await sweep(connection, presence.leaseMs);
-        if (jobs > 0) log.info({ jobs }, "jobs scheduled by the sweep");
-      } catch (error) {
-        log.warn({ error: loggable(error) }, "sweep failed");
-      }
+      await work().catch((error: unknown) => log.warn({ error: loggable(error) }, failure));
       await setTimeout(presence.leaseMs / 3, undefined, { signal }).catch(() => undefined);
     }
   }
@@ -76,6 +96,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     } catch {
       return "the database does not answer";
     }
+    const lateMs = Math.max(performance.now() - sharedAt, ...rounds.map((round) => round.lateMs()));
+    if (lateMs > presence.leaseMs) return "looks are late";
     return queue.isRunning() ? null : "the job queue is restarting";
   }
 
@@ -86,11 +108,12 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     stopping.abort();
     presence.countWorker(-1);
     metrics.stop();
-    await Promise.all([drained, sweeping]);
+    await Promise.all([drained, ...repeating, ...rounds.map((round) => round.stop())]);
     log.info({}, "worker stopped");
   }
 
-  const sweeping = keepSweeping();
+  // Apart, because the sweep waits for writes, and looks must go on without them.
+  const repeating = [repeat(takeShare, "listing wallets failed"), repeat(sweepOnce, "sweep failed")];
   let stopped: Promise<void> | undefined;
   log.info({ database: connection.name, concurrency }, "worker started");
   return {

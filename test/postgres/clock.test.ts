@@ -2,16 +2,16 @@ import { expect, it } from "vitest";
 import { DatabaseClock } from "../../src/postgres/clock.ts";
 
 function newClock() {
-  const time = { monotonic: 0, database: 5_000_000 };
+  const time = { monotonic: 0, database: 5_000_000, reached: 0 };
   const clock = new DatabaseClock(() => time.monotonic);
   const pass = (ms: number) => Object.assign(time, { monotonic: time.monotonic + ms, database: time.database + ms });
   const ask = (thereMs: number, backMs: number) =>
     clock.synchronize(async () => {
-      const now = pass(thereMs).database;
+      const date = pass(thereMs).database;
       pass(backMs);
-      return { now };
+      return { date, correction: 0, reached: time.reached };
     });
-  return { time, pass, ask, lead: () => clock.now() - time.database };
+  return { clock, time, pass, ask, lead: () => clock.now() - time.database };
 }
 
 it("is ahead of the database by no more than the question took to arrive", async () => {
@@ -30,10 +30,19 @@ it("is not set back by an answer that waited while the process was paused", asyn
   expect(lead()).toBe(1);
 });
 
-it.each([3_600_000, -3_600_000])("follows a jump of %i ms that the monotonic clock missed", async (ms) => {
-  const { time, ask, lead } = newClock();
+it.each([3_600_000, -3_600_000])("cancels a step of %i ms in the server's date", async (ms) => {
+  const { clock, time, ask, lead } = newClock();
   await ask(1, 1);
   time.database += ms;
   await ask(1, 1);
-  expect(lead()).toBe(1);
+  expect([lead(), clock.correction()]).toEqual([1 - ms, -ms]);
+});
+
+it("follows time that its own uptime missed and another process saw pass", async () => {
+  const { clock, time, ask, lead } = newClock();
+  await ask(1, 1);
+  time.database += 3_600_000;
+  time.reached = time.database - 5_000;
+  await ask(1, 1);
+  expect([lead(), clock.correction()]).toEqual([1, 0]);
 });

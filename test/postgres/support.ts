@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { onTestFinished, vi } from "vitest";
-import { newDatabase } from "../../bench/support/postgres.ts";
+import { newDatabase, sql } from "../../bench/support/postgres.ts";
 import { devnetServices } from "../../src/config/embedded.ts";
 import { createDevnet } from "../../src/devnet/index.ts";
 import { mutationOpOf } from "../../src/devnet/services/requests.ts";
@@ -29,6 +29,24 @@ export async function open(url: string, options: DatabaseOptions = {}) {
   const database = await connectDatabase(url, options);
   onTestFinished(() => database.close());
   return database;
+}
+
+/**
+ * An empty database whose date can be set, for connections made from now on. A schema before pg_catalog hides its
+ * functions, from the queue's statements too.
+ */
+export async function databaseWithDate() {
+  const url = await emptyDatabase();
+  const shifted = (name: string, kind: string) => `create function test_date.${name}() returns timestamptz
+    language sql ${kind} return pg_catalog.${name}() + (select ms from test_date.shift) * interval '1 ms';`;
+  await sql(
+    url,
+    `create schema test_date;
+     create table test_date.shift as select 0::float8 as ms;
+     ${shifted("now", "stable")} ${shifted("clock_timestamp", "volatile")}
+     alter database ${new URL(url).pathname.slice(1)} set search_path = public, test_date, pg_catalog`,
+  );
+  return { url, step: (ms: number) => sql(url, "update test_date.shift set ms = ms + $1", [ms]) };
 }
 
 /** A link to the server that a test can break. */

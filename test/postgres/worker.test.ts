@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { metrics } from "@opentelemetry/api";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -131,6 +132,10 @@ describe.skipIf(noServer)("a worker", () => {
     const database = await open(link.url, { outage_s: 0 });
     const { newAddress } = await createDevnet();
     await database.enrol(["a", "b", "c"].map((name) => ({ network: "devnet", address: newAddress(name) })));
+    await sql(
+      url,
+      "insert into stp.live (wallet, name, key, value) select wallet, 'operations', 'op', '{}' from stp.enrolled",
+    );
     const busy = latch();
     const worker = await workerOn(database, () => busy.opened.then(() => undefined), 1);
     const fetched = "select from stp_queue.jobs where locked_at is not null";
@@ -152,7 +157,11 @@ describe.skipIf(noServer)("a worker", () => {
     await eventually(() => expect(worker.logged("look failed")[0]).toMatchObject({ error: "no <url>" }));
     expect((await metric("stp.channels.not_safe"))?.value).toBe(1);
     expect([await database.retire(WALLET), await database.retire(WALLET)]).toEqual([true, false]);
-    await eventually(async () => expect(await sql(url, "select from stp_queue.jobs")).toEqual([]));
+    await eventually(async () => {
+      const before = worker.lines.length;
+      await setTimeout(1_500);
+      expect(worker.lines).toHaveLength(before);
+    });
     expect((await metric("stp.channels.not_safe"))?.value).toBe(0);
   });
 

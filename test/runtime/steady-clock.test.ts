@@ -78,6 +78,29 @@ describe.each(["in one process", "between two"])("a step of the date %s", (where
   });
 });
 
+describe("two engines that are open on one store", () => {
+  it.each([-DAY, DAY])("agree on an intent's life when the date moves by %i ms", async (ms) => {
+    const { world, host, clock, prepare } = await machine();
+    const other = await world.start({ clock });
+    const old = await prepare();
+    await world.devnet.advance(2 * HOUR);
+    host.step = ms;
+    const fresh = await prepare();
+    await expect(other.execute(old)).rejects.toMatchObject(expired);
+    expect((await other.execute(fresh)).outcome).toBe("confirmed");
+  });
+
+  it("agree when the one that has no uptime is idle while the date is set back", async () => {
+    const { world, host, clock, prepare } = await machine({}, { uptime: false });
+    const other = await world.start({ clock });
+    const intent = await prepare();
+    await world.devnet.advance(2 * HOUR);
+    await prepare();
+    host.step = -2 * HOUR;
+    await expect(other.execute(intent)).rejects.toMatchObject(expired);
+  });
+});
+
 it("does not freeze a saved timer when the date is set back", async () => {
   const { world, host, restart, prepare } = await machine();
   const intent = await prepare();
