@@ -139,7 +139,7 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
     ],
     actor: wallet?.protection[kind] ?? before?.actor ?? "engine",
     walletScript,
-    saved: closure?.txid === commitTxid ? !!closure.savedPenalty : before?.saved,
+    saved: closure?.txid === commitTxid ? !!closure.savedPenalty : !!before?.saved,
     blocksLeft: commitment ? blocksLeft(commitment, csvDelay) : null,
     mature: isMature(kind, commitment, csvDelay),
     legs,
