@@ -65,6 +65,7 @@ const base = setup({
         blocksLeft === null && gaps.length === 0 && at - changedAt > limits.staleMs,
     ),
     notYetPossible: when(({ mature, contestedAt }) => !mature || contestedAt !== null),
+    onlyCopyCanBeSent: when(({ saved, actor }) => !!saved && actor !== "engine"),
     nobodyCan: when(({ actor }) => actor === "nobody"),
     leftToWallet: when(({ actor }) => actor === "wallet"),
     dryRunSound: ({ context, event }) => {
@@ -137,6 +138,7 @@ const relaying = base.createStateConfig({
 export function defineClaim(kind: ClaimKind, description: string, wait: string) {
   // A sweep is signed when it is sent, so only a penalty can have been saved beforehand.
   const ifSaved = kind === "punish" ? [{ guard: "penaltySaved", target: "relaying" } as const] : [];
+  const ifOnlyCopy = kind === "punish" ? [{ guard: "onlyCopyCanBeSent", target: "relaying" } as const] : [];
   return base.createMachine({
     id: kind,
     version: "1",
@@ -174,6 +176,7 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
           { guard: "takenByAnother", target: "needsOperator", actions: "noteContested" },
           { guard: "commitmentNeverShown", target: "needsOperator", actions: "noteAbsent" },
           { guard: "notYetPossible", target: "waiting" },
+          ...ifOnlyCopy,
           {
             guard: "nobodyCan",
             target: "needsOperator",

@@ -161,6 +161,10 @@ const REASONS: Record<string, Reason> = {
         : "L1 does not yet show an output to claim.",
     "The output can be claimed now.",
   ],
+  onlyCopyCanBeSent: [
+    "This wallet takes no instruction to punish, and the engine has its own copy of the penalty.",
+    "The wallet takes the instruction, or the engine has no copy of the penalty.",
+  ],
   nobodyCan: ["This wallet cannot make the claim.", "This wallet can make the claim."],
   leftToWallet: ["Only the wallet itself can broadcast it.", "The engine can have it broadcast."],
   dryRunSound: [
