@@ -4,5 +4,5 @@ export const cleanChannel = defineOperation(
   "clean-channel",
   "Deletes the wallet's stale record of a channel that L1 shows has ended.",
   [],
-  { ownTransaction: false },
+  { ownTransaction: false, asksCoreNode: false },
 );

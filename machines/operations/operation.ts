@@ -122,6 +122,12 @@ const unsent = {
   ],
 } as const;
 
+const refusalProven = {
+  guard: "refusedForGood",
+  target: "failed",
+  actions: { type: "noteNotApplied", params: "The Core Node and both chains show that it did nothing." },
+} as const;
+
 function stageStates(stages: Stage[], ownTransaction: boolean): Record<string, StateConfig> {
   return Object.fromEntries(
     stages.map(({ state, milestone, description }, index): [string, StateConfig] => [
@@ -150,7 +156,12 @@ export type OperationMachine = ReturnType<typeof defineOperation>;
 
 /** The statechart that every operation shares: gate, send once, then follow its own stages to the end. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- only XState can spell a machine's type
-export function defineOperation(id: string, description: string, stages: Stage[], { ownTransaction = true } = {}) {
+export function defineOperation(
+  id: string,
+  description: string,
+  stages: Stage[],
+  { ownTransaction = true, asksCoreNode = true } = {},
+) {
   return base.createMachine({
     id,
     version: "1",
@@ -224,11 +235,8 @@ export function defineOperation(id: string, description: string, stages: Stage[]
       neverArrived: {
         description: "Retries are bounded in number and age",
         always: [
-          {
-            guard: "refusedForGood",
-            target: "failed",
-            actions: { type: "noteNotApplied", params: "The Core Node and both chains show that it did nothing." },
-          },
+          // Without the Core Node, only a wallet that asks its user gives a doubtful refusal, and a person settles that.
+          ...(asksCoreNode ? [refusalProven] : []),
           { guard: "mayRetry", target: "gating", actions: "clearDoubts" },
           {
             target: "failed",
