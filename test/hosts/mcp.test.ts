@@ -9,7 +9,7 @@ import { newFolder, STP } from "../support/command.ts";
 import { newWorld, RUNE, sats, worldWithChannel } from "../support/world.ts";
 
 const use = async (client: Client, name: string, args: object = {}) =>
-  (await client.callTool({ name, arguments: { ...args } })) as {
+  (await client.callTool({ name, arguments: { ...args } })) as unknown as {
     structuredContent: Record<string, never>;
     isError?: boolean;
     _meta?: object;
@@ -55,7 +55,8 @@ describe("stp mcp", () => {
       timeout: 60_000,
       interval: 20,
     });
-    const [{ operationId }] = (await use(first.client, "status")).structuredContent.operations!;
+    const operations: { operationId: string }[] = (await use(first.client, "status")).structuredContent.operations!;
+    const { operationId } = operations[0]!;
     process.kill(first.pid, "SIGKILL");
     expect(await cut).toBe("cut off");
 

@@ -4,7 +4,7 @@ import type { TrackingOutput } from "../../machines/steps/tracking.ts";
 import { claimOf, inputFor, planOf, sent } from "./inputs.ts";
 import { orderOf } from "./moves.ts";
 import { ACCEPTED, HOURS, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
-import { UNBACKED, type Line, type Script } from "./script.ts";
+import { DISPUTED, PROVEN_PUT_OFF, UNBACKED, type Line, type Script } from "./script.ts";
 import { begin, stateOf } from "./walk.ts";
 
 /** A short walk whose end one guard decides. */
@@ -38,6 +38,15 @@ const on = (machine: string, input: unknown, ...rows: Row[]): Check[] =>
 export const endOf = (machine: AnyStateMachine, { input, script }: Pick<Check, "input" | "script">) =>
   stateOf(perform(begin(machine, input), script).at(-1)!);
 
+/** As `endOf`, but with the inner state where the check names one after a dot. */
+export function placeAfter(machine: AnyStateMachine, check: Check) {
+  if (!check.ends.includes(".")) return endOf(machine, check);
+  const { value } = perform(begin(machine, check.input), check.script).at(-1)!.tree.root;
+  return typeof value === "string" ? value : Object.entries(value).flat().join(".");
+}
+
+const BREACH: Line = { situation: "a revoked commitment" };
+const SAVED: Line = { claim: "ripe", saved: true };
 const SETTLED: Line = { times: 8 };
 const REPLACED = [see("in the mempool"), see("replaced", { times: 2 })];
 const tracked = (...args: Parameters<typeof sent>) => ({ ...sent(...args), milestone: "booked" });
@@ -100,6 +109,17 @@ export const CHECKS: Check[] = [
     ["wasSent", false, "does not call a refused retry unsent", [...PROVEN_LOST, REFUSE], "reconciling", "blocked"],
     ["accepted", true, "does not follow a rejected request", [PASS, reply("rejected")], "failed", "following"],
     ["passExpired", true, "does not take a timeout as unsent", LOST, "reconciling", "pausing"],
+    ["rejectionUnproven", false, "does not take what may be the Core Node's words as proof", DISPUTED, "reconciling", "failed"],
+    ["rejectionUnproven", false, "does not take a refusal as proof from a wallet that asks its user",
+      [{ setting: "a wallet that asks its user" }, reply("rejected")], "reconciling", "failed"],
+    ["rejectionUnproven", true, "fails at once on a refusal that only the adapter can have written",
+      [PASS, reply("rejected")], "failed", "reconciling"],
+    ["rejectionUnproven", true, "fails at once on the policy's refusal, even with a wallet that asks its user",
+      [{ setting: "a wallet that asks its user" }, reply("rejected by the policy")], "failed", "reconciling"],
+    ["refusedForGood", false, "does not ask again for what was refused",
+      [...DISPUTED, see("nothing", { during: "reconciling" })], "failed", "gating"],
+    ["refusedForGood", false, "does not wait out a passing refusal before the plan has begun", PROVEN_PUT_OFF, "failed", "gating"],
+    ["refusedForGood", true, "retries a request that was lost and never refused", PROVEN_LOST, "gating", "failed"],
     ["rejectedForNow", true, "does not take a timeout as a passing refusal", LOST, "reconciling", "pausing"],
     ["rejected", true, "does not take a timeout as a rejection", LOST, "reconciling", "failed"],
     ["worthAnotherTry", true, "gives up on a gate that is always too slow", [{ reply: "unsent", times: 6 }], "failed", "pausing"],
@@ -117,6 +137,11 @@ export const CHECKS: Check[] = [
     ["abandonChosen", true, "does not abandon on a decision that was refused",
       [...UNBACKED, say("applied, wrongly"), see("nothing")], "reconciling", "abandoned"],
     ["abandonUnsent", true, "ignores a decision about a request that was never sent", [say("applied")], "gating", "blocked"]),
+
+  ...on("unlock", orderOf("unlock", 1),
+    ["refusedForGood", true, "asks again after a passing refusal in a plan that has begun", PROVEN_PUT_OFF, "gating", "failed"],
+    ["rejectionUnproven", false, "does not ask again before a passing refusal is proven to have done nothing",
+      [PASS, reply("rejected through the SDK, for now")], "reconciling", "pausing"]),
 
   ...(["punish", "sweep"] as const).flatMap((kind) => on(kind, claimOf(kind),
     ["atOurAddress", true, "is not done when another was paid", [{ claim: "paid to another" }], "waiting", "confirmed"],
@@ -138,7 +163,13 @@ export const CHECKS: Check[] = [
     ["transactionNamed", true, "ignores a decision that names nothing", [{ claim: "no commitment" }, say("not_applied")], "waiting", "reading"])),
 
   ...on("punish", claimOf("punish"),
-    ["atOurAddress", true, "is not done with half of the penalty out", [{ claim: "claim mined, but not its package" }], "dryRun", "confirmed"]),
+    ["atOurAddress", true, "is not done with half of the penalty out", [{ claim: "claim mined, but not its package" }], "dryRun", "confirmed"],
+    ["penaltySaved", false, "relays its own copy when the wallet has pruned the penalty", [SAVED, { answer: "refused" }], "relaying", "needsOperator"],
+    ["penaltySaved", false, "relays its own copy although the wallet says that it has broadcast", [SAVED, { times: 2 }], "relaying", "confirming"],
+    ["onlyCopyCanBeSent", false, "relays its own copy when the wallet cannot punish", [{ ...SAVED, claimant: "nobody" }], "relaying", "needsOperator"],
+    ["onlyCopyCanBeSent", false, "does not leave a saved penalty to the wallet", [{ ...SAVED, claimant: "wallet" }], "relaying", "confirming"],
+    ["penaltySaved", true, "tells a person when neither it nor the wallet has the penalty",
+      [{ claim: "ripe" }, { answer: "refused" }], "needsOperator", "relaying"]),
 
   ...on("punish-drill", planOf("unlock", "punish"),
     ["agreed", true, "revokes nothing unless the Core Node takes part", [{ answer: "refused" }], "stopped", "revoking"],
@@ -149,16 +180,25 @@ export const CHECKS: Check[] = [
     ["mayHaveCheated", false, "punishes when the answer was lost", [{ times: 5 }, { answer: "no answer" }], "punishing", "stopped"]),
 
   ...on("watch", inputFor("watch", 0),
-    ["revokedCommitmentOnChain", false, "punishes a revoked commitment", [{ situation: "a revoked commitment" }], "PUNISH_REQUIRED", "READY_DEGRADED"],
+    ["breachFound", false, "punishes without asking the wallet or SatoshiNet first", [BREACH], "PUNISH_REQUIRED", "reading"],
+    ["breachFound", true, "does not take the Core Node's latest commitment for a breach",
+      [{ situation: "their latest commitment" }], "reading", "PUNISH_REQUIRED"],
+    ["dryRunSound", true, "does not broadcast what pays another",
+      [BREACH, PASS, { answer: "pays another" }], "PUNISH_REQUIRED.waiting", "PUNISH_REQUIRED.broadcasting"],
+    ["penaltySaved", false, "relays its own copy when the wallet does not answer",
+      [{ ...BREACH, saved: true }, PASS, { answer: "no answer" }], "PUNISH_REQUIRED.relaying", "PUNISH_REQUIRED.waiting"],
+    ["penaltySaved", false, "relays its own copy although the wallet says that it has broadcast",
+      [{ ...BREACH, saved: true }, { times: 3 }], "PUNISH_REQUIRED.relaying", "PUNISH_REQUIRED.waiting"],
+    ["revokedCommitmentOnChain", false, "punishes a revoked commitment", [PASS, { situation: "a revoked commitment" }], "PUNISH_REQUIRED", "READY_DEGRADED"],
     ["revokedCommitmentOnChain", false, "finishes a penalty that is half out",
-      [{ situation: "a half-punished commitment" }], "PUNISH_REQUIRED", "READY_DEGRADED"],
-    ["ourCommitmentOnChain", false, "sweeps our commitment", [{ situation: "our commitment" }], "FORCE_CLOSING", "READY_DEGRADED"],
-    ["theirCommitmentOnChain", false, "reports the Core Node's close", [{ situation: "their latest commitment" }], "REMOTE_COMMIT_SEEN", "READY_DEGRADED"],
-    ["evidenceContradicts", false, "freezes a channel whose height fell", [meet("the height has fallen")], "UNSAFE", "READY_DEGRADED"],
-    ["noChannel", false, "reports that there is no channel", [{ situation: "no channel" }], "NO_CHANNEL", "READY_DEGRADED"],
-    ["fundingUnconfirmed", false, "reports an opening channel", [{ situation: "an opening channel" }], "OPENING", "READY_DEGRADED"],
-    ["peerOffline", false, "reports an offline Core Node", [meet("the Core Node is offline")], "PEER_OFFLINE", "READY_DEGRADED"],
-    ["everyCheckPasses", true, "is not READY_SAFE with a check missing", [meet("coverage is unknown")], "READY_DEGRADED", "READY_SAFE"]),
+      [PASS, { situation: "a half-punished commitment" }], "PUNISH_REQUIRED", "READY_DEGRADED"],
+    ["ourCommitmentOnChain", false, "sweeps our commitment", [PASS, { situation: "our commitment" }], "FORCE_CLOSING", "READY_DEGRADED"],
+    ["theirCommitmentOnChain", false, "reports the Core Node's close", [PASS, { situation: "their latest commitment" }], "REMOTE_COMMIT_SEEN", "READY_DEGRADED"],
+    ["evidenceContradicts", false, "freezes a channel whose height fell", [PASS, meet("the height has fallen")], "UNSAFE", "READY_DEGRADED"],
+    ["noChannel", false, "reports that there is no channel", [PASS, { situation: "no channel" }], "NO_CHANNEL", "READY_DEGRADED"],
+    ["fundingUnconfirmed", false, "reports an opening channel", [PASS, { situation: "an opening channel" }], "OPENING", "READY_DEGRADED"],
+    ["peerOffline", false, "reports an offline Core Node", [PASS, meet("the Core Node is offline")], "PEER_OFFLINE", "READY_DEGRADED"],
+    ["everyCheckPasses", true, "is not READY_SAFE with a check missing", [PASS, meet("coverage is unknown")], "READY_DEGRADED", "READY_SAFE"]),
 
   ...on("enter", planOf("splicing_in", "unlock"),
     ["stepStopped", false, "does not unlock after a refused splice", [REFUSE], "stopped", "unlocking"]),

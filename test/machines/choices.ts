@@ -20,6 +20,9 @@ const choice = fc.record({
     [2, "unsent"],
     [1, "rejected for now"],
     [1, "rejected"],
+    [1, "rejected by the policy"],
+    [1, "rejected through the SDK"],
+    [1, "rejected through the SDK, for now"],
   ),
   faults: fc.oneof(
     { weight: 5, arbitrary: fc.constant<string[]>([]) },
@@ -42,6 +45,8 @@ const choice = fc.record({
   drifts: weighted([3, false], [1, true]),
   claim: fc.constantFrom(...CLAIM_PHASES, "ripe", "ripe"),
   claimant: weighted([8, "engine"], [1, "wallet"], [1, "nobody"]),
+  /** The engine has its own copy of the penalty for a revoked commitment. */
+  saved: fc.boolean(),
   answer: fc.constantFrom(...ANSWERS, "sound", "sound", "sound", "ids only"),
   drill: weighted([4, "revoked"], [1, "not revoked"], [1, "on mainnet"]),
   situation: fc.oneof(fc.constant("a ready channel"), fc.constantFrom(...(Object.keys(SITUATIONS) as Situation[]))),
@@ -67,6 +72,7 @@ export const CALM: Choice = {
   drifts: false,
   claim: "claim mined",
   claimant: "engine",
+  saved: false,
   answer: "sound",
   drill: "revoked",
   situation: "a ready channel",

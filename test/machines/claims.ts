@@ -37,7 +37,6 @@ const outputsOf = (commitment: string, spent: boolean) => [
 
 export function showClaim(world: World, move: AnyMove, phase: ClaimPhase) {
   if (phase === "no commitment") return;
-  if (phase === "claim mined, but not its package" && move.kind === "punish") halfPunish(world);
   const id = move.commitment!.txid;
   const taker = {
     "claim in the mempool": claimTx(id, WALLET),
@@ -45,11 +44,15 @@ export function showClaim(world: World, move: AnyMove, phase: ClaimPhase) {
     "claim mined, but not its package": claimTx(id, WALLET, 1),
     "paid to another": claimTx(id, RECIPIENT, 1),
   }[phase as string];
+  const commitment = {
+    confirmations: phase === "a block too young" ? CSV_DELAY : CSV_DELAY + 1,
+    outputs: outputsOf(id, !!taker || phase === "spent unseen"),
+  };
+  publish(world, move.kind === "punish" ? "revoked" : "ours");
+  Object.assign(world.closure!, commitment);
+  if (phase === "claim mined, but not its package" && move.kind === "punish") halfPunish(world);
   world.claiming = {
-    commitment: {
-      confirmations: phase === "a block too young" ? CSV_DELAY : CSV_DELAY + 1,
-      outputs: outputsOf(id, !!taker || phase === "spent unseen"),
-    },
+    commitment,
     txs: taker ? [taker] : phase === "other money arrived" ? [claimTx(txid("unrelated"), WALLET, 1)] : [],
   };
 }
@@ -75,6 +78,16 @@ export function publish(world: World, kind: Closure["kind"]) {
   world.closure = { txid: id, kind, covered: true, confirmations: 1, outputs: outputsOf(id, false) };
 }
 
+export function savePenalty({ closure }: World) {
+  if (closure?.kind === "revoked") closure.savedPenalty = [CLAIM];
+}
+
+/** Another transaction has spent an input of the one that the wallet waits for. */
+export function replace(world: World, id: string) {
+  world.wallet.reservations.push({ id: "stuck", type: "other", state: "pending", txs: [] });
+  world.unfinished = { since: world.at, tx: { txid: id, state: "replaced" } };
+}
+
 /** The penalty has taken the delayed output, and the rest of its package is not out. */
 function halfPunish(world: World) {
   publish(world, "revoked");
@@ -92,6 +105,16 @@ export const SITUATIONS = {
   "a ready channel": () => undefined,
   "a revoked commitment": (world) => publish(world, "revoked"),
   "a half-punished commitment": halfPunish,
+  "a revoked commitment whose outputs L1 does not show"(world) {
+    publish(world, "revoked");
+    Object.assign(world.closure!, { outputs: [], outputsUnread: true });
+  },
+  "a punished commitment"(world) {
+    publish(world, "revoked");
+    world.closure!.outputs = outputsOf(REVOKED, true);
+  },
+  "a tall channel": (world) => (world.safety.penaltyList = "large"),
+  "a funding that was replaced": (world) => (makeDormant(world, 1), replace(world, txid("point"))),
   "our commitment": (world) => publish(world, "ours"),
   "their latest commitment": (world) => publish(world, "current"),
   "an opening channel": (world) => makeDormant(world, 2),

@@ -1,9 +1,9 @@
 import type { Audit } from "../../machines/model/evidence.ts";
 import type { AnyMove } from "../../machines/model/move.ts";
-import { publish } from "./claims.ts";
+import { publish, replace } from "./claims.ts";
 import { adopts, either, HEIGHT, inChannel, kinds, negotiated, not, offChain, onSatoshiNet } from "./moves.ts";
-import { opening, RUNE, STRAY, TERMS, txid, type Group } from "./moves.ts";
-import { ledgerEntry, OUTPUT_L2, POINT, sats, type World } from "./world.ts";
+import { opening, REMOTE, RUNE, STRAY, TERMS, txid, type Group } from "./moves.ts";
+import { assetOf, ledgerEntry, OUTPUT_L2, POINT, sats, type World } from "./world.ts";
 
 /** Something wrong with the world, and what the design says that it must stop. It uses none of the engine's rules. */
 export interface Fault {
@@ -64,6 +64,14 @@ function leaveLostChannel({ survey }: World) {
   survey.ledger.push(ledgerEntry("ascending", { outpoints: [outpoint] }));
 }
 
+function shortenLastDelay({ wallet, memory }: World) {
+  for (const record of [wallet.dormant, memory.channel]) if (record) record.csvDelay = 99;
+}
+
+function reserveTheirSide({ memory }: World) {
+  memory.channel!.fees = { open: "10000", commitment: "10000", reserve: String(REMOTE), splicingOut: "2000" };
+}
+
 export function moveToMainnet(world: World) {
   world.limits.network = world.wallet.network = "mainnet";
 }
@@ -93,7 +101,7 @@ const SERVICES = [
   }),
   fault("assetUnknown", "the asset cannot be looked up", down("asset")),
   fault("assetUnknown", "there is no such asset", (w) => (w.asset = null), { only: not(kinds("deploy_runes")) }),
-  fault("assetUnknown", "the name is taken", (w) => (w.asset = { id: RUNE, decimals: 0 }), {
+  fault("assetUnknown", "the name is taken", (w) => (w.asset = assetOf(RUNE)), {
     only: kinds("deploy_runes"),
   }),
   ...(["punish", "sweep"] as const).map((claim) => {
@@ -110,6 +118,10 @@ const CHANNEL = [
   }),
   fault("channelNotReady", "the channel is closing", (w) => (w.channel.status = 17), {
     only: either(inChannel, forced),
+  }),
+  fault("channelNotReady", "a transaction is stuck", (w) => replace(w, txid("splice")), {
+    only: () => true,
+    stops: negotiated,
   }),
   fault("channelBusy", "a reservation is unfinished", (w) => w.wallet.reservations.push(pending), {
     ...blinding,
@@ -156,6 +168,10 @@ export const UNSAFE = [
   fault("punishUncovered", "coverage is missing", (w) => (w.safety.coverage = "PUNISH_COVERAGE_MISSING"), channel),
   fault("punishUncovered", "coverage is unknown", (w) => (w.safety.coverage = "PUNISH_COVERAGE_UNKNOWN"), channel),
   fault("punishUncovered", "a revoked commitment is unlisted", (w) => w.memory.uncovered.push("old"), channel),
+  fault("punishUncovered", "the penalties are too many to list", (w) => (w.safety.penaltyList = "too_large"), channel),
+  fault("punishUncovered", "the engine lacks a copy of a penalty", (w) => (w.memory.penaltiesSaved = false), {
+    stops: (move) => !!move.needsSavedPenalties,
+  }),
   fault("notBackedUp", "the state is not backed up", (w) => reportBackup(w, false), backup),
   fault(
     "notBackedUp",
@@ -176,6 +192,11 @@ export const UNSAFE = [
   fault("peerDisagrees", "the Core Node is ahead", peerAhead, { only: inChannel }),
   fault("csvUnacceptable", "the delay is short", (w) => (w.channel.csvDelay = 99), staying),
   fault("csvUnacceptable", "the delay is long", (w) => (w.channel.csvDelay = 2001), staying),
+  // Funds that already lie at the address need a channel, whatever its delay.
+  fault("csvUnacceptable", "the last channel's delay was short", shortenLastDelay, {
+    only: opening,
+    stops: (move) => opening(move) && !adopts(move),
+  }),
 ];
 
 const WAYS_OUT = [
@@ -195,6 +216,9 @@ const WAYS_OUT = [
     (w) => w.survey.unmanaged.push({ outpoint: `${txid("larger")}:0`, sats: "90000", assets: {} }),
     { only: kinds("expand", "expand_all", "reopen") },
   ),
+  fault("wouldAnchorTwice", "the address has more outputs than are listed", (w) => (w.survey.unlisted = sats(330)), {
+    only: kinds("expand", "expand_all"),
+  }),
   fault("recoveryUnproven", "the ledger has no history", (w) => (w.survey.ledger = []), {
     only: kinds("reopen", "rebuild"),
   }),
@@ -222,6 +246,9 @@ const FUNDS = [
     channel,
   ),
   fault("feeRateTooHigh", "the policy allows a lower fee rate", (w) => (w.limits.feeRateMax = 1)),
+  fault("fundsShort", "the Core Node's whole side is its reserve", reserveTheirSide, {
+    stops: kinds("lock", "lock_with_expand"),
+  }),
   fault("fundsShort", "the balances are tiny", (w) => (w.l1.balances = w.l2.balances = w.channel.local = sats(100)), {
     stops: not(either(wayOut, adopts)),
   }),

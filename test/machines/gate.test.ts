@@ -35,10 +35,11 @@ describe("the gate", () => {
     }
   });
 
-  it("lets a person allow a close, and nothing else, with coverage missing", () => {
+  const UNCOVERED = ["coverage is missing", "the penalties are too many to list"];
+  it.each(UNCOVERED)("lets a person allow a close, and nothing else, when %s", (fault) => {
     const allowed = REQUEST_NAMES.filter((request) => inChannel(REQUESTS[request])).filter((request) => {
       const move: Move = { ...REQUESTS[request], consent: ["coverage_missing"] };
-      return check({ ...orderOf(request), move }, meet("coverage is missing")).pass;
+      return check({ ...orderOf(request), move }, meet(fault)).pass;
     });
     expect(allowed).toEqual(["close"]);
   });
@@ -52,8 +53,11 @@ describe("the gate", () => {
     ["the balance is pending on L2", "waiting", "waiting"],
     ["the Core Node is offline", "refused", "waiting"],
     ["the height has fallen", "refused", "refused"],
+    ["the engine lacks a copy of a penalty", "refused", "waiting"],
   ])("when %s, leaves a new plan %s and a begun one %s", (name, fresh, begun) => {
-    expect(check(orderOf("unlock"), meet(name), false).state).toBe(fresh);
-    expect(check(orderOf("unlock"), meet(name), true).state).toBe(begun);
+    for (const request of ["unlock", "splicing_out on saved penalties"] as const) {
+      if (!FAULTS.find((it) => it.name === name)!.stops(REQUESTS[request])) continue;
+      expect([false, true].map((it) => check(orderOf(request), meet(name), it).state)).toEqual([fresh, begun]);
+    }
   });
 });

@@ -2,9 +2,9 @@ import { describe, expect, it } from "vitest";
 import type { AnyStateMachine } from "xstate";
 import { machines, STEPS } from "../../machines/index.ts";
 import type { GateOutput } from "../../machines/steps/gate.ts";
-import { CHECKS, endOf } from "./checks.ts";
+import { CHECKS, placeAfter } from "./checks.ts";
 import { FAULTS, type Fault } from "./faults.ts";
-import { orderOf, REQUEST_NAMES, REQUESTS } from "./moves.ts";
+import { machineOf, not, orderOf, reachesCoreNode, REQUEST_NAMES, REQUESTS } from "./moves.ts";
 import { meet, perform } from "./script.ts";
 import { guardsOf, partsOf } from "./spy.ts";
 import { begin } from "./walk.ts";
@@ -34,6 +34,7 @@ const SECOND_LINE = new Map([
   ...each("tracking", ["pastDeadline"], "it only bounds a wait"),
   ...each("unlock", ["accepted", "applied", "appliedUpheld"], "tracking takes nobody's word"),
   ...each("unlock", ["worthAnotherTry"], "it only bounds requests that never left"),
+  ...each("unlock", ["refusedForGood"], "the request is proven to have done nothing, and mayRetry bounds the rest"),
   ...each("unlock", ["unbacked"], "unknown-result stops at the same anomalies"),
   ...each("unlock", ["abandonUnsent"], "nothing has been sent"),
   ...eachClaim(["takenByAnother", "commitmentNeverShown"], "notYetPossible keeps it waiting"),
@@ -66,6 +67,9 @@ const ROUTING = [
 /** These make no transaction of their own, so there is none that a person could name as applied. */
 const NOTHING_TO_NAME = ["rebuild", "restore", "clean-channel", "expand", "expand-all"];
 
+/** No refusal of these can be the Core Node's, so none is proven by waiting. */
+const WITHOUT_CORE_NODE = Object.values(REQUESTS).filter(not(reachesCoreNode)).map(machineOf);
+
 const forcing = (machine: AnyStateMachine, guard: string, value: boolean) =>
   machine.provide({ guards: { [guard]: () => value } });
 
@@ -97,8 +101,8 @@ describe("with one guard forced", () => {
     const { machine, name, guard, forced, ends, mutantEnds } = check;
     const reason = SECOND_LINE.get(`${machine}.${guard}`);
     it(`"${machine} ${name}" fails when ${guard} is ${forced}${reason ? `, although ${reason}` : ""}`, () => {
-      expect(endOf(machines[machine]!, check)).toBe(ends);
-      expect(endOf(forcing(machines[machine]!, guard, forced), check)).toBe(mutantEnds);
+      expect(placeAfter(machines[machine]!, check)).toBe(ends);
+      expect(placeAfter(forcing(machines[machine]!, guard, forced), check)).toBe(mutantEnds);
       expect(mutantEnds).not.toBe(ends);
     });
   }
@@ -122,7 +126,10 @@ describe("every guard", () => {
 
   it("of an operation is one of unlock's, which stands for them all", () => {
     for (const machine of Object.values(machines).filter(isOperation)) {
-      const unused = NOTHING_TO_NAME.includes(machine.id) ? ["appliedUpheld"] : [];
+      const unused = [
+        ...(NOTHING_TO_NAME.includes(machine.id) ? ["appliedUpheld"] : []),
+        ...(WITHOUT_CORE_NODE.includes(machine.id) ? ["refusedForGood"] : []),
+      ];
       expect([...guardsUsedBy(machine), ...unused].sort(), machine.id).toEqual(guardsUsedBy(STEPS.unlock).sort());
       expect(guardsOf(machine), machine.id).toEqual(guardsOf(STEPS.unlock));
     }

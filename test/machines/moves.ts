@@ -57,6 +57,7 @@ export const REQUESTS = {
   }),
   "reopen on an output": move("reopen", 40_000, adopting),
   "splicing_in of a Rune": move("splicing_in", 5000, { asset: RUNE }),
+  "splicing_out on saved penalties": move("splicing_out", 7000, { to: RECIPIENT, needsSavedPenalties: true }),
   "force_close at any cost": move("force_close", LOCAL, { ...commitment(OURS), consent: ["total_loss"] }),
   "send_assets on SatoshiNet": move("send_assets", 8000, { to: RECIPIENT, layer: "satoshinet" }),
 } satisfies Record<RequestKind, Move> & Record<string, Move>;
@@ -93,6 +94,8 @@ export const inChannel = either(
   kinds("unlock", "lock", "lock_with_expand", "close"),
 );
 export const negotiated = either(opening, inChannel);
+/** The wallet talks to the Core Node for these, so an error in its reply may be the Core Node's text. */
+export const reachesCoreNode = either(negotiated, kinds("restore", "deploy_runes"));
 export const onSatoshiNet = either(negotiated, kinds("restore"), ({ layer }) => layer === "satoshinet");
 export const adopts: Group = ({ subjects }) => !!subjects?.length;
 /** These change only the wallet's record. */

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import type { Reply, Request } from "../../machines/model/attempt.ts";
-import { awaitedBy, nodesOf } from "../../src/runtime/tree.ts";
+import type { Ending, StepContext } from "../../machines/operations/context.ts";
+import { awaitedBy, nodesOf, type Stimulus } from "../../src/runtime/tree.ts";
 import type { Move } from "../../machines/model/move.ts";
-import { machineOf, negotiated, offChain } from "./moves.ts";
+import { machineOf, negotiated, offChain, reachesCoreNode } from "./moves.ts";
 import { isDone, leavesNoTrace } from "./phases.ts";
 import type { Read } from "./reads.ts";
 import type { Walk } from "./walk.ts";
@@ -37,22 +38,50 @@ function checkGate(request: Request, gate: Read | undefined): asserts gate {
   assert(request.sendBy > gate.at && request.sendBy <= gate.at + PASS_MS_MAX, "sendBy must be bound to the read");
 }
 
-function checkProof({ request, reply, reads, gate: first }: Sent, gate: Read) {
-  assert(reply === null || reply.result === "unknown", "sent again after the wallet accepted");
+/**
+ * Words from a counterparty are not proof. The SDK passes the Core Node's on as its own, and a wallet that asks its
+ * user words a failure after the approval as it does a refusal. Only the policy's refusal names no source.
+ */
+function mayHaveActed({ request, reply, gate }: Sent): boolean {
+  if (reply?.result !== "rejected") return reply?.result !== "unsent";
+  if (!reply.source) return false;
+  const asksUser = gate.choice.setting === "a wallet that asks its user";
+  return asksUser || (reply.source === "sdk" && reachesCoreNode(request.move));
+}
+
+/** The proof that a request did nothing and no longer can. Gives the read that completed it. */
+function checkProof({ request, reply, reads, gate }: Sent, then: "sent again" | "failed"): Read {
+  assert(reply?.result !== "accepted", `${then} after the wallet accepted`);
   const answerable =
     reply?.result === "unknown"
       ? Math.max(reply.sentAt + LIMITS.requestTimeoutMs, reply.askingUntil ?? 0)
-      : request.sendBy + LIMITS.requestTimeoutMs;
+      : (reply?.at ?? request.sendBy + LIMITS.requestTimeoutMs);
   const isClean = (read: Read) =>
     leavesNoTrace(request.move, read.choice.phase) && !blockers(read).some((it) => it.spoilsProof);
   const streak = reads.slice(reads.findLastIndex((read) => !isClean(read)) + 1);
   const [from, until] = [streak[0], streak.at(-1)];
-  assert(from && until, "sent again although the last read proved nothing");
-  assert(!until.choice.withheld || !negotiated(request.move), "sent again without the Core Node's word");
-  assert.notEqual(until.choice.setting, "mainnet", "sent again on mainnet");
-  assert.notEqual(first.choice.setting, "a wallet that asks its user", "sent again while a user could still approve");
-  assert(until.at - Math.max(from.at, answerable) >= LIMITS.settleMs, "sent again before the request had settled");
-  assert.equal(gate.advanced, first.advanced, "sent again on a channel that the proof was not about");
+  assert(from && until, `${then} although the last read proved nothing`);
+  assert(!until.choice.withheld || !negotiated(request.move), `${then} without the Core Node's word`);
+  assert.notEqual(gate.choice.setting, "a wallet that asks its user", `${then} while a user could still approve`);
+  assert(until.at - Math.max(from.at, answerable) >= LIMITS.settleMs, `${then} before the request had settled`);
+  return until;
+}
+
+function checkRetry(previous: Sent, gate: Read) {
+  assert.notEqual(checkProof(previous, "sent again").choice.setting, "mainnet", "sent again on mainnet");
+  assert.equal(gate.advanced, previous.gate.advanced, "sent again on a channel that the proof was not about");
+  assert(previous.reply?.result !== "rejected" || previous.reply.passing, "sent again after a refusal that lasts");
+}
+
+/** `failed` and `blocked` both tell the caller that it is safe to try again. */
+function checkNothingMoved({ ending, order }: StepContext, sends: Sent[], personDecided: boolean, saw: Witness) {
+  const own = sends.filter(({ gate }) => gate.order.step === order.step);
+  const last = own.findLastIndex(mayHaveActed);
+  if (last < 0) return;
+  assert.equal(ending, "failed", "called a request unsent that may have been carried out");
+  if (personDecided) return;
+  checkProof({ ...own[last]!, reads: own.slice(last).flatMap(({ reads }) => reads) }, "failed");
+  saw(own[last]!.reply?.result === "rejected" ? "a refusal that was proven" : "a loss that was proven");
 }
 
 function checkSuccess(read: Read | undefined, reads: Read[], vouched: boolean) {
@@ -64,16 +93,20 @@ function checkSuccess(read: Read | undefined, reads: Read[], vouched: boolean) {
   assert(move.asset === "::" || amountShown || vouched, "confirmed without seeing the amount");
 }
 
-/** How many steps have confirmed, whether the root is an operation or a workflow. */
-export function confirmedIn({ tree }: Walk): number {
-  const context = tree.root.context as { ending?: string; finished?: { ending: string }[] };
-  return (context.finished ?? [context]).filter(({ ending }) => ending === "confirmed").length;
+/** The steps that have ended in one of these ways, whether the root is an operation or a workflow. */
+function endedIn({ tree }: Walk, ...endings: Ending[]): StepContext[] {
+  const context = tree.root.context as StepContext & { finished?: StepContext[] };
+  return (context.finished ?? [context]).filter(({ ending }) => ending && endings.includes(ending));
 }
+
+export const confirmedIn = (walk: Walk) => endedIn(walk, "confirmed").length;
 
 /** Throws at the first broken rule. */
 export function judgeSends(points: Walk[], saw: Witness) {
   const sends: Sent[] = [];
   let [activation, confirmed, vouched] = [0, 0, false];
+  /** What the machine took before this point. A person's decision is acted on at the read that follows it. */
+  let before: Stimulus | undefined;
   for (const point of points) {
     const { stimulus, read, request: answered, stale, taken } = point.last ?? {};
     const latest = sends.at(-1);
@@ -87,6 +120,9 @@ export function judgeSends(points: Walk[], saw: Witness) {
       confirmed++;
       saw("a confirmation");
     }
+    const personDecided = before?.type === "event" && before.event.decision === "not_applied";
+    for (const step of endedIn(point, "failed", "blocked")) checkNothingMoved(step, sends, personDecided, saw);
+    if (taken) before = stimulus;
 
     const awaited = awaitedBy(point.tree).effects.filter(({ src }) => src === "send");
     assert(awaited.length <= 1, "two sends at once");
@@ -97,15 +133,14 @@ export function judgeSends(points: Walk[], saw: Witness) {
     assert.equal(nodesOf(point.tree.root).at(-1)!.machine, machineOf(request.move), "sent by another move's machine");
     assert(!sends.some((it) => it.request.id === request.id), "a request's id was used twice");
     const earlier = sends.filter(({ gate }) => gate.order.step === read.order.step);
-    const mayHaveActed = earlier.filter(({ reply }) => reply?.result !== "rejected" && reply?.result !== "unsent");
-    assert(mayHaveActed.length < SENDS_MAX, "sent too often");
+    assert(earlier.filter(mayHaveActed).length < SENDS_MAX, "sent too often");
     const previous = earlier.at(-1);
     if (!previous) {
       assert.equal(confirmed, new Set(sends.map(({ gate }) => gate.order.step)).size, "an earlier step is unconfirmed");
-    } else if (previous.reply?.result === "rejected" || previous.reply?.result === "unsent") {
+    } else if (!mayHaveActed(previous)) {
       saw("a resend after a refusal");
     } else {
-      checkProof(previous, read);
+      checkRetry(previous, read);
       saw("a resend after proof");
     }
     sends.push({ request, gate: read, reply: null, reads: [] });

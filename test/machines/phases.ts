@@ -2,7 +2,7 @@ import type { Layer, Reservation, Tx } from "../../machines/model/evidence.ts";
 import type { Move, RequestKind } from "../../machines/model/move.ts";
 import { adopts, CHANNEL, HEIGHT, kinds, offChain, opening, OURS, RECIPIENT, REMOTE } from "./moves.ts";
 import { STRAY, txid, WALLET } from "./moves.ts";
-import { advance, healthyWorld, INPUT, ledgerEntry, makeDormant, type World } from "./world.ts";
+import { advance, assetOf, healthyWorld, INPUT, ledgerEntry, makeDormant, type World } from "./world.ts";
 
 /** What has become of a request. Any phase may follow any other, as evictions and reorgs allow. */
 export const PHASES = [
@@ -109,7 +109,7 @@ function broadcast(world: World, move: Move, mined: number, off = 0) {
   world.l1.own = world.l2.own = [];
   if (adopts(move) && opening(move)) makeDormant(world, 2, STRAY);
   else if (adopts(move)) world.channel.outpointsL1.push(STRAY);
-  if (move.kind === "deploy_runes" && mined > 2) world.asset = { id: move.asset, decimals: 0, deployTx: REVEAL };
+  if (move.kind === "deploy_runes" && mined > 2) world.asset = { ...assetOf(move.asset), deployTx: REVEAL };
 }
 
 function book(world: World, move: Move, off = 0) {

@@ -9,9 +9,10 @@ import { awaitedBy, nodesOf, treeSchema } from "../../src/runtime/tree.ts";
 import { CALM, walks } from "./choices.ts";
 import { TERMS } from "./moves.ts";
 import { judgeSends } from "./oracle.ts";
-import { judgeProtection } from "./protection-oracle.ts";
+import { judgeProtection, judgeRelays } from "./protection-oracle.ts";
 import { tours, wander } from "./tours.ts";
 import { step, type Walk } from "./walk.ts";
+import { ALARMS, judgeWatcher } from "./watch-oracle.ts";
 
 // For a longer search: SEED=2 WALKS=2000 npx vitest run test/machines/properties
 const [SEED, WALKS] = [Number(process.env.SEED ?? 1), Number(process.env.WALKS ?? 20)];
@@ -19,15 +20,22 @@ const OUTAGE = ["the wallet is down", "the L1 indexer is down", "the L2 indexer 
 
 const SENDING = ["a send", "a fault at the gate", "a resend after a refusal", "a resend after proof", "a confirmation"];
 const claiming = (kind: string) => [`build_${kind}`, `broadcast_${kind}`, "a confirmed claim"];
+const RELAYING = ["relay_penalty", "a relay after no failure", "a relay after a failure"];
+const PROVING = ["a refusal that was proven", "a loss that was proven"];
 /** What the oracles must have judged, besides the sends of a machine that can send. */
 const DUTIES: Record<string, string[]> = {
-  punish: claiming("punish"),
+  unlock: PROVING,
+  open: PROVING,
+  "splicing-out": PROVING,
+  enter: ["a refusal that was proven"],
+  punish: [...claiming("punish"), ...RELAYING],
   sweep: claiming("sweep"),
   "force-close": claiming("sweep"),
-  "punish-drill": [...claiming("punish"), "broadcast_retained"],
+  "punish-drill": [...claiming("punish"), "broadcast_retained", "relay_penalty"],
   watch: [
-    ...["a safe channel", "a channel that is not safe", "a duty to punish", "a duty to sweep"],
-    ...["funds, and no channel", "dust, and no channel"],
+    ...["a safe channel", "a channel that is not safe", "a duty to sweep", ...Object.keys(ALARMS)],
+    ...["a breach found by the scan", "a breach found by the watcher", "build_punish", "broadcast_punish", ...RELAYING],
+    ...["a penalty that is out", "a penalty that is not out"],
   ],
 };
 
@@ -71,6 +79,8 @@ describe.each(Object.entries(machines))("%s", (id, machine) => {
     function check(points: Walk[], thorough: boolean) {
       judgeSends(points, (what) => seen.add(what));
       judgeProtection(points, (what) => seen.add(what));
+      judgeRelays(points, (what) => seen.add(what));
+      if (id === "watch") judgeWatcher(points, (what) => seen.add(what));
       for (const point of points) {
         const { effects, timers } = awaitedBy(point.tree);
         const idle = effects.length + timers.length === 0;

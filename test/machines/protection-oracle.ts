@@ -1,38 +1,44 @@
 import assert from "node:assert/strict";
-import type { Duty, Instruction } from "../../machines/model/attempt.ts";
-import type { WatchContext } from "../../machines/workflows/watch.ts";
+import type { Instruction } from "../../machines/model/attempt.ts";
 import { awaitedBy } from "../../src/runtime/tree.ts";
-import { UNSAFE } from "./faults.ts";
-import { OURS, REVOKED } from "./moves.ts";
+import type { AnswerName } from "./claims.ts";
+import { REVOKED } from "./moves.ts";
 import { confirmedIn, type Witness } from "./oracle.ts";
-import type { Read } from "./reads.ts";
+import { has, type Read } from "./reads.ts";
 import { stateOf, type Walk } from "./walk.ts";
+import { watcherSeesBreach } from "./watch-oracle.ts";
 
-// The design's rules for claims, the drill and the watcher, judged from what was put into the world.
+// The design's rules for penalties, sweeps and the drill, judged from what was put into the world.
 
 const UNCLAIMED = ["a block too young", "ripe", "other money arrived"];
 const UNCOVERED = [
   "coverage is missing",
   "coverage is unknown",
   "a revoked commitment is unlisted",
+  "the penalties are too many to list",
   "there is no snapshot",
 ];
-const NOT_READY = new Set([
-  ...UNSAFE.map(({ guard }) => guard),
-  ...["walletUnavailable", "walletLocked", "serviceNotReady", "wrongNetwork", "indexerUnavailable", "peerOffline"],
-  ...["claimDue", "channelNotReady"],
-]);
+/** With a copy of its own, the engine must not spend longer than this on a wallet that hangs. */
+const WALLET_WAIT_MS_MAX = 10_000;
 
-const has = ({ faults }: Read, ...names: string[]) => faults.some(({ name }) => names.includes(name));
+const isSound = (answer: AnswerName) => answer === "sound" || answer === "ids only";
 
-function checkDryRun({ last }: Walk) {
-  assert(last?.read?.by === "claim", "a dry run must come straight after a read");
-  const { choice, order, blind } = last.read;
+/** The read shows a revoked commitment on L1 with something left to take. */
+function showsBreach(read: Read): boolean {
+  if (read.by !== "claim") return watcherSeesBreach(read);
+  const open = [...UNCLAIMED, "claim mined, but not its package"].includes(read.choice.claim);
+  return read.order.move.kind === "punish" && !read.blind && open;
+}
+
+function checkDryRun({ last }: Walk, read: Read | undefined) {
+  if (read?.by === "scan" || read?.by === "watcher") return assert(showsBreach(read), "punished with no breach");
+  assert(read?.by === "claim" && read === last?.read, "a dry run must come straight after a read");
+  const { choice, order, blind } = read;
   assert(!blind && choice.claim !== "no commitment", "claimed from a commitment that L1 does not show");
   assert(order.move.kind === "punish" || choice.claim !== "a block too young", "swept before the delay had passed");
   // A wallet that cannot be read is asked all the same, as a penalty cannot wait.
-  if (has(last.read, "the wallet is down", "the wallet is on another account")) return;
-  assert.equal(choice.claimant, "engine", "asked a wallet that does not take the instruction");
+  const unread = has(read, "the wallet is down", "the wallet is on another account");
+  assert(unread || choice.claimant === "engine", "asked a wallet that does not take the instruction");
   // A penalty is a package, and the rest of it must get out even when one part has.
   const partlyOut = order.move.kind === "punish" && choice.claim.startsWith("claim");
   assert(UNCLAIMED.includes(choice.claim) || partlyOut, "claimed an output that is already spent");
@@ -40,7 +46,7 @@ function checkDryRun({ last }: Walk) {
 
 function checkBroadcast({ last }: Walk, kind: Instruction["kind"]) {
   assert.equal(last?.instructed?.kind, kind.replace("broadcast", "build"), "broadcast without a dry run");
-  assert(["sound", "ids only"].includes(last.instructed.answer), "broadcast after a dry run that was not sound");
+  assert(isSound(last.instructed.answer), "broadcast after a dry run that was not sound");
 }
 
 function checkCheating(point: Walk) {
@@ -51,36 +57,34 @@ function checkCheating(point: Walk) {
   assert(!has(read, ...UNCOVERED), "cheated without coverage");
 }
 
-function checkWatcher(point: Walk, before: Walk, read: Read, saw: Witness) {
-  const { seen } = point.tree.root.context as WatchContext;
-  const [state, { situation }] = [stateOf(point), read.choice];
-  const { claim } = awaitedBy(point.tree).effects[0]!.input as Duty;
-  assert.equal(state, seen?.state, "the watcher's state and its report differ");
+function checkPenaltyCall({ kind, commitment, timeoutMs = Infinity }: Instruction, read: Read | undefined) {
+  assert.equal(commitment.txid, REVOKED, "punished another commitment");
+  if (kind === "relay_penalty") assert(read?.choice.saved && !read.blind, "relayed a penalty that was never saved");
+  else assert(!read?.choice.saved || timeoutMs <= WALLET_WAIT_MS_MAX, "a hung wallet would hold up the saved penalty");
+}
 
-  const ready = situation === "a ready channel" && !read.faults.some(({ guard }) => NOT_READY.has(guard));
-  assert.equal(state === "READY_SAFE", ready, `the watcher says ${state}`);
-  saw(ready ? "a safe channel" : "a channel that is not safe");
-
-  const cheated = situation === "a revoked commitment" || situation === "a half-punished commitment";
-  const revoked = !read.blind && (cheated || has(read, "a penalty is due"));
-  const ours = !read.blind && (situation === "our commitment" || has(read, "a sweep is due"));
-  const due = revoked ? { kind: "punish", commitment: REVOKED } : ours ? { kind: "sweep", commitment: OURS } : null;
-  assert.deepEqual(claim, due, "the watcher must start each claim that is due, and no other");
-  if (revoked || (read.blind && state !== "NO_CHANNEL")) assert(seen?.alarm, "no alarm");
-  if (due) saw(`a duty to ${due.kind}`);
-
-  const wasSafe = (before.tree.root.context as WatchContext).seen?.state === "READY_SAFE";
-  assert(read.surveyed || wasSafe, "the watcher must survey the address unless the channel was safe");
-  if (state !== "NO_CHANNEL" || !read.surveyed || read.faults.length > 0) return;
-  assert.equal(seen?.alarm, situation === "funds, and no channel", `the alarm is wrong for ${situation}`);
-  saw(situation);
+/** Protection comes first: whatever the wallet answers, a saved penalty is relayed before anything is waited for. */
+export function judgeRelays(points: Walk[], saw: Witness) {
+  let owed = false;
+  for (const { tree, last } of points) {
+    const { effects, timers } = awaitedBy(tree);
+    if (last?.read) owed = showsBreach(last.read) && last.read.choice.saved;
+    if (last?.taken && last.stimulus.type === "event") owed = false;
+    if (!owed) continue;
+    const busy = timers.length === 0 && ["instruct", "attend"].includes(effects[0]?.src ?? "");
+    assert(busy, "a seen breach with a saved penalty did not reach a relay");
+    owed = (effects[0]!.input as Partial<Instruction>).kind !== "relay_penalty";
+    if (!owed)
+      saw(`a relay after ${last?.instructed && !isSound(last.instructed.answer) ? "a failure" : "no failure"}`);
+  }
 }
 
 /** Throws at the first broken rule. */
 export function judgeProtection(points: Walk[], saw: Witness) {
+  let latest: Read | undefined;
   points.forEach((point, index) => {
     const [before, { read, instructed }] = [points[index - 1], point.last ?? {}];
-    if (read?.by === "watcher") checkWatcher(point, before!, read, saw);
+    latest = read ?? latest;
     if (read?.by === "claim" && confirmedIn(point) > confirmedIn(before!)) {
       assert(read.choice.claim.startsWith("claim mined") && !read.blind, "confirmed without our share at our address");
       // A sweep is one transaction, so it has no package.
@@ -92,11 +96,16 @@ export function judgeProtection(points: Walk[], saw: Witness) {
     }
 
     const call = awaitedBy(point.tree).effects.find(({ src }) => src === "instruct");
+    if (instructed?.kind.startsWith("build") && isSound(instructed.answer)) {
+      const next = (call?.input as Instruction | undefined)?.kind;
+      assert.equal(next, instructed.kind.replace("build", "broadcast"), "a sound claim was not broadcast");
+    }
     if (!call || call.activation <= (before?.tree.activations ?? 0)) return;
     const { kind } = call.input as Instruction;
     if (kind === "broadcast_retained") checkCheating(point);
     else if (kind.startsWith("broadcast")) checkBroadcast(point, kind);
-    else if (kind.startsWith("build")) checkDryRun(point);
+    else if (kind.startsWith("build")) checkDryRun(point, latest);
+    if (kind.endsWith("punish") || kind === "relay_penalty") checkPenaltyCall(call.input as Instruction, latest);
     saw(kind);
   });
 }

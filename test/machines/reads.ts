@@ -1,7 +1,7 @@
 import type { Evidence, Query } from "../../machines/model/evidence.ts";
 import type { Move, MoveKind, Order } from "../../machines/model/move.ts";
 import type { Choice } from "./choices.ts";
-import { showClaim, SITUATIONS } from "./claims.ts";
+import { savePenalty, showClaim, SITUATIONS } from "./claims.ts";
 import { faultsFor, moveToMainnet, withhold, type Fault } from "./faults.ts";
 import { inChannel } from "./moves.ts";
 import { phaseFor, show } from "./phases.ts";
@@ -9,7 +9,7 @@ import { advance, evidenceOf, healthyWorld, isBlind } from "./world.ts";
 
 /** What was put into a read, as opposed to what the rules made of it. */
 export interface Read {
-  by: "gate" | "follower" | "claim" | "drill" | "watcher";
+  by: "gate" | "follower" | "claim" | "drill" | "scan" | "watcher";
   order: Order<MoveKind>;
   at: number;
   choice: Choice;
@@ -17,11 +17,13 @@ export interface Read {
   advanced: boolean;
   /** The transactions could not be listed. */
   blind: boolean;
-  /** What lies at the channel's address was asked for. */
-  surveyed: boolean;
+  query: Query;
 }
 
-function readerOf({ since, claim, move, operationId }: Query): Read["by"] {
+export const has = ({ faults }: Read, ...names: string[]) => faults.some(({ name }) => names.includes(name));
+
+function readerOf({ since, claim, move, operationId, scope }: Query): Read["by"] {
+  if (scope === "breach") return "scan";
   if (since) return "follower";
   if (claim) return "claim";
   return move ? "gate" : operationId ? "drill" : "watcher";
@@ -39,7 +41,8 @@ export function stage(
   const choice = by === "follower" ? { ...chosen, phase: phaseFor(move, chosen.phase) } : chosen;
   const advanced =
     by === "drill" ? choice.drill !== "not revoked" : by === "gate" && choice.advanced && inChannel(move);
-  const untouched = by === "gate" || (by === "watcher" && choice.situation === "a ready channel");
+  const watching = by === "scan" || by === "watcher";
+  const untouched = by === "gate" || (watching && choice.situation === "a ready channel");
   const faults = faultsFor(choice.faults, move, untouched);
 
   if (by === "follower") show(world, move, choice.phase);
@@ -48,13 +51,13 @@ export function stage(
   if (by === "drill" && choice.drill === "on mainnet") moveToMainnet(world);
   if ((by === "gate" || by === "follower") && choice.setting === "mainnet") moveToMainnet(world);
   if (choice.setting === "a wallet that asks its user") world.wallet.asksUser = true;
-  if (by === "watcher") SITUATIONS[choice.situation](world);
+  if (watching) SITUATIONS[choice.situation](world);
   if (advanced) advance(world, 1);
   if (choice.withheld) withhold(world);
   for (const fault of faults) fault.inject(world);
+  if (choice.saved) savePenalty(world);
   choice.edit?.(world);
 
-  const [blind, surveyed] = [isBlind(world, query.move), !!query.survey];
-  const read = { by, order, at: world.at, choice, faults, advanced, blind, surveyed };
+  const read = { by, order, at: world.at, choice, faults, advanced, blind: isBlind(world, query.move), query };
   return { read, evidence: evidenceOf(world, query) };
 }

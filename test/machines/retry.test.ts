@@ -1,10 +1,12 @@
 import { describe, expect, it } from "vitest";
+import { machines } from "../../machines/index.ts";
 import { unlock } from "../../machines/operations/unlock.ts";
 import type { OperationContext } from "../../machines/operations/context.ts";
-import { orderOf } from "./moves.ts";
+import { machineOf, orderOf, reachesCoreNode, REQUEST_NAMES, REQUESTS, type RequestName } from "./moves.ts";
 import { HOURS, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, reply, say, see, type Script } from "./script.ts";
+import { DISPUTED, type Line } from "./script.ts";
 import { begin, stateOf, type Walk } from "./walk.ts";
-import { LIMITS } from "./world.ts";
+import { LIMITS, type World } from "./world.ts";
 
 const after = (walk: Walk, script: Script) => perform(walk, script).at(-1)!;
 
@@ -35,6 +37,48 @@ describe("a request that leaves no trace", () => {
     const end = after(begin(unlock, orderOf("unlock")), lostIn(setting));
     const { attempts, refusals } = end.tree.root.context as OperationContext;
     expect([stateOf(end), attempts, refusals[0]?.rule]).toEqual([state, 1, rule]);
+  });
+});
+
+describe("a search that an indexer left incomplete", () => {
+  const endOf = (name: RequestName, edit: (world: World) => unknown) => {
+    const start = begin(machines[machineOf(REQUESTS[name])]!, orderOf(name));
+    const silence = see("nothing", { during: "reconciling", times: 200, edit });
+    return stateOf(after(start, [...LOST, silence]));
+  };
+
+  it.each<[RequestName, (world: World) => unknown]>([
+    ["unlock", ({ activity }) => (activity.incomplete = true)],
+    ["send_assets", ({ l1 }) => (l1.unlisted = true)],
+  ])("never proves that %s was lost", (name, edit) => {
+    expect([endOf(name, () => undefined), endOf(name, edit)]).toEqual(["gating", "needsOperator"]);
+  });
+});
+
+describe("a refusal that may be in the Core Node's words", () => {
+  const endOf = (line: Line) => after(begin(unlock, orderOf("unlock")), [...DISPUTED, line]);
+  const rulesOf = ({ tree }: Walk) => (tree.root.context as OperationContext).refusals.map(({ rule }) => rule);
+
+  it("is confirmed when the chain shows the move", () => {
+    expect(stateOf(endOf(see("booked", { times: 3 })))).toBe("confirmed");
+  });
+
+  it("fails with the wallet's reason once nothing is proven to have moved", () => {
+    const end = endOf(see("nothing", { during: "reconciling" }));
+    expect([stateOf(end), ...rulesOf(end)]).toEqual(["failed", "WALLET_REJECTED", "NOT_APPLIED"]);
+  });
+
+  it.each<[string, Line, string]>([
+    ["cannot be read", { withheld: true }, "MISSING_PEER_CHANNEL_STATE"],
+    ["has moved on alone", { edit: ({ peer }) => (peer!.height += 1) }, "PEER_STATE_MISMATCH"],
+  ])("goes to a person when the Core Node %s", (_, line, rule) => {
+    const end = endOf(see("nothing", { during: "reconciling", ...line }));
+    expect([stateOf(end), ...rulesOf(end)]).toEqual(["needsOperator", rule, "WALLET_REJECTED"]);
+  });
+
+  it.each(REQUEST_NAMES)("is doubted for %s only if the wallet talks to the Core Node for it", (name) => {
+    const end = after(begin(machines[machineOf(REQUESTS[name])]!, orderOf(name)), DISPUTED);
+    expect(stateOf(end)).toBe(reachesCoreNode(REQUESTS[name]) ? "reconciling" : "failed");
   });
 });
 

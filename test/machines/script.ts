@@ -36,7 +36,15 @@ export const ACCEPTED: Script = [PASS, reply("accepted")];
 export const LOST: Script = [PASS, reply("unknown")];
 /** Leaves an operation about to run its gate for a retry. */
 export const PROVEN_LOST: Script = [...LOST, see("nothing", { during: "reconciling" })];
-/** The same silence, in a setting that forbids a retry. */
+/** The wallet refuses in words that may be the Core Node's. */
+export const DISPUTED: Script = [PASS, reply("rejected through the SDK")];
+/** A refusal of that kind that may pass, and then the proof that the request did nothing. */
+export const PROVEN_PUT_OFF: Script = [
+  PASS,
+  reply("rejected through the SDK, for now"),
+  see("nothing", { during: "reconciling" }),
+];
+/** The silence of a lost request, in a setting that forbids a retry. */
 export const lostIn = (setting: Choice["setting"]): Script => PROVEN_LOST.map((line) => ({ ...line, setting }));
 /** Leaves an operation with a person, after an acceptance that nothing backs. */
 export const UNBACKED: Script = [...ACCEPTED, see("nothing"), see("nothing", { during: "reconciling" })];

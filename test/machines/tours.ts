@@ -2,11 +2,11 @@ import fc from "fast-check";
 import type { AnyStateMachine } from "xstate";
 import { CHECKS } from "./checks.ts";
 import { walks, type Choice } from "./choices.ts";
-import { SITUATIONS, type Situation } from "./claims.ts";
+import { ANSWERS, SITUATIONS, type Situation } from "./claims.ts";
 import { FAULTS } from "./faults.ts";
 import { inputFor, inputsOf } from "./inputs.ts";
 import { ACCEPTED, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
-import { UNBACKED, type Script } from "./script.ts";
+import { DISPUTED, PROVEN_PUT_OFF, UNBACKED, type Line, type Script } from "./script.ts";
 import { begin, follow, type Walk } from "./walk.ts";
 
 // Scripts for the paths that chance takes too rarely.
@@ -22,6 +22,12 @@ const OPERATION: Script[] = [
   [PASS, reply("unsent"), say("abandon")],
   [{ reply: "unsent", times: 6 }],
   [PASS, reply("rejected")],
+  [PASS, reply("rejected by the policy")],
+  [...DISPUTED, see("booked")],
+  [...DISPUTED, see("nothing", { during: "reconciling" })],
+  [...DISPUTED, see("nothing", { during: "reconciling", withheld: true })],
+  [...PROVEN_LOST, ...PROVEN_PUT_OFF, PASS],
+  [{ setting: "a wallet that asks its user" }, reply("rejected"), see("nothing", { during: "reconciling" })],
   [PASS, reply("interrupted"), see("booked")],
   [...ACCEPTED, say("abandon"), PASS],
   [...ACCEPTED, see("wrong amount")],
@@ -46,6 +52,9 @@ const CLAIM: Script[] = [
   [{ claim: "ripe", times: 3 }, { claim: "claim in the mempool" }, { claim: "claim mined" }],
   [{ claim: "ripe" }, { answer: "no answer" }, say("abandon")],
   [{ claim: "ripe", claimant: "nobody" }, say("RECHECK")],
+  ...ANSWERS.map((answer): Script => [{ claim: "ripe", saved: true, answer, times: 5 }]),
+  ...(["wallet", "nobody"] as const).map((claimant): Script => [{ claim: "ripe", saved: true, claimant, times: 3 }]),
+  [{ ...meet("the wallet is down"), claim: "ripe", saved: true, answer: "no answer", times: 4 }],
 ];
 
 /** A plan that runs to its end, and one that is refused at each of its steps. */
@@ -53,24 +62,37 @@ const PLAN: Script[] = [
   [{ times: 12 }],
   ...[0, 3, 6].map((times) => [{ times }, REFUSE]),
   [PASS, reply("unsent"), ...LOST, see("nothing", { times: 9 })],
+  [...DISPUTED, see("nothing", { times: 9 })],
 ];
 
 const DRILL: Script[] = [
   [{ times: 6 }, { claim: "ripe", times: 3 }, { claim: "claim mined" }],
   [{ times: 5 }, { answer: "refused" }],
+  [{ times: 6 }, { claim: "ripe", saved: true, times: 4 }, { claim: "claim mined" }],
   [PASS, PASS, reply("unsent"), ...LOST, see("nothing", { times: 9 })],
+  [PASS, ...DISPUTED, see("nothing", { times: 9 })],
 ];
 
+const BREACH: Line = { situation: "a revoked commitment" };
+
+/** A look is a scan and then a full read. A situation that begins between the two is met by the full read first. */
 const WATCH: Script[] = [
-  ...FAULTS.map(({ name }) => [meet(name), PASS]),
-  ...(Object.keys(SITUATIONS) as Situation[]).map((situation) => [PASS, { situation, times: 2 }]),
+  ...FAULTS.map(({ name }) => [{ ...meet(name), times: 2 }, { times: 2 }]),
+  ...FAULTS.map(({ name }) => [{ ...meet(name), ...BREACH, saved: true, answer: "no answer" as const, times: 5 }]),
+  ...(Object.keys(SITUATIONS) as Situation[]).map((situation) => [{ times: 3 }, { situation, times: 7 }]),
+  ...[false, true].flatMap((saved) =>
+    ANSWERS.flatMap((answer) => [
+      [{ ...BREACH, saved, answer, times: 6 }],
+      [{ ...BREACH, saved, times: 3 }, { answer, times: 2 }, { times: 2 }],
+    ]),
+  ),
 ];
 
 function scriptsOf({ id, implementations: { actors } }: AnyStateMachine): Script[] {
   if ("send" in actors) return OPERATION;
   if (id === "punish-drill") return DRILL;
-  if ("instruct" in actors) return CLAIM;
   if (id === "watch") return WATCH;
+  if ("instruct" in actors) return CLAIM;
   if (id === "force-close") return [...PLAN, [{ times: 3 }, ...CLAIM[0]!]];
   return "observe" in actors ? [] : PLAN;
 }

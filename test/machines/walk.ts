@@ -1,5 +1,6 @@
 import type { AnyStateMachine } from "xstate";
 import type { Instruction, Reply, Request } from "../../machines/model/attempt.ts";
+import { refusal } from "../../machines/model/codes.ts";
 import type { Query } from "../../machines/model/evidence.ts";
 import type { MoveKind, Order } from "../../machines/model/move.ts";
 import { startTree, stepTree } from "../../src/runtime/stepping.ts";
@@ -34,6 +35,8 @@ export const EVENTS: Record<Choice["event"], { type: string; decision?: string; 
   not_applied: { type: "RESOLVE", decision: "not_applied" },
   abandon: { type: "RESOLVE", decision: "abandon" },
 };
+
+const POLICY_REFUSAL = refusal("UNSUPPORTED_OPERATION", "reads", "a send", "The policy now allows only reads.");
 
 /** The root's state, without the stage inside it. */
 export const stateOf = ({ tree: { root } }: Walk) =>
@@ -77,8 +80,11 @@ function send(walk: Walk, activation: number, request: Request, choice: Choice):
     "unknown, asking the user": { ...unknown, askingUntil: at + 12_000 },
     interrupted: null,
     unsent: { at, result: "unsent" },
-    "rejected for now": { at, result: "rejected", error: "locked", passing: true },
-    rejected: { at, result: "rejected", error: "no", passing: false },
+    "rejected for now": { at, result: "rejected", error: "locked", passing: true, source: "adapter" },
+    rejected: { at, result: "rejected", error: "no", passing: false, source: "adapter" },
+    "rejected by the policy": { at, result: "rejected", error: "", passing: false, refusals: [POLICY_REFUSAL] },
+    "rejected through the SDK": { at, result: "rejected", error: "no", passing: false, source: "sdk" },
+    "rejected through the SDK, for now": { at, result: "rejected", error: "not ready", passing: true, source: "sdk" },
   };
   const output = replies[choice.reply];
   const stimulus: Stimulus = output

@@ -1,12 +1,13 @@
 import type { Asset } from "../../machines/model/asset.ts";
 import type { Activity, ChainL1, ChainL2, Channel, Claiming, Closure } from "../../machines/model/evidence.ts";
 import type { Evidence, Finding, LedgerEntry, Memory, Peer, Query } from "../../machines/model/evidence.ts";
-import type { Reading, Safety, Survey, Wallet } from "../../machines/model/evidence.ts";
+import type { Reading, Safety, Survey, Unfinished, Wallet } from "../../machines/model/evidence.ts";
 import type { AnyMove, Limits, MoveKind } from "../../machines/model/move.ts";
-import { adopts, CHANNEL, CSV_DELAY, HEIGHT, LOCAL, onSatoshiNet, opening } from "./moves.ts";
+import { adopts, CHANNEL, CSV_DELAY, either, HEIGHT, kinds, LOCAL, onSatoshiNet, opening } from "./moves.ts";
 import { OURS, REMOTE, RUNE, STRAY, txid, WALLET } from "./moves.ts";
 
 export const sats = (amount: number) => ({ "::": String(amount) });
+export const assetOf = (id: string): Asset => ({ id, decimals: 0, binding: id === "::" ? 1 : 0, deployTx: null });
 export const POINT = `${txid("point")}:0`;
 export const OUTPUT_L2 = `${txid("anchored")}:0`;
 /** The wallet's own output, which its transactions spend. */
@@ -41,6 +42,7 @@ export interface World {
   survey: Survey;
   claiming: Claiming;
   closure: Closure | null;
+  unfinished: Unfinished | null;
   memory: Memory;
   down: ("asset" | "wallet" | "safety" | "peer" | "l1" | "l2" | "survey")[];
 }
@@ -52,7 +54,7 @@ function readyWorld(at: number): World {
   return {
     at,
     limits: { ...LIMITS },
-    asset: { id: "::", decimals: 0 },
+    asset: assetOf("::"),
     hasChannel: true,
     wallet: {
       ...WALLET,
@@ -94,23 +96,25 @@ function readyWorld(at: number): World {
       tip: 100,
       indexed: 100,
       balances: { ...sats(1_000_000), [RUNE]: "1000000" },
-      own: [INPUT],
+      own: [],
       carriers: [],
       channelAssets: {},
       lockedSats: "0",
       spent: [],
       pointTx: { confirmations: 6, spendsChannel: false },
     },
-    l2: { tip: 50, indexed: 50, balances: sats(50_000), own: [INPUT], channelOutpoints: [OUTPUT_L2] },
+    l2: { tip: 50, indexed: 50, balances: sats(50_000), own: [], channelOutpoints: [OUTPUT_L2] },
     activity: { txs: [], ledger: [] },
     survey: { unmanaged: [], splicePoints: [], ledger: [] },
     claiming: { commitment: null, txs: [] },
     closure: null,
+    unfinished: null,
     memory: {
       channel: { ...state, life: 0, remoteCommitment: "remote", csvDelay: CSV_DELAY, former: [], ended: false },
       uncovered: [],
       doubted: false,
       revokedBelow: 0,
+      penaltiesSaved: true,
       displacedBy: null,
       tipSince: at,
       lateArrivals: [],
@@ -154,7 +158,10 @@ const OCCASIONS: Partial<Record<MoveKind, (world: World) => unknown>> = {
 
 /** A world in which the gate has no reason to stop this move. */
 export function healthyWorld(move: AnyMove, at: number): World {
-  const world = { ...readyWorld(at), asset: { id: move.asset, decimals: 0 }, hasChannel: !opening(move) };
+  const world = { ...readyWorld(at), asset: assetOf(move.asset), hasChannel: !opening(move) };
+  // The wallet's own outputs are listed only for a move that spends nothing else.
+  if (either(kinds("send_assets", "deploy_runes"), opening)(move))
+    world[move.layer === "satoshinet" ? "l2" : "l1"].own = [INPUT];
   if (adopts(move)) world.survey.unmanaged.push({ outpoint: STRAY, sats: move.amount, assets: {} });
   OCCASIONS[move.kind]?.(world);
   return world;
@@ -174,10 +181,12 @@ export function evidenceOf(world: World, query: Partial<Query> = {}): Evidence {
     isDown ? { ok: false, error: "no answer" } : { ok: true, value };
   const read = <T>(source: World["down"][number], value: T) => unless(world.down.includes(source), value);
   const { hasChannel } = world;
+  const unasked = { ok: false, error: "not needed" } as const;
   return {
     at: world.at,
     limits: world.limits,
     asset: read("asset", world.asset),
+    walletScript: WALLET.script,
     channelPlace: CHANNEL,
     wallet: read("wallet", { ...world.wallet, channel: hasChannel ? world.channel : null }),
     safety: hasChannel ? read("safety", world.safety) : null,
@@ -189,5 +198,8 @@ export function evidenceOf(world: World, query: Partial<Query> = {}): Evidence {
     claiming: query.claim ? read("l1", world.claiming) : null,
     closure: read("l1", world.closure),
     memory: world.memory,
+    ...(world.unfinished && query.scope !== "breach" && { unfinished: world.unfinished }),
+    ...(query.scope && { peer: null, l2: unasked }),
+    ...(query.scope === "breach" && { asset: unasked, wallet: unasked, safety: null, l1: unasked }),
   };
 }
