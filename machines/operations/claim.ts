@@ -136,6 +136,7 @@ const relaying = base.createStateConfig({
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- only XState can spell a machine's type
 export function defineClaim(kind: ClaimKind, description: string, wait: string) {
+  const noun = kind === "punish" ? "penalty" : "sweep";
   // A sweep is signed when it is sent, so only a penalty can have been saved beforehand.
   const ifSaved = kind === "punish" ? [{ guard: "penaltySaved", target: "relaying" } as const] : [];
   const ifOnlyCopy = kind === "punish" ? [{ guard: "onlyCopyCanBeSent", target: "relaying" } as const] : [];
@@ -169,7 +170,7 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
         },
       },
       judging: {
-        description: "It is done when our share is at our own address",
+        description: `The ${noun} is done when L1 shows the funds at our own address`,
         always: [
           { guard: "atOurAddress", target: "confirmed" },
           { guard: "allBroadcast", target: "confirming" },
@@ -195,7 +196,7 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
       },
       waiting: { description: wait, after: { poll: "reading" } },
       dryRun: {
-        description: "Having the wallet build it, and checking that it pays us",
+        description: `Having the wallet build the ${noun}, and checking that it pays us`,
         invoke: {
           id: "instruct",
           src: "instruct",
@@ -209,7 +210,7 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
         },
       },
       broadcasting: {
-        description: "Broadcasting whatever of it is not out yet",
+        description: `Having the wallet broadcast each transaction of the ${noun} that L1 lacks`,
         entry: "countBroadcast",
         invoke: {
           id: "instruct",

@@ -207,7 +207,7 @@ export function defineOperation(
       },
       pausing: { description: "Waiting before asking the wallet again", after: { pause: "gating" }, on: unsent },
       turnedAway: {
-        description: "What turned a retry away may be the first request, arriving late",
+        description: "The wallet refused; if this was a retry, the cause may be the first request, arriving late",
         always: [{ guard: "wasSent", target: "reconciling", actions: "forbidRetry" }, { target: "failed" }],
       },
       following: {
@@ -233,7 +233,7 @@ export function defineOperation(
         on: resolvable,
       },
       neverArrived: {
-        description: "Retries are bounded in number and age",
+        description: "The request is proven to have done nothing; retries are bounded in number and age",
         always: [
           // Without the Core Node, only a wallet that asks its user gives a doubtful refusal, and a person settles that.
           ...(asksCoreNode ? [refusalProven] : []),

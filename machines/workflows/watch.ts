@@ -101,7 +101,7 @@ const resting = (description: string, kind?: ClaimKind): StateConfig => ({
 
 /** The watcher sends the penalty itself, since the `punish` operation that records it cannot run on a full disk. */
 const punishing = base.createStateConfig({
-  description: "A revoked commitment is on L1",
+  description: "The Core Node has broadcast a revoked commitment, which must be punished before its delay ends",
   initial: "raisingAlarm",
   states: {
     raisingAlarm: {
@@ -122,7 +122,7 @@ const punishing = base.createStateConfig({
       },
     },
     broadcasting: {
-      description: "Having the wallet broadcast it",
+      description: "Having the wallet broadcast the penalty",
       invoke: {
         id: "instruct",
         src: "instruct",
@@ -134,7 +134,7 @@ const punishing = base.createStateConfig({
       },
     },
     relaying: {
-      description: "Broadcasting the engine's own copy through the indexer, whatever the wallet said",
+      description: "Broadcasting the engine's own copy of the penalty through the indexer, whatever the wallet said",
       invoke: {
         id: "instruct",
         src: "instruct",
@@ -142,7 +142,7 @@ const punishing = base.createStateConfig({
         onDone: { target: "waiting", actions: "noteAnswer" },
       },
     },
-    waiting: resting("The next scan shows whether the penalty is out"),
+    waiting: resting("Waiting for the next scan, which shows whether L1 has the penalty"),
   },
 });
 
@@ -163,7 +163,7 @@ export const watch = base.createMachine({
   states: {
     scanning: {
       id: "scanning",
-      description: "Asking L1 alone whether a commitment that the engine knows to be revoked is out",
+      description: "Checking L1 for a revoked commitment, without the wallet or the Core Node",
       invoke: {
         id: "observe",
         src: "observe",
@@ -198,9 +198,9 @@ export const watch = base.createMachine({
     OPENING: resting("The funding or its anchor is unconfirmed"),
     READY_SAFE: resting("Every check passes"),
     READY_DEGRADED: resting("Evidence is missing, so nothing is sent"),
-    PEER_OFFLINE: resting("Only a force close is possible"),
-    FORCE_CLOSING: resting("Sweeping once the delay has passed", "sweep"),
-    REMOTE_COMMIT_SEEN: resting("Our share is at the channel's address"),
+    PEER_OFFLINE: resting("The Core Node is offline, so only a force close is possible"),
+    FORCE_CLOSING: resting("Our commitment is on L1; our share is swept once its delay has passed", "sweep"),
+    REMOTE_COMMIT_SEEN: resting("The Core Node has closed the channel; our share is at the channel's address"),
     PUNISH_REQUIRED: punishing,
     UNSAFE: resting("Evidence contradicts, so the channel is frozen"),
   },
