@@ -73,7 +73,11 @@ function markHappyPath({ root }: Chart, arrows: Arrow[]): void {
 
 /** Where the usual course is not the first way to a final state, because it goes round a loop or never ends. */
 const CLAIM = ["reading", "judging", "dryRun", "broadcasting", "confirming"];
-const USUAL: Record<string, string[]> = { punish: CLAIM, sweep: CLAIM, watch: ["reading", "judging", "READY_SAFE"] };
+const USUAL: Record<string, string[]> = {
+  punish: CLAIM,
+  sweep: CLAIM,
+  watch: ["scanning", "reading", "judging", "READY_SAFE"],
+};
 
 export function usualCourse({ id, root }: Chart): string[] {
   return (USUAL[id] ?? []).map((name) => {
@@ -108,13 +112,17 @@ function markLoops({ root }: Chart, arrows: Arrow[]): void {
   const outermost = (id: string): string =>
     root.children.find((state) => flatten(state).some((inner) => inner.id === id))?.id ?? id;
   const down = arrows.filter(({ course }) => course === "happy");
-  const leads = (from: string, to: string): boolean =>
-    from === to ||
-    down.some(
-      (arrow) => outermost(arrow.from) === from && outermost(arrow.to) !== from && leads(outermost(arrow.to), to),
-    );
+  const isInner = ({ from, to }: Arrow): boolean => outermost(from) === outermost(to);
+  const closesLoop = (arrow: Arrow): boolean => {
+    // A parent is ranked as one state among its siblings, and its children among themselves.
+    const ranked = (id: string): string => (isInner(arrow) ? id : outermost(id));
+    const peers = down.filter((it) => isInner(it) === isInner(arrow));
+    const leadsBack = (id: string): boolean =>
+      id === ranked(arrow.from) || peers.some((it) => ranked(it.from) === id && leadsBack(ranked(it.to)));
+    return leadsBack(ranked(arrow.to));
+  };
   for (const arrow of arrows.filter(({ course }) => course !== "happy")) {
-    if (leads(outermost(arrow.to), outermost(arrow.from))) arrow.course = "back";
+    if (closesLoop(arrow)) arrow.course = "back";
     else down.push(arrow);
   }
 }

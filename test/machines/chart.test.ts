@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { machines } from "../../machines/index.ts";
+import { arrowsOf } from "../../scripts/visualize/arrows.ts";
 import { chartOf, flatten } from "../../scripts/visualize/chart.ts";
 import { differences, updateFolder } from "../../scripts/visualize/folder.ts";
 import { pagesOf } from "../../scripts/visualize/pages.ts";
@@ -15,6 +16,11 @@ describe("the diagrams", () => {
       { from: "gate.held", to: "gate.refused", trigger: null, guard: "else", order: 2 },
       { from: "gate.waiting", to: "gate.reading", trigger: "after poll", guard: null, order: null },
     ]);
+  });
+
+  it("draw the states inside a parent in the order in which they follow each other", () => {
+    const inner = arrowsOf(chartOf(machines.watch!)).filter(({ from }) => from.includes("PUNISH_REQUIRED."));
+    expect(inner.filter(({ course }) => course === "back").map(({ to }) => to)).toEqual(["scanning"]);
   });
 
   it("name every state, guard and trigger of every machine", async () => {
