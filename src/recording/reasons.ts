@@ -44,7 +44,7 @@ function replied({ output }: Seen): string {
   if (reply.result === "unsent") return "The gate's pass ran out before the request left.";
   if (reply.result === "rejected" && reply.refusals) return messages(reply.refusals);
   return reply.result === "rejected"
-    ? `The wallet refused before anything could move: ${reply.error}`
+    ? `The wallet refused: ${reply.error}`
     : `The request may or may not have been carried out: ${reply.error}`;
 }
 
@@ -89,17 +89,23 @@ const REASONS: Record<string, Reason> = {
     "The plan has begun, and this refusal may clear.",
     "It is not a passing refusal in a plan that has begun.",
   ],
-  rejected: [replied, "It is not one of the refusals that come before anything can move."],
+  rejected: [
+    (seen) => `Nothing can have moved. ${replied(seen)}`,
+    "It is not one of the refusals that come before anything can move.",
+  ],
   worthAnotherTry: ["The plan has begun, or tries are left.", `It has been tried ${ATTEMPTS_MAX} times.`],
   applied: [
     "The request took effect, so it is followed and never sent again.",
     "No transaction with its effect was found.",
   ],
   provenNotApplied: [
-    "It is proven that the request never arrived.",
+    "It is proven that the request did nothing.",
     (seen) => `There is no proof, so no retry. ${refused(seen)}`,
   ],
-  refusedForGood: ["The wallet refused it, and would refuse it again.", "The wallet gave no refusal that would last."],
+  refusedForGood: [
+    "The wallet refused it, and would refuse it again.",
+    "The wallet did not refuse it, or the plan has begun and the refusal may clear.",
+  ],
   mayRetry: [
     "It is within the number and the age allowed for retries.",
     "Too many requests were lost, or too long ago, or this is mainnet, where a person approves each.",

@@ -1,6 +1,6 @@
-import type { Answer, Reply } from "../../machines/model/attempt.ts";
+import type { Answer, Instruction, Reply } from "../../machines/model/attempt.ts";
 import type { Evidence } from "../../machines/model/evidence.ts";
-import { nodesOf } from "../runtime/tree.ts";
+import { awaitedBy, nodesOf } from "../runtime/tree.ts";
 import type { Played } from "./player.ts";
 
 /** A step in words. */
@@ -32,11 +32,20 @@ function afterRead(evidence: Evidence): Happening {
 function afterSend(reply: Reply): Happening {
   if (reply.result === "accepted") return { event: "Request accepted", tone: "plain" };
   if (reply.result === "unsent") return { event: "Not sent in time", tone: "trouble" };
+  if (reply.result === "rejected" && reply.refusals) return { event: "The policy refused", tone: "trouble" };
   const what = reply.result === "rejected" ? "The wallet refused" : "No clear answer";
   return { event: `${what}: ${reply.error}`, tone: "trouble" };
 }
 
-function happeningOf({ stimulus, effect }: Played): Happening {
+function afterInstruction({ kind }: Instruction, answer: Answer): Happening {
+  const [done, notDone] =
+    kind === "relay_penalty"
+      ? ["The saved penalty was broadcast", "The saved penalty was not broadcast"]
+      : ["The wallet did as asked", "The wallet did not"];
+  return answer.ok ? { event: done, tone: "plain" } : { event: `${notDone}: ${answer.error}`, tone: "trouble" };
+}
+
+function happeningOf({ before, stimulus, effect }: Played): Happening {
   if (!stimulus) return { event: "Started", tone: "plain" };
   if (stimulus.type === "timer") return { event: "A wait ended", tone: "quiet" };
   if (stimulus.type === "error") return { event: "Restarted mid-send", tone: "trouble" };
@@ -47,10 +56,8 @@ function happeningOf({ stimulus, effect }: Played): Happening {
   }
   if (effect === "observe") return afterRead(stimulus.output as Evidence);
   if (effect === "send") return afterSend(stimulus.output as Reply);
-  const answer = stimulus.output as Answer;
-  return answer.ok
-    ? { event: "The wallet did as asked", tone: "plain" }
-    : { event: `The wallet did not: ${answer.error}`, tone: "trouble" };
+  const asked = before && awaitedBy(before).effects.find(({ activation }) => activation === stimulus.activation);
+  return afterInstruction(asked?.input as Instruction, stimulus.output as Answer);
 }
 
 export const nameOfState = (value: unknown): string =>

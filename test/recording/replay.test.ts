@@ -1,8 +1,11 @@
+import fs from "node:fs";
 import { describe, expect, it } from "vitest";
 import { createMachine } from "xstate";
-import { machines, replay, stringifyRecording, type Recording } from "../../src/index.ts";
+import { machines, parseRecording, replay, stringifyRecording, type Recording } from "../../src/index.ts";
 import { sideOf } from "../../src/recording/compare.ts";
 import { fixture, NAMES, stepThat, withGuards } from "./fixtures.ts";
+
+const RELEASED = "test/fixtures/0.1.0-recordings";
 
 const stepsOf = (recording: Recording) => recording.operations[0]!.steps;
 const outputAt = (recording: Recording, step: number) =>
@@ -20,6 +23,21 @@ describe("replay", () => {
     expect(divergence).toBeNull();
     expect(operations.map(({ story }) => story.length)).toEqual(recording.operations.map(({ length }) => length));
     expect(operations[0]!.story.map(({ tone }) => tone)).toContain("trouble");
+  });
+
+  // Release 0.1.0 made these, and users hold files like them, so they are never recorded again.
+  it.each(fs.readdirSync(RELEASED))("decides %s of 0.1.0 as that release did", (file) => {
+    const recording = parseRecording(fs.readFileSync(`${RELEASED}/${file}`, "utf8"));
+    const { divergence, operations } = replay(recording);
+    expect(divergence).toBeNull();
+    expect(operations.map(({ story }) => story.length)).toEqual(recording.operations.map(({ length }) => length));
+  });
+
+  it("does not credit the wallet with a penalty that the engine broadcast", () => {
+    const recording = fixture("punish-drill");
+    const { story } = replay(recording).operations[0]!;
+    expect(story[stepThat(recording, "punish: dryRun →") - 1]!.event).toBe("The wallet did as asked");
+    expect(story[stepThat(recording, "punish: relaying →") - 1]!.event).toBe("The saved penalty was broadcast");
   });
 
   it("stops where a changed guard decides otherwise, and gives both decisions", () => {

@@ -1,0 +1,43 @@
+import { describe, expect, it } from "vitest";
+import { machines } from "../../machines/index.ts";
+import { guardsOf, type GuardVerdict } from "../../src/recording/guards.ts";
+import { stepTree, type Hop } from "../../src/runtime/stepping.ts";
+import { transitionsOf } from "../../src/runtime/taken.ts";
+import { orderOf } from "../machines/moves.ts";
+import { DISPUTED, PASS, perform, reply, type Script } from "../machines/script.ts";
+import { partsOf } from "../machines/spy.ts";
+import { tours } from "../machines/tours.ts";
+import { begin, type Walk } from "../machines/walk.ts";
+
+/** Every guard that was tried on a walk, as the inspector explains it. */
+function verdictsOn(points: Walk[]): GuardVerdict[] {
+  const hops: Hop[] = [];
+  points.slice(1).forEach(({ machine, last, now }, index) => {
+    stepTree(machine, points[index]!.tree, last!.stimulus, now, hops);
+  });
+  const verdicts = hops.flatMap(transitionsOf).flatMap(guardsOf);
+  return verdicts.filter(({ holds }) => holds !== null);
+}
+
+describe("the reason for a guard", () => {
+  // Unlock stands for every operation. The watcher is never recorded, and other workflows only follow their plan.
+  const charts = ["unlock", "punish", "sweep", "punish-drill", "unknown-result", "tracking"].map((id) => machines[id]!);
+
+  it("is its own, for every guard that a recording can hold", () => {
+    const verdicts = charts.flatMap((machine) => [...tours(machine)]).flatMap(verdictsOn);
+    const transitions = charts.flatMap((machine) => [...partsOf(machine).transitions.values()]);
+    const guards = transitions.flatMap(({ guard }) => guard ?? []);
+    expect(guards.filter((guard) => !verdicts.some(({ name }) => name === guard))).toEqual([]);
+    const unexplained = verdicts.filter(({ reason }) => /^$|undefined|^The plan('s next| has no) step/.test(reason));
+    expect([...new Set(unexplained.map(({ name }) => name))]).toEqual([]);
+  });
+
+  it("says that nothing moved only of a refusal that proves it", () => {
+    const reasonsOn = (script: Script) =>
+      verdictsOn(perform(begin(machines.unlock!, orderOf("unlock")), script)).map(({ reason }) => reason);
+    const proves = /nothing can have moved|before anything could move/i;
+    expect(reasonsOn([PASS, reply("rejected")]).join()).toMatch(proves);
+    expect(reasonsOn(DISPUTED).join()).not.toMatch(proves);
+    expect(reasonsOn(DISPUTED).at(-1)).toContain("it can say so after the request has taken effect");
+  });
+});
