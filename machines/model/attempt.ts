@@ -11,6 +11,8 @@ export interface Request {
   sendBy: number;
   /** For wallets that honour an expiry. */
   expiresAt: number;
+  /** As in the baseline. */
+  coins?: string[];
 }
 
 export type Reply = { at: number } & (

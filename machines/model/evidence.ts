@@ -24,8 +24,8 @@ export interface Reservation {
   id: string;
   type: string;
   state: "pending" | "finished" | "failed";
-  /** `field` is the wallet's name for the transaction. */
-  txs: (TxRef & { field?: string })[];
+  /** `field` is the wallet's name for the transaction. `inputs` are known where it keeps the whole of it. */
+  txs: (TxRef & { field?: string; inputs?: string[] })[];
 }
 
 export interface Utxo {
@@ -142,8 +142,12 @@ export interface Chain {
 }
 
 export interface ChainL1 extends Chain {
+  /** The indexer gave no summary of the wallet's address, so `balances` may lack any asset but the one asked about. */
+  unsummarised?: boolean;
   /** The part of the wallet's plain sats that reservations hold. */
   lockedSats: Amount;
+  /** Before a splice, and only when the wallet holds dust: its largest free plain outputs, largest first. */
+  aboveDust?: Utxo[];
   /** The wallet's outputs that carry the asset asked about. */
   carriers: Utxo[];
   /** What the channel's address holds of the assets in the channel's books. */

@@ -109,6 +109,8 @@ export interface Baseline {
   reservations: string[];
   /** Transactions that were already part of the channel. */
   txids: string[];
+  /** The wallet's plain outputs that the request names, where the wallet's own choice would fail. */
+  coins?: string[];
   /** The wallet's user may approve the request at any later time, so silence proves nothing. */
   asksUser?: boolean;
 }

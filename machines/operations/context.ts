@@ -78,6 +78,7 @@ export function beginAttempt(
     channelId: baseline.channelPlace?.address ?? null,
     sendBy,
     expiresAt: sendBy + limits.requestTimeoutMs,
+    ...(baseline.coins && { coins: baseline.coins }),
   };
   return {
     checks,

@@ -1,5 +1,6 @@
 import { txidOf, valueOf, type Evidence } from "../model/evidence.ts";
 import type { Baseline, Move } from "../model/move.ts";
+import { coinsFor } from "./coins.ts";
 import { layerOf, usesL2 } from "./moves/index.ts";
 
 /** The wallet's outputs on the move's layer that nothing has spent or reserved, where the read lists them. */
@@ -22,6 +23,7 @@ export function baselineOf(move: Move, evidence: Evidence): Baseline | null {
     ...l1.own,
     ...(l2?.own ?? []),
   ];
+  const coins = coinsFor(move, evidence);
   const commitment = valueOf(evidence.safety)?.localCommitment ?? null;
   return {
     wallet: { address: wallet.address, script: wallet.script },
@@ -38,6 +40,7 @@ export function baselineOf(move: Move, evidence: Evidence): Baseline | null {
     own: freeOutputs(move, evidence) ?? [],
     heightL1: l1.indexed,
     heightL2: l2?.indexed ?? 0,
+    ...(coins && { coins }),
     ...(wallet.asksUser && { asksUser: true }),
     reservations: wallet.reservations.map((it) => it.id),
     txids: [...new Set([...outpoints.map(txidOf), ...(channel?.lastPaymentId ? [channel.lastPaymentId] : [])])],

@@ -1,3 +1,4 @@
+import { below } from "../../machines/model/amount.ts";
 import { assetsIn, balanceOf, SATS, type AssetId, type Balances } from "../../machines/model/asset.ts";
 import {
   txidOf,
@@ -16,6 +17,7 @@ import { totalOf } from "../chain/assets.ts";
 import type { ListedUtxo } from "../chain/indexer-json.ts";
 import type { Indexer } from "../chain/indexer.ts";
 import type { Sources } from "./sources.ts";
+import { bySize } from "./trim.ts";
 
 const satsIn = (utxos: Utxo[]): string => utxos.reduce((sum, { sats }) => sum + BigInt(sats), 0n).toString();
 export const outpointsOf = (utxos: Utxo[]): string[] => [...new Set(utxos.map(({ outpoint }) => outpoint))];
@@ -34,6 +36,19 @@ async function readPointTx(indexer: Indexer, channel: Channel): Promise<ChainL1[
 /** Confirmed outputs that carry no asset. */
 export const plainAmong = (utxos: ListedUtxo[]): Utxo[] =>
   utxos.filter(({ assets, others, unconfirmed }) => !unconfirmed && !others && assetsIn(assets).length === 0);
+
+const SMALL_SATS = "2000";
+/** The SDK budgets a splice's fee for four of the wallet's coins, of which one must be large. */
+const SMALL_COINS_MAX = 3;
+const LARGE_COINS_MAX = 50;
+
+function aboveDust(utxos: Utxo[], { move, since }: Query): Pick<ChainL1, "aboveDust"> {
+  if (since || !move || !MOVES[move.kind].satsOnL1) return {};
+  const large = utxos.filter(({ sats }) => !below(sats, SMALL_SATS));
+  return utxos.length - large.length > SMALL_COINS_MAX
+    ? { aboveDust: large.sort(bySize(({ sats }) => sats)).slice(0, LARGE_COINS_MAX) }
+    : {};
+}
 
 /** Bounds the calls that ask what became of outputs which the wallet's list no longer has. */
 const VANISHED_MAX = 20;
@@ -99,7 +114,12 @@ export async function readL1(
     balances: { ...held, [SATS]: listing.gap === "too_large" ? balanceOf(held, SATS) : satsIn(utxos) },
     own,
     ...(!!(listing.gap ?? carried?.gap) && { unlisted: true }),
+    ...((!summary || isEmpty(summary)) && { unsummarised: true }),
     lockedSats: satsIn(utxos.filter(({ outpoint }) => locked.has(outpoint))),
+    ...aboveDust(
+      utxos.filter(({ outpoint }) => !locked.has(outpoint)),
+      query,
+    ),
     carriers,
     channelAssets:
       channel && atChannel === null ? await sumOfCarriers(indexer, channel.address, booked) : (atChannel ?? {}),

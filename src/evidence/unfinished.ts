@@ -79,8 +79,12 @@ export async function readUnfinished(
     return undefined;
   }
   const txids = [...new Set([...work.values()].flat())];
+  const kept = wallet.reservations.flatMap(({ txs }) =>
+    txs.flatMap(({ txid, inputs }) => (inputs ? [[txid, { inputs, replacedAt: null }] as const] : [])),
+  );
+  const known = { ...Object.fromEntries(kept), ...before?.txs };
   const followed = valueOf(
-    await reading(() => follow(indexers.btc_l1, txids, before?.txs ?? {}, l1.tip, read.limits.confirmations)),
+    await reading(() => follow(indexers.btc_l1, txids, known, l1.tip, read.limits.confirmations)),
   );
   if (!followed) return undefined;
   const since = Object.fromEntries([...work.keys()].map((name) => [name, before?.since[name] ?? read.at]));

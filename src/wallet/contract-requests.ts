@@ -1,3 +1,4 @@
+import { SATS } from "../../machines/model/asset.ts";
 import type { Instruction, Request, WalletCall } from "../../machines/model/attempt.ts";
 import type { Move, RequestKind } from "../../machines/model/move.ts";
 import { actionOf } from "../../machines/rules/moves/index.ts";
@@ -49,6 +50,10 @@ export const contractRequest = ({ id, move, channelId, expiresAt }: Request): Fi
   request_id: id,
   expires_at: Math.floor(expiresAt / 1000),
 });
+
+/** The contract has no such fields, but the PWA and a transcend node read them. Sats that are spliced in pay their own fee. */
+export const namedCoins = ({ move, coins }: Request): Fields =>
+  coins ? { [move.kind === "splicing_in" && move.asset === SATS ? "utxos" : "fees"]: coins } : {};
 
 export function contractInstruction({ kind, channelId, commitment, feeRate }: Instruction<WalletCall>): Fields {
   const claim = { channel_id: channelId, commit_txid: commitment.txid };

@@ -7,7 +7,7 @@ import { listOf } from "../chain/assets.ts";
 import { hexSchema, txidSchema } from "../chain/bytes.ts";
 import { answerTo, lacking, mnemonicIn, sendOnce, succeeded } from "./adapter.ts";
 import { penaltyIn } from "./answers.ts";
-import { contractInstruction, contractRequest, type Fields } from "./contract-requests.ts";
+import { contractInstruction, contractRequest, namedCoins, type Fields } from "./contract-requests.ts";
 import type { Dialect, Link } from "./dialect.ts";
 import { ASKING_MS } from "./results.ts";
 import { recordOf, snapshotOf } from "./safety-calls.ts";
@@ -72,6 +72,7 @@ function pwaRequest(request: Request): Fields {
   const { kind, to, layer, notes } = request.move;
   return {
     ...contractRequest(request),
+    ...namedCoins(request),
     to: to?.address,
     // It ignores `mode`, and takes any text in `force` for true.
     ...(kind === "force_close" && { force: true }),

@@ -19,7 +19,7 @@ export interface SdkChannel {
 
 export const commitmentSchema = sdkTxSchema("hex")
   .nullish()
-  .transform((tx) => tx ?? { txid: null, hex: null });
+  .transform((tx) => ({ txid: tx?.txid ?? null, hex: tx?.hex ?? null }));
 const restSchema = z.object({
   peer: hexSchema.nullish(),
   localCommitment: commitmentSchema,

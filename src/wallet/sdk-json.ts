@@ -110,17 +110,18 @@ function txsIn(details: ReservationDetails): Reservation["txs"] {
     ...details.PreTxIds.map((txid): [unknown, Layer] => [txid, "btc_l1"]),
     ...details.ActionResvs.map(({ TxId }): [unknown, Layer] => [TxId, "satoshinet"]),
     ...Object.entries(TXID_FIELDS).map(([field, layer]): [unknown, Layer, string] => [details[field], layer, field]),
-    // Real wallets keep whole transactions. Those on SatoshiNet are found from the channel and the ledger.
-    ...["FundingTx", "SplicingTx", "CloseTx"].map((field): [unknown, Layer] => [
-      details[field] && wholeTxSchema.safeParse(details[field]).data?.txid,
-      "btc_l1",
-    ]),
     [details.TxId, details.IsL1Tx ? "btc_l1" : "satoshinet"],
   ];
-  return named.flatMap(([value, layer, field]) => {
+  const ids = named.flatMap(([value, layer, field]) => {
     const txid = value ? txidSchema.safeParse(value).data : undefined;
     return txid ? [{ layer, txid, ...(field && { field }) }] : [];
   });
+  // Real wallets keep whole transactions. Those on SatoshiNet are found from the channel and the ledger.
+  const whole = ["FundingTx", "SplicingTx", "CloseTx"].flatMap((field) => {
+    const tx = details[field] ? wholeTxSchema.safeParse(details[field]).data : undefined;
+    return tx ? [{ layer: "btc_l1" as const, txid: tx.txid, inputs: tx.inputs }] : [];
+  });
+  return [...ids, ...whole];
 }
 
 function reservationOf(id: string, type: string, status: number, details: ReservationDetails): Reservation {

@@ -4,7 +4,7 @@ import { listOf } from "../chain/assets.ts";
 import { txidSchema } from "../chain/bytes.ts";
 
 /** An L1 transaction as the SDK writes it: a channel's with bytes in hex, a reservation's in base64. */
-export function sdkTxSchema(encoding: "hex" | "base64"): z.ZodType<{ txid: string; hex: string }> {
+export function sdkTxSchema(encoding: "hex" | "base64"): z.ZodType<{ txid: string; hex: string; inputs: string[] }> {
   const bytes = (encoding === "hex" ? z.hex() : z.base64())
     .nullish()
     .transform((text) => Buffer.from(text ?? "", encoding));
@@ -33,6 +33,10 @@ export function sdkTxSchema(encoding: "hex" | "base64"): z.ZodType<{ txid: strin
         witness: Witness,
       }));
       tx.outs = TxOut.map(({ Value, PkScript }) => ({ value: BigInt(Value), script: PkScript }));
-      return { txid: tx.getId(), hex: tx.toHex() };
+      return {
+        txid: tx.getId(),
+        hex: tx.toHex(),
+        inputs: TxIn.map(({ PreviousOutPoint: { Hash, Index } }) => `${Hash}:${Index}`),
+      };
     });
 }

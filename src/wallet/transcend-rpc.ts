@@ -25,12 +25,12 @@ export const NO_RESERVATION = /reservation not found/i;
 function routeOf(it: Fields): [path: string, body?: Fields] | undefined {
   const [channel, feeRate, reason] = [it.channel_id, it.fee_rate, it.reason ?? ""];
   const named = { channel, assetName: it.asset };
-  const transfer = { ...named, amt: it.amount, feeUtxos: [] };
+  const transfer = { ...named, amt: it.amount, feeUtxos: it.fees ?? [] };
   const claim = { channel_id: channel, commit_txid: it.commit_txid };
   const routes: Record<string, [string, Fields?]> = {
     "stp.open": ["/channel/open", { feeRate, amt: Number(it.amount_sats), utxos: [], memo: it.memo ?? "" }],
     "stp.close": ["/channel/close", { channel, feeRate, force: it.force }],
-    "stp.splicing_in": ["/channel/splicingin", { ...transfer, feeRate, splicingInUtxos: [], reason }],
+    "stp.splicing_in": ["/channel/splicingin", { ...transfer, feeRate, splicingInUtxos: it.utxos ?? [], reason }],
     "stp.splicing_out": ["/channel/splicingout", { ...transfer, feeRate, address: it.to, reason, more: it.more ?? "" }],
     "stp.unlock": ["/channel/unlock", { ...transfer, address: it.to }],
     "stp.lock": ["/channel/lock", { ...transfer, lockUtxos: [] }],

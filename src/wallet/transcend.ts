@@ -6,7 +6,7 @@ import { placeOf, taprootAddress } from "../chain/addresses.ts";
 import { unlessTooLarge } from "../http.ts";
 import { answerTo, lacking, mnemonicIn, sendOnce, succeeded } from "./adapter.ts";
 import { penaltyIn } from "./answers.ts";
-import { contractInstruction, contractRequest, type Fields } from "./contract-requests.ts";
+import { contractInstruction, contractRequest, namedCoins, type Fields } from "./contract-requests.ts";
 import type { Dialect, Exported, Identity, Link } from "./dialect.ts";
 import { coverageOf, planSchema, revokedSchema } from "./safety-json.ts";
 import { bare, chosen, dormantOf, snapshotFrom, UNTOLD, type SdkChannel } from "./sdk-channels.ts";
@@ -26,6 +26,7 @@ export interface TranscendNode {
 /** It reads `to` and `force`. Left out, they mean the wallet's own address and a cooperative close. */
 const nodeRequest = (request: Request): Fields => ({
   ...contractRequest(request),
+  ...namedCoins(request),
   to: request.move.to?.address,
   force: request.move.kind === "force_close",
   network: "",

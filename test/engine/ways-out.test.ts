@@ -14,20 +14,12 @@ import {
   runApproved,
   sats,
   worldWithChannel,
+  worldWithHistory,
   type World,
-  type WorldOptions,
 } from "../support/world.ts";
 
 const FORCE = { mode: "force" };
 const heightOf = async ({ devnet }: World) => (await devnet.ledger()).channel?.height;
-
-/** A channel at height 2, whose Core Node holds the revoked commitment of height 1. */
-async function worldWithHistory(options: WorldOptions = {}) {
-  const world = await worldWithChannel(options);
-  await expectConfirmed(world, "stp.unlock", sats(30_000));
-  await expectConfirmed(world, "stp.lock", sats(20_000));
-  return world;
-}
 
 describe("a force close", () => {
   it("brings the sats home with the Core Node and SatoshiNet gone for good", async () => {

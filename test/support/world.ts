@@ -95,6 +95,17 @@ export async function worldWithChannel(options: WorldOptions = {}) {
   return world;
 }
 
+/** A channel at height 2, whose Core Node holds the revoked commitments of heights 0 and 1. */
+export async function worldWithHistory(options: WorldOptions = {}) {
+  const world = await worldWithChannel(options);
+  await expectConfirmed(world, "stp.unlock", sats(30_000));
+  await expectConfirmed(world, "stp.lock", sats(20_000));
+  return world;
+}
+
+/** Whether the devnet's own ledger shows each breach as punished. */
+export const punished = async ({ devnet }: World) => (await devnet.ledger()).breaches.map((it) => it.punished);
+
 export const inState = (state: string) => (report: Report) => report.steps.some((step) => step.state === state);
 export const hasTransaction = (report: Report) => report.txIds.length > 0;
 

@@ -73,15 +73,11 @@ export const close: MoveRules = {
 
   booked({ channel, dormant }, { baseline }, evidence) {
     const l1 = valueOf(evidence.l1);
-    if (
-      channel?.point === baseline.channel?.point ||
-      (dormant?.status ?? 0) > 0 ||
-      !l1 ||
-      l1.unlisted ||
-      l1.indexed < l1.tip
-    )
+    if (channel?.point === baseline.channel?.point || (dormant?.status ?? 0) > 0 || !l1 || l1.indexed < l1.tip)
       return "not yet";
     const local = baseline.channel?.local ?? {};
+    // The closing transaction has confirmed by now, and only the summary could contradict it.
+    if (l1.unsummarised) return "yes";
     const due = (asset: string): Amount => plus(balanceOf(baseline.balancesL1, asset), balanceOf(local, asset));
     return assetsIn(local).some((asset) => below(balanceOf(l1.balances, asset), due(asset))) ? "wrongly" : "yes";
   },

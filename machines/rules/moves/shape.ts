@@ -45,6 +45,8 @@ export interface MoveRules extends PlanRules {
   /** How far it advances the commit height; `null` where the channel begins or ends, or is not touched. */
   heights(move: Move): number | null;
   checks?(move: Move, wallet: Wallet, evidence: Evidence): Check[];
+  /** The plain sats that it needs from the wallet's own L1 coins, for a move that can be told which to spend. */
+  satsOnL1?(move: Move, position: Position): Amount;
   hasEffect(tx: Tx, scene: Scene): boolean;
   /** For a move that makes no transaction of its own: whether the wallet shows it. */
   shown?(wallet: Wallet, scene: Scene): boolean;

@@ -1,4 +1,4 @@
-import { plus } from "../../model/amount.ts";
+import { plus, type Amount } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import type { AnyMove } from "../../model/move.ts";
 import { credit, debit, estimated, feesIn, minerFee, sidesOf, type Fee, type Position } from "../economics.ts";
@@ -15,6 +15,9 @@ const feesOf = (move: AnyMove, position: Position): Fee[] => [
   ...stubFees(move, position),
 ];
 
+const budgetOf = (move: AnyMove, position: Position): Amount =>
+  plus(feesIn(feesOf(move, position)), minerFee(VBYTES_SPARE, move.feeRate));
+
 export const splicingIn: MoveRules = {
   needs: "channel",
   reservationType: "splicing",
@@ -24,13 +27,10 @@ export const splicingIn: MoveRules = {
 
   refuse: (move, position) => [
     ...uncarriable(move, move.amount),
-    ...spendsOnL1(
-      "Splicing in",
-      move,
-      plus(feesIn(feesOf(move, position)), minerFee(VBYTES_SPARE, move.feeRate)),
-      position,
-    ),
+    ...spendsOnL1("Splicing in", move, budgetOf(move, position), position),
   ],
+
+  satsOnL1: (move, position) => plus(budgetOf(move, position), move.asset === SATS ? move.amount : "0"),
 
   project(move, position) {
     const fees = feesOf(move, position);

@@ -1,4 +1,4 @@
-import { minus, plus } from "../../model/amount.ts";
+import { minus, plus, type Amount } from "../../model/amount.ts";
 import { protocolOf, quantity, SATS } from "../../model/asset.ts";
 import type { Evidence, Wallet } from "../../model/evidence.ts";
 import type { AnyMove, Move } from "../../model/move.ts";
@@ -28,6 +28,9 @@ const feesOf = (move: AnyMove, position: Position): Fee[] => [
   estimated("miner fee", minerFee(vbytes(sidesOf(position).inputs), move.feeRate)),
   ...carriageFees(move),
 ];
+
+const budgetOf = (move: AnyMove, position: Position): Amount =>
+  plus(feesIn(feesOf(move, position)), minerFee(VBYTES_SPARE, move.feeRate));
 
 export const PENALTIES_DROPPED =
   "SAT20's wallet drops its penalties when it broadcasts a splicing-out, and the engine has no copies of them. " +
@@ -59,13 +62,10 @@ export const splicingOut: MoveRules = {
           ? `, or close the channel: ${quantity(position.fees.commitment)} stay while it is open.`
           : "."),
     ),
-    ...affordsOnL1(
-      "INSUFFICIENT_L1_FEE_BALANCE",
-      "Paying for the splicing-out",
-      plus(feesIn(feesOf(move, position)), minerFee(VBYTES_SPARE, move.feeRate)),
-      position,
-    ),
+    ...affordsOnL1("INSUFFICIENT_L1_FEE_BALANCE", "Paying for the splicing-out", budgetOf(move, position), position),
   ],
+
+  satsOnL1: budgetOf,
 
   project(move, position, wallet) {
     const fees = feesOf(move, position);

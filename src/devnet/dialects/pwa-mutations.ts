@@ -54,8 +54,10 @@ export function translate({ body = {} }: Call): Body {
     case "stp.punish_broadcast":
     case "stp.sweep_build":
       return { op, commit_txid: stringOf(body.commit_txid) };
+    case "stp.splicing_in":
+      return { ...transfer, utxos: body.utxos, fees: body.fees };
     case "stp.splicing_out":
-      return { ...transfer, to_l1_address: stringOf(body.to) };
+      return { ...transfer, to_l1_address: stringOf(body.to), fees: body.fees };
     case "wallet.send_assets":
       return { ...transfer, to: stringOf(body.to), layer: namesL2(body) ? "satoshinet" : "btc_l1" };
     default:

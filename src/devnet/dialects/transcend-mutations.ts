@@ -60,8 +60,10 @@ export function translate(call: Call): Body {
       return { op, fee_rate, amount_sats: body.amt ?? 0 };
     case "stp.close":
       return { op, channel_id, fee_rate, mode: body.force === true ? "force" : "cooperative" };
+    case "stp.splicing_in":
+      return { ...transfer, utxos: body.splicingInUtxos, fees: body.feeUtxos };
     case "stp.splicing_out":
-      return { ...transfer, to_l1_address: to };
+      return { ...transfer, to_l1_address: to, fees: body.feeUtxos };
     case "stp.unlock":
       return { ...transfer, to };
     case "stp.expand":

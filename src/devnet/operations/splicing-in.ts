@@ -7,6 +7,7 @@ import { spendableCoins } from "../coins.ts";
 import type { Terms } from "../commitments.ts";
 import type { Plan } from "../handshake.ts";
 import { DATA_OUTPUT_WEIGHT, RS, WalletError, minerFee } from "../protocol.ts";
+import { namedCoins, type NamedCoins } from "../splice-coins.ts";
 import type { Asset, Carrier, Channel, Coin, Holding, Tx } from "../state.ts";
 import { coinOf, gather, makeTx, total, unlessDust } from "../transaction.ts";
 import type { World } from "../world.ts";
@@ -39,13 +40,14 @@ function estimate(item: Asset, feeRate: number, stubs: bigint[]): bigint {
   return minerFee(feeRate, shape) + sum(stubs) * (isRune(item) ? 2n : 1n);
 }
 
-function moveSats(world: World, channel: Channel, amount: bigint, feeRate: number): Moved {
+function moveSats(world: World, channel: Channel, amount: bigint, feeRate: number, named?: Coin[]): Moved {
   const { keys } = world;
   requireAboveDust(amount);
   // The SDK pays for an asset change output that plain sats never have.
   const fee = (taprootInputs: number, outputs = 4): bigint =>
     minerFee(feeRate, { taprootInputs, multisigInputs: 1, outputs });
-  const inputs = forAmount(spendableCoins(world, "l1"), ({ value }) => value, amount + estimate(SATS, feeRate, []));
+  const inputs =
+    named ?? forAmount(spendableCoins(world, "l1"), ({ value }) => value, amount + estimate(SATS, feeRate, []));
   requireSpliceFee("in", fee(inputs.length, 3), total(inputs) - amount);
   const tx = makeTx({
     layer: "l1",
@@ -60,7 +62,13 @@ function moveSats(world: World, channel: Channel, amount: bigint, feeRate: numbe
   return { tx, before: [], drawn: [], sent: { coin: coinOf(tx, 0), amount, ranges: [] }, kept: [] };
 }
 
-export function planSplicingIn(world: World, channel: Channel, item: Holding, feeRate: number): Plan {
+export function planSplicingIn(
+  world: World,
+  channel: Channel,
+  item: Holding,
+  feeRate: number,
+  { utxos, fees }: NamedCoins,
+): Plan {
   const {
     walletScript: from,
     channel: { script },
@@ -68,14 +76,20 @@ export function planSplicingIn(world: World, channel: Channel, item: Holding, fe
   if (item.amount === 0n) throw new WalletError("INVALID_AMOUNT", "invalid amt");
   const stubSats = missingStubs(channel, item);
   const pickFees = (coins: Coin[], cost: Cost): Coin[] => {
-    const offered = forEstimate(coins, estimate(item, feeRate, stubSats));
+    const offered = namedCoins(world, fees) ?? forEstimate(coins, estimate(item, feeRate, stubSats));
     const used = gather(offered, cost) ?? offered;
     requireSpliceFee("in", cost(used.length), total(used));
     return used;
   };
   const outputs = [channel.chanPoint.value, ...stubSats].map((value) => ({ script, value }));
   const { tx, before, sent, kept } = isSats(item)
-    ? moveSats(world, channel, item.amount, feeRate)
+    ? moveSats(
+        world,
+        channel,
+        item.amount,
+        feeRate,
+        namedCoins(world, utxos?.length ? [...new Set([...utxos, ...(fees ?? [])])] : null),
+      )
     : buildMove(world, {
         kind: "splicing_in",
         item,

@@ -37,13 +37,20 @@ function estimate({ fees }: Channel, asset: Asset, feeRate: number): bigint {
   return minerFee(feeRate, shape) + carrier + BigInt(fees.splicingOutFee);
 }
 
-function pickFees(coins: Coin[], estimated: bigint, cost: Cost): Coin[] {
-  const offered = forEstimate(coins, estimated);
+function pickFees(coins: Coin[], estimated: bigint, cost: Cost, named?: Coin[]): Coin[] {
+  const offered = named ?? forEstimate(coins, estimated);
   requireSpliceFee("out", cost(offered.length), total(offered));
   return offered;
 }
 
-function releaseSats(world: World, channel: Channel, amount: bigint, to: string, feeRate: number): Release {
+function releaseSats(
+  world: World,
+  channel: Channel,
+  amount: bigint,
+  to: string,
+  feeRate: number,
+  named?: Coin[],
+): Release {
   const { keys } = world;
   const serviceFee = BigInt(channel.fees.splicingOutFee);
   const coins = channelCoins(channel);
@@ -55,7 +62,7 @@ function releaseSats(world: World, channel: Channel, amount: bigint, to: string,
 
   const shape = { multisigInputs: drawn.length + 1, outputs: change > 0n ? 5 : 4 };
   const cost = (taprootInputs: number): bigint => minerFee(feeRate, { ...shape, taprootInputs }) + serviceFee + topUp;
-  const feeCoins = pickFees(spendableCoins(world, "l1"), estimate(channel, SATS, feeRate), cost);
+  const feeCoins = pickFees(spendableCoins(world, "l1"), estimate(channel, SATS, feeRate), cost, named);
   const keptOutputs = unlessEmpty(keys.channel.script, kept);
   const splice = makeTx({
     layer: "l1",
@@ -88,7 +95,14 @@ function afterBrc20({ state: { faults } }: World, held: Position, amount: bigint
   return { ...held, local, carriers: [], stubs: [...held.stubs, ...carrierCoins(held)] };
 }
 
-function releaseAsset(world: World, channel: Channel, item: Holding, to: string, feeRate: number): Release {
+function releaseAsset(
+  world: World,
+  channel: Channel,
+  item: Holding,
+  to: string,
+  feeRate: number,
+  named?: Coin[],
+): Release {
   const { keys } = world;
   const from = keys.channel.script;
   const serviceFee = BigInt(channel.fees.splicingOutFee);
@@ -103,7 +117,7 @@ function releaseAsset(world: World, channel: Channel, item: Holding, to: string,
     carriers: held.carriers,
     inputs: [channel.chanPoint],
     outputs: [{ script: from, value: channel.chanPoint.value }, ...unlessEmpty(keys.coreScript, serviceFee)],
-    pickFees: (coins, cost) => pickFees(coins, estimate(channel, item, feeRate), cost),
+    pickFees: (coins, cost) => pickFees(coins, estimate(channel, item, feeRate), cost, named),
   });
   const position = isBrc20(item)
     ? afterBrc20(world, held, item.amount)
@@ -115,15 +129,22 @@ function releaseAsset(world: World, channel: Channel, item: Holding, to: string,
   };
 }
 
-export function planSplicingOut(world: World, channel: Channel, item: Holding, to: string, feeRate: number): Plan {
+export function planSplicingOut(
+  world: World,
+  channel: Channel,
+  item: Holding,
+  to: string,
+  feeRate: number,
+  fees?: Coin[],
+): Plan {
   const holder = world.keys.channel;
   if (isSats(item)) requireAboveDust(item.amount);
   requireAvailable(channel, item);
   const leaving = outputFor(to, item);
   const burnt = drawL2(channelL2Coins(channel), leaving, 0n);
   const { splice, before, terms } = isSats(item)
-    ? releaseSats(world, channel, item.amount, to, feeRate)
-    : releaseAsset(world, channel, item, to, feeRate);
+    ? releaseSats(world, channel, item.amount, to, feeRate, fees)
+    : releaseAsset(world, channel, item, to, feeRate, fees);
   const deAnchor = buildDeAnchor(world, {
     operation: "splicing_out",
     holder,

@@ -15,6 +15,7 @@ import { punishOrRefuse, requirePunishRecord } from "../operations/punish.ts";
 import { planRebuild, planReopen } from "../operations/reopen.ts";
 import { forget, restore } from "../operations/restore.ts";
 import { buildL1Payment, buildL2Payment } from "../operations/send.ts";
+import { namedCoins, withSpliceCoins } from "../splice-coins.ts";
 import { planSplicingIn } from "../operations/splicing-in.ts";
 import { planSplicingOut } from "../operations/splicing-out.ts";
 import { WalletError } from "../protocol.ts";
@@ -77,10 +78,23 @@ export function workFor(world: World, request: Mutation): Work {
     case "stp.rebuild":
       return only(planRebuild(world, feeRate));
     case "stp.splicing_in":
-      return only(planSplicingIn(world, channel(), itemOf(world, request), feeRate));
+      return only(
+        withSpliceCoins(world, request, (named) =>
+          planSplicingIn(world, channel(), itemOf(world, request), feeRate, named),
+        ),
+      );
     case "stp.splicing_out":
       return only(
-        planSplicingOut(world, channel(), itemOf(world, request), recipient(world, request.to_l1_address), feeRate),
+        withSpliceCoins(world, request, ({ fees }) =>
+          planSplicingOut(
+            world,
+            channel(),
+            itemOf(world, request),
+            recipient(world, request.to_l1_address),
+            feeRate,
+            namedCoins(world, fees),
+          ),
+        ),
       );
     case "stp.unlock":
       return only(planUnlock(world, channel(), itemOf(world, request), recipient(world, request.to)));

@@ -19,13 +19,15 @@ const symbol = z.union([
     .transform((code) => String.fromCodePoint(code)),
 ]);
 const transfer = { ...onChannel, asset, amount };
+const outpoints = z.array(z.string()).nullish();
 const onL1 = { network: z.enum(["", "btc_l1"]).optional(), ...onChannel };
 const drill = { commit_height: z.int().min(0).optional(), confirm_unsafe_test_only: z.literal(true), ...onChannel };
 
 const mutationSchema = z.discriminatedUnion("op", [
   z.object({ op: z.literal("stp.open"), amount_sats: amount, ...priced }),
-  z.object({ op: z.enum(["stp.splicing_in", "stp.lock", "stp.lock_with_expand"]), ...transfer }),
-  z.object({ op: z.literal("stp.splicing_out"), to_l1_address: z.string().optional(), ...transfer }),
+  z.object({ op: z.enum(["stp.lock", "stp.lock_with_expand"]), ...transfer }),
+  z.object({ op: z.literal("stp.splicing_in"), utxos: outpoints, fees: outpoints, ...transfer }),
+  z.object({ op: z.literal("stp.splicing_out"), to_l1_address: z.string().optional(), fees: outpoints, ...transfer }),
   z.object({ op: z.literal("stp.unlock"), to: z.string().optional(), ...transfer }),
   z.object({ op: z.literal("stp.close"), mode: z.enum(["cooperative", "force"]).optional(), ...onChannel }),
   z.object({ op: z.enum(["stp.reopen", "stp.rebuild", "stp.restore", "stp.clean_channel"]), ...onChannel }),

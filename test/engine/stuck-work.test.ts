@@ -1,0 +1,109 @@
+import { describe, expect, it } from "vitest";
+import {
+  expectConfirmed,
+  hasTransaction,
+  HOUR,
+  newWorld,
+  rulesOf,
+  sats,
+  worldWithChannel,
+  type World,
+} from "../support/world.ts";
+
+const WEEK = 7 * 24 * HOUR;
+const pay = (world: World) =>
+  expectConfirmed(world, "wallet.send_assets", sats(1_000, { layer: "btc_l1", to: world.devnet.newAddress("payee") }));
+const stuck = async (world: World) => {
+  const seen = await world.engine.watch({ once: true });
+  return seen?.alarm ? seen.problems.find(({ rule }) => rule === "TRANSACTION_STUCK")?.message : undefined;
+};
+
+async function replaced(world: World, action: string, input: object) {
+  await world.runUntil(action, input, hasTransaction);
+  await world.devnet.advance(60_000);
+  await world.engine.read("stp.status");
+  await world.devnet.fault({ kind: "replacement" });
+  const report = await world.resume();
+  expect(rulesOf(report)).toEqual(["TRANSACTION_REPLACED"]);
+  return report;
+}
+
+describe("an opening whose funding was replaced", () => {
+  it("leaves payments working, and is cleared by the commands that the engine prints", async () => {
+    const world = await newWorld();
+    const { operationId, nextCheck } = await replaced(world, "stp.open", { amount_sats: "50000" });
+    expect(nextCheck).toContain(`stp resolve ${operationId} --not-applied`);
+    await world.engine.resolve(operationId, { decision: "not_applied" });
+    await world.devnet.advance(2 * WEEK);
+    await pay(world);
+    expect(await stuck(world)).toContain("stp.recover");
+    expect((await world.engine.prepare("stp.open", { amount_sats: "50000" })).policy.refusals[0]?.message).toContain(
+      "stp.recover",
+    );
+    await expectConfirmed(world, "stp.recover");
+    expect(await stuck(world)).toContain("Core Node's operator");
+    expect(await world.refusals("stp.recover")).toEqual(["TRANSACTION_STUCK"]);
+    await pay(world);
+  });
+
+  it("is known from the wallet's own copy of it, when the engine never saw it on L1", async () => {
+    const world = await newWorld({ withhold: ["reservation_txids"] });
+    await world.devnet.fault({ kind: "replacement" });
+    const { operationId } = await world.run("stp.open", { amount_sats: "50000" });
+    await world.engine.resolve(operationId, { decision: "abandon" });
+    await pay(world);
+    await expectConfirmed(world, "stp.recover");
+  });
+
+  it("is not one that was only evicted, whose record is kept since it may yet confirm", async () => {
+    const world = await newWorld();
+    const { operationId } = await world.runUntil("stp.open", { amount_sats: "50000" }, hasTransaction);
+    await world.devnet.fault({ kind: "eviction", ms: WEEK });
+    await world.engine.resolve(operationId, { decision: "abandon" });
+    await world.devnet.advance(7 * HOUR);
+    expect(await stuck(world)).toContain("in no block or mempool");
+    expect([await world.refusals("stp.recover"), await world.refusals("stp.clean_channel")]).toEqual([
+      ["TRANSACTION_STUCK"],
+      ["RECORD_STILL_NEEDED"],
+    ]);
+    await world.devnet.advance(WEEK);
+    expect(await world.engine.watch({ once: true })).toMatchObject({ state: "READY_SAFE", alarm: false });
+  });
+});
+
+it.each([
+  ["stp.splicing_in", {}],
+  ["stp.splicing_out", { to_l1_address: "" }],
+])("says who can free a channel whose %s was replaced, and leaves payments working", async (action, more) => {
+  const world = await worldWithChannel();
+  const to = "to_l1_address" in more ? { to_l1_address: world.devnet.address } : {};
+  const { operationId } = await replaced(world, action, sats(5_000, to));
+  await world.engine.resolve(operationId, { decision: "abandon" });
+  expect(await stuck(world)).toContain("only the Core Node's operator");
+  expect(await world.engine.diagnose()).toMatchObject({ healthy: false });
+  for (const next of ["stp.recover", "stp.close", "stp.restore"])
+    expect(await world.refusals(next)).toContain("TRANSACTION_STUCK");
+  await pay(world);
+});
+
+it("raises an alarm for a splice that miners leave waiting, and finishes it when they take it", async () => {
+  const world = await worldWithChannel();
+  await world.devnet.fault({ kind: "fee_market", rate: 50, ms: 12 * HOUR });
+  await world.runUntil("stp.splicing_in", sats(5_000, { fee_rate: 2 }), hasTransaction);
+  await world.devnet.advance(7 * HOUR);
+  expect(await world.engine.read("stp.status")).toMatchObject({
+    problems: expect.arrayContaining([expect.objectContaining({ message: expect.stringContaining("Only a miner") })]),
+  });
+  expect(await world.resume()).toMatchObject({ outcome: "confirmed" });
+});
+
+it("raises none for a force close that waits out its delay", async () => {
+  const world = await worldWithChannel({ csvDelay: 1_000 });
+  await world.devnet.fault({ kind: "peer_offline" });
+  await world.runUntil("stp.close", { mode: "force" }, ({ steps }) => steps[1]?.state === "waiting");
+  await world.devnet.advance(24 * HOUR);
+  expect(await world.engine.read("stp.status")).toMatchObject({
+    status: "FORCE_CLOSING",
+    problems: [{ rule: "RECORD_STILL_NEEDED" }, { rule: "PEER_OFFLINE" }],
+  });
+});
