@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { messageOf, plainText } from "../errors.ts";
+import { unlessTooLarge } from "../http.ts";
 import { succeeded } from "./adapter.ts";
 import { contractDialect } from "./contract.ts";
 import type { Dialect, Link } from "./dialect.ts";
@@ -22,7 +23,7 @@ async function detect(link: Link): Promise<Dialect> {
   // Any wallet may fail, so a failure tells nothing of which this is.
   if (!ok && failureSchema.parse(reply).code !== "CHAIN_MISMATCH") succeeded(reply);
   if (!wallet) return contractDialect(link);
-  const failure = failureSchema.safeParse(await probe("stp.punish_status")).data;
+  const failure = failureSchema.safeParse(await probe("stp.punish_status").catch(unlessTooLarge)).data;
   return pwaDialect(link, failure?.words.includes("not found on globalThis") ? "pwa-a" : "pwa");
 }
 

@@ -129,6 +129,7 @@ describe.each(["btc_l1", "satoshinet"] as const)("a payee who holds 505 outputs 
       input,
       ({ steps }) => steps[0]?.state === "reconciling",
     );
+    await world.devnet.advance(60_000);
     const twin = await world.stranger.call("wallet.send_assets", { ...input, asset: "::" });
     await world.devnet.advance(60_000);
     const stopped = await world.resume();
