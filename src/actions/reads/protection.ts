@@ -6,7 +6,8 @@ import { refusalsOf } from "../../../machines/rules/check.ts";
 import { blocksLeft, claimable, csvDelayOf } from "../../../machines/rules/closure.ts";
 import { checkForceClose } from "../../../machines/rules/force-close.ts";
 import { EngineError } from "../../errors.ts";
-import { commitmentsOn } from "../../evidence/records.ts";
+import { pointsOf } from "../../evidence/closure.ts";
+import { commitmentsOn, penaltiesSavedOn } from "../../evidence/records.ts";
 import { reading } from "../../evidence/sources.ts";
 import type { Context } from "../context.ts";
 import { defineRead, type StpAction } from "../define.ts";
@@ -23,7 +24,7 @@ function channelIdOf({ channelPlace }: Evidence): string {
 const punishStatus = defineRead({
   id: "stp.punish_status",
   title: "Read the punish coverage",
-  description: "Lists the revoked commitments that the wallet can punish, those that it cannot, and any that is on L1.",
+  description: "Lists the revoked commitments that the wallet can punish, those whose penalty the engine has saved, those that nobody can punish, and any that is on L1.",
   input: onChannel,
   async run(input, context) {
     const evidence = await lookAt(input, context);
@@ -35,9 +36,11 @@ const punishStatus = defineRead({
     const earlier = await context.store.transact((tx) =>
       Promise.all(spliced.map((point) => tx.readLog(commitmentsOn(point)))),
     );
+    const copies = await context.store.transact((tx) => Promise.all(pointsOf(evidence).map((point) => tx.readLog(penaltiesSavedOn(point)))));
+    const saved = new Set(copies.flat().map(({ commitment }) => commitment));
     const uncovered = [
       ...evidence.memory.uncovered,
-      ...earlier.flat().flatMap(({ txid }) => (txid in penalties ? [] : txid)),
+      ...earlier.flat().flatMap(({ txid }) => (txid in penalties || saved.has(txid) ? [] : txid)),
     ];
     const breach = claimable("punish", evidence);
     return {
@@ -45,6 +48,7 @@ const punishStatus = defineRead({
       status: uncovered.length > 0 ? "PUNISH_COVERAGE_MISSING" : coverage,
       punished_by: required("The wallet", evidence.wallet).protection.punish,
       covered,
+      saved: [...saved],
       uncovered,
       breach: breach && { commit_txid: breach.txid, blocks_remaining: blocksLeft(breach, csvDelayOf(evidence) ?? 0) },
     };
