@@ -67,17 +67,18 @@ try {
   };
 
   // Looks come ten times as often as by default, which changes nothing in one.
-  await until(() => jobs >= 2 * WALLETS);
+  // Each round asks for the configuration twice: for its scan, and for its full look.
+  await until(() => jobs >= 4 * WALLETS);
   const look = await costOfEach(async () => {
     const first = jobs;
-    await until(() => jobs >= first + LOOKS);
-    return jobs - first;
+    await until(() => jobs >= first + 2 * LOOKS);
+    return (jobs - first) / 2;
   });
 
-  // With the queue's looks put off, what follows is the operations' alone.
-  policy = policyWith({});
+  // Each wallet's next look is now six minutes away, so what follows is the operations' alone.
+  policy = policyWith({ poll_s: 60 });
   await setTimeout(10_000);
-  await sql(server.url, "select stp.wake(wallet, null, now() + interval '1 day') from stp.enrolled");
+  policy = policyWith({});
   const operation = await costOfEach(async () => {
     for (let round = 1; round <= ROUNDS; round++) {
       await Promise.all(clients.map((client) => unlock(client, { timeout: 0 })));
@@ -86,7 +87,7 @@ try {
     return outcomes;
   });
 
-  console.table({ "an unlock, handed off": operation, "a look at an idle channel": look });
+  console.table({ "an unlock, handed off": operation, "a scan and a look at an idle channel": look });
   console.log(`${hardware()}, PostgreSQL ${server.version}`);
   await worker.stop();
   await Promise.all(clients.map((client) => client.close()));

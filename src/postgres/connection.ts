@@ -45,7 +45,6 @@ export async function openPool(url: string, max: number): Promise<Pool> {
 
 /** One database's pool and clock. Every statement here is safe to repeat, so it is repeated through an outage. */
 export class Connection {
-  readonly clock = new DatabaseClock();
   /** Where the database is, without the login. */
   readonly name: string;
 
@@ -53,6 +52,7 @@ export class Connection {
     private readonly pool: Pool,
     readonly url: string,
     private outageMs: number,
+    readonly clock = new DatabaseClock(),
   ) {
     const { host, pathname } = new URL(url);
     this.name = host + pathname;
@@ -65,6 +65,11 @@ export class Connection {
   /** For a process that must end soon. What it then cannot commit is taken over, as after a crash. */
   stopWaiting(): void {
     this.outageMs = 0;
+  }
+
+  /** The same pool and clock, with each statement tried once. */
+  withoutRetries(): Connection {
+    return new Connection(this.pool, this.url, 0, this.clock);
   }
 
   /** One try, for a caller with a schedule of its own. */

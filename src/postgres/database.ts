@@ -41,6 +41,13 @@ export function internalsOf(database: Database): Shared {
   return found;
 }
 
+/** The same database, whose stores fail a write at once. A store's reads queue behind a write that is being retried. */
+export function withoutWriteRetries(database: Database): Database {
+  const shared = internalsOf(database);
+  const connection = shared.connection.withoutRetries();
+  return { ...database, store: (wallet) => postgresStore({ ...shared, connection }, keyOf(wallet)) };
+}
+
 const urlSchema = z.url({
   protocol: /^postgres(ql)?$/,
   error: "must be a URL that starts with postgres: or postgresql:",

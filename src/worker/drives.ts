@@ -53,7 +53,14 @@ export class Drives {
     const { connection, leaseMs, signal } = this.options;
     if ((await connection.query(OWED, [wallet, runs.name, operation])).length === 0) return;
     const driven = await this.visits.visit(wallet, { parkAfterMs: PARK_AFTER_MS }, async (engine) => {
-      return (await operationsOf(engine).drive(operation, { type: "RECHECK" }))?.rested;
+      const close = (): void => void engine.close();
+      signal.addEventListener("abort", close);
+      try {
+        const drive = await operationsOf(engine).drive(operation, { type: "RECHECK" });
+        return await drive?.rested;
+      } finally {
+        signal.removeEventListener("abort", close);
+      }
     });
     if (!driven) await connection.query(WAKE, [wallet, operation, signal.aborted ? 0 : leaseMs / 3]);
   }

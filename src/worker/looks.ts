@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { POLLS_A_LOOK, type ChannelWatch } from "../../machines/workflows/watch.ts";
 import { watchChannel, type Look } from "../actions/watching.ts";
 import { UnknownOwner } from "../config/home.ts";
-import { deskOf, operationsOf, type Engine } from "../engine.ts";
+import { deskOf, operationsOf, type Engine, type EngineOptions } from "../engine.ts";
 import type { Connection } from "../postgres/connection.ts";
+import { internalsOf, withoutWriteRetries, type Database } from "../postgres/database.ts";
 import { loggable, type Log } from "./log.ts";
 import { lastLook, noteLook } from "./saved-look.ts";
 import type { Visits } from "./visits.ts";
@@ -19,11 +20,16 @@ export class Looks {
   private readonly breaches = new Map<string, ChannelWatch>();
   /** Looks that the database would not take. */
   private readonly unsaved = new Map<string, Look>();
+  private readonly connection: Connection;
+  private readonly engineOptions: EngineOptions;
 
   constructor(
     private readonly visits: Visits,
-    private readonly options: { connection: Connection; retryMs: number; log: Log; signal: AbortSignal },
-  ) {}
+    private readonly options: { database: Database; retryMs: number; log: Log; signal: AbortSignal },
+  ) {
+    this.connection = internalsOf(options.database).connection;
+    this.engineOptions = { handOff: true, database: withoutWriteRetries(options.database) };
+  }
 
   /** Reads only the store and the L1 indexer, and sends the penalty if they show a breach. */
   async scan(wallet: string, onTime: () => void): Promise<number> {
@@ -35,7 +41,7 @@ export class Looks {
       this.breaches.set(wallet, seen);
     };
     try {
-      const pauseMs = await this.visits.visit(wallet, { handOff: true, identify: false }, async (engine) => {
+      const pauseMs = await this.visits.visit(wallet, { ...this.engineOptions, identify: false }, async (engine) => {
         const options = { signal, breachOnly: true, claimsOnly: true, lookTimeoutMs: SCAN_TIMEOUT_MS };
         if (!(await watchChannel(deskOf(engine), operationsOf(engine), options, onBreach)))
           this.breaches.delete(wallet);
@@ -51,14 +57,14 @@ export class Looks {
 
   /** Reads every source, which is how revoked commitments become known, and starts any penalty or sweep that is due. */
   async look(wallet: string, onTime: () => void): Promise<number> {
-    const { connection, log, retryMs } = this.options;
+    const { log, retryMs } = this.options;
     // A look waits for its wallet, so only its start can be late.
     onTime();
     try {
-      const enrolled = await lastLook(connection, wallet);
+      const enrolled = await lastLook(this.connection, wallet);
       const last = this.unsaved.get(wallet) ?? enrolled?.last;
       const looked =
-        enrolled && (await this.visits.visit(wallet, { handOff: true }, (engine) => this.read(engine, wallet, last)));
+        enrolled && (await this.visits.visit(wallet, this.engineOptions, (engine) => this.read(engine, wallet, last)));
       if (looked) await this.save(wallet, looked.look, looked.pauseMs);
       return looked?.pauseMs ?? retryMs;
     } catch (error) {
@@ -85,9 +91,9 @@ export class Looks {
   }
 
   private async save(wallet: string, look: Look | null, nextInMs: number): Promise<void> {
-    const { connection, log } = this.options;
+    const { log } = this.options;
     try {
-      await noteLook(connection, wallet, look, nextInMs);
+      await noteLook(this.connection, wallet, look, nextInMs);
       this.unsaved.delete(wallet);
     } catch (error) {
       if (!look) return;

@@ -67,7 +67,7 @@ export class Visits {
     });
   }
 
-  /** `undefined` when the worker is stopping. */
+  /** `undefined` when the worker is stopping, which `work` must notice by itself. */
   async visit<T>(key: string, options: EngineOptions, work: (engine: Engine) => Promise<T>): Promise<T | undefined> {
     const { database, configure, signal } = this.options;
     const id = walletOf(key);
@@ -79,17 +79,14 @@ export class Visits {
       );
     }
     const reach = { env: { ...env, STP_WALLET_ADDRESS: id.address }, cwd, policy, wallet, services, actions, prices };
-    const engine = await this.open({ ...reach, ...options, database, resume: false }, policyAtStart);
+    const engine = await this.open({ ...reach, database, ...options, resume: false, watch: false }, policyAtStart);
     this.countOutcomes(key, engine);
-    const close = (): void => void engine.close();
-    signal.addEventListener("abort", close);
     try {
       return signal.aborted ? undefined : await work(engine);
     } catch (error) {
       if (signal.aborted) return undefined;
       throw error;
     } finally {
-      signal.removeEventListener("abort", close);
       await engine.close();
     }
   }

@@ -62,7 +62,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   );
   presence.countWorker(1);
 
-  const looks = new Looks(visits, { connection, retryMs: presence.leaseMs, log, signal });
+  const looks = new Looks(visits, { database, retryMs: presence.leaseMs, log, signal });
   const rounds = [
     new Rounds(concurrency, (wallet, onTime) => looks.scan(wallet, onTime)),
     new Rounds(concurrency, (wallet, onTime) => looks.look(wallet, onTime)),
@@ -77,7 +77,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   }
 
   async function sweepOnce(): Promise<void> {
-    await presence.show();
+    // It is retried for as long as an outage may last, which must not hold up a stop.
+    await within(presence.leaseMs / 3, presence.show());
     const jobs = await sweep(connection, presence.leaseMs);
     if (jobs > 0) log.info({ jobs }, "jobs scheduled by the sweep");
   }

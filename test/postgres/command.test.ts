@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { describe, expect, it } from "vitest";
+import { sql } from "../../bench/support/postgres.ts";
 import { hasTerminal, newFolder, QUICK, STP } from "../support/command.ts";
 import { emptyDatabase, eventually, noServer, WALLET } from "./support.ts";
 
@@ -77,6 +78,24 @@ describe.skipIf(noServer)("the command on PostgreSQL", () => {
       (await folder.stp("database retire x")).code,
     ]).toEqual([0, 1]);
   });
+
+  it.skipIf(!fs.existsSync("/dev/full"))(
+    "runs a worker that goes on looking while its log cannot be written",
+    async () => {
+      const url = await emptyDatabase();
+      const folder = newFolder({ STP_DATABASE_URL: url });
+      await folder.serve();
+      const { address } = (await folder.json("doctor")).result;
+      const env = Object.fromEntries(Object.entries(folder.env).filter(([, value]) => value.startsWith("http")));
+      writeConfig(folder, { wallets: [{ address, env }] });
+      const line = 'exec "$0" "$1" worker --config worker.json >/dev/full';
+      const worker = folder.spawn("sh", ["-c", line, process.execPath, STP]);
+      const closed = once(worker, "close");
+      await eventually(async () => expect(await sql(url, "select from stp.enrolled where safe")).toHaveLength(1));
+      worker.kill("SIGTERM");
+      expect(await closed).toEqual([0, null]);
+    },
+  );
 });
 
 describe("without a server", () => {

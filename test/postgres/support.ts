@@ -111,7 +111,7 @@ export async function liveWallet(timing: PolicyInput["timing"] = {}) {
     id: { network: "devnet", address: devnet.address } satisfies WalletId,
     configuration: { policy, services },
     async engine(options: EngineOptions) {
-      const engine = await createEngine({ env: {}, policy, services, resume: false, ...options });
+      const engine = await createEngine({ env: {}, policy, services, resume: false, watch: false, ...options });
       onTestFinished(() => engine.close());
       return engine;
     },

@@ -49,7 +49,14 @@ async function restore() {
     onTestFinished(() => served.close().then(() => devnet.close()));
     const entry = config.wallets.find(({ address }) => address === devnet.address)!;
     for (const variable of Object.keys(entry.env)) entry.env[variable] = served.env[variable]!;
-    const engine = await createEngine({ cwd, env: entry.env, policy: entry.policy, database, handOff: true });
+    const engine = await createEngine({
+      cwd,
+      env: entry.env,
+      policy: entry.policy,
+      database,
+      handOff: true,
+      watch: false,
+    });
     onTestFinished(() => engine.close());
     return { devnet, engine, saved: saved.wallets[name]!, id: { network: "testnet", address: entry.address } as const };
   }
