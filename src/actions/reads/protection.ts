@@ -24,7 +24,8 @@ function channelIdOf({ channelPlace }: Evidence): string {
 const punishStatus = defineRead({
   id: "stp.punish_status",
   title: "Read the punish coverage",
-  description: "Lists the revoked commitments that the wallet can punish, those whose penalty the engine has saved, those that nobody can punish, and any that is on L1.",
+  description:
+    "Lists the revoked commitments that the wallet can punish, those whose penalty the engine has saved, those that nobody can punish, and any that is on L1.",
   input: onChannel,
   async run(input, context) {
     const evidence = await lookAt(input, context);
@@ -36,7 +37,9 @@ const punishStatus = defineRead({
     const earlier = await context.store.transact((tx) =>
       Promise.all(spliced.map((point) => tx.readLog(commitmentsOn(point)))),
     );
-    const copies = await context.store.transact((tx) => Promise.all(pointsOf(evidence).map((point) => tx.readLog(penaltiesSavedOn(point)))));
+    const copies = await context.store.transact((tx) =>
+      Promise.all(pointsOf(evidence).map((point) => tx.readLog(penaltiesSavedOn(point)))),
+    );
     const saved = new Set(copies.flat().map(({ commitment }) => commitment));
     const uncovered = [
       ...evidence.memory.uncovered,
