@@ -22,7 +22,7 @@ function writing<T>(dir: string, write: () => T): T {
     if (error instanceof EngineError) throw error;
     throw new EngineError(
       "error",
-      `Cannot write to the store at ${dir} (${messageOf(error)}). The engine has stopped and sends nothing more. ` +
+      `Cannot write to the store at ${dir} (${messageOf(error)}). No operation can go on. ` +
         "Free some disk space or fix the permissions, then run: stp resume",
     );
   }

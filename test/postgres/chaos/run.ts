@@ -51,7 +51,14 @@ function onSend(worker: WorkerProcess): boolean {
 /** Runs one wallet's share. Every amount is different, so the wallet's own ledger tells the operations apart. */
 async function useWallet(devnet: Devnet, share: number, signal: AbortSignal): Promise<void> {
   const services = devnetServices(devnet, () => 10_000);
-  const engine = await createEngine({ env: {}, policy: POLICY as PolicyInput, services, database, handOff: true });
+  const engine = await createEngine({
+    env: {},
+    policy: POLICY as PolicyInput,
+    services,
+    database,
+    handOff: true,
+    watch: false,
+  });
   const store = database.store({ network: "devnet", address: devnet.address });
   const confirmed = new Map<string, string>();
   for (let tries = 0; confirmed.size < share; tries++) {
