@@ -123,7 +123,7 @@ describe("the reply to a send", () => {
     }));
     const property = fc.property(fc.constantFrom(...reports), garbling, (report, how) => {
       fc.pre(how.how !== "cut");
-      expect(resultOf(garble(report, how), 0, 1).result).not.toBe("rejected");
+      expect(resultOf(garble(report, how), 0, 1, (date) => date).result).not.toBe("rejected");
     });
     fc.assert(property, { seed: 4, numRuns: 500 });
   });
