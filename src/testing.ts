@@ -9,7 +9,7 @@ export {
 } from "./devnet/index.ts";
 export { conformance, type ConformanceOptions, type Verdict } from "./conformance/conformance.ts";
 export { devnetClock, devnetServices } from "./config/embedded.ts";
-export { Agent, emptyTally, type Tally } from "./simulation/agent.ts";
+export { Agent } from "./simulation/agent.ts";
 export * as arbitraries from "./simulation/arbitraries.ts";
 export type { Command, Model } from "./simulation/command.ts";
 export { commands } from "./simulation/commands.ts";
@@ -17,3 +17,4 @@ export type { Goal } from "./simulation/goals.ts";
 export * as invariants from "./simulation/invariants.ts";
 export { play, simulate, type Failure, type Simulation } from "./simulation/simulate.ts";
 export { Stage, Violation, type Setting } from "./simulation/stage.ts";
+export { emptyTally, type Tally } from "./simulation/tally.ts";

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import fs from "node:fs";
-import type { Tally } from "../simulation/agent.ts";
 import { simulate, type Simulation } from "../simulation/simulate.ts";
+import type { Tally } from "../simulation/tally.ts";
 import { EXIT, note, respond } from "./output.ts";
 import { listed, tableOf } from "./sentences.ts";
 import type { Flags } from "./session.ts";

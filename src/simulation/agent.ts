@@ -1,6 +1,6 @@
 import type { Ledger } from "../devnet/index.ts";
-import type { Report } from "../engine.ts";
-import { EngineError, messageOf } from "../errors.ts";
+import type { Engine, Report } from "../engine.ts";
+import { EngineError, messageOf, type Refusal } from "../errors.ts";
 import { judgeErrand, type Errand } from "./errands.ts";
 import type { Goal } from "./goals.ts";
 import {
@@ -12,30 +12,25 @@ import {
 } from "./invariants.ts";
 import { SECRETS } from "./secrets.ts";
 import { hold, L1_BLOCK_MS, type Stage } from "./stage.ts";
+import { count, type Tally } from "./tally.ts";
 
-export interface Tally {
-  operations: number;
-  refused: number;
-  restarts: number;
-  breaches: number;
-  lateArrivals: number;
-  outcomes: Record<string, number>;
-  actions: Record<string, number>;
-  /** Why a person was asked, by rule. */
-  asked: Record<string, number>;
+/** A report, or with none the refusals that kept the operation from starting. */
+export interface Answer {
+  report: Report | null;
+  refusals: readonly Refusal[];
 }
 
-export const emptyTally = (): Tally => ({
-  operations: 0,
-  refused: 0,
-  restarts: 0,
-  breaches: 0,
-  lateArrivals: 0,
-  outcomes: {},
-  actions: {},
-  asked: {},
-});
-const count = (counts: Record<string, number>, key: string): void => void (counts[key] = (counts[key] ?? 0) + 1);
+/** A goal that did not confirm. */
+export interface Stop extends Answer {
+  goal: Goal;
+}
+
+export interface AgentOptions {
+  /** Keeps its requests apart from another agent's in the same ledger. */
+  name?: string;
+  /** Called before anything is done about it. */
+  onStop?: (agent: Agent, stop: Stop) => Promise<void>;
+}
 
 /** Whatever the engine answers may reach a model. */
 function heard<T>(answer: T): T {
@@ -58,75 +53,109 @@ function judgeArrival(
 /** An agent that comes back after each crash and asks for the same thing, and its owner, who approves and abandons. */
 export class Agent {
   readonly errands: Errand[] = [];
+  private recovery: Promise<void> | null = null;
 
   constructor(
     readonly stage: Stage,
     readonly tally: Tally,
+    private readonly options: AgentOptions = {},
   ) {}
 
   /** Does `work` until it is not cut short by a crash or a failed write. `meanwhile` happens while the engine is down. */
   async persist<T>(work: () => Promise<T>, meanwhile?: () => Promise<void>): Promise<T> {
+    const { stage } = this;
     for (;;) {
+      const { engine } = stage;
       try {
         return heard(await work());
       } catch (error) {
-        hold(this.stage.violation);
-        heard(messageOf(error));
-        if (/indexer could not be asked/.test(messageOf(error))) await this.stage.devnet.advance(L1_BLOCK_MS);
-        else if (/process is dead|disk is full/.test(messageOf(error))) await this.recover(meanwhile);
+        hold(stage.violation);
+        const message = heard(messageOf(error));
+        const { diskFullMs } = stage.trouble;
+        if (/indexer could not be asked/.test(message)) await stage.clock.pass(L1_BLOCK_MS);
+        else if (/disk is full/.test(message) && diskFullMs > 0) await stage.clock.pass(diskFullMs);
+        else if (/process is dead|disk is full|engine is closed/.test(message)) await this.recover(engine, meanwhile);
         else throw error;
       }
     }
   }
 
-  private async recover(meanwhile?: () => Promise<void>): Promise<void> {
+  /** Replaces an engine that has failed, once, however many of its callers notice. */
+  async recover(failed: Engine, meanwhile?: () => Promise<void>): Promise<void> {
+    if (failed !== this.stage.engine) return;
+    await (this.recovery ??= this.restart(meanwhile).finally(() => (this.recovery = null)));
+  }
+
+  private async restart(meanwhile?: () => Promise<void>): Promise<void> {
     this.tally.restarts++;
+    this.stage.trouble.dead = true;
+    await this.stage.close();
     await meanwhile?.();
     await this.stage.restart();
   }
 
   /** What the engine sends from now on is put down to this goal. */
   begin(goal: Goal): Errand {
-    const errand = { tag: String(this.errands.length + 1), goal, report: null };
+    const errand = { tag: `${this.options.name ?? ""}${this.errands.length + 1}`, goal, report: null };
     this.errands.push(errand);
     this.stage.tag = errand.tag;
-    this.stage.sleeps = 0;
+    this.stage.clock.sleeps = 0;
     return errand;
   }
 
-  /** `null` when it was refused. */
+  /** Asks for a goal, and frees the wallet if the operation stops for a person. `null` when it was refused. */
   async pursue(goal: Goal, meanwhile?: () => Promise<void>): Promise<Report | null> {
+    const { report, refusals } = await this.ask(goal, meanwhile);
+    if (report) await this.conclude(goal, report);
+    else await this.options.onStop?.(this, { goal, report, refusals });
+    return report;
+  }
+
+  /** Asks for a goal, holds the answer to the ledger, and leaves the operation as it stands. */
+  async ask(goal: Goal, meanwhile?: () => Promise<void>): Promise<Answer> {
     const { stage } = this;
     const { action, input } = goal;
     const errand = this.begin(goal);
     const keyed = { ...input, idempotency_key: errand.tag };
     const before = action === "stp.enter" ? await stage.devnet.ledger() : null;
-    const report = await this.persist(async () => {
+    const answer = await this.persist(async (): Promise<Answer> => {
       const { intent_id, policy, approval } = heard(await stage.engine.prepare(action, keyed));
-      if (!policy.ok) return null;
+      if (!policy.ok) return { report: null, refusals: policy.refusals };
       // An intent that has started needs no approval, and may have expired.
       if (approval.length > 0)
         await stage.engine.approve(intent_id).catch((error: unknown) => {
           if (!(error instanceof EngineError)) throw error;
         });
-      return stage.engine.execute({ intent_id });
-    }, meanwhile).catch((error: unknown) => {
+      const report = await stage.engine.execute({ intent_id });
+      return { report, refusals: report.refusals };
+    }, meanwhile).catch((error: unknown): Answer => {
       if (
         error instanceof EngineError &&
         (error.code === "policy_refused" || /not known to the indexer/.test(error.message))
       )
-        return null;
+        return { report: null, refusals: error.refusals ?? [] };
       throw error;
     });
-    if (report) await this.account(errand, report, before);
+    if (answer.report) await this.judge(errand, answer.report, before);
     else this.tally.refused++;
-    return report;
+    return answer;
   }
 
-  /** Holds a report to the ledger, and frees the wallet if the operation has stopped for a person. */
-  async account(errand: Errand, report: Report, before: Ledger | null = null): Promise<void> {
+  /** For a goal that was put to the engine some other way, and refused. */
+  async turnedAway(goal: Goal, refusals: Refusal[]): Promise<void> {
+    this.tally.refused++;
+    await this.options.onStop?.(this, { goal, report: null, refusals });
+  }
+
+  /** For an operation that began some other way: holds its report to the ledger, and frees the wallet as `pursue` does. */
+  async account(errand: Errand, report: Report): Promise<void> {
+    await this.judge(errand, report, null);
+    await this.conclude(errand.goal, report);
+  }
+
+  private async judge(errand: Errand, report: Report, before: Ledger | null): Promise<void> {
     const { stage, tally } = this;
-    const { outcome, operationId } = report;
+    const { outcome } = report;
     errand.report = report;
     tally.operations++;
     count(tally.outcomes, outcome);
@@ -144,6 +173,13 @@ export class Agent {
     if (outcome !== "needs_operator") return;
     count(tally.asked, report.refusals[0]?.rule ?? "no reason");
     hold(report.refusals.length === 0 ? "a person was asked, and not told why" : null);
+  }
+
+  private async conclude(goal: Goal, report: Report): Promise<void> {
+    const { stage } = this;
+    const { outcome, operationId, refusals } = report;
+    if (outcome !== "confirmed") await this.options.onStop?.(this, { goal, report, refusals });
+    if (outcome !== "needs_operator") return;
     await this.persist(async () => {
       if ((await stage.engine.status(operationId)).nextCheck !== null)
         await stage.engine.resolve(operationId, { decision: "abandon" });

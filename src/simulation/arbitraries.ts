@@ -1,8 +1,10 @@
 import fc from "fast-check";
 import type { Fault } from "../devnet/index.ts";
+import type { Mishap } from "./command.ts";
 import type { Goal } from "./goals.ts";
 import type { Cap } from "./invariants.ts";
 import { L1_BLOCK_MS, SETTLE_MS, type Setting } from "./stage.ts";
+import type { Moment } from "./trouble.ts";
 
 const RUNE = "runes:f:DEV•NET•RUNE";
 const BRC20 = "brc20:f:devb";
@@ -45,7 +47,14 @@ export const healingFault: fc.Arbitrary<Fault> = weighted<Fault>(
       ms,
     }),
   ],
-  [1, fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error"), layer, ms })],
+  [2, fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error", "indexer_db_error", "node_error"), layer, ms })],
+  [
+    1,
+    fc.oneof(
+      fc.record({ kind: fc.constant("fee_market" as const), rate: between(2, 8), ms }),
+      fc.record({ kind: fc.constant("fee_estimate_missing" as const), ms }),
+    ),
+  ],
   [1, fc.record({ kind: fc.constant("service_down"), service: fc.constantFrom("wallet", "l1", "l2", "core"), ms })],
   [1, fc.record({ kind: fc.constant("reorg"), depth: between(1, 3) })],
 );
@@ -66,6 +75,30 @@ export const lastingFault: fc.Arbitrary<Fault> = fc.constantFrom<Fault>(
       "peer_broadcasts",
     ] as const
   ).map((kind) => ({ kind })),
+  // The wallet passes the Core Node's text on unmarked, so it reads like a refusal from before anything was signed.
+  ...["channel is not ready", "insufficient balance"].map((message) => ({ kind: "ack_lost" as const, message })),
+);
+
+const DAY_MS = 86_400_000;
+
+/** Either way, by seconds, by about the life of an intent, or by days. */
+export const clockStep: fc.Arbitrary<{ kind: "clock_step"; ms: number }> = fc
+  .tuple(fc.constantFrom(-1, 1), fc.oneof(between(2_000, 60_000), between(60_000, 900_000), between(DAY_MS, 30 * DAY_MS)))
+  .map(([sign, size]) => ({ kind: "clock_step", ms: sign * size }));
+
+/** Dust and tokens with awkward names, at the wallet's address or the channel's. */
+export const junk = (on: fc.Arbitrary<"l1" | "l2">): fc.Arbitrary<Mishap> =>
+  fc.record({
+    kind: fc.constantFrom("junk", "junk_at_channel"),
+    layer: on,
+    dust: between(0, 5),
+    tokens: weighted<boolean | number>([1, fc.constant(true)], [2, between(1, 10)]),
+  });
+
+/** Half are soon after the request, when a splice is out and unconfirmed. */
+export const moment: fc.Arbitrary<Moment> = fc.oneof(
+  fc.record({ afterRequest: fc.constant(false), writes: between(0, 12), calls: fc.oneof(fc.constant(0), between(0, 15)) }),
+  fc.record({ afterRequest: fc.constant(true), writes: between(0, 4), calls: fc.oneof(fc.constant(0), between(0, 15)) }),
 );
 
 /** A goal, once it is given an address that nothing else pays. */
@@ -74,7 +107,7 @@ export interface Wish {
   goal: (payee: string, channel: string) => Goal;
 }
 
-const wish = (action: string, input: Record<string, unknown>, payeeField?: string): Wish => ({
+export const wish = (action: string, input: Record<string, unknown>, payeeField?: string): Wish => ({
   label: `${action} ${JSON.stringify(input)}`,
   goal: (payee, channel) => ({
     action,
@@ -127,6 +160,18 @@ export const wishes: fc.Arbitrary<Wish> = weighted(
   ],
 );
 
+/** What a breach falls in the middle of: above all the splices, which it can beat. */
+export const wishesInChannel: fc.Arbitrary<Wish> = weighted(
+  [4, moving("stp.splicing_in")],
+  [4, moving("stp.splicing_out")],
+  [2, moving("stp.exit")],
+  [1, moving("stp.enter", { unlock: true })],
+  [2, moving("stp.unlock")],
+  [1, moving("stp.lock")],
+  [1, moving("wallet.send_assets", { layer: "btc_l1" }, "to")],
+  [1, fc.constantFrom(wish("stp.close", {}), wish("stp.close", { mode: "force" }))],
+);
+
 /** Caps that some of the wishes exceed, given the largest amount of the asset that one asks for. */
 function capOn(asset: string, largest: number, perDay: [number, number]): fc.Arbitrary<Cap> {
   const amounts = {
@@ -159,4 +204,5 @@ export const settings = (hostile: boolean): fc.Arbitrary<Setting> =>
     signed: hostile ? fc.boolean() : fc.constant(true),
     startsWithChannel: weighted([9, fc.constant(true)], [1, fc.constant(false)]),
     caps,
+    otherFees: weighted([3, fc.constant(false)], [1, fc.constant(true)]),
   });

@@ -1,79 +1,191 @@
 import fc from "fast-check";
-import type { Fault } from "../devnet/index.ts";
 import type { Agent } from "./agent.ts";
-import { between, sometimes } from "./arbitraries.ts";
-import { brief, command, inject, type Command } from "./command.ts";
-import { breachPunished } from "./invariants.ts";
-import { CSV_DELAY, hold, L1_BLOCK_MS } from "./stage.ts";
-import type { Trouble } from "./trouble.ts";
+import { between, clockStep, junk, moment, sometimes, weighted, wishesInChannel, type Wish } from "./arbitraries.ts";
+import { BreachWindow } from "./breach-window.ts";
+import { brief, command, goalOf, inject, type Command, type Mishap } from "./command.ts";
+import type { Goal } from "./goals.ts";
+import { breachPunished, READY, watcherLooks } from "./invariants.ts";
+import { CSV_DELAY, hold, L1_BLOCK_MS, LOOK_MS } from "./stage.ts";
+import { count } from "./tally.ts";
+import type { Moment, Trouble } from "./trouble.ts";
 
-/** What befalls the watcher while a revoked commitment is out. */
+/** When the Core Node cheats, and what befalls the watcher meanwhile. */
 export interface Ordeal {
+  /** Before the operation. */
+  before: Mishap[];
+  /** How long before the operation the watcher last looked. */
+  lookedMs: number;
+  moment: Moment;
+  /** How many newer revoked commitments it passes over, where there are as many. */
+  age: number;
+  /** Each so many blocks after the breach. */
+  mishaps: { blocks: number; mishap: Mishap }[];
   /** From the moment of the breach. */
-  faults: Fault[];
-  /** How long the watcher takes to look for the first time. */
-  asleepMs: number;
   outage: Trouble["outage"];
-  /** While the engine is down. */
-  meanwhile: { fault: Fault | null; ms: number };
-  /** Once the watcher has looked, which is usually once the penalty is mined. */
-  afterwards: Fault | null;
+  /** How long the engine takes to come back. */
+  downMs: number;
 }
 
-/** With the sleep, the time down and three of these end to end, a third of the CSV delay is still left. */
-const ms = between(1_000, 2 * L1_BLOCK_MS);
+const WHOLE_DELAY_MS = (CSV_DELAY + 10) * L1_BLOCK_MS;
+const ms = between(1_000, 8 * L1_BLOCK_MS);
+const upToWholeDelay = fc.oneof(ms, fc.constant(WHOLE_DELAY_MS));
 const layer = fc.constantFrom("l1" as const, "l2" as const);
-const fault: fc.Arbitrary<Fault> = fc.oneof(
-  fc.constantFrom<Fault>({ kind: "partial_broadcast" }, { kind: "request_lost" }, { kind: "reply_lost" }),
-  fc.record({ kind: fc.constant("eviction"), ms }),
-  fc.record({ kind: fc.constant("reorg"), depth: between(1, 3) }),
-  fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error"), layer, ms }),
-  fc.record({ kind: fc.constant("service_down"), service: fc.constantFrom("wallet", "l1", "l2", "core"), ms }),
+const mishap: fc.Arbitrary<Mishap> = weighted<Mishap>(
+  [3, fc.constantFrom<Mishap>({ kind: "partial_broadcast" }, { kind: "request_lost" }, { kind: "reply_lost" })],
+  [1, fc.record({ kind: fc.constant("eviction"), ms })],
+  [1, fc.record({ kind: fc.constant("reorg"), depth: between(1, 3) })],
+  [3, fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error", "indexer_db_error", "node_error"), layer, ms })],
+  [1, fc.record({ kind: fc.constant("service_down"), service: fc.constant("l1"), ms })],
+  [1, fc.record({ kind: fc.constant("service_down"), service: fc.constantFrom("l2", "core"), ms: upToWholeDelay })],
+  [3, fc.record({ kind: fc.constant("service_down"), service: fc.constant("wallet"), ms: upToWholeDelay })],
+  [1, fc.record({ kind: fc.constantFrom("coverage_lost", "wallet_locked", "monitor_stopped"), ms: upToWholeDelay })],
+  [1, fc.record({ kind: fc.constant("fee_market"), rate: between(2, 6), ms })],
+  [3, fc.record({ kind: fc.constant("full_disk"), ms: upToWholeDelay })],
+  [3, clockStep],
+  [2, fc.constant({ kind: "kill" })],
+  [1, junk(fc.constant("l1"))],
 );
 
 export const ordeals: fc.Arbitrary<Ordeal> = fc.record({
-  faults: fc.array(fault, { maxLength: 2 }),
-  asleepMs: between(0, L1_BLOCK_MS),
-  outage: sometimes(fc.record({ kind: fc.constantFrom("crash", "crash", "failed_write"), writes: between(0, 8) }), 2),
-  meanwhile: fc.record({ fault: sometimes(fault, 2), ms: between(0, L1_BLOCK_MS) }),
-  afterwards: sometimes(fault, 2),
+  before: fc.array(fc.oneof(junk(layer), clockStep), { maxLength: 1 }),
+  lookedMs: between(0, LOOK_MS),
+  moment,
+  age: weighted([3, fc.constant(0)], [2, between(1, 4)]),
+  mishaps: fc.array(fc.record({ blocks: weighted([2, fc.constant(0)], [1, between(1, 8)]), mishap }), { maxLength: 3 }),
+  outage: sometimes(fc.record({ kind: fc.constantFrom("crash", "crash", "failed_write"), writes: between(0, 8) }), 3),
+  downMs: between(0, 6 * L1_BLOCK_MS),
 });
 
-/** Looks once a block, and sees through whatever it starts, until the cheat could have swept. */
-async function keepWatch(agent: Agent, { meanwhile, afterwards }: Ordeal): Promise<void> {
-  const { stage } = agent;
-  const look = async (): Promise<unknown> => [await stage.engine.watch({ once: true }), await stage.engine.resume()];
-  const whileDown = async (): Promise<void> => {
-    if (meanwhile.fault) await inject(agent, meanwhile.fault);
-    await stage.devnet.advance(meanwhile.ms);
-  };
-  for (let blocks = 0; blocks <= CSV_DELAY; blocks++) {
-    await agent.persist(look, whileDown);
-    if (blocks === 0 && afterwards) await inject(agent, afterwards);
-    await stage.devnet.advance(L1_BLOCK_MS);
+/** Resolves to the revoked commitment that went out, or `null` when L1 would take none. */
+async function cheat(agent: Agent, age: number): Promise<string | null> {
+  const { devnet } = agent.stage;
+  const { core, serverCommitments, l1 } = await devnet.snapshot();
+  const latest = (core.channel?.height ?? 0) - 1;
+  for (let height = Math.max(0, latest - age); height <= latest; height++) {
+    const txid = serverCommitments[height];
+    if (txid && !l1.entries[txid] && (await inject(agent, { kind: "peer_broadcasts", height }))) return txid;
+  }
+  return null;
+}
+
+/** One breach, from the moment that it goes out until it is punished for good or its delay has run out. */
+class Breach {
+  readonly window = new BreachWindow();
+  commitment: string | null = null;
+  private watched: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly agent: Agent,
+    private readonly ordeal: Ordeal,
+  ) {}
+
+  readonly whileDown = (): Promise<void> => this.agent.stage.clock.pass(this.ordeal.downMs);
+
+  async begin(during: string): Promise<void> {
+    const { stage, tally } = this.agent;
+    stage.beforeRequest = null;
+    const state = await stage.devnet.snapshot();
+    // A penalty that the wallet made in this very instant cannot have been copied yet.
+    if (state.requests.every(({ at }) => at < state.now)) this.window.noteOffer(state);
+    else this.window.noteRecords(state);
+    const commitment = (this.commitment = await cheat(this.agent, this.ordeal.age));
+    if (!commitment) return;
+    stage.surprisedAt = stage.devnet.now();
+    tally.breaches++;
+    count(tally.breachesDuring, during);
+    stage.trouble.outage = structuredClone(this.ordeal.outage);
+    await this.strike(0);
+    this.watched = this.watchOver(commitment);
+    // The operation is awaited first, and `end` then throws this.
+    this.watched.catch(() => undefined);
+  }
+
+  async end(): Promise<void> {
+    const { commitment, agent } = this;
+    await this.watched;
+    if (!commitment) return;
+    const { devnet } = agent.stage;
+    const finding = breachPunished(await devnet.ledger(), commitment);
+    const excuse = finding && this.window.excuse(await devnet.snapshot(), commitment);
+    if (excuse) return count(agent.tally.excused, excuse);
+    hold(finding);
+    agent.tally.punished++;
+  }
+
+  private async strike(block: number): Promise<void> {
+    for (const { blocks, mishap } of this.ordeal.mishaps) if (blocks === block) await inject(this.agent, mishap);
+  }
+
+  private async watchOver(commitment: string): Promise<void> {
+    const { agent, ordeal } = this;
+    const { stage } = agent;
+    const lastMishap = Math.max(0, ...ordeal.mishaps.map(({ blocks }) => blocks));
+    let recovery: Promise<void> | undefined;
+    for (let block = 1; ; block++) {
+      await stage.clock.pass(L1_BLOCK_MS);
+      await this.strike(block);
+      if (stage.trouble.dead) recovery = agent.recover(stage.engine, this.whileDown);
+      else hold(watcherLooks(stage.devnet.now() - stage.lookedAt, LOOK_MS + L1_BLOCK_MS));
+      const standing = this.window.noteBlock(await stage.devnet.snapshot(), commitment, !stage.trouble.dead);
+      // Until the last mishap, a reorg may take the penalty back.
+      if (standing === "over" || (standing === "punished" && block >= lastMishap)) break;
+    }
+    await recovery;
+    // The Core Node sweeps a block after the delay.
+    await stage.clock.pass(2 * L1_BLOCK_MS);
   }
 }
 
-/** The Core Node broadcasts the commitment that it revoked last, with only the watcher to stop it. */
-export const breach = (ordeal: Ordeal): Command =>
-  command(`the Core Node cheats ${brief(ordeal)}`, async (_model, agent) => {
+/** Gives the Core Node something to cheat with: a channel, and a revoked commitment on its present point. */
+async function revokeOne(agent: Agent): Promise<boolean> {
+  const { devnet } = agent.stage;
+  const channel = await devnet.channel();
+  const input = { asset: "sats", amount: "5000" };
+  if (channel?.status !== READY) await agent.pursue({ action: "stp.enter", input: { ...input, unlock: true } });
+  else if (!channel.defended) await agent.pursue({ action: "stp.unlock", input });
+  return (await devnet.channel())?.status === READY;
+}
+
+async function pursueThrough(agent: Agent, goal: Goal, { moment }: Ordeal, breach: Breach): Promise<void> {
+  const { stage } = agent;
+  let sent = false;
+  stage.beforeRequest = async () => {
+    sent = true;
+    breach.window.noteOffer(await stage.devnet.snapshot());
+  };
+  const interruption = stage.trouble.interrupt(moment, () =>
+    breach.begin(`${goal.action}, ${sent ? "after" : "before"} its request`),
+  );
+  await agent.pursue(goal, breach.whileDown);
+  if (interruption.cancel()) await breach.begin("no operation");
+}
+
+/** The Core Node broadcasts a revoked commitment in the middle of an operation, with only the watcher to stop it. */
+export const breach = (wish: Wish, ordeal: Ordeal): Command =>
+  command(`the Core Node cheats during ${wish.label} ${brief(ordeal)}`, async (model, agent) => {
     const { stage } = agent;
-    const { devnet } = stage;
-    await devnet.heal();
-    await devnet.advance(3 * L1_BLOCK_MS);
-    const before = await devnet.ledger();
-    const { channel } = before;
-    if (!channel?.defended || !(await inject(agent, { kind: "peer_broadcasts", height: channel.height - 1 }))) return;
-    agent.tally.breaches++;
+    await stage.heal();
+    await stage.clock.pass(3 * L1_BLOCK_MS);
+    if (!(await revokeOne(agent))) return;
+    for (const it of ordeal.before) await inject(agent, it);
     const earlier = (await stage.engine.list()).map(({ operationId }) => operationId);
-    const errand = agent.begin({ action: "stp.punish", input: {} });
-    await devnet.advance(ordeal.asleepMs);
-    for (const it of ordeal.faults) await inject(agent, it);
-    stage.trouble.outage = structuredClone(ordeal.outage);
-    await keepWatch(agent, ordeal);
-    stage.trouble.end();
-    hold(breachPunished(await devnet.ledger(), before));
-    for (const report of await stage.engine.list())
-      if (!earlier.includes(report.operationId)) await agent.account(errand, report);
-    await agent.pursue({ action: "stp.recover", input: {} });
+    const claims = agent.begin({ action: "stp.punish", input: {} });
+    stage.startWatching(claims.tag);
+    await stage.clock.pass(ordeal.lookedMs);
+    const breach = new Breach(agent, ordeal);
+    breach.window.noteOffer(await stage.devnet.snapshot());
+    await pursueThrough(agent, goalOf(wish, model, agent), ordeal, breach);
+    await breach.end();
+
+    await stage.heal();
+    await stage.stopWatching();
+    await agent.persist(() => stage.engine.resume());
+    for (const report of await stage.engine.list()) {
+      const own = agent.errands.some((errand) => errand.report?.operationId === report.operationId);
+      if (!own && !earlier.includes(report.operationId)) await agent.account(claims, report);
+    }
+    stage.claimTag = null;
+    if (breach.commitment) await agent.pursue({ action: "stp.recover", input: {} });
   });
+
+export const breaches: fc.Arbitrary<Command> = fc.tuple(wishesInChannel, ordeals).map((it) => breach(...it));

@@ -1,6 +1,8 @@
 import type fc from "fast-check";
 import type { Fault } from "../devnet/index.ts";
 import type { Agent } from "./agent.ts";
+import type { Wish } from "./arbitraries.ts";
+import type { Goal } from "./goals.ts";
 
 /** What a run remembers of itself. */
 export interface Model {
@@ -17,12 +19,47 @@ export const command = (label: string, run: Command["run"]): Command => ({
   toString: () => label,
 });
 
-/** A fault may not fit the moment, such as a rollback with no earlier state. */
-export const inject = ({ stage }: Agent, fault: Fault): Promise<boolean> =>
-  stage.devnet.fault(fault).then(
-    () => true,
-    () => false,
-  );
+export function goalOf({ goal }: Wish, model: Model, { stage: { devnet } }: Agent): Goal {
+  return goal(devnet.newAddress(`payee ${++model.payees}`), devnet.channelAddress);
+}
+
+/** A fault of the devnet's, or one of the engine's own machine. */
+export type Mishap =
+  | Fault
+  | { kind: "full_disk"; ms: number }
+  | { kind: "clock_step"; ms: number }
+  /** The process stands still for `ms`, and the date is then set back by as much, which hides that it did. */
+  | { kind: "hidden_pause"; ms: number }
+  | { kind: "kill" }
+  | { kind: "junk_at_channel"; layer: "l1" | "l2"; dust: number; tokens: boolean | number };
+
+/** Resolves to whether it struck: a fault may not fit the moment, such as a rollback with no earlier state. */
+export async function inject(agent: Agent, mishap: Mishap): Promise<boolean> {
+  const { stage, tally } = agent;
+  switch (mishap.kind) {
+    case "full_disk":
+      tally.fullDisks++;
+      stage.trouble.fillDisk(mishap.ms);
+      return true;
+    case "clock_step":
+      tally.clockSteps++;
+      stage.stepClock(mishap.ms);
+      return true;
+    case "hidden_pause":
+      await stage.devnet.advance(mishap.ms);
+      return inject(agent, { kind: "clock_step", ms: -mishap.ms });
+    case "kill":
+      stage.trouble.dead = true;
+      return true;
+    case "junk_at_channel":
+      return inject(agent, { ...mishap, kind: "junk", address: stage.devnet.channelAddress });
+    default:
+      return stage.devnet.fault(mishap).then(
+        () => true,
+        () => false,
+      );
+  }
+}
 
 /** For a label: without the fields that are `null`. */
 export const brief = (value: object): string => JSON.stringify(value, (_key, inner: unknown) => inner ?? undefined);

@@ -2,18 +2,16 @@ import fc from "fast-check";
 import type { Fault } from "../devnet/index.ts";
 import { EngineError } from "../errors.ts";
 import type { Agent } from "./agent.ts";
-import { between, healingFault, lastingFault, sometimes, wishes, type Wish } from "./arbitraries.ts";
-import { breach, ordeals } from "./breach.ts";
-import { brief, command, inject, type Command, type Model } from "./command.ts";
+import { between, clockStep, healingFault, junk, lastingFault, moment, sometimes, wishes, type Wish } from "./arbitraries.ts";
+import { breaches } from "./breach.ts";
+import { delayedIntents } from "./clock-steps.ts";
+import { brief, command, goalOf, inject, type Command, type Mishap } from "./command.ts";
+import { displacements } from "./displacement.ts";
 import { requestsOf } from "./errands.ts";
 import { deliveryOf } from "./goals.ts";
 import { appliedAtMostOnce } from "./invariants.ts";
 import { hold, L1_BLOCK_MS, SETTLE_MS } from "./stage.ts";
-import type { Lie, Trouble } from "./trouble.ts";
-
-function goalOf({ goal }: Wish, model: Model, { stage: { devnet } }: Agent): ReturnType<Wish["goal"]> {
-  return goal(devnet.newAddress(`payee ${++model.payees}`), devnet.channelAddress);
-}
+import type { Lie, Moment, Trouble } from "./trouble.ts";
 
 /** Someone else makes the wallet unlock or lock, with no care for the engine. */
 async function secondUser({ stage }: Agent, op: "unlock" | "lock", amount: number): Promise<void> {
@@ -35,9 +33,10 @@ async function secondUser({ stage }: Agent, op: "unlock" | "lock", amount: numbe
 
 interface Mishaps {
   before: Fault | null;
+  during: { moment: Moment; mishap: Mishap } | null;
   outage: Trouble["outage"];
   /** While the engine is down. */
-  meanwhile: { fault: Fault | null; ms: number; skewMs: number; unlocks: number | null };
+  meanwhile: { fault: Fault | null; ms: number; stepMs: number; reboots: boolean; unlocks: number | null };
   garbling: Trouble["garbling"];
   lie: { how: Lie; answers: number } | null;
 }
@@ -53,11 +52,24 @@ function mishaps(hostile: boolean): fc.Arbitrary<Mishaps> {
   const how = fc.constantFrom("cut", "null", "hollow");
   return fc.record({
     before: sometimes(fault, 3),
+    during: sometimes(
+      fc.oneof(
+        fc.record({ moment, mishap: clockStep }),
+        fc.record({ moment, mishap: fc.record({ kind: fc.constant("full_disk" as const), ms: between(1, 600_000) }) }),
+        fc.record({
+          // Only a pause before the request can outlast its pass.
+          moment: fc.record({ afterRequest: fc.constant(false), writes: between(1, 6), calls: fc.constant(0) }),
+          mishap: fc.record({ kind: fc.constant("hidden_pause" as const), ms: between(11_000, 200_000) }),
+        }),
+      ),
+      4,
+    ),
     outage: sometimes(fc.record({ kind: fc.constantFrom("crash", "crash", "failed_write"), writes: upTo(10) }), 4),
     meanwhile: fc.record({
       fault: sometimes(fault, 2),
       ms: upTo(3 * L1_BLOCK_MS),
-      skewMs: sometimes(between(-600_000, 3_000_000), 6).map((ms) => ms ?? 0),
+      stepMs: sometimes(clockStep, 4).map((step) => step?.ms ?? 0),
+      reboots: sometimes(fc.constant(true), 6).map(Boolean),
       unlocks: ifHostile(fc.integer({ min: 100, max: 500 }), 5),
     }),
     garbling: sometimes(
@@ -71,18 +83,20 @@ function mishaps(hostile: boolean): fc.Arbitrary<Mishaps> {
   });
 }
 
-const pursue = (wish: Wish, { before, outage, meanwhile, garbling, lie }: Mishaps): Command =>
+const pursue = (wish: Wish, { before, during, outage, meanwhile, garbling, lie }: Mishaps): Command =>
   command(
-    `${wish.label} ${brief({ before, outage, meanwhile: outage && meanwhile, garbling, lie })}`,
+    `${wish.label} ${brief({ before, during, outage, meanwhile: outage && meanwhile, garbling, lie })}`,
     async (model, agent) => {
       const { stage } = agent;
       if (before) await inject(agent, before);
       Object.assign(stage.trouble, structuredClone({ outage, garbling, lie }));
+      if (during) stage.trouble.interrupt(during.moment, () => inject(agent, during.mishap));
       const report = await agent.pursue(goalOf(wish, model, agent), async () => {
         if (meanwhile.fault) await inject(agent, meanwhile.fault);
         if (meanwhile.unlocks) await secondUser(agent, "unlock", meanwhile.unlocks);
         await stage.devnet.advance(meanwhile.ms);
-        stage.skewMs += meanwhile.skewMs;
+        if (meanwhile.stepMs) await inject(agent, { kind: "clock_step", ms: meanwhile.stepMs });
+        if (meanwhile.reboots) stage.clock.reboot();
       });
       stage.trouble.end();
       // An agent that is refused waits a little, and one whose channel is lost asks to recover it.
@@ -130,6 +144,7 @@ const lateRequest = (amount: number): Command =>
     if (!duplicate) return;
     const { policy } = await agent.stage.engine.prepare("stp.unlock", { asset: "sats", amount: "1" });
     hold(policy.refusals.some(({ rule }) => rule === "LATE_ARRIVAL") ? null : `${duplicate}, and that went unnoticed`);
+    await agent.turnedAway(goal, policy.refusals);
     errand.excused = deliveryOf(goal);
     agent.tally.lateArrivals++;
     model.over = true;
@@ -140,7 +155,7 @@ const gift = (layer: "btc_l1" | "satoshinet", amount: number): Command =>
     await stage.devnet.fund({ layer, amount: `${amount}` });
   });
 
-/** With `hostile`, also lies, rollbacks, a second user, a cheating Core Node and requests that come too late. */
+/** With `hostile`, also lies, rollbacks, a second user, a cheating Core Node, lost transactions and requests that come too late. */
 export function commands(hostile: boolean): fc.Arbitrary<Command> {
   const choices: [number, fc.Arbitrary<Command>][] = [
     [100, fc.tuple(wishes, mishaps(hostile)).map((it) => pursue(...it))],
@@ -159,7 +174,10 @@ export function commands(hostile: boolean): fc.Arbitrary<Command> {
         ),
     ],
     [1, fc.constant(readAll)],
-    [hostile ? 3 : 0, ordeals.map(breach)],
+    [2, junk(fc.constantFrom("l1", "l2")).map((it) => command(brief(it), async (_model, agent) => void (await inject(agent, it))))],
+    [2, delayedIntents],
+    [hostile ? 12 : 0, breaches],
+    [hostile ? 4 : 0, displacements],
     [hostile ? 1 : 0, fc.integer({ min: 501, max: 599 }).map(lateRequest)],
   ];
   return fc.oneof(...choices.filter(([weight]) => weight > 0).map(([weight, arbitrary]) => ({ weight, arbitrary })));

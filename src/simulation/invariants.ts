@@ -15,7 +15,7 @@ export interface Meant {
 }
 
 /** The wallet's `CS_READY`. */
-const READY = 16;
+export const READY = 16;
 /** A penalty and a sweep can only ever be mined once, however often they are broadcast. */
 const CLAIM = /^stp\.(punish|sweep)/;
 /** The drill's own calls move nothing of ours. */
@@ -143,9 +143,25 @@ export function capsHold({ requests }: Requests, { asset, perOperation, perDay }
   return over ? `${over.toFixed()} ${asset} moved in a day, against a cap of ${perDay}` : null;
 }
 
-/** To be asked once the delay of a revoked commitment has run out. `before` is the ledger from before the breach. */
-export const breachPunished = ({ onL1 }: Ledger, before: Ledger): string | null =>
-  (onL1.punish ?? 0) > (before.onL1.punish ?? 0) ? null : "a revoked commitment went unpunished";
+/** To be asked once the delay of the revoked commitment has run out. */
+export const breachPunished = ({ breaches }: Pick<Ledger, "breaches">, commitment: string): string | null =>
+  breaches.some(({ commitTxid, penaltyConfirmed }) => commitTxid === commitment && penaltyConfirmed)
+    ? null
+    : "a revoked commitment went unpunished";
+
+// The ages in the next three are by the devnet's clock, which no step of the engine's date moves.
+
+export const watcherLooks = (sinceLookMs: number, limitMs: number): string | null =>
+  sinceLookMs > limitMs ? `the watcher has not looked at L1 for ${sinceLookMs} ms` : null;
+
+/** To be asked as a request reaches the wallet, with the age of the engine's last read of the wallet. */
+export const passIsFresh = (ageMs: number, limitMs: number): string | null =>
+  ageMs > limitMs ? `a request was sent on a pass that was ${ageMs} ms old` : null;
+
+export function intentExpiresOnTime(ageMs: number, ttlMs: number, expired: boolean): string | null {
+  if (expired === ageMs >= ttlMs) return null;
+  return `an intent that was ${ageMs} ms old, of ${ttlMs}, was ${expired ? "called expired" : "still taken"}`;
+}
 
 export const ownCommitmentNeverPunished = ({ onL1 }: Ledger): string | null =>
   onL1.server_punish ? "a revoked commitment of ours was broadcast, and punished" : null;

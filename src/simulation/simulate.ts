@@ -2,13 +2,15 @@ import fc from "fast-check";
 import { messageOf } from "../errors.ts";
 import { exportRecording } from "../recording/export.ts";
 import { stringifyRecording } from "../recording/file.ts";
-import { Agent, emptyTally, type Tally } from "./agent.ts";
+import { Agent } from "./agent.ts";
 import { settings } from "./arbitraries.ts";
 import type { Command } from "./command.ts";
 import { commands } from "./commands.ts";
 import { deliveriesIn, judgeErrand } from "./errands.ts";
 import { assetsConserved, capsHold } from "./invariants.ts";
 import { hold, L1_BLOCK_MS, Stage, type Setting } from "./stage.ts";
+import { emptyTally, type Tally } from "./tally.ts";
+import { walker } from "./walk.ts";
 
 const COMMANDS_A_RUN = 30;
 
@@ -29,6 +31,8 @@ export interface Simulation {
   healing: Tally;
   /** Odd seeds: every dialect and every fault. */
   hostile: Tally;
+  /** What was done on the walks from the stopped states of both. */
+  advised: Tally;
   failure: Failure | null;
 }
 
@@ -36,17 +40,18 @@ export interface Simulation {
 export async function play(agent: Agent, steps: Iterable<Command>): Promise<void> {
   const { stage } = agent;
   await fc.asyncModelRun(() => ({ model: { payees: 0, over: false }, real: agent }), steps);
-  await stage.devnet.heal();
+  await stage.heal();
   await stage.devnet.advance(30 * L1_BLOCK_MS);
   const ledger = await stage.devnet.ledger();
   const unfinished = (await stage.engine.list()).find(({ nextCheck }) => nextCheck !== null);
+  const caps = stage.setting.caps.map((cap) => (stage.clock.mayHaveLeapt ? { ...cap, perDay: undefined } : cap));
   hold(
     stage.violation,
     unfinished ? `${unfinished.action} never ended` : null,
     // A request may have arrived after its operation was judged.
     ...agent.errands.map((errand) => judgeErrand(errand, ledger)),
     assetsConserved(ledger),
-    ...stage.setting.caps.map((cap) => capsHold({ requests: deliveriesIn(agent.errands, ledger) }, cap)),
+    ...caps.map((cap) => capsHold({ requests: deliveriesIn(agent.errands, ledger) }, cap)),
     stage.trouble.leak,
     (await stage.engine.verifyReceipts()).problem,
   );
@@ -58,7 +63,7 @@ const scenarios = (hostile: boolean): fc.Arbitrary<[Setting, Command[]]> =>
 async function runOnce(
   seed: number,
   scenario: fc.Arbitrary<[Setting, Command[]]>,
-  tally: Tally,
+  tallies: [own: Tally, advised: Tally],
   shrinkMs: number,
 ): Promise<Failure | null> {
   let failed: Stage | undefined;
@@ -66,7 +71,8 @@ async function runOnce(
   const property = fc.asyncProperty(scenario, async ([setting, steps]) => {
     if (performance.now() > shrinkUntil) return;
     // The tries that shrink a failure are not counted.
-    const agent = new Agent(await Stage.create(setting), failed ? emptyTally() : tally);
+    const [own, advised] = failed ? [emptyTally(), emptyTally()] : tallies;
+    const agent = new Agent(await Stage.create(setting), own, { onStop: walker(advised) });
     try {
       await play(agent, steps);
     } catch (error) {
@@ -74,7 +80,7 @@ async function runOnce(
       shrinkUntil = Math.min(shrinkUntil, performance.now() + shrinkMs);
       throw error;
     } finally {
-      await agent.stage.engine.close();
+      await agent.stage.close();
     }
   });
   const { counterexample, errorInstance } = await fc.check<[[Setting, Command[]]]>(property, {
@@ -104,13 +110,13 @@ export async function simulate({
   signal?: AbortSignal;
   onRun?: (soFar: Simulation) => void;
 }): Promise<Simulation> {
-  const result: Simulation = { runs: 0, healing: emptyTally(), hostile: emptyTally(), failure: null };
+  const result: Simulation = { runs: 0, healing: emptyTally(), hostile: emptyTally(), advised: emptyTally(), failure: null };
   const [healing, hostile] = [scenarios(false), scenarios(true)];
   while (result.runs < runs && !result.failure && !signal?.aborted) {
     const next = seed + result.runs++;
     result.failure = await (next % 2 === 0
-      ? runOnce(next, healing, result.healing, shrinkMs)
-      : runOnce(next, hostile, result.hostile, shrinkMs));
+      ? runOnce(next, healing, [result.healing, result.advised], shrinkMs)
+      : runOnce(next, hostile, [result.hostile, result.advised], shrinkMs));
     onRun?.(result);
   }
   return result;

@@ -12,6 +12,25 @@ export class Outage extends Error {}
 export type Garbling = "cut" | "null" | "hollow";
 export type Lie = "hides" | "flatters";
 
+/** A place in an operation: after so many writes, of which each step makes one, and then so many calls to a service. */
+export interface Moment {
+  /** Whether to count from the reply to the first request, and not from the start. */
+  afterRequest: boolean;
+  writes: number;
+  calls: number;
+}
+
+/** The rows and the files of a store. */
+export interface Disk {
+  live: Live;
+  files: Map<string, string>;
+}
+
+const copyOf = ({ live, files }: Disk): Disk => ({
+  live: new Map([...live].map(([name, rows]) => [name, new Map(rows)])),
+  files: new Map(files),
+});
+
 export class Trouble {
   /** After this many more writes, the process dies, or one write fails. */
   outage: { kind: "crash" | "failed_write"; writes: number } | null = null;
@@ -25,21 +44,68 @@ export class Trouble {
   /** What was wrong with the first write that held a secret, even if it was overwritten later. */
   leak: string | null = null;
 
-  private readonly live: Live = new Map();
-  private readonly files = new Map<string, string>();
+  private diskFullUntil = 0;
+  private interruption: (Moment & { strike: () => Promise<unknown> }) | null = null;
+  private readonly live: Live;
+  private readonly files: Disk["files"];
+
+  constructor(
+    private readonly now: () => number,
+    disk: Disk = { live: new Map(), files: new Map() },
+  ) {
+    ({ live: this.live, files: this.files } = copyOf(disk));
+  }
+
+  /** How much longer every write fails. */
+  get diskFullMs(): number {
+    return Math.max(0, this.diskFullUntil - this.now());
+  }
+
+  fillDisk(ms: number): void {
+    this.diskFullUntil = Math.max(this.diskFullUntil, this.now() + ms);
+  }
+
+  copyDisk(): Disk {
+    return copyOf({ live: this.live, files: this.files });
+  }
+
+  /** Has `strike` happen at a moment, with the engine held there. `cancel` gives whether that had yet to come. */
+  interrupt(moment: Moment, strike: () => Promise<unknown>): { cancel: () => boolean } {
+    this.interruption = { ...moment, strike };
+    return {
+      cancel: () => {
+        const waiting = this.interruption !== null;
+        this.interruption = null;
+        return waiting;
+      },
+    };
+  }
+
+  /** To be told once the wallet has dealt with a value-moving request. */
+  noteRequest(): Promise<void> {
+    if (this.interruption) this.interruption.afterRequest = false;
+    return this.strikeIfDue();
+  }
 
   /** The same state for each new process, whose leases die with it. */
   newStore(): Store {
     const leases = new Set<string>();
     return documentStore({
       name: "simulation",
-      exclusively: (work) => work(),
+      exclusively: async (work) => {
+        const value = await work();
+        await this.strikeIfDue();
+        return value;
+      },
       load: () => this.unlessDead(this.live),
       save: ({ rows, outbox }) => {
+        this.unlessDead(null);
+        if (this.diskFullMs > 0) throw new Outage("the disk is full");
         const outage = this.outage && this.outage.writes-- === 0 ? this.outage.kind : null;
         if (outage) [this.outage, this.outages] = [null, this.outages + 1];
         if (outage === "failed_write") throw new Outage("the disk is full");
         applyRows(this.live, rows);
+        if (this.interruption?.afterRequest === false) this.interruption.writes--;
         for (const [, , text] of rows) this.leak ??= noSecretWritten(text ?? "", SECRETS);
         for (const { text } of outbox) this.leak ??= noSecretWritten(text, SECRETS);
         for (const { file, offset, text } of outbox)
@@ -60,8 +126,12 @@ export class Trouble {
   between({ wallet, l1, l2, coreNode, ...rest }: Services): Services {
     const wire =
       (endpoint: Endpoint, edit: (reply: object, path: string) => unknown, core = false): Endpoint =>
-      async (path, body) =>
-        this.garble(edit((await this.unlessDead(endpoint)(path, body)) as object, path), core);
+      async (path, body) => {
+        const reply = (await this.unlessDead(endpoint)(path, body)) as object;
+        if (this.interruption?.afterRequest === false && this.interruption.writes <= 0) this.interruption.calls--;
+        await this.strikeIfDue();
+        return this.garble(edit(reply, path), core);
+      };
     const lying = (reply: object, path: string): object => this.distort(reply, path);
     return {
       ...rest,
@@ -73,7 +143,15 @@ export class Trouble {
   }
 
   end(): void {
-    this.outage = this.garbling = this.lie = null;
+    this.outage = this.garbling = this.lie = this.interruption = null;
+    this.diskFullUntil = 0;
+  }
+
+  private async strikeIfDue(): Promise<void> {
+    const due = this.interruption;
+    if (!due || due.afterRequest || due.writes > 0 || due.calls > 0) return;
+    this.interruption = null;
+    await due.strike();
   }
 
   private unlessDead<T>(value: T): T {

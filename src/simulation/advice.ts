@@ -1,0 +1,36 @@
+import type { Decision } from "../../machines/model/attempt.ts";
+import type { Report } from "../engine.ts";
+import type { Refusal } from "../errors.ts";
+
+// Commands are taken from the engine's words alone, so advice that only its author could follow does not count.
+
+export type Advice = { text: string } & (
+  | { kind: "resolve"; operationId: string; decision: Decision | null }
+  | { kind: "resume" | "watch" }
+  | { kind: "action"; action: string }
+);
+
+const COMMAND =
+  /\bstp (?:resolve (?<id>[\w-]+)(?: --(?<flag>not-applied|abandon|applied (?<txid>[0-9a-f]{64})))?|(?<verb>resume|watch))|\bstp\.[a-z_]+/g;
+
+function decisionIn(flag: string | undefined, txid: string | undefined): Decision | null {
+  if (txid) return { decision: "applied", txid };
+  return flag ? { decision: flag === "abandon" ? "abandon" : "not_applied" } : null;
+}
+
+/** Each command and action that a text names, in its order. A decision is `null` where the text gives none. */
+export function adviceIn(words: string): Advice[] {
+  return [...words.matchAll(COMMAND)].map(({ 0: text, groups: { id, flag, txid, verb } = {} }): Advice => {
+    if (id) return { text, kind: "resolve", operationId: id, decision: decisionIn(flag, txid) };
+    return verb === "resume" || verb === "watch" ? { text, kind: verb } : { text, kind: "action", action: text };
+  });
+}
+
+export const messagesOf = (refusals: readonly Refusal[]): string => refusals.map(({ message }) => message).join(" ");
+
+/** What a report tells a person to do. */
+export const wordsOf = ({ nextCheck, refusals }: Report): string => `${nextCheck ?? ""} ${messagesOf(refusals)}`.trim();
+
+/** Whether a text names someone other than its reader as the one who can put things right. */
+export const namesWhoCanFree = (words: string): boolean =>
+  /the Core Node's operator|the wallet's maker|only a miner/i.test(words);
