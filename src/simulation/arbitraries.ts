@@ -104,14 +104,14 @@ export const moment: fc.Arbitrary<Moment> = fc.oneof(
 /** A goal, once it is given an address that nothing else pays. */
 export interface Wish {
   label: string;
-  goal: (payee: string, channel: string) => Goal;
+  goal: (payee: string, channel: string, wallet: string) => Goal;
 }
 
 export const wish = (action: string, input: Record<string, unknown>, payeeField?: string): Wish => ({
   label: `${action} ${JSON.stringify(input)}`,
-  goal: (payee, channel) => ({
+  goal: (payee, channel, wallet) => ({
     action,
-    input: { ...input, ...(payeeField && { [payeeField]: payee }), ...(input.to === "channel" && { to: channel }) },
+    input: { ...input, ...(payeeField && { [payeeField]: payee }), ...(input.to === "channel" && { to: channel }), ...(input.to_l1_address === "wallet" && { to_l1_address: wallet }) },
     ...(payeeField && { payment: { to: payee, asset: String(input.asset), amount: String(input.amount) } }),
   }),
 });
@@ -163,8 +163,8 @@ export const wishes: fc.Arbitrary<Wish> = weighted(
 /** What a breach falls in the middle of: above all the splices, which it can beat. */
 export const wishesInChannel: fc.Arbitrary<Wish> = weighted(
   [4, moving("stp.splicing_in")],
-  [4, moving("stp.splicing_out")],
-  [2, moving("stp.exit")],
+  [4, moving("stp.splicing_out", { to_l1_address: "wallet" })],
+  [2, moving("stp.exit", { to_l1_address: "wallet" })],
   [1, moving("stp.enter", { unlock: true })],
   [2, moving("stp.unlock")],
   [1, moving("stp.lock")],

@@ -169,7 +169,8 @@ export const breach = (wish: Wish, ordeal: Ordeal): Command =>
     if (!(await revokeOne(agent))) return;
     for (const it of ordeal.before) await inject(agent, it);
     const earlier = (await stage.engine.list()).map(({ operationId }) => operationId);
-    const claims = agent.begin({ action: "stp.punish", input: {} });
+    // On a full disk the watcher punishes with no operation, so this errand is judged only with a report.
+    const claims = { tag: `watcher ${agent.errands.length}`, goal: { action: "stp.punish", input: {} }, report: null };
     stage.startWatching(claims.tag);
     await stage.clock.pass(ordeal.lookedMs);
     const breach = new Breach(agent, ordeal);

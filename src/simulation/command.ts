@@ -20,7 +20,7 @@ export const command = (label: string, run: Command["run"]): Command => ({
 });
 
 export function goalOf({ goal }: Wish, model: Model, { stage: { devnet } }: Agent): Goal {
-  return goal(devnet.newAddress(`payee ${++model.payees}`), devnet.channelAddress);
+  return goal(devnet.newAddress(`payee ${++model.payees}`), devnet.channelAddress, devnet.address);
 }
 
 /** A fault of the devnet's, or one of the engine's own machine. */

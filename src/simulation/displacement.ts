@@ -14,7 +14,7 @@ const forceClose = wish("stp.close", { mode: "force" });
 const TRANSACTIONS = {
   open: [wish("stp.open", { amount_sats: "200000" }), "funding"],
   splicing_in: [wish("stp.splicing_in", sats), "splicing_in"],
-  splicing_out: [wish("stp.splicing_out", sats), "splicing_out"],
+  splicing_out: [wish("stp.splicing_out", { ...sats, to_l1_address: "wallet" }), "splicing_out"],
   close: [wish("stp.close", {}), "closing"],
   force_close: [forceClose, "local_commitment"],
   sweep: [forceClose, "sweep"],

@@ -17,6 +17,9 @@ const UNLOCKABLE_SATS = 30_000;
 
 const wordsIn = ({ report, refusals }: Answer): string => (report ? wordsOf(report) : messagesOf(refusals));
 
+/** Each try makes a new operation, and may make a new transaction, and is the same obstacle all the same. */
+const withoutIds = (words: string): string => words.replace(/op_\w+|[0-9a-f]{64}/g, "");
+
 /** A person who does only what the engine's words say, until the wallet is free or the watcher says who can free it. */
 class Walk {
   private readonly trail: string[] = [];
@@ -44,10 +47,13 @@ class Walk {
   }
 
   private async tryToGetFree(): Promise<"free" | ChannelWatch | null> {
+    const met = new Set<string>();
     for (;;) {
       const obstacle = (await this.useChannel()) ?? (await this.pay());
       if (obstacle === null) return "free";
-      if (await this.follow(obstacle)) continue;
+      const again = met.has(withoutIds(obstacle));
+      met.add(withoutIds(obstacle));
+      if ((await this.follow(obstacle)) && !again) continue;
       const seen = await this.look();
       if (!(await this.follow(messagesOf(seen?.problems ?? [])))) return seen;
     }
@@ -118,7 +124,8 @@ class Walk {
     const { asset = "sats", amount = "1000" } = this.goal.input;
     if (action === "stp.open") return { action, input: { amount_sats: "200000" } };
     if (action === "stp.expand") return { action, input: { asset } };
-    return { action, input: /enter|exit|lock|splicing/.test(action) ? { asset, amount } : {} };
+    if (action === "stp.exit") return { action, input: { asset, amount, to_l1_address: this.agent.stage.devnet.address } };
+    return { action, input: /enter|lock/.test(action) ? { asset, amount } : {} };
   }
 
   private async useChannel(): Promise<string | null> {
@@ -130,7 +137,9 @@ class Walk {
     );
   }
 
-  private pay(): Promise<string | null> {
+  private async pay(): Promise<string | null> {
+    // A transcend node has no call for a payment, whatever state it is in.
+    if (this.agent.stage.setting.dialect === "transcend") return null;
     const to = this.agent.stage.devnet.newAddress(`payment ${++this.payments} of a walk`);
     const payment = { to, asset: "sats", amount: "1000" };
     return this.ask({ action: "wallet.send_assets", input: { ...payment, layer: "btc_l1" }, payment });
