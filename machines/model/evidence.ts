@@ -244,6 +244,8 @@ export interface Unfinished {
   since: number;
   /** The L1 transaction that it waits for, if it does. `replaced` means that a mined one has spent an input of it. */
   tx: { txid: string; state: "unconfirmed" | "missing" | "replaced" } | null;
+  /** The wallet has deleted its record of this opening, and the Core Node cannot be asked whether it still waits. */
+  deleted?: boolean;
 }
 
 export interface ChannelMarks {
@@ -306,6 +308,8 @@ export interface Evidence {
   /** The fees that the Core Node offers for a new channel, where it was asked and answered. */
   offer?: CoreFees;
   unfinished?: Unfinished;
+  /** The confirmed cooperative close of a channel that the wallet still calls ready. */
+  closedBy?: string;
   memory: Memory;
 }
 

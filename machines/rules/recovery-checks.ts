@@ -1,5 +1,5 @@
 import { nameOf, quantity } from "../model/asset.ts";
-import { CS_CLOSED, CS_READY, refusal, type Code } from "../model/codes.ts";
+import { CS_ANCHOR_BROADCASTED, CS_CLOSED, CS_READY, refusal, type Code } from "../model/codes.ts";
 import { txidOf, valueOf, type Channel, type Evidence, type Wallet } from "../model/evidence.ts";
 import type { Move } from "../model/move.ts";
 import { failed, missing, verified, type Check, type CheckId } from "./check.ts";
@@ -149,10 +149,10 @@ function minedOutputs({ outpointsL2 }: Channel, reservations: Wallet["reservatio
 /** The channel has not ended, as far as the Core Node or L1 can tell, and the wallet has lost it or fallen behind. */
 export function isBehind(
   { channel, dormant, reservations }: Wallet,
-  { memory, peer, l1, l2, closure, unfinished }: Evidence,
+  { memory, peer, l1, l2, closure, closedBy, unfinished }: Evidence,
 ): boolean {
   const [marks, theirs, spent] = [memory.channel, valueOf(peer)?.channel, valueOf(l1)?.spent];
-  if (valueOf(closure) || (dormant?.status ?? CS_CLOSED) > CS_CLOSED) return false;
+  if (valueOf(closure) || closedBy || (dormant?.status ?? CS_CLOSED) > CS_CLOSED) return false;
   // A Core Node that has no channel cannot take one up again, whatever the wallet restores.
   if (peer?.ok && !theirs) return false;
   // Nor is anything gained from a record of a channel point that can never exist.
@@ -200,10 +200,14 @@ export function checkClean(_move: Move, { channel, dormant }: Wallet, evidence: 
   if (breach.length > 0) return breach;
   if (fundingReplaced(evidence))
     return [verified("recovery", "L1 shows that the channel's funding can never confirm.")];
+  const spent = l1.spent.includes(record.point);
+  // Until an opening's own point is spent, the commitment on L1 is an earlier channel's.
+  const opening = record.status > CS_CLOSED && record.status <= CS_ANCHOR_BROADCASTED;
   const ended = closure
-    ? closure.confirmations >= evidence.limits.confirmations
-    : record.status === CS_CLOSED && l1.spent.includes(record.point);
-  if (ended) return [verified("recovery", "L1 shows that the channel has ended, and nothing is left to claim.")];
+    ? closure.confirmations >= evidence.limits.confirmations && (spent || !opening)
+    : record.status === CS_CLOSED && spent;
+  if (ended || evidence.closedBy)
+    return [verified("recovery", "L1 shows that the channel has ended, and nothing is left to claim.")];
   const busy = record.status > CS_CLOSED && record.status !== CS_READY;
   const advice =
     stuckWork(evidence)?.message ??

@@ -105,6 +105,13 @@ function nextCheckOf(run: Run, step: StepView | undefined): string | null {
   return `The ${leg.role} on ${leg.layer === "btc_l1" ? "L1" : "SatoshiNet"}${leg.txid ? `: ${leg.txid}` : ""}`;
 }
 
+/** Only the Core Node knows its terms, and a plan that cannot read them would choose the same opening every time. */
+const OTHER_TERMS =
+  "The Core Node's fees may rule this opening out. If it fails again, use stp.open with a larger amount_sats.";
+
+const NOT_RESTORED =
+  "If neither the backup nor the Core Node has the channel's latest state, only the Core Node's operator can free its funds.";
+
 function risksOf({ order, attempt, ending, abandoned, claim }: StepView): string[] {
   const sighting = attempt?.sighting;
   const step = actionOf(order.move);
@@ -121,6 +128,8 @@ function risksOf({ order, attempt, ending, abandoned, claim }: StepView): string
       `${dropped.txid} has left the mempool. It may come back, so nothing is sent again.`,
     ending === "abandoned" &&
       `A person abandoned ${step}. It may have moved, or may still: check the chains before repeating it.`,
+    ending === "failed" && (order.move.kind === "open" || order.move.kind === "reopen") && OTHER_TERMS,
+    (ending === "failed" || ending === "abandoned") && order.move.kind === "restore" && NOT_RESTORED,
     ending !== "abandoned" &&
       abandoned.length > 0 &&
       `A request for ${step} was given up as lost. If it arrives after all, the engine stops and reports it.`,

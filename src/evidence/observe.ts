@@ -14,6 +14,7 @@ import { displacerOf } from "../kit/hold.ts";
 import { readOffer, readPeer } from "../wallet/core-node.ts";
 import { readActivity } from "./activity.ts";
 import { readL1, readL2 } from "./chains.ts";
+import { readClosing } from "./closing.ts";
 import { pointsOf, readClaiming, readClosure, savedPenaltyOf } from "./closure.ts";
 import { findLateArrivals } from "./late-arrivals.ts";
 import { checkLife, meetAddress } from "./lives.ts";
@@ -147,13 +148,18 @@ async function readWorld(sources: Sources, query: Query): Promise<Evidence> {
   if (place && memory.channel?.ended === false && (valueOf(closure)?.confirmations ?? 0) >= limits.confirmations) {
     memory.channel = await store.transact((tx) => endLife(tx, place.address, read));
   }
-  const [activity, unfinished] = await Promise.all([
+  const asksLedger = !since && (onL2 || move?.kind === "clean_channel") && !forcing;
+  const unexplained = asksLedger && channel && !valueOf(closure) && valueOf(l1)?.spent.includes(channel.point);
+  const [activity, unfinished, closing] = await Promise.all([
     since && move ? readActivity(sources, read, { move, ...since }) : null,
     own ? readUnfinished(sources, own.wallet, read, waiting) : undefined,
+    unexplained ? ask(() => readClosing(sources, channel, limits.confirmations)) : null,
   ]);
+  const closedBy = valueOf(closing);
   const evidence: Evidence = {
     ...{ walletScript: owner.script, channelPlace: bare(place), activity, closure, memory, ...read },
     ...(unfinished && { unfinished }),
+    ...(closedBy && { closedBy }),
   };
   if (!since && !claim && own && query.scope !== "l1")
     memory.lateArrivals = await findLateArrivals(sources, operationId, evidence);

@@ -21,7 +21,9 @@ export interface EnterGoal {
 export function openingMove(openSats: Amount | null, setting: Setting): Move {
   const wallet = valueOf(setting.evidence.wallet);
   const { fees } = setting.position;
-  const sound = reopenPick(straysAfter([], setting), fees)?.provenance !== "continued";
+  const pick = reopenPick(straysAfter([], setting), fees);
+  // The wallet takes the Core Node's reserve out of the opening fee, and refuses to fund a channel that has none to pay.
+  const sound = pick ? pick.provenance !== "continued" : !positive(fees.reserve);
   const reopens = openSats === null && wallet && sound && canReopen(wallet, setting.evidence);
   return reopens ? reopenMove(setting) : moveOf("open", openSats ?? openMin(fees), inSats(setting));
 }

@@ -21,7 +21,7 @@ function revive({ channel, dormant, reservations }: Wallet, setting: Setting): M
   // A splice that lost to a commitment stays unfinished, and keeps the wallet busy, until the record goes.
   const waiting = (dormant?.status ?? CS_CLOSED) > CS_CLOSED || reservations.some(({ state }) => state === "pending");
   const stale = channel ?? (fundingReplaced(evidence) || (valueOf(evidence.closure) && !!dormant && waiting));
-  if (channel && !valueOf(evidence.closure)) return [];
+  if (channel && !valueOf(evidence.closure) && !evidence.closedBy) return [];
   // A reopening needs the old record, so once that is deleted only an ordinary open is left.
   if (stale)
     return [

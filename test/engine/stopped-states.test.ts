@@ -1,0 +1,56 @@
+import { describe, expect, it } from "vitest";
+import {
+  expectConfirmed,
+  HOUR,
+  inState,
+  newWorld,
+  rulesOf,
+  runApproved,
+  sats,
+  worldWithChannel,
+  type World,
+  type WorldOptions,
+} from "../support/world.ts";
+
+const WEEK = 7 * 24 * HOUR;
+const withoutCoreNode = (dialect: "pwa" | "transcend"): WorldOptions => ({
+  dialect,
+  withhold: ["peer_state"],
+  policy: { waive: ["state_backup", "peer_state"] },
+});
+const pay = (world: World) =>
+  expectConfirmed(world, "wallet.send_assets", sats(1_000, { layer: "btc_l1", to: world.devnet.newAddress("payee") }));
+async function alarm(world: World) {
+  const seen = await world.engine.watch({ once: true });
+  return seen?.alarm ? seen.problems.map(({ message }) => message).join(" ") : null;
+}
+async function abandon(world: World, action: string, input: object = {}) {
+  const { operationId, outcome } = await world.run(action, input);
+  expect(outcome).toBe("needs_operator");
+  return world.engine.resolve(operationId, { decision: "abandon" });
+}
+
+describe("an opening", () => {
+  it("is not a reopening where the Core Node keeps a reserve, which the wallet would refuse to fund", async () => {
+    const world = await worldWithChannel({ fees: { minReserveSats: 3_000 } });
+    await expectConfirmed(world, "stp.close");
+    const { steps } = await expectConfirmed(world, "stp.enter", sats(1_000));
+    expect(steps[0]?.action).toBe("stp.open");
+  });
+
+  it("that is too small for fees which cannot be read says how to open a larger one", async () => {
+    const world = await newWorld({ fees: { manageFee: 20_000 }, withhold: ["fee_preview"] });
+    const { outcome, risk } = await world.run("stp.enter", sats(1_000));
+    expect([outcome, risk.join(" ")]).toEqual(["failed", expect.stringContaining("stp.open with a larger")]);
+    await expectConfirmed(world, "stp.open", { amount_sats: "100000" });
+  });
+
+  it("keeps its record while its funding may confirm, though an earlier channel's commitment is on L1", async () => {
+    const world = await worldWithChannel();
+    await runApproved(world, "stp.close", { mode: "force" });
+    await world.devnet.fault({ kind: "eviction", ms: 4 * WEEK });
+    await abandon(world, "stp.open", { amount_sats: "50000" });
+    await world.devnet.advance(WEEK);
+    for (const action of ["stp.recover", "stp.clean_channel"]) expect(await world.refusals(action)).not.toEqual([]);
+  });
+});
