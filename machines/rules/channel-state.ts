@@ -49,7 +49,8 @@ export function assessChannel(evidence: Evidence, services: Check[]): Assessment
       ? as(
           "UNSAFE",
           "CHANNEL_NOT_READY",
-          "The wallet has lost its record of a channel that is still open. Use stp.recover.",
+          "The wallet has lost its record of a channel that is still open. Use stp.recover. " +
+            "If neither the backup nor the Core Node gives it back, only the Core Node's operator can free its funds.",
         )
       : as("NO_CHANNEL");
   }

@@ -117,7 +117,8 @@ function checkCoverage({ coverage, penaltyList }: Safety, { memory }: Evidence):
   if (uncovered || coverage === "PUNISH_COVERAGE_MISSING") {
     const message =
       `The wallet has no penalty for ${uncovered ? `the revoked commitment ${uncovered}` : "a revoked commitment"}, ` +
-      "so the Core Node could publish it unpunished. Have the wallet recover its punish records.";
+      "so the Core Node could publish it unpunished. Have the wallet recover its punish records. " +
+      "If it cannot, close the channel with stp.close, which a person must approve.";
     return failed("punish_coverage", "fix", refusal("PUNISH_COVERAGE_MISSING", "COVERED", "not covered", message));
   }
   if (coverage === "PUNISH_COVERAGE_UNKNOWN") {

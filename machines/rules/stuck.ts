@@ -35,7 +35,7 @@ function afterReplacement(txid: string, evidence: Evidence): string {
 /** What the wallet has begun and will not finish by itself, and who can free it. */
 export function stuckWork(evidence: Evidence): Refusal | null {
   const { at, limits, unfinished } = evidence;
-  if (!unfinished) return null;
+  if (!unfinished || unfinished.deleted) return null;
   const { tx, since } = unfinished;
   const stuck = (message: string): Refusal =>
     refusal("TRANSACTION_STUCK", "finished", tx?.state ?? "unfinished", message);

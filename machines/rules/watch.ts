@@ -4,6 +4,7 @@ import { valueOf, type Evidence } from "../model/evidence.ts";
 import { assessChannel } from "./channel-state.ts";
 import { isBlocking, refusalsOf, type Check, type CheckId } from "./check.ts";
 import { blocksLeft, checkBreach, claimable, csvDelayOf } from "./closure.ts";
+import { beyondRecovery, deadEnds } from "./dead-ends.ts";
 import { worthCollecting } from "./provenance.ts";
 import { checkIndexers, checkWallet } from "./services.ts";
 
@@ -57,14 +58,17 @@ export function channelWatchOf(wallet: string, evidence: Evidence): ChannelWatch
   ]);
   const stranded = state === "NO_CHANNEL" && worthCollecting(valueOf(evidence.survey)?.unmanaged ?? []);
   const blind = !evidence.closure.ok || checks.some(blinds);
+  const ends = deadEnds(evidence);
+  const all = [...problems, ...(stranded ? [STRANDED] : []), ...ends];
   return {
     state,
     ...commitmentIn(evidence),
     alarm:
       ["PUNISH_REQUIRED", "REMOTE_COMMIT_SEEN", "UNSAFE"].includes(state) ||
       stranded ||
+      ends.length > 0 ||
       problems.some(({ rule }) => rule === "TRANSACTION_STUCK" || rule === "CHANNEL_TOO_TALL") ||
       (blind && state !== "NO_CHANNEL"),
-    problems: stranded ? [...problems, STRANDED] : problems,
+    problems: [...all, ...beyondRecovery(all, evidence)],
   };
 }

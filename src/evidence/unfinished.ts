@@ -63,6 +63,16 @@ async function follow(
   return { txs, tx: WORST_FIRST.flatMap((state) => waits.filter((it) => it.state === state))[0] ?? null };
 }
 
+/** Nothing tells the Core Node that the wallet has given up an opening, so one is remembered until another begins. */
+function replacedOpening({ since, txs }: Row): Unfinished | undefined {
+  for (const [txid, { replacedAt }] of Object.entries(txs)) {
+    const [, began] = Object.entries(since).find(([name]) => name.startsWith(`opening ${txid}`)) ?? [];
+    if (began !== undefined && replacedAt !== null)
+      return { since: began, tx: { txid, state: "replaced" }, deleted: true };
+  }
+  return undefined;
+}
+
 /** What the wallet has not finished, since when, and what became of the L1 transaction that it waits for. */
 export async function readUnfinished(
   { store, indexers }: Sources,
@@ -75,6 +85,8 @@ export async function readUnfinished(
   if (!l1) return undefined;
   const work = workOf(wallet, read);
   if (work.size === 0) {
+    const deleted = before && !wallet.channel && !valueOf(read.peer) ? replacedOpening(before) : undefined;
+    if (deleted) return deleted;
     if (before && read.peer?.ok !== false) await store.transact((tx) => tx.delete(unfinishedWork, "wallet"));
     return undefined;
   }

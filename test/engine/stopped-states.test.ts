@@ -54,3 +54,62 @@ describe("an opening", () => {
     for (const action of ["stp.recover", "stp.clean_channel"]) expect(await world.refusals(action)).not.toEqual([]);
   });
 });
+
+describe("a wallet that lost the last acknowledgement", () => {
+  it("of an unlock is led by the watcher through a recovery and a close to a new channel", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.unlock", sats(700));
+    expect(await alarm(world)).toContain("stp.recover");
+    await expectConfirmed(world, "stp.recover");
+    expect(await alarm(world)).toContain("stp.close");
+    expect((await runApproved(world, "stp.close")).outcome).toBe("confirmed");
+    await expectConfirmed(world, "stp.enter", sats(700));
+  });
+
+  it("of a close has its record deleted by stp.recover, and opens again", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.close");
+    const { steps } = await expectConfirmed(world, "stp.recover");
+    expect(steps.map(({ action, state }) => [action, state])).toEqual([["stp.clean_channel", "confirmed"]]);
+    await expectConfirmed(world, "stp.open", { amount_sats: "50000" });
+  });
+
+  it("of a splice keeps its record, since the channel goes on", async () => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.close");
+    await expectConfirmed(world, "stp.open", { amount_sats: "50000" });
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.splicing_in", sats(5_000));
+    expect(await world.refusals("stp.clean_channel")).toEqual(["RECORD_STILL_NEEDED"]);
+  });
+});
+
+describe("the alarm names who can free", () => {
+  it("a channel that both sides have forgotten", async () => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.unlock", sats(700));
+    await world.devnet.fault({ kind: "channel_forgotten" });
+    expect(await alarm(world)).toContain("only the Core Node's operator");
+  });
+
+  it("a PWA that has fallen behind, which has no call to restore", async () => {
+    const world = await worldWithChannel(withoutCoreNode("pwa"));
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.unlock", sats(700));
+    expect(await alarm(world)).toContain("only the wallet's maker");
+  });
+
+  it("a replaced opening that a Core Node which cannot be asked may still wait for, until another opens", async () => {
+    const world = await newWorld(withoutCoreNode("transcend"));
+    await world.devnet.fault({ kind: "replacement" });
+    await abandon(world, "stp.open", { amount_sats: "50000" });
+    await expectConfirmed(world, "stp.recover");
+    expect(await alarm(world)).toContain("the Core Node's operator");
+    // The operator deletes it.
+    await world.devnet.fault({ kind: "channel_forgotten" });
+    await expectConfirmed(world, "stp.open", { amount_sats: "50000" });
+    expect(await alarm(world)).toBeNull();
+  });
+});
