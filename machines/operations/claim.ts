@@ -65,7 +65,7 @@ const base = setup({
         blocksLeft === null && gaps.length === 0 && at - changedAt > limits.staleMs,
     ),
     notYetPossible: when(({ mature, contestedAt }) => !mature || contestedAt !== null),
-    nobodyCan: when(({ actor }) => actor === "nobody"),
+    nobodyCan: when(({ actor, overdue }) => actor === "nobody" || !!overdue),
     leftToWallet: when(({ actor }) => actor === "wallet"),
     dryRunSound: ({ context, event }) => {
       const answer = outputOf<Answer>(event);

@@ -28,6 +28,8 @@ export interface ClaimSighting {
   blocksLeft: number | null;
   /** Whether a transaction that spends the delayed output may be mined now. */
   mature: boolean;
+  /** A sweep has been possible for longer than the policy's patience, and none is out. */
+  overdue?: boolean;
   legs: Leg[];
   /** A visible transaction takes the commitment's plain output to our address. */
   taken: boolean;
@@ -116,13 +118,15 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
   const unread = evidence.claiming?.ok === false ? evidence.claiming.error : null;
   const left = (commitment?.outputs ?? []).filter(({ script, spent }) => script === channelPlace?.script && !spent);
   const { state, problems } = assessChannel(evidence, []);
+  const mature = isMature(kind, commitment, csvDelay);
+  // The read after an overdue one is a person's or the watcher's, and starts the tries afresh.
+  const unchanged =
+    !before?.overdue && JSON.stringify([before?.legs, before?.mature]) === JSON.stringify([legs, mature]);
+  const changedAt = before && unchanged ? before.changedAt : at;
+  const overdue = kind === "sweep" && mature && plain?.spent === false && at - changedAt > limits.staleMs;
   return {
     at,
-    changedAt:
-      before &&
-      JSON.stringify([before.legs, before.mature]) === JSON.stringify([legs, isMature(kind, commitment, csvDelay)])
-        ? before.changedAt
-        : at,
+    changedAt,
     limits,
     gaps: [
       ...refusalsOf(checkIndexers(evidence).filter(({ id }) => id === "l1_indexer")),
@@ -141,7 +145,8 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
     walletScript,
     saved: closure?.txid === commitTxid ? !!closure.savedPenalty : before?.saved,
     blocksLeft: commitment ? blocksLeft(commitment, csvDelay) : null,
-    mature: isMature(kind, commitment, csvDelay),
+    mature,
+    ...(overdue && { overdue }),
     legs,
     taken: !!taker && (kind === "sweep" || (evidence.closure.ok && !closure?.halfPunished)),
     contestedAt: plain?.spent && !taker ? (before?.contestedAt ?? at) : null,
@@ -173,6 +178,10 @@ export const absent = (order: ClaimOrder): Refusal =>
     `L1 has not shown ${commitmentOf(order).txid} for hours. Resume to look again, or abandon this.`,
   );
 
+const OVERDUE =
+  "No sweep has reached a mempool for hours. Keep the wallet running and unlocked, and try again with stp resume. " +
+  "If that does not help, ask the wallet's maker.";
+
 export function unclaimable({ move }: ClaimOrder, it: ClaimSighting | null, why: string): Refusal {
   const clock =
     move.kind === "punish" && typeof it?.blocksLeft === "number"
@@ -182,7 +191,7 @@ export function unclaimable({ move }: ClaimOrder, it: ClaimSighting | null, why:
     move.kind === "punish" ? "PUNISH_COVERAGE_MISSING" : "CLAIM_UNAVAILABLE",
     "broadcast",
     "not broadcast",
-    why + clock,
+    it?.overdue ? OVERDUE : why + clock,
   );
 }
 

@@ -113,3 +113,28 @@ describe("the alarm names who can free", () => {
     expect(await alarm(world)).toBeNull();
   });
 });
+
+describe("a sweep that no mempool keeps", () => {
+  it("stops for a person, leaves payments working once abandoned, and raises the alarm", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline", ms: HOUR });
+    await world.runUntil("stp.close", { mode: "force" }, inState("waiting"));
+    await world.devnet.fault({ kind: "eviction", ms: 4 * WEEK });
+    const report = await world.resume();
+    expect([report.outcome, rulesOf(report)]).toEqual(["needs_operator", ["CLAIM_UNAVAILABLE"]]);
+    await world.engine.resolve(report.operationId, { decision: "abandon" });
+    await pay(world);
+    expect(await alarm(world)).toContain("could have been swept");
+  });
+
+  it("is tried again when the operation is resumed", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline", ms: HOUR });
+    await world.runUntil("stp.close", { mode: "force" }, inState("waiting"));
+    await world.devnet.fault({ kind: "monitor_stopped" });
+    await world.devnet.fault({ kind: "service_down", service: "wallet", ms: WEEK });
+    expect((await world.resume()).outcome).toBe("needs_operator");
+    await world.devnet.advance(WEEK);
+    expect((await world.resume()).outcome).toBe("confirmed");
+  });
+});
