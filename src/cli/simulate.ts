@@ -1,50 +1,60 @@
 import { randomInt } from "node:crypto";
 import fs from "node:fs";
+import { EXCUSES } from "../simulation/breach-window.ts";
+import { NO_OPERATION } from "../simulation/breach.ts";
 import { simulate, type Simulation } from "../simulation/simulate.ts";
-import type { Tally } from "../simulation/tally.ts";
+import type { Counts, Tally } from "../simulation/tally.ts";
 import { EXIT, note, respond } from "./output.ts";
 import { listed, tableOf } from "./sentences.ts";
 import type { Flags } from "./session.ts";
 
 const OUTCOMES = ["confirmed", "failed", "blocked", "needs_operator"];
 
-function column({ operations, outcomes, refused, restarts, breaches, lateArrivals }: Tally): string[] {
-  const alone = 100 * (1 - (outcomes.needs_operator ?? 0) / (operations || 1));
-  return [
-    operations,
-    ...OUTCOMES.map((it) => outcomes[it] ?? 0),
-    alone.toFixed(2),
-    ((100 * (outcomes.confirmed ?? 0)) / (operations || 1)).toFixed(2),
-    refused,
-    restarts,
-    breaches,
-    lateArrivals,
-  ].map(String);
-}
+const total = (counts: Counts): number => Object.values(counts).reduce((sum, count) => sum + count, 0);
+const percent = (part: number, { operations }: Tally): string => ((100 * part) / (operations || 1)).toFixed(2);
+const among = (counts: Counts, wanted: (key: string) => boolean): number =>
+  total(Object.fromEntries(Object.entries(counts).filter(([key]) => wanted(key))));
 
-function describe({ runs, healing, hostile, failure }: Simulation, seed: number, file: string): string {
-  const names = [
-    "Operations",
-    ...OUTCOMES.map((it) => `  ${it}`),
-    "Ended without a person, %",
-    "Confirmed, %",
-    "Refused at the start",
-    "Crashes and failed writes",
-    "Breaches punished",
-    "Late duplicates noticed",
-  ];
-  const [left, right] = [column(healing), column(hostile)];
-  const table = tableOf(
-    ["", "Faults that heal", "Every fault"],
-    names.map((name, row) => [name, left[row] ?? "", right[row] ?? ""]),
-    1,
+type Row = [name: string, valueIn: (tally: Tally) => number | string];
+
+const ROWS: Row[] = [
+  ["Operations", (it) => it.operations],
+  ...OUTCOMES.map((outcome): Row => [`  ${outcome}`, (it) => it.outcomes[outcome] ?? 0]),
+  ["Ended without a person, %", (it) => percent(it.operations - (it.outcomes.needs_operator ?? 0), it)],
+  ["Confirmed, %", (it) => percent(it.outcomes.confirmed ?? 0, it)],
+  ["Refused at the start", (it) => it.refused],
+  ["Crashes and failed writes", (it) => it.restarts],
+  ["Full disks", (it) => it.fullDisks],
+  ["Steps of the clock", (it) => it.clockSteps],
+  ["Late duplicates noticed", (it) => it.lateArrivals],
+  ["Transactions replaced or evicted", (it) => total(it.displaced)],
+  ["Walks that ended free", (it) => it.walks.free ?? 0],
+  ["Walks that ended with an alarm", (it) => among(it.walks, (end) => end !== "free")],
+  ["Breaches", (it) => it.breaches],
+  ["  during an operation", (it) => among(it.breachesDuring, (during) => during !== NO_OPERATION)],
+  ["  punished", (it) => it.punished],
+];
+
+function describe({ runs, healing, hostile, advised, failure }: Simulation, seed: number, file: string): string {
+  if (failure) {
+    return [
+      `Violation: ${failure.violation}`,
+      ...listed(`With ${JSON.stringify(failure.setting)}:`, failure.commands),
+      `Again: stp simulate --runs 1 --seed ${failure.seed}`,
+      `See it: stp inspect ${file}`,
+    ].join("\n");
+  }
+  const excuses = Object.entries(EXCUSES).flatMap(([key, why]) =>
+    hostile.excused[key] ? `${hostile.excused[key]}: ${why}` : [],
   );
-  if (!failure) return `${table}\nNo violation in ${runs} runs from seed ${seed}.`;
   return [
-    `Violation: ${failure.violation}`,
-    ...listed(`With ${JSON.stringify(failure.setting)}:`, failure.commands),
-    `Again: stp simulate --runs 1 --seed ${failure.seed}`,
-    `See it: stp inspect ${file}`,
+    tableOf(
+      ["", "Faults that heal", "Every fault", "Following advice"],
+      ROWS.map(([name, valueIn]) => [name, ...[healing, hostile, advised].map((it) => String(valueIn(it)))]),
+      1,
+    ),
+    ...listed("Breaches that could not be punished:", excuses),
+    `No violation in ${runs} runs from seed ${seed}.`,
   ].join("\n");
 }
 
@@ -53,8 +63,9 @@ export function simulateCommand(flags: Flags & { runs: number; seed?: number }):
     const seed = Math.floor(flags.seed ?? randomInt(1_000_000));
     const stop = new AbortController();
     process.once("SIGINT", () => stop.abort());
-    const onRun = ({ runs, healing, hostile }: Simulation): void => {
-      if (runs % 100 === 0) note(`${runs} runs, ${healing.operations + hostile.operations} operations.`);
+    const onRun = ({ runs, healing, hostile, advised }: Simulation): void => {
+      const operations = healing.operations + hostile.operations + advised.operations;
+      if (runs % 100 === 0) note(`${runs} runs, ${operations} operations.`);
     };
     const result = await simulate({ runs: flags.runs, seed, signal: stop.signal, onRun });
     const { failure } = result;

@@ -10,8 +10,9 @@ export type Advice = { text: string } & (
   | { kind: "action"; action: string }
 );
 
+/** An action is also named as the step that a sentence is about, which is no advice. */
 const COMMAND =
-  /\bstp (?:resolve (?<id>[\w-]+)(?: --(?<flag>not-applied|abandon|applied (?<txid>[0-9a-f]{64})))?|(?<verb>resume|watch))|\bstp\.[a-z_]+/g;
+  /\bstp (?:resolve (?<id>[\w-]+)(?: --(?<flag>not-applied|abandon|applied (?<txid>[0-9a-f]{64})))?|(?<verb>resume|watch))|(?<!abandoned |request for |transaction of |during |operation )\bstp\.[a-z_]+/g;
 
 function decisionIn(flag: string | undefined, txid: string | undefined): Decision | null {
   if (txid) return { decision: "applied", txid };
@@ -29,7 +30,8 @@ export function adviceIn(words: string): Advice[] {
 export const messagesOf = (refusals: readonly Refusal[]): string => refusals.map(({ message }) => message).join(" ");
 
 /** What a report tells a person to do. */
-export const wordsOf = ({ nextCheck, refusals }: Report): string => `${nextCheck ?? ""} ${messagesOf(refusals)}`.trim();
+export const wordsOf = ({ nextCheck, refusals, risk }: Report): string =>
+  [nextCheck ?? "", messagesOf(refusals), ...risk].join(" ").trim();
 
 /** Whether a text names someone other than its reader as the one who can put things right. */
 export const namesWhoCanFree = (words: string): boolean =>

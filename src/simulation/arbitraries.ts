@@ -47,7 +47,10 @@ export const healingFault: fc.Arbitrary<Fault> = weighted<Fault>(
       ms,
     }),
   ],
-  [2, fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error", "indexer_db_error", "node_error"), layer, ms })],
+  [
+    2,
+    fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error", "indexer_db_error", "node_error"), layer, ms }),
+  ],
   [
     1,
     fc.oneof(
@@ -60,30 +63,45 @@ export const healingFault: fc.Arbitrary<Fault> = weighted<Fault>(
 );
 
 /** Those after which the wallet and the world may disagree for good. */
-export const lastingFault: fc.Arbitrary<Fault> = fc.constantFrom<Fault>(
-  ...(
-    [
-      "ack_lost",
-      "empty_ok",
-      "reservation_fails",
-      "replacement",
-      "wallet_rollback",
-      "wallet_state_lost",
-      "channel_forgotten",
-      "splice_interrupted",
-      "brc20_residue",
-      "peer_broadcasts",
-    ] as const
-  ).map((kind) => ({ kind })),
-  // The wallet passes the Core Node's text on unmarked, so it reads like a refusal from before anything was signed.
-  ...["channel is not ready", "insufficient balance"].map((message) => ({ kind: "ack_lost" as const, message })),
+export const lastingFault: fc.Arbitrary<Fault> = weighted<Fault>(
+  [
+    5,
+    fc.constantFrom<Fault>(
+      ...(
+        [
+          "ack_lost",
+          "empty_ok",
+          "reservation_fails",
+          "replacement",
+          "wallet_rollback",
+          "wallet_state_lost",
+          "channel_forgotten",
+          "splice_interrupted",
+          "brc20_residue",
+          "peer_broadcasts",
+        ] as const
+      ).map((kind) => ({ kind })),
+    ),
+  ],
+  // The Core Node's text reads like a refusal from before anything was signed. A plain payment has no Core Node.
+  [
+    1,
+    fc.record({
+      kind: fc.constant("ack_lost"),
+      message: fc.constantFrom("channel is not ready", "insufficient balance"),
+      op: fc.constantFrom("stp.unlock", "stp.lock", "stp.splicing_in", "stp.splicing_out"),
+    }),
+  ],
 );
 
 const DAY_MS = 86_400_000;
 
 /** Either way, by seconds, by about the life of an intent, or by days. */
 export const clockStep: fc.Arbitrary<{ kind: "clock_step"; ms: number }> = fc
-  .tuple(fc.constantFrom(-1, 1), fc.oneof(between(2_000, 60_000), between(60_000, 900_000), between(DAY_MS, 30 * DAY_MS)))
+  .tuple(
+    fc.constantFrom(-1, 1),
+    fc.oneof(between(2_000, 60_000), between(60_000, 900_000), between(DAY_MS, 30 * DAY_MS)),
+  )
   .map(([sign, size]) => ({ kind: "clock_step", ms: sign * size }));
 
 /** Dust and tokens with awkward names, at the wallet's address or the channel's. */
@@ -97,8 +115,16 @@ export const junk = (on: fc.Arbitrary<"l1" | "l2">): fc.Arbitrary<Mishap> =>
 
 /** Half are soon after the request, when a splice is out and unconfirmed. */
 export const moment: fc.Arbitrary<Moment> = fc.oneof(
-  fc.record({ afterRequest: fc.constant(false), writes: between(0, 12), calls: fc.oneof(fc.constant(0), between(0, 15)) }),
-  fc.record({ afterRequest: fc.constant(true), writes: between(0, 4), calls: fc.oneof(fc.constant(0), between(0, 15)) }),
+  fc.record({
+    afterRequest: fc.constant(false),
+    writes: between(0, 12),
+    calls: fc.oneof(fc.constant(0), between(0, 15)),
+  }),
+  fc.record({
+    afterRequest: fc.constant(true),
+    writes: between(0, 4),
+    calls: fc.oneof(fc.constant(0), between(0, 15)),
+  }),
 );
 
 /** A goal, once it is given an address that nothing else pays. */
@@ -111,7 +137,12 @@ export const wish = (action: string, input: Record<string, unknown>, payeeField?
   label: `${action} ${JSON.stringify(input)}`,
   goal: (payee, channel, wallet) => ({
     action,
-    input: { ...input, ...(payeeField && { [payeeField]: payee }), ...(input.to === "channel" && { to: channel }), ...(input.to_l1_address === "wallet" && { to_l1_address: wallet }) },
+    input: {
+      ...input,
+      ...(payeeField && { [payeeField]: payee }),
+      ...(input.to === "channel" && { to: channel }),
+      ...(input.to_l1_address === "wallet" && { to_l1_address: wallet }),
+    },
     ...(payeeField && { payment: { to: payee, asset: String(input.asset), amount: String(input.amount) } }),
   }),
 });

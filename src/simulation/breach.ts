@@ -26,6 +26,9 @@ export interface Ordeal {
   downMs: number;
 }
 
+/** The operation was refused, or ended before the moment came. */
+export const NO_OPERATION = "no operation";
+
 const WHOLE_DELAY_MS = (CSV_DELAY + 10) * L1_BLOCK_MS;
 const ms = between(1_000, 8 * L1_BLOCK_MS);
 const upToWholeDelay = fc.oneof(ms, fc.constant(WHOLE_DELAY_MS));
@@ -34,7 +37,10 @@ const mishap: fc.Arbitrary<Mishap> = weighted<Mishap>(
   [3, fc.constantFrom<Mishap>({ kind: "partial_broadcast" }, { kind: "request_lost" }, { kind: "reply_lost" })],
   [1, fc.record({ kind: fc.constant("eviction"), ms })],
   [1, fc.record({ kind: fc.constant("reorg"), depth: between(1, 3) })],
-  [3, fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error", "indexer_db_error", "node_error"), layer, ms })],
+  [
+    3,
+    fc.record({ kind: fc.constantFrom("indexer_lag", "indexer_error", "indexer_db_error", "node_error"), layer, ms }),
+  ],
   [1, fc.record({ kind: fc.constant("service_down"), service: fc.constant("l1"), ms })],
   [1, fc.record({ kind: fc.constant("service_down"), service: fc.constantFrom("l2", "core"), ms: upToWholeDelay })],
   [3, fc.record({ kind: fc.constant("service_down"), service: fc.constant("wallet"), ms: upToWholeDelay })],
@@ -157,7 +163,7 @@ async function pursueThrough(agent: Agent, goal: Goal, { moment }: Ordeal, breac
     breach.begin(`${goal.action}, ${sent ? "after" : "before"} its request`),
   );
   await agent.pursue(goal, breach.whileDown);
-  if (interruption.cancel()) await breach.begin("no operation");
+  if (interruption.cancel()) await breach.begin(NO_OPERATION);
 }
 
 /** The Core Node broadcasts a revoked commitment in the middle of an operation, with only the watcher to stop it. */

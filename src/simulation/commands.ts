@@ -2,7 +2,17 @@ import fc from "fast-check";
 import type { Fault } from "../devnet/index.ts";
 import { EngineError } from "../errors.ts";
 import type { Agent } from "./agent.ts";
-import { between, clockStep, healingFault, junk, lastingFault, moment, sometimes, wishes, type Wish } from "./arbitraries.ts";
+import {
+  between,
+  clockStep,
+  healingFault,
+  junk,
+  lastingFault,
+  moment,
+  sometimes,
+  wishes,
+  type Wish,
+} from "./arbitraries.ts";
 import { breaches } from "./breach.ts";
 import { delayedIntents } from "./clock-steps.ts";
 import { brief, command, goalOf, inject, type Command, type Mishap } from "./command.ts";
@@ -174,7 +184,12 @@ export function commands(hostile: boolean): fc.Arbitrary<Command> {
         ),
     ],
     [1, fc.constant(readAll)],
-    [2, junk(fc.constantFrom("l1", "l2")).map((it) => command(brief(it), async (_model, agent) => void (await inject(agent, it))))],
+    [
+      2,
+      junk(fc.constantFrom("l1", "l2")).map((it) =>
+        command(brief(it), async (_model, agent) => void (await inject(agent, it))),
+      ),
+    ],
     [2, delayedIntents],
     [hostile ? 12 : 0, breaches],
     [hostile ? 4 : 0, displacements],

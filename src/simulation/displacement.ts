@@ -26,9 +26,10 @@ export type Fate = "replaced" | "evicted";
 
 /** Nobody but the wallet can spend what a sweep spends, so a sweep can only be evicted. */
 export const DISPLACEMENTS: [Transaction, Fate][] = (Object.keys(TRANSACTIONS) as Transaction[]).flatMap((name) =>
-  (name === "sweep" ? (["evicted"] as const) : (["replaced", "evicted"] as const)).map(
-    (fate): [Transaction, Fate] => [name, fate],
-  ),
+  (name === "sweep" ? (["evicted"] as const) : (["replaced", "evicted"] as const)).map((fate): [Transaction, Fate] => [
+    name,
+    fate,
+  ]),
 );
 
 /** Longer than any walk waits, so to a walk the transaction never comes back. */
@@ -41,7 +42,7 @@ async function displace(agent: Agent, name: Transaction, fate: Fate): Promise<vo
     void stage.clock.pass(3 * L1_BLOCK_MS).then(() => inject(agent, { kind: "eviction", ms: EVICTION_MS }));
   } else if (fate === "evicted") await inject(agent, { kind: "eviction", ms: EVICTION_MS });
   // These spend nothing but the channel, so their only rival is the Core Node's commitment.
-  else if (["close", "force_close", "splicing_out"].includes(name)) await inject(agent, { kind: "peer_broadcasts" });
+  else if (name === "close" || name === "force_close") await inject(agent, { kind: "peer_broadcasts" });
   else await inject(agent, { kind: "replacement" });
 }
 
@@ -57,13 +58,15 @@ export const displacement = (name: Transaction, fate: Fate): Command =>
     if (name === "open" && ready) await agent.pursue({ action: "stp.close", input: {} });
     if (name !== "open" && name !== "payment" && !ready)
       await agent.pursue({ action: "stp.open", input: { amount_sats: "200000" } });
+    // A Core Node that sees our commitment gives the channel up, and would broadcast none of its own.
+    if (name === "force_close") await inject(agent, { kind: "peer_offline", ms: L1_BLOCK_MS });
     const before = await devnet.snapshot();
     const moment = { afterRequest: true, writes: 0, calls: 0 };
     const interruption = stage.trouble.interrupt(moment, () => displace(agent, name, fate));
     const report = await agent.pursue(goalOf(made, model, agent));
     interruption.cancel();
     const { txs, l1 } = await devnet.snapshot();
-    const own = (txid: string): boolean => !before.txs[txid] || !!report?.txIds.includes(txid);
+    const own = (txid: string): boolean => !before.txs[txid] || txid === before.wallet.channel?.localCommitment;
     const lost = Object.values(txs).some((tx) => tx.kind === kind && own(tx.txid) && !l1.entries[tx.txid]);
     if (lost && report?.outcome === "needs_operator")
       count(agent.tally.displaced, `${stage.setting.dialect} ${name} ${fate}`);

@@ -110,7 +110,13 @@ export async function simulate({
   signal?: AbortSignal;
   onRun?: (soFar: Simulation) => void;
 }): Promise<Simulation> {
-  const result: Simulation = { runs: 0, healing: emptyTally(), hostile: emptyTally(), advised: emptyTally(), failure: null };
+  const result: Simulation = {
+    runs: 0,
+    healing: emptyTally(),
+    hostile: emptyTally(),
+    advised: emptyTally(),
+    failure: null,
+  };
   const [healing, hostile] = [scenarios(false), scenarios(true)];
   while (result.runs < runs && !result.failure && !signal?.aborted) {
     const next = seed + result.runs++;

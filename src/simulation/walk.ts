@@ -20,10 +20,12 @@ const wordsIn = ({ report, refusals }: Answer): string => (report ? wordsOf(repo
 /** Each try makes a new operation, and may make a new transaction, and is the same obstacle all the same. */
 const withoutIds = (words: string): string => words.replace(/op_\w+|[0-9a-f]{64}/g, "");
 
+const leadsOut = (answer: string): boolean => namesWhoCanFree(answer) || answer.includes("in the wallet itself");
+
 /** A person who does only what the engine's words say, until the wallet is free or the watcher says who can free it. */
 class Walk {
   private readonly trail: string[] = [];
-  /** The commands given since a step last confirmed or time last passed, with what each was answered. */
+  /** The commands given since a step last confirmed or time last passed, with all that came of each. */
   private readonly tried = new Map<string, string>();
   private payments = 0;
 
@@ -63,7 +65,7 @@ class Walk {
     const stuck = seen?.alarm && seen.problems.find(({ message }) => namesWhoCanFree(message));
     if (!stuck) throw this.violation("the wallet is not free, and no alarm says who can free it");
     const circle = adviceIn(messagesOf(seen.problems)).find(
-      ({ kind, text }) => kind === "action" && !namesWhoCanFree(this.tried.get(text) ?? ""),
+      ({ kind, text }) => kind === "action" && !leadsOut(this.tried.get(text) ?? ""),
     );
     if (circle) throw this.violation(`the alarm's advice leads in a circle, through ${circle.text}`);
     if ((await this.pay()) !== null) throw this.violation("a plain L1 payment does not work");
@@ -75,9 +77,11 @@ class Walk {
     const advice = adviceIn(words).find(({ text }) => !this.tried.has(text));
     if (!advice) return false;
     if (this.trail.length > COMMANDS_MAX) throw this.violation("the advice never ends");
+    const since = this.trail.length;
     const answer = await this.obey(advice);
     this.tried.set(advice.text, answer);
     await this.follow(answer);
+    if (this.tried.has(advice.text)) this.tried.set(advice.text, this.trail.slice(since).join(" "));
     return true;
   }
 
@@ -124,7 +128,8 @@ class Walk {
     const { asset = "sats", amount = "1000" } = this.goal.input;
     if (action === "stp.open") return { action, input: { amount_sats: "200000" } };
     if (action === "stp.expand") return { action, input: { asset } };
-    if (action === "stp.exit") return { action, input: { asset, amount, to_l1_address: this.agent.stage.devnet.address } };
+    if (action === "stp.exit")
+      return { action, input: { asset, amount, to_l1_address: this.agent.stage.devnet.address } };
     return { action, input: /enter|lock/.test(action) ? { asset, amount } : {} };
   }
 
@@ -182,18 +187,23 @@ export function walkFrom({ stage, tally: { walks } }: Agent, stop: Stop, tally: 
 }
 
 /**
- * For one run: walks from each operation that stops. Goals are drawn at random and most refusals repeat, so a refused
- * one is walked from unless the same rules have refused another with the channel in the same condition.
+ * Walks from each operation that stops. Goals are drawn at random and most refusals repeat, so a refused one is walked
+ * from only if one of its rules has not yet refused anything in the run with the channel in the same condition.
  */
 export function walker(tally: Tally): (agent: Agent, stop: Stop) => Promise<void> {
-  const walked = new Set<string>();
+  const met = new Set<string>();
   return async (agent, stop) => {
     if (!stop.report) {
       const channel = await agent.stage.devnet.channel();
-      const condition = channel && [channel.status, channel.busy, channel.pointSpent, channel.peerHeight - channel.height];
-      const state = JSON.stringify([[...new Set(stop.refusals.map(({ rule }) => rule))].sort(), condition]);
-      if (walked.has(state)) return;
-      walked.add(state);
+      const condition = channel && [
+        channel.status,
+        channel.busy,
+        channel.pointSpent,
+        channel.peerHeight - channel.height,
+      ];
+      const known = met.size;
+      for (const { rule } of stop.refusals) met.add(JSON.stringify([rule, condition]));
+      if (met.size === known) return;
     }
     await walkFrom(agent, stop, tally);
   };

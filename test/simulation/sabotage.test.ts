@@ -1,12 +1,22 @@
 import { describe, expect, it, vi } from "vitest";
+import * as deadEnds from "../../machines/rules/dead-ends.ts";
 import * as gate from "../../machines/rules/gate.ts";
 import { MOVES } from "../../machines/rules/moves/index.ts";
 import * as entering from "../../machines/rules/plans/enter.ts";
+import * as recovering from "../../machines/rules/plans/recover.ts";
+import * as resolving from "../../src/actions/resolve.ts";
+import { EngineError } from "../../src/errors.ts";
+import * as bestEffort from "../../src/evidence/best-effort-store.ts";
+import * as penalties from "../../src/evidence/penalties.ts";
 import * as mandate from "../../src/kit/mandate.ts";
+import { SteadyClock } from "../../src/runtime/steady-clock.ts";
+import { delayedIntent } from "../../src/simulation/clock-steps.ts";
+import { inject } from "../../src/simulation/command.ts";
 import { SECRETS } from "../../src/simulation/secrets.ts";
+import { memoryStore } from "../../src/store/memory.ts";
 import * as results from "../../src/wallet/results.ts";
 import { devnetServices, play, type Agent } from "../../src/testing.ts";
-import { moving, newAgent } from "./support.ts";
+import { breachDuring, moving, newAgent, WHOLE_DELAY_MS } from "./support.ts";
 
 const RUNE = "runes:f:DEV•NET•RUNE";
 
@@ -101,6 +111,85 @@ describe("the simulation catches an engine that", () => {
     const agent = await newAgent();
     vi.spyOn(MOVES.unlock, "describe").mockReturnValue(SECRETS.join());
     await expect(agent.pursue(moving("stp.unlock", 9_000_000))).rejects.toThrow("a secret was written");
+  });
+});
+
+describe("the simulation finds a breach unpunished when the engine", () => {
+  it("keeps no copy of the penalties that a splicing-out drops", async () => {
+    vi.spyOn(penalties, "savePenalties").mockResolvedValue(true);
+    const steps = [breachDuring("stp.splicing_out", [{ kind: "service_down", service: "wallet", ms: WHOLE_DELAY_MS }])];
+    await expect(play(await newAgent(), steps)).rejects.toThrow("went unpunished");
+  });
+
+  it("cannot read its store while the disk is full", async () => {
+    const agent = await newAgent();
+    const { bestEffortStore } = bestEffort;
+    vi.spyOn(bestEffort, "bestEffortStore").mockImplementation((store, ...rest) =>
+      bestEffortStore(agent.stage.trouble.diskFullMs > 0 ? memoryStore() : store, ...rest),
+    );
+    const steps = [
+      breachDuring("stp.splicing_in", [
+        { kind: "full_disk", ms: WHOLE_DELAY_MS },
+        { kind: "service_down", service: "wallet", ms: WHOLE_DELAY_MS },
+      ]),
+    ];
+    await expect(play(agent, steps)).rejects.toThrow("went unpunished");
+  });
+});
+
+describe("the simulation catches an engine that goes by the date, and so", () => {
+  async function agentByDate() {
+    const agent = await newAgent();
+    vi.spyOn(SteadyClock.prototype, "now").mockImplementation(() => agent.stage.clock.now());
+    return agent;
+  }
+
+  it.each([
+    ["revives an expired intent", 400_000, -400_000, "still taken"],
+    ["ends an intent early", 1_000, 400_000, "called expired"],
+  ])("%s", async (_what, waitMs, stepMs, violation) => {
+    await expect(play(await agentByDate(), [delayedIntent({ waitMs, stepMs, restarts: false })])).rejects.toThrow(violation);
+  });
+
+  it("revives an expired pass", async () => {
+    const findings = [];
+    // Which write comes between the gate and the send depends on how the runtime saves.
+    for (const writes of [4, 5, 6]) {
+      const agent = await agentByDate();
+      const pause = () => inject(agent, { kind: "hidden_pause", ms: 60_000 });
+      agent.stage.trouble.interrupt({ afterRequest: false, writes, calls: 0 }, pause);
+      findings.push(await agent.pursue(moving("stp.unlock", 700)).then(() => "", String));
+    }
+    expect(findings.join()).toContain("sent on a pass that was 60000 ms old");
+  });
+
+  it("freezes its watcher", async () => {
+    const steps = [breachDuring("stp.splicing_in", [{ kind: "clock_step", ms: -86_400_000 }])];
+    await expect(play(await agentByDate(), steps)).rejects.toThrow("the watcher has not looked");
+  });
+});
+
+describe("a walk catches an engine that", () => {
+  async function loseAcknowledgement(setting = {}) {
+    const agent = await newAgent(setting, { walks: true });
+    await agent.stage.devnet.fault({ kind: "ack_lost" });
+    return agent.pursue(moving("stp.unlock", 700));
+  }
+
+  it("refuses a command that it printed", async () => {
+    vi.spyOn(resolving, "resolveOperation").mockRejectedValue(new EngineError("policy_refused", "No."));
+    await expect(loseAcknowledgement()).rejects.toThrow("was printed, and refused");
+  });
+
+  it("leaves the wallet stuck without an alarm", async () => {
+    vi.spyOn(deadEnds, "deadEnds").mockReturnValue([]);
+    await expect(loseAcknowledgement({ dialect: "pwa" })).rejects.toThrow("no alarm says who can free it");
+  });
+
+  it("sends a person round in a circle", async () => {
+    const refusals = [{ rule: "CHANNEL_BUSY", limit: "", observed: "", message: "Use stp.open." } as const];
+    vi.spyOn(recovering, "planRecover").mockReturnValue({ moves: [], amount: "0", refusals });
+    await expect(loseAcknowledgement()).rejects.toThrow("leads in a circle, through stp.recover");
   });
 });
 

@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { breach, type Ordeal } from "../../src/simulation/breach.ts";
-import { CSV_DELAY, L1_BLOCK_MS, SETTLE_MS } from "../../src/simulation/stage.ts";
+import { L1_BLOCK_MS, SETTLE_MS } from "../../src/simulation/stage.ts";
 import { play } from "../../src/testing.ts";
-import { moving, newAgent, timesApplied } from "./support.ts";
+import { breachDuring, moving, newAgent, timesApplied, WHOLE_DELAY_MS } from "./support.ts";
 
 /** Each write of the work in turn, since which of them matters depends on how the runtime saves. */
 const writesUpTo = (count: number) => Array.from({ length: count }, (_, writes) => writes);
@@ -35,13 +34,16 @@ describe("a person's decision", () => {
 
 describe("a delayed request", () => {
   // The jump passes for waiting when the crash follows the first read that finds no trace.
-  it("is not sent again early when the clock jumps forward during a restart", async () => {
+  it("is not sent again early when the clock jumps forward during a reboot", async () => {
     for (const writes of writesUpTo(9)) {
       const agent = await newAgent();
       const { stage } = agent;
       await stage.devnet.fault({ kind: "request_delayed", ms: SETTLE_MS - 1 });
       stage.trouble.outage = { kind: "crash", writes };
-      const jump = () => Promise.resolve(void (stage.skewMs += 10 * SETTLE_MS));
+      const jump = () => {
+stage.clock.step(10 * SETTLE_MS);
+return Promise.resolve(stage.clock.reboot());
+};
       const report = await agent.pursue(moving("stp.unlock", 700), jump);
       await stage.devnet.advance(SETTLE_MS);
       expect([agent.tally.restarts, report?.outcome, await timesApplied(agent, "stp.unlock")]).toEqual([
@@ -67,30 +69,25 @@ describe("a sound channel", () => {
   });
 });
 
-describe("a breach", () => {
-  const calm: Ordeal = { faults: [], asleepMs: 0, outage: null, meanwhile: { fault: null, ms: 0 }, afterwards: null };
+describe("a breach during a splice", () => {
+  const walletDown = { kind: "service_down", service: "wallet", ms: WHOLE_DELAY_MS } as const;
 
-  it.each(["crash", "failed_write"] as const)(
-    "is punished through a lagging indexer, a %s and two reorgs",
-    async (kind) => {
-      const agent = await newAgent();
-      const reorg = { kind: "reorg", depth: 2 } as const;
-      const ordeal: Ordeal = {
-        asleepMs: L1_BLOCK_MS,
-        faults: [{ kind: "indexer_lag", layer: "l1", ms: 2 * L1_BLOCK_MS }],
-        outage: { kind, writes: 4 },
-        meanwhile: { fault: reorg, ms: L1_BLOCK_MS },
-        afterwards: reorg,
-      };
-      await play(agent, [breach(ordeal)]);
-      expect(agent.tally).toMatchObject({ breaches: 1, actions: { "stp.punish": 1 } });
-      expect(agent.stage.trouble.outages).toBe(1);
-    },
-  );
+  it("is punished with the wallet down, the disk full, junk on L1, the date set back and a restart", async () => {
+    const agent = await newAgent();
+    const step = breachDuring("stp.splicing_out", [
+      walletDown,
+      { kind: "full_disk", ms: WHOLE_DELAY_MS },
+      { kind: "junk", layer: "l1", tokens: 5 },
+      { kind: "clock_step", ms: -86_400_000 },
+      { kind: "kill" },
+    ]);
+    await play(agent, [step]);
+    expect(agent.tally).toMatchObject({ punished: 1, breachesDuring: { "stp.splicing_out, after its request": 1 } });
+  });
 
-  it("is found unpunished when the watcher stays down for the whole delay", async () => {
-    const meanwhile = { fault: null, ms: (CSV_DELAY + 2) * L1_BLOCK_MS };
-    const steps = [breach({ ...calm, outage: { kind: "crash", writes: 0 }, meanwhile })];
-    await expect(play(await newAgent(), steps)).rejects.toThrow("went unpunished");
+  it("is excused when a wallet that hands over no penalty is down for the whole delay", async () => {
+    const agent = await newAgent({ signed: false });
+    await play(agent, [breachDuring("stp.splicing_in", [walletDown])]);
+    expect(agent.tally).toMatchObject({ breaches: 1, punished: 0, excused: { wallet_only: 1 } });
   });
 });

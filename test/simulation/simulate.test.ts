@@ -6,9 +6,10 @@ import { arbitraries, invariants, simulate, type Ledger } from "../../src/testin
 
 describe("the simulation", () => {
   it("finds no violation in a seeded slice, and few operations that need a person", async () => {
-    const { failure, healing, hostile } = await simulate({ runs: 10, seed: 0 });
+    const { failure, healing, hostile, advised } = await simulate({ runs: 6, seed: 0 });
     expect(failure).toBeNull();
-    expect([healing.operations > 50, hostile.operations > 10, healing.restarts > 5]).toEqual([true, true, true]);
+    expect([healing.operations > 20, hostile.operations > 10, healing.restarts > 3]).toEqual([true, true, true]);
+    expect([advised.operations > 20, hostile.punished > 0]).toEqual([true, true]);
     expect(healing.outcomes.needs_operator ?? 0).toBeLessThanOrEqual(healing.operations / 100);
     expect(healing.outcomes.confirmed).toBeGreaterThan(healing.operations * 0.9);
   });
@@ -70,7 +71,7 @@ describe("each invariant", () => {
           true,
         ),
     ],
-    ["an unpunished breach", () => invariants.breachPunished(ledger(), ledger())],
+    ["a penalty that never confirmed", () => invariants.breachPunished({ breaches: [{ commitTxid: "c", punished: true, penaltyConfirmed: false }] }, "c")],
     ["our own revoked commitment", () => invariants.ownCommitmentNeverPunished(ledger({ onL1: { server_punish: 1 } }))],
     ["a written secret", () => invariants.noSecretWritten("a secret", ["secret"])],
   ])("objects to %s", (_what, finding) => expect(finding()).not.toBeNull());

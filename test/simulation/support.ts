@@ -1,8 +1,12 @@
 import { onTestFinished, vi } from "vitest";
+import { wish } from "../../src/simulation/arbitraries.ts";
+import { breach, type Ordeal } from "../../src/simulation/breach.ts";
+import { CSV_DELAY, L1_BLOCK_MS } from "../../src/simulation/stage.ts";
+import { walker } from "../../src/simulation/walk.ts";
 import { Agent, emptyTally, Stage, type Goal, type Setting } from "../../src/testing.ts";
 
 /** An agent on a stage with full evidence and a ready channel. Mocks end with the test. */
-export async function newAgent(setting: Partial<Setting> = {}) {
+export async function newAgent(setting: Partial<Setting> = {}, { walks = false } = {}) {
   const stage = await Stage.create({
     dialect: "contract",
     signed: true,
@@ -12,9 +16,9 @@ export async function newAgent(setting: Partial<Setting> = {}) {
   });
   onTestFinished(async () => {
     vi.restoreAllMocks();
-    await stage.engine.close();
+    await stage.close();
   });
-  return new Agent(stage, emptyTally());
+  return new Agent(stage, emptyTally(), walks ? { onStop: walker(emptyTally()) } : {});
 }
 
 export const moving = (action: string, amount: number, more: object = {}): Goal => ({
@@ -24,3 +28,22 @@ export const moving = (action: string, amount: number, more: object = {}): Goal 
 
 export const timesApplied = async ({ stage }: Agent, op: string) =>
   (await stage.devnet.ledger()).requests.filter((it) => it.op === op && it.applied).length;
+
+export const WHOLE_DELAY_MS = (CSV_DELAY + 10) * L1_BLOCK_MS;
+
+/** A breach that beats the splice, just after its request, with `mishaps` from that moment. */
+export const breachDuring = (
+  action: "stp.splicing_in" | "stp.splicing_out",
+  mishaps: Ordeal["mishaps"][number]["mishap"][],
+  more: Partial<Ordeal> = {},
+) =>
+  breach(wish(action, moving(action, 5_000, action === "stp.splicing_out" ? { to_l1_address: "wallet" } : {}).input), {
+    before: [],
+    lookedMs: 0,
+    moment: { afterRequest: true, writes: 0, calls: 0 },
+    age: 1,
+    mishaps: mishaps.map((mishap) => ({ blocks: 0, mishap })),
+    outage: null,
+    downMs: 0,
+    ...more,
+  });
