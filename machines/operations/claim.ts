@@ -66,7 +66,7 @@ const base = setup({
     ),
     notYetPossible: when(({ mature, contestedAt }) => !mature || contestedAt !== null),
     onlyCopyCanBeSent: when(({ saved, actor }) => !!saved && actor !== "engine"),
-    nobodyCan: when(({ actor }) => actor === "nobody"),
+    nobodyCan: when(({ actor, overdue }) => actor === "nobody" || !!overdue),
     leftToWallet: when(({ actor }) => actor === "wallet"),
     dryRunSound: ({ context, event }) => {
       const answer = outputOf<Answer>(event);

@@ -1,0 +1,140 @@
+import { describe, expect, it } from "vitest";
+import {
+  expectConfirmed,
+  HOUR,
+  inState,
+  newWorld,
+  rulesOf,
+  runApproved,
+  sats,
+  worldWithChannel,
+  type World,
+  type WorldOptions,
+} from "../support/world.ts";
+
+const WEEK = 7 * 24 * HOUR;
+const withoutCoreNode = (dialect: "pwa" | "transcend"): WorldOptions => ({
+  dialect,
+  withhold: ["peer_state"],
+  policy: { waive: ["state_backup", "peer_state"] },
+});
+const pay = (world: World) =>
+  expectConfirmed(world, "wallet.send_assets", sats(1_000, { layer: "btc_l1", to: world.devnet.newAddress("payee") }));
+async function alarm(world: World) {
+  const seen = await world.engine.watch({ once: true });
+  return seen?.alarm ? seen.problems.map(({ message }) => message).join(" ") : null;
+}
+async function abandon(world: World, action: string, input: object = {}) {
+  const { operationId, outcome } = await world.run(action, input);
+  expect(outcome).toBe("needs_operator");
+  return world.engine.resolve(operationId, { decision: "abandon" });
+}
+
+describe("an opening", () => {
+  it("is not a reopening where the Core Node keeps a reserve, which the wallet would refuse to fund", async () => {
+    const world = await worldWithChannel({ fees: { minReserveSats: 3_000 } });
+    await expectConfirmed(world, "stp.close");
+    const { steps } = await expectConfirmed(world, "stp.enter", sats(1_000));
+    expect(steps[0]?.action).toBe("stp.open");
+  });
+
+  it("that is too small for fees which cannot be read says how to open a larger one", async () => {
+    const world = await newWorld({ fees: { manageFee: 20_000 }, withhold: ["fee_preview"] });
+    const { outcome, risk } = await world.run("stp.enter", sats(1_000));
+    expect([outcome, risk.join(" ")]).toEqual(["failed", expect.stringContaining("stp.open with a larger")]);
+    await expectConfirmed(world, "stp.open", { amount_sats: "100000" });
+  });
+
+  it("keeps its record while its funding may confirm, though an earlier channel's commitment is on L1", async () => {
+    const world = await worldWithChannel();
+    await runApproved(world, "stp.close", { mode: "force" });
+    await world.devnet.fault({ kind: "eviction", ms: 4 * WEEK });
+    await abandon(world, "stp.open", { amount_sats: "50000" });
+    await world.devnet.advance(WEEK);
+    for (const action of ["stp.recover", "stp.clean_channel"]) expect(await world.refusals(action)).not.toEqual([]);
+  });
+});
+
+describe("a wallet that lost the last acknowledgement", () => {
+  it("of an unlock is led by the watcher through a recovery and a close to a new channel", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.unlock", sats(700));
+    expect(await alarm(world)).toContain("stp.recover");
+    await expectConfirmed(world, "stp.recover");
+    expect(await alarm(world)).toContain("stp.close");
+    expect((await runApproved(world, "stp.close")).outcome).toBe("confirmed");
+    await expectConfirmed(world, "stp.enter", sats(700));
+  });
+
+  it("of a close has its record deleted by stp.recover, and opens again", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.close");
+    const { steps } = await expectConfirmed(world, "stp.recover");
+    expect(steps.map(({ action, state }) => [action, state])).toEqual([["stp.clean_channel", "confirmed"]]);
+    await expectConfirmed(world, "stp.open", { amount_sats: "50000" });
+  });
+
+  it("of a splice keeps its record, since the channel goes on", async () => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.close");
+    await expectConfirmed(world, "stp.open", { amount_sats: "50000" });
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.splicing_in", sats(5_000));
+    expect(await world.refusals("stp.clean_channel")).toEqual(["RECORD_STILL_NEEDED"]);
+  });
+});
+
+describe("the alarm names who can free", () => {
+  it("a channel that both sides have forgotten", async () => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.unlock", sats(700));
+    await world.devnet.fault({ kind: "channel_forgotten" });
+    expect(await alarm(world)).toContain("only the Core Node's operator");
+  });
+
+  it("a PWA that has fallen behind, which has no call to restore", async () => {
+    const world = await worldWithChannel(withoutCoreNode("pwa"));
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.unlock", sats(700));
+    expect(await alarm(world)).toContain("only the wallet's maker");
+  });
+
+  it("a replaced opening that a Core Node which cannot be asked may still wait for, until another opens", async () => {
+    const world = await newWorld(withoutCoreNode("transcend"));
+    await world.devnet.fault({ kind: "replacement" });
+    await abandon(world, "stp.open", { amount_sats: "50000" });
+    await expectConfirmed(world, "stp.recover");
+    expect(await alarm(world)).toContain("the Core Node's operator");
+    // The operator deletes it.
+    await world.devnet.fault({ kind: "channel_forgotten" });
+    await expectConfirmed(world, "stp.open", { amount_sats: "50000" });
+    expect(await alarm(world)).toBeNull();
+  });
+});
+
+describe("a sweep that no mempool keeps", () => {
+  it("stops for a person, leaves payments working once abandoned, and raises the alarm", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline", ms: HOUR });
+    await world.runUntil("stp.close", { mode: "force" }, inState("waiting"));
+    await world.devnet.fault({ kind: "eviction", ms: 4 * WEEK });
+    const report = await world.resume();
+    expect([report.outcome, rulesOf(report)]).toEqual(["needs_operator", ["CLAIM_UNAVAILABLE"]]);
+    await world.engine.resolve(report.operationId, { decision: "abandon" });
+    await pay(world);
+    expect(await alarm(world)).toContain("could have been swept");
+  });
+
+  it("is tried again when the operation is resumed", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline", ms: HOUR });
+    await world.runUntil("stp.close", { mode: "force" }, inState("waiting"));
+    await world.devnet.fault({ kind: "monitor_stopped" });
+    await world.devnet.fault({ kind: "service_down", service: "wallet", ms: WEEK });
+    expect((await world.resume()).outcome).toBe("needs_operator");
+    await world.devnet.advance(WEEK);
+    expect((await world.resume()).outcome).toBe("confirmed");
+  });
+});
