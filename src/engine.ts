@@ -54,7 +54,7 @@ export interface Resumed {
   operations: Report[];
   /** `null` when the wallet or an indexer could not be read. */
   foreignReservations: ForeignReservation[] | null;
-  /** The latest sight of a revoked commitment on L1, unpunished, since this engine opened. */
+  /** The latest sight of a revoked commitment on L1, unpunished, during this call. */
   breach: ChannelWatch | null;
 }
 
@@ -215,6 +215,7 @@ export class Engine extends EventEmitter<Events> {
   /** The specification's workflow C: goes on with every unfinished operation, and reports the wallet's other work. */
   resume(wait: Wait = {}): Promise<Resumed> {
     return this.waiting(wait, async (signal) => {
+      this.lastBreach = null;
       const ids = await this.operations.unfinished();
       const operations = await Promise.all(ids.map((id) => this.settle(id, signal)));
       const foreign = await foreignReservations(this.desk.context, operations).catch(() => null);
@@ -273,6 +274,7 @@ export class Engine extends EventEmitter<Events> {
 
   /** Each read of an operation sees the same breach again, and a watcher says more of it, so it is told once. */
   private noteBreach(seen: ChannelWatch): void {
+    this.lastBreach = seen;
     if (this.lastSeen?.state !== seen.state || this.lastSeen.commitment !== seen.commitment) this.announce(seen);
   }
 

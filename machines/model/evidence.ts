@@ -192,6 +192,8 @@ export interface Survey {
   unmanaged: Utxo[];
   /** Those of them that L1 shows to be a splice's new channel point. The ledger knows only once the splice is anchored. */
   splicePoints: string[];
+  /** Those of them that a commitment left there, which are therefore ours and no stranger's. */
+  returned?: string[];
   /** What else lies there: the smallest outputs of a long list, and tokens that never crossed at this address. */
   unlisted?: Balances;
   ledger: LedgerEntry[];
@@ -206,6 +208,8 @@ export interface Closure {
   covered: boolean;
   /** The transactions of the engine's own copy of that penalty, where it has one. */
   savedPenalty?: string[];
+  /** All of the penalty is on L1. */
+  punished?: boolean;
   /** Part of the penalty is on L1, and part is not. */
   halfPunished?: boolean;
   /** Some of the penalty is in the mempool. */

@@ -1,6 +1,6 @@
 import type { ChannelState } from "../model/attempt.ts";
 import { CS_ANCHOR_BROADCASTED, CS_CLOSED, CS_READY, refusal, type Code, type Refusal } from "../model/codes.ts";
-import { valueOf, type Evidence } from "../model/evidence.ts";
+import { valueOf, type Closure, type Evidence } from "../model/evidence.ts";
 import { isBlocking, refusalsOf, type Check } from "./check.ts";
 import { checkBreach, claimable } from "./closure.ts";
 import { isBehind } from "./recovery-checks.ts";
@@ -11,6 +11,15 @@ export interface Assessment {
   state: ChannelState;
   checks: Check[];
   problems: Refusal[];
+}
+
+function closingOf({ kind, txid, punished, covered, savedPenalty }: Closure): string {
+  if (kind !== "revoked") return `The Core Node has closed the channel with ${txid}.`;
+  const cheated = `The Core Node cheated, by closing the channel with the revoked commitment ${txid}`;
+  if (punished) return `${cheated}, and has been punished.`;
+  return covered || savedPenalty
+    ? `${cheated}, and took its output before the penalty did.`
+    : `${cheated}. Its output has been spent, by a penalty or by the Core Node.`;
 }
 
 /** The channel's state, with the checks behind it. Evidence that contradicts is UNSAFE; a gap is READY_DEGRADED. */
@@ -36,7 +45,7 @@ export function assessChannel(evidence: Evidence, services: Check[]): Assessment
   if (status > CS_CLOSED && status <= CS_ANCHOR_BROADCASTED) return as("OPENING");
   const stranded = closure?.outputs.some(({ script, spent }) => script === evidence.channelPlace?.script && !spent);
   if (closure && closure.kind !== "ours" && (stranded || channel)) {
-    const message = `The Core Node has closed the channel with ${closure.txid}. What is ours lies at the channel's address: use stp.recover.`;
+    const message = `${closingOf(closure)} What is ours lies at the channel's address: use stp.recover.`;
     return as("REMOTE_COMMIT_SEEN", "CHANNEL_POINT_SPENT", message);
   }
   if (closure?.kind === "ours" && (channel || status > CS_CLOSED)) return as("FORCE_CLOSING");

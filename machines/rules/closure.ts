@@ -15,7 +15,7 @@ export function claimable(kind: ClaimKind, { closure, channelPlace }: Evidence):
   const seen = valueOf(closure);
   if (seen?.kind !== (kind === "sweep" ? "ours" : "revoked")) return null;
   // Broadcasting a penalty again is harmless, so outputs that cannot be read count as not yet taken.
-  if (seen.outputsUnread) return seen;
+  if (seen.outputsUnread) return seen.punished ? null : seen;
   if (seen.halfPunished && seen.outputs.some(({ script, spent }) => script === channelPlace?.script && !spent))
     return seen;
   return targetsOf(kind, seen.outputs, channelPlace?.script).at(-1)?.spent === false ? seen : null;
@@ -40,7 +40,7 @@ export function checkBreach(evidence: Evidence): Check[] {
         ? "It must be punished now, by stp watch or stp.punish"
         : evidence.wallet.ok
           ? "The wallet lists no penalty for it; have it recover its records now, or use stp.recover"
-          : "Only the wallet has its penalty, so keep the wallet and stp watch running";
+          : "The engine has no copy of its penalty, so keep the wallet and stp watch running";
     const message = `The Core Node has broadcast the revoked commitment ${revoked.txid}. ${action}: ${left(revoked)} blocks are left.`;
     return [failed("breach", "fix", refusal("REVOKED_COMMITMENT_SEEN", "none", revoked.txid, message))];
   }

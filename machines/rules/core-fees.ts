@@ -1,5 +1,6 @@
-import { below, minus, plus, spare, times, type Amount } from "../model/amount.ts";
-import { balanceOf, SATS } from "../model/asset.ts";
+import { below, minus, most, plus, times, type Amount } from "../model/amount.ts";
+import { balanceOf, quantity, SATS } from "../model/asset.ts";
+import { refusal, type Refusal } from "../model/codes.ts";
 import { valueOf, type Channel, type CoreFees, type Evidence } from "../model/evidence.ts";
 
 // No wallet exposes the fees that the Core Node set, so they are read from its offer and from the commitments.
@@ -16,6 +17,16 @@ const AVAILABLE_MIN: Amount = "20000";
 export const reopenMin = (fees: CoreFees): Amount => plus(fees.commitment, AVAILABLE_MIN);
 export const openMin = (fees: CoreFees): Amount => plus(fees.open, reopenMin(fees));
 
+/** A channel on these terms would fail its audit, so it is not paid for. */
+export function unacceptableFees({ commitment }: CoreFees): Refusal[] {
+  const message =
+    `The Core Node asks for a commitment fee of ${quantity(commitment)}, half of which it would keep in a force close. ` +
+    `The engine accepts ${quantity(COMMITMENT_FEE_MAX)} at most. Use another Core Node.`;
+  return below(COMMITMENT_FEE_MAX, commitment)
+    ? [refusal("COMMITMENT_INVALID", COMMITMENT_FEE_MAX, commitment, message)]
+    : [];
+}
+
 /** In its own commitment the Core Node takes half of the commitment fee, to pay for a penalty, and gives up its reserve. */
 export const shiftOf = ({ commitment, reserve }: CoreFees): Amount => minus(String(BigInt(commitment) / 2n), reserve);
 
@@ -24,11 +35,13 @@ export const shiftOf = ({ commitment, reserve }: CoreFees): Amount => minus(Stri
  * if that fits, or from the Core Node's balance, which is just the reserve until the first payment.
  */
 export function feesBehind(shift: Amount, channel: Channel, offer: CoreFees = DEFAULT_FEES): CoreFees {
-  const reserve = channel.lastPaymentId === null ? balanceOf(channel.remote, SATS) : null;
-  if (shiftOf(offer) === shift && (reserve ?? offer.reserve) === offer.reserve) return offer;
-  const taken = reserve !== null && !below(COMMITMENT_FEE_MAX, times(plus(shift, reserve), 2)) ? reserve : "0";
-  const least = plus(taken, spare("0", plus(shift, taken)));
-  return { ...offer, commitment: times(plus(shift, least), 2), reserve: least };
+  const seen = channel.lastPaymentId === null ? balanceOf(channel.remote, SATS) : null;
+  if (shiftOf(offer) === shift && (seen ?? offer.reserve) === offer.reserve) return offer;
+  const commitmentWith = (reserve: Amount): Amount => times(plus(shift, reserve), 2);
+  const plausible = seen !== null && !below(COMMITMENT_FEE_MAX, commitmentWith(seen));
+  // A commitment fee is never negative, so a negative shift shows a reserve of at least its size.
+  const reserve = most(plausible ? seen : "0", minus("0", shift));
+  return { ...offer, commitment: commitmentWith(reserve), reserve };
 }
 
 /** The fees of the wallet's channel or, when it has none, of the next one. */

@@ -1,6 +1,8 @@
+import { assetsIn, SATS } from "../model/asset.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import { valueOf, type Evidence } from "../model/evidence.ts";
 import { claimable, csvDelayOf } from "./closure.ts";
+import { amongStrangers, carrying, straysOf, worthAdopting } from "./provenance.ts";
 import { isBehind } from "./recovery-checks.ts";
 
 // What only the watcher says: none of it is a reason to refuse a move, and each needs a person.
@@ -34,8 +36,21 @@ function deletedOpening({ unfinished }: Evidence): Refusal | null {
   return refusal("TRANSACTION_STUCK", "finished", "replaced", message);
 }
 
+/** A commitment's outputs that the wallet can only take in together with all that strangers have sent. */
+function amongDust(evidence: Evidence): Refusal | null {
+  const [strays, ours] = [straysOf(evidence) ?? [], valueOf(evidence.survey)?.returned ?? []];
+  const hidden = strays.filter(({ outpoint, assets }) => {
+    const [asset = SATS] = assetsIn(assets);
+    return ours.includes(outpoint) && !worthAdopting(carrying(strays, asset), asset, evidence);
+  });
+  if (!valueOf(evidence.wallet)?.channel || hidden.length === 0) return null;
+  return refusal("AMBIGUOUS_EVIDENCE", "in the channel", "outside it", amongStrangers(hidden));
+}
+
 export const deadEnds = (evidence: Evidence): Refusal[] =>
-  [fallenBehind(evidence), overdueSweep(evidence), deletedOpening(evidence)].filter((it) => it !== null);
+  [fallenBehind(evidence), overdueSweep(evidence), deletedOpening(evidence), amongDust(evidence)].filter(
+    (it) => it !== null,
+  );
 
 /** The other rules send a person to `stp.recover` without regard to the wallet, and some wallets have none of its calls. */
 export function beyondRecovery(problems: Refusal[], { wallet }: Evidence): Refusal[] {

@@ -71,3 +71,8 @@ export const worthAdopting = (picks: Stray[], asset: AssetId, evidence: Evidence
 export const worthCollecting = (utxos: Utxo[]): boolean =>
   utxos.some(({ assets }) => assetsIn(assets).length > 0) ||
   !below(plus(...utxos.flatMap(({ sats }) => (below(sats, INPUT_COST) ? [] : sats))), "2000");
+
+export const amongStrangers = (ours: Utxo[]): string =>
+  `A close left our ${ours.map(({ outpoint }) => outpoint).join(", ")} at the channel's address, among outputs that ` +
+  "strangers have sent. An adapter takes in all or none, so only you can free it, in the wallet itself: " +
+  "expand the channel with just that output.";

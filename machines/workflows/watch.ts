@@ -176,7 +176,10 @@ export const watch = base.createMachine({
       invoke: {
         id: "observe",
         src: "observe",
-        input: ({ context }) => ({ ...queryOf(context), survey: context.seen?.state !== "READY_SAFE" }),
+        input: ({ context }) => ({
+          ...queryOf(context),
+          survey: context.seen?.state !== "READY_SAFE" || context.seen.alarm,
+        }),
         onDone: { target: "judging", actions: "noteRead" },
       },
     },

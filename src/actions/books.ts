@@ -13,12 +13,14 @@ const claimedBy = (step: StepView | undefined): string[] =>
 async function noteRequest(tx: Transaction, step: StepView, was: StepView | undefined): Promise<void> {
   const sent = step.attempts > (was?.attempts ?? 0);
   const attempt = sent ? step.attempt : was?.attempt;
-  if (!attempt || (!sent && step.attempt?.request.id === attempt.request.id)) return;
+  const dropped = step.attempt?.request.id !== attempt?.request.id;
+  if (!attempt || !(sent || dropped || step.ending === "failed")) return;
   const { id: requestId, move, channelId } = attempt.request;
   const height = attempt.baseline.channel?.height;
   if (height !== undefined && isNegotiated(move) && move.kind !== "close") {
     if (sent) tx.put(doubts, requestId, { requestId, height: height + (MOVES[move.kind].heights(move) ?? 1) - 1 });
-    else tx.delete(doubts, requestId);
+    // A Core Node that shows no trace of a request may still have kept its revocation secret.
+    else if (dropped) tx.delete(doubts, requestId);
   }
   const lives = MOVES[move.kind].needs === "no_channel" && channelId && (await tx.get(earlierLives, channelId));
   if (lives) tx.put(earlierLives, channelId, { ...lives, succeeded: sent });

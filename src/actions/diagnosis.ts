@@ -69,7 +69,7 @@ async function checkNetwork(layer: Layer, context: Context, evidence: Evidence):
 const NO_ESTIMATE = "The L1 indexer has no fee estimate now, so whatever touches L1 needs a fee_rate.";
 
 const BY: Record<Actor, string> = {
-  engine: "is done by the engine, while stp watch runs",
+  engine: "is done by the engine, while one is open or stp watch runs",
   wallet: "is left to the wallet, which must stay open and unlocked",
   nobody: "cannot be done with this wallet",
 };
@@ -86,6 +86,9 @@ function limitsOf(wallet: Wallet, context: Context, evidence: Evidence): string[
     [punish, sweep].includes("nobody") &&
       evidence.limits.network === "mainnet" &&
       "So nothing is put into a channel on mainnet.",
+    !!wallet.channel &&
+      !evidence.memory.penaltiesSaved &&
+      "The engine lacks a copy of some penalty, so a breach is punished only while the wallet is up, and not during a splicing-out.",
     !evidence.peer?.ok &&
       "Without the Core Node's state, a lost channel request is never sent again: it waits for a person.",
     wallet.peerOnline === null &&

@@ -2,7 +2,7 @@ import { plus, positive, spare } from "../../machines/model/amount.ts";
 import { parseAsset, SATS } from "../../machines/model/asset.ts";
 import { valueOf, type CoreFees, type Place } from "../../machines/model/evidence.ts";
 import type { AnyMove, MoveKind } from "../../machines/model/move.ts";
-import { openMin } from "../../machines/rules/core-fees.ts";
+import { DEFAULT_FEES, reopenMin } from "../../machines/rules/core-fees.ts";
 import type { Refusal } from "../errors.ts";
 import { reading } from "../evidence/sources.ts";
 import { sumOf, type Amounts, type Spending } from "../kit/mandate.ts";
@@ -39,7 +39,8 @@ function amountsOf({ machine, asset, amount, moves }: Itinerary, fees: CoreFees)
     { [policyNameOf(asset)]: amount },
     // ORDX takes the sats that it is bound to along.
     { sats: binding ? String(BigInt(amount) / BigInt(binding)) : "0" },
-    ...sats((move) => (move.kind === "open" ? spare(move.amount, openMin(fees)) : "0")),
+    // The Core Node sets a channel's least size, so only the SDK's default for it goes uncounted.
+    ...sats((move) => spare(funded(move), reopenMin(DEFAULT_FEES))),
   ];
 }
 

@@ -18,6 +18,8 @@ import { Driver } from "../runtime/driver.ts";
 import { runs, type Run } from "../runtime/records.ts";
 import { startTree, stepTree } from "../runtime/stepping.ts";
 import type { Stimulus } from "../runtime/tree.ts";
+import type { Dialect } from "../wallet/dialect.ts";
+import { oneReadAtATime } from "../wallet/one-read.ts";
 import { startClaim } from "./claims.ts";
 import type { Context } from "./context.ts";
 import { instruct } from "./instruct.ts";
@@ -62,6 +64,7 @@ class Watcher {
   private run: Run;
   private readonly driver: Driver;
   private readonly timeoutMs: number;
+  private readonly wallet: Dialect;
   private tried: Look["tried"];
   private rechecked: { at: number; state: string };
   private storeFault: Refusal | null = null;
@@ -78,6 +81,7 @@ class Watcher {
     const { last, lookTimeoutMs = Math.min(LOOK_TIMEOUT_MS, context.limits().requestTimeoutMs) } = options;
     const at = clock.now();
     this.timeoutMs = lookTimeoutMs;
+    this.wallet = oneReadAtATime(context.wallet);
     this.tried = last?.tried ?? { at: 0, refusals: [] };
     this.rechecked = last ? { at, state: last.seen.state } : { at: -Infinity, state: "" };
     const input = { wallet: context.owner.address, seen: last?.seen ?? null, timeoutMs: lookTimeoutMs };
@@ -112,10 +116,10 @@ class Watcher {
     return this.run.tree.root.context as WatchContext;
   }
 
-  /** A penalty that is under way is seen through first. Until then the machine has no timer. */
+  /** A penalty that is under way is seen through first. */
   private stopIfAsked(): void {
-    const { value, timers } = this.run.tree.root;
-    const punishing = typeof value === "object" && Object.keys(timers).length === 0;
+    const { value } = this.run.tree.root;
+    const punishing = typeof value === "object" && value.PUNISH_REQUIRED !== "waiting";
     if (this.options.signal.aborted ? !punishing : this.options.breachOnly && value === "reading") this.driver.stop();
   }
 
@@ -127,7 +131,7 @@ class Watcher {
     return this.run;
   }
 
-  /** The next look waits for this one's duty, so that a slow wallet is never asked twice at once. */
+  /** The next look waits for this one's duty, so that two never drive the same operation. */
   private async pause(until: number, signal: AbortSignal): Promise<void> {
     await this.attending;
     if (this.options.once ?? this.options.breachOnly) this.driver.stop();
@@ -138,7 +142,7 @@ class Watcher {
   private observe(query: Query, signal: AbortSignal): Promise<Evidence | null> {
     if (query.scope === "breach") this.storeFault = null;
     const store = bestEffortStore(this.desk.store, this.timeoutMs, (error) => this.noteStoreFault(error));
-    const reading = observe({ ...this.desk.context, store, onBreach: undefined }, query);
+    const reading = observe({ ...this.desk.context, store, wallet: this.wallet, onBreach: undefined }, query);
     return untilAborted([signal], (_signal, aborted) => Promise.race([reading, aborted]));
   }
 

@@ -32,6 +32,8 @@ export async function withEngine<T>(flags: Flags, work: (engine: Engine, wait: W
   });
   if (flags.watches !== "itself")
     engine.on("channel", (seen) => seen.state === "PUNISH_REQUIRED" && note(describeWatch(seen)));
+  // Output that goes to a file fails on a full disk, and an unheard error would end the process before a penalty.
+  if (flags.watches) for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   process.once("SIGINT", abort).once("SIGTERM", abort);

@@ -9,6 +9,7 @@ import {
   type Tx,
 } from "../../machines/model/evidence.ts";
 import type { Indexer } from "../chain/indexer.ts";
+import { within } from "../http.ts";
 import type { Penalties } from "../wallet/dialect.ts";
 import { outpointsOf } from "./chains.ts";
 import { commitmentsOn, penaltiesSavedOn, signedPenalties } from "./records.ts";
@@ -65,12 +66,22 @@ export function pointsOf({ wallet, memory }: Pick<Read, "wallet" | "memory">): s
   return [...new Set(points.flatMap((point) => point ?? []))];
 }
 
-async function findClosure(indexer: Indexer, { kinds, saved }: Known, penalties: Penalties): Promise<Closure | null> {
-  for (const [txid, { confirmations }] of await indexer.statuses([...kinds.keys()])) {
+/** How long a call may take that only spares other calls, or adds detail to a breach that is already known. */
+const DETAIL_TIMEOUT_MS = 5_000;
+
+async function findClosure(
+  indexer: Indexer,
+  { kinds, saved }: Known,
+  penalties: Penalties,
+  timeoutMs?: number,
+): Promise<Closure | null> {
+  const bounded = <T>(work: Promise<T>): Promise<T> => (timeoutMs === undefined ? work : within(timeoutMs, work));
+  const detailMs = Math.min(timeoutMs ?? Infinity, DETAIL_TIMEOUT_MS);
+  for (const [txid, { confirmations }] of await bounded(indexer.statuses([...kinds.keys()]))) {
     const kind = kinds.get(txid) ?? "current";
-    // Knowing that a revoked commitment is out is enough to punish it, so no failure after that may hide it.
+    // Knowing that a revoked commitment is out is enough to punish it, so no failure or delay after that may hide it.
     const optional = <T>(work: Promise<T>): Promise<T | undefined> =>
-      kind === "revoked" ? work.catch(() => undefined) : work;
+      kind === "revoked" ? within(detailMs, work).catch(() => undefined) : bounded(work);
     const outputs = await optional(readOutputs(indexer, txid));
     if (outputs === null) continue;
     const penalty = penalties[txid] ?? saved[txid] ?? [];
@@ -84,6 +95,7 @@ async function findClosure(indexer: Indexer, { kinds, saved }: Known, penalties:
       ...(!outputs && { outputsUnread: true }),
       ...(saved[txid] && { savedPenalty: saved[txid] }),
       ...(out.length > 0 && out.length < penalty.length && { halfPunished: true }),
+      ...(out.length > 0 && out.length === penalty.length && { punished: true }),
       ...(out.some((it) => it.confirmations === 0) && { penaltyUnconfirmed: true }),
     };
   }
@@ -108,12 +120,15 @@ export async function readClosure(
     pointsOf(read),
   ];
   if (channel && l1?.pointTx && !l1.spent.includes(channel.point)) return { ok: true, value: null };
-  const spent = l1?.spent ?? valueOf(await reading(() => indexer.spentAmong(known), timeoutMs)) ?? known;
+  const spent =
+    l1?.spent ??
+    valueOf(await reading(() => indexer.spentAmong(known), Math.min(timeoutMs ?? Infinity, DETAIL_TIMEOUT_MS))) ??
+    known;
   const points = known.filter((point) => spent.includes(point));
   // With a splice beaten, the point that was spent may be one that the engine never saw.
   if (points.length + covered.length === 0) return { ok: true, value: null };
   const commitments = await knownCommitments(sources, points, read, covered);
-  return reading(() => findClosure(indexer, commitments, penalties), timeoutMs);
+  return reading(() => findClosure(indexer, commitments, penalties, timeoutMs));
 }
 
 /** The transactions of the engine's copy of a commitment's penalty, which the watcher may have broadcast. */

@@ -39,6 +39,7 @@ export async function checkLife(
   // Before its first opening, a wallet burns what strangers have sent to the address, and that ends no life.
   const began = ledger.find(({ entry }) => entry.direction === "ascending")?.l2Height ?? 0;
   const endings = ledger.filter((row) => mayEndLife(row) && row.l2Height > began);
+  // A life that the engine saw end leaves unnamed descents too, so after one only the named closes can be counted.
   const closes = endings.filter(({ operation }) => operation === "close" || operation === "force_close");
   if ((life === 0 ? endings : closes).length > life) tx.put(earlierLives, address, { ...lives, revokedBelow: null });
   tx.put(checkedLives, address, life);

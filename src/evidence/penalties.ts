@@ -10,6 +10,9 @@ import { reading, type Sources } from "./sources.ts";
 /** An engine that meets an old channel catches up over several reads, so that no one of them is slow. */
 const SAVES_A_READ_MAX = 32;
 
+/** One penalty that cannot be had must not keep the others unsaved, and a wallet that gives none is not asked for all. */
+const FAILURES_A_READ_MAX = 4;
+
 /** `null` unless the wallet hands over transactions that take the commitment to our address. */
 async function fetchPenalty(
   { wallet, owner }: Sources,
@@ -42,10 +45,11 @@ export async function savePenalties(
   const saved = new Set(logs.flat().map(({ commitment }) => commitment));
   const due = commitments.filter((txid) => !saved.has(txid));
   const fetched: NonNullable<Awaited<ReturnType<typeof fetchPenalty>>>[] = [];
+  let failures = 0;
   for (const commitment of due.slice(-SAVES_A_READ_MAX).reverse()) {
     const penalty = valueOf(await reading(() => fetchPenalty(sources, channelId, commitment), timeoutMs));
-    if (!penalty) break;
-    fetched.push(penalty);
+    if (penalty) fetched.push(penalty);
+    else if (++failures === FAILURES_A_READ_MAX) break;
   }
   if (fetched.length > 0) {
     await sources.store.transact((tx) => {

@@ -20,20 +20,21 @@ import { bySize } from "./trim.ts";
 const OUTPUTS_AN_ASSET_MAX = 50;
 const UNKNOWN_TOKENS_MAX = 20;
 /** A smaller output is not worth a read to see where it came from. */
-const SPLICE_POINT_SATS_MIN = "2000";
+const TRACED_SATS_MIN = "2000";
 
 /** A splice spends the channel and the wallet's own coins together. A commitment has no coin of the wallet's. */
-async function isSplice(l1: Indexer, txid: string, { script }: Place): Promise<boolean> {
+async function originOf(l1: Indexer, txid: string, { script }: Place): Promise<"splice" | "commitment" | "other"> {
   const tx = await l1.contents(txid);
   if (!tx) throw new Error(`it lists an output of ${txid}, but not that transaction`);
-  return spendsFrom(tx, script) && tx.inputs.some((input) => input.script === null);
+  if (!spendsFrom(tx, script)) return "other";
+  return tx.inputs.some((input) => input.script === null) ? "splice" : "commitment";
 }
 
 /** The ledger names every ascent alike, so only its L1 transaction tells an opening or an expand from a splice. */
 async function withAdoption(l1: Indexer, entry: LedgerEntry, place: Place): Promise<LedgerEntry> {
   const [txid] = entry.l1TxIds;
   if (entry.direction !== "ascending" || !txid || !(await l1.contents(txid))) return entry;
-  return { ...entry, adoption: !(await isSplice(l1, txid, place)) };
+  return { ...entry, adoption: (await originOf(l1, txid, place)) !== "splice" };
 }
 
 function isNameable(asset: AssetId): boolean {
@@ -86,10 +87,13 @@ export async function readSurvey(
   for (const outpoint of await l1.spentAmong([...kept.keys()])) kept.delete(outpoint);
 
   const unmanaged = [...kept.values()];
-  const splicePoints: string[] = [];
-  for (const { outpoint, sats } of unmanaged)
-    if (!below(sats, SPLICE_POINT_SATS_MIN) && (await isSplice(l1, txidOf(outpoint), place)))
-      splicePoints.push(outpoint);
+  const [splicePoints, returned]: [string[], string[]] = [[], []];
+  for (const { outpoint, sats, assets } of unmanaged) {
+    const plain = assetsIn(assets).length === 0;
+    const origin = plain && below(sats, TRACED_SATS_MIN) ? "other" : await originOf(l1, txidOf(outpoint), place);
+    if (origin === "splice" && !below(sats, TRACED_SATS_MIN)) splicePoints.push(outpoint);
+    if (origin === "commitment") returned.push(outpoint);
+  }
   const txids = new Set(unmanaged.map(({ outpoint }) => txidOf(outpoint)));
   const ledger: LedgerEntry[] = [];
   // Only a rebuilding, which needs an output to build on and no channel, asks about the other ascents.
@@ -97,5 +101,5 @@ export async function readSurvey(
     const matters = (!channel && txids.size > 0) || entry.l1TxIds.some((txid) => txids.has(txid));
     ledger.push(matters ? await withAdoption(l1, entry, place) : entry);
   }
-  return { unmanaged, splicePoints, ledger, ...(Object.keys(unlisted).length > 0 && { unlisted }) };
+  return { unmanaged, splicePoints, returned, ledger, ...(Object.keys(unlisted).length > 0 && { unlisted }) };
 }

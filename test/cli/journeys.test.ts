@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { address } from "bitcoinjs-lib";
 import { describe, expect, it, vi } from "vitest";
 import type { Ledger } from "../../src/devnet/index.ts";
-import { hasTerminal, newFolder } from "../support/command.ts";
+import { hasTerminal, newFolder, STP } from "../support/command.ts";
 
 const payee = (prefix: string) => address.toBech32(new Uint8Array(20).fill(7), 0, prefix);
 const UNLOCK = "run stp.unlock --asset sats --amount 1000";
@@ -101,6 +101,24 @@ describe("the command", () => {
     expect((await folder.json(UNLOCK)).exit).toBe(0);
     expect(unlocks(await devnet.ledger())).toHaveLength(1);
   });
+
+  it.skipIf(!fs.existsSync("/dev/full"))(
+    "names a breach in any read, and punishes it though its output cannot be written",
+    async () => {
+      const folder = newFolder();
+      const devnet = await folder.serve();
+      await folder.json(OPEN);
+      await folder.json(UNLOCK);
+      await devnet.fault({ kind: "peer_broadcasts", height: 0 });
+      expect((await folder.stp("read stp.locate")).stderr).toContain("ALARM PUNISH_REQUIRED");
+      const watcher = folder.spawn("sh", ["-c", 'exec "$0" "$1" watch >/dev/full 2>&1', process.execPath, STP]);
+      await vi.waitFor(
+        async () => expect((await devnet.ledger()).breaches).toMatchObject([{ penaltyConfirmed: true }]),
+        30_000,
+      );
+      expect(watcher.exitCode).toBeNull();
+    },
+  );
 
   it.skipIf(!fs.existsSync("/dev/full"))("stops before sending on a full disk or a damaged store", async () => {
     const folder = newFolder({ STP_DIR: "state" });

@@ -66,6 +66,16 @@ describe("a breach is punished at the first look", () => {
     expect(await punished(world)).toEqual([true]);
   });
 
+  it.each(["/btc/rawtx/", "/v3/bitcoin/outspends/"])("with the indexer's %s hung", async (route) => {
+    const world = await worldWithHistory();
+    await cheat(world);
+    const l1: Endpoint = (path, body) => (path.startsWith(route) ? hung() : world.services.l1(path, body));
+    const policy = { schema: "stp.policy/v1", timing: { request_timeout_s: 0.2 } } as const;
+    world.engine = await world.start({ services: { ...world.services, l1 }, policy });
+    void world.engine.watch();
+    await untilPunished(world);
+  });
+
   it("with the disk full, and the alarm names both", async () => {
     const world = await worldWithHistory();
     const { disk, store } = onDisk(world.store);
@@ -108,6 +118,41 @@ it("keeps watching through a full disk, says so, and recovers by itself", async 
   await vi.waitFor(() => expect(seen.at(-1)).toMatchObject({ state: "READY_SAFE", alarm: false }));
   await world.engine.close();
   await watching;
+});
+
+it("does not call a hung wallet again until it has answered, so that its connections can end", async () => {
+  const world = await worldWithChannel();
+  const wallet = vi.fn(world.services.wallet);
+  const policy = { schema: "stp.policy/v1", timing: { request_timeout_s: 0.02 } } as const;
+  world.engine = await world.start({ services: { ...world.services, wallet }, policy });
+  const seen = alarms(world);
+  wallet.mockClear().mockImplementation(hung);
+  void world.engine.watch();
+  await vi.waitFor(() => expect(seen).toHaveLength(1));
+  const calls = wallet.mock.calls.length;
+  await world.devnet.advance(60_000);
+  await vi.waitFor(() => expect(seen.at(-1)?.problems[0]?.message).toContain("earlier call"));
+  expect(wallet.mock.calls).toHaveLength(calls);
+});
+
+describe("once a breach is over", () => {
+  it("one that was punished is not raised again, even while the indexer cannot show its outputs", async () => {
+    const world = await worldWithHistory();
+    await cheat(world);
+    await expectConfirmed(world, "stp.punish");
+    const l1: Endpoint = (path, body) =>
+      path.includes("outspends") ? Promise.reject(new Error("HTTP 502")) : world.services.l1(path, body);
+    expect((await world.engine.resume()).breach).toBeNull();
+    world.engine = await world.start({ services: { ...world.services, l1 } });
+    expect((await world.engine.watch({ once: true }))?.state).not.toBe("PUNISH_REQUIRED");
+  });
+
+  it("one that nobody watched is called cheating, and not a close", async () => {
+    const world = await worldWithHistory();
+    await cheat(world);
+    await world.devnet.mine(200);
+    expect((await world.engine.watch({ once: true }))?.problems[0]?.message).toMatch(/cheated.*before the penalty/);
+  });
 });
 
 describe("an open engine", () => {
@@ -166,6 +211,18 @@ describe("the engine's own copy of a penalty", () => {
     await world.runUntil("stp.punish", {}, ({ steps }) => steps[0]?.state === "confirming");
     await world.devnet.fault({ kind: "eviction", ms: HOUR });
     expect(await world.resume()).toMatchObject({ outcome: "confirmed" });
+  });
+
+  it("is kept of the older commitments though the newest cannot be had, and the doctor says that one is missing", async () => {
+    const world = await worldWithChannel();
+    await world.stranger.run("unlock", 30_000);
+    const newest = await world.stranger.remoteCommitment();
+    await world.stranger.run("lock", 20_000);
+    const wallet: Endpoint = (path, body) =>
+      JSON.stringify(body).includes(newest) ? Promise.reject(new Error("HTTP 500")) : world.services.wallet(path, body);
+    world.engine = await world.start({ services: { ...world.services, wallet } });
+    expect((await world.engine.diagnose()).rules_out.join()).toContain("lacks a copy");
+    expect(await world.engine.read("stp.punish_status")).toMatchObject({ saved: [expect.not.stringMatching(newest)] });
   });
 
   it("is in no recording", async () => {

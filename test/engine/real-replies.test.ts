@@ -109,6 +109,15 @@ describe("an error whose text the Core Node chose", () => {
     expect(await forceRefusals(world)).toEqual(["REVOKED_COMMITMENT_RISK"]);
   });
 
+  it("does not leave a live channel marked as ended, once a refused rebuilding is proven to have done nothing", async () => {
+    const world = await worldWithChannel();
+    await world.engine.read("stp.status");
+    await world.devnet.fault({ kind: "channel_forgotten" });
+    await world.devnet.fault({ kind: "error_reply", code: "PEER_OFFLINE", message: "peer is offline" });
+    expect(await world.run("stp.rebuild")).toMatchObject({ outcome: "failed" });
+    expect(await world.engine.read("stp.status")).toMatchObject({ status: "UNSAFE" });
+  });
+
   it("is not a refusal that only the adapter can raise, which fails at once and leaves no doubt", async () => {
     const world = await worldWithChannel();
     await world.devnet.fault({ kind: "error_reply", code: "SAFETY_BLOCKED", message: "not READY_SAFE" });
@@ -245,6 +254,14 @@ describe("the Core Node's own terms", () => {
     const world = await newWorld({ fees: { commitmentFee: 120_000 } });
     await world.stranger.run("open", 300_000);
     expect(await world.refusals("stp.unlock", sats(1_000))).toContain("COMMITMENT_INVALID");
+  });
+
+  it("cannot raise an opening past the caps, or to a commitment fee that would fail the audit", async () => {
+    const policy = { max_per_operation: { sats: "60000" } };
+    const costly = await newWorld({ fees: { commitmentFee: 90_000 }, policy });
+    expect(await costly.refusals("stp.enter", sats(5_000))).toEqual(["max_per_operation"]);
+    const absurd = await newWorld({ fees: { commitmentFee: 800_000 } });
+    expect(await absurd.refusals("stp.enter", sats(5_000))).toEqual(["COMMITMENT_INVALID"]);
   });
 
   it("refuse a second channel before it is paid for, when the first had a delay that the policy does not accept", async () => {

@@ -92,6 +92,20 @@ describe("what strangers send to the channel's address", () => {
     expect(await located(world, "sats")).toMatchObject({ unmanaged: String(330 * dust) });
   });
 
+  it("raises an alarm that names our output, where it keeps a small share from being taken in", async () => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.unlock", sats(60_000));
+    await world.devnet.fault({ kind: "peer_broadcasts" });
+    await world.devnet.mine(1);
+    await world.devnet.fault({ kind: "junk", layer: "l1", address: world.devnet.channelAddress, dust: 60 });
+    expect((await world.engine.prepare("stp.recover")).risks.join()).toContain("in the wallet itself");
+    await expectConfirmed(world, "stp.recover");
+    expect(await world.engine.watch({ once: true })).toMatchObject({
+      alarm: true,
+      problems: [{ message: expect.stringContaining("A close left our") }],
+    });
+  });
+
   it("does not keep stp.recover from what the Core Node's close left there", async () => {
     const world = await worldWithChannel();
     await expectConfirmed(world, "stp.splicing_in", { asset: RUNE, amount: "5" });

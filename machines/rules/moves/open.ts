@@ -1,6 +1,6 @@
 import { minus, plus, positive } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
-import { openMin } from "../core-fees.ts";
+import { openMin, unacceptableFees } from "../core-fees.ts";
 import { debit, estimated, minerFee } from "../economics.ts";
 import { checkOpen } from "../recovery-checks.ts";
 import { affordsOnL1, shortOf } from "./funds.ts";
@@ -17,6 +17,7 @@ export const open: MoveRules = {
   describe: (move) => `Open a channel with ${quantity(move.amount)}`,
 
   refuse: (move, position) => [
+    ...unacceptableFees(position.fees),
     ...shortOf(
       "AMOUNT_TOO_SMALL",
       { needs: openMin(position.fees), has: move.amount },

@@ -2,6 +2,7 @@ import { plus } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import type { Wallet } from "../../model/evidence.ts";
 import { CS_CLOSED } from "../../model/codes.ts";
+import { unacceptableFees } from "../core-fees.ts";
 import { debit, estimated, minerFee } from "../economics.ts";
 import { checkRebuild, checkReopen } from "../recovery-checks.ts";
 import { anchorsFor } from "./expand.ts";
@@ -24,12 +25,15 @@ export const reopen: MoveRules = {
   refuse: (move, position) =>
     move.subjects?.length
       ? []
-      : affordsOnL1(
-          "INSUFFICIENT_L1_BALANCE",
-          "Reopening",
-          plus(move.amount, minerFee(OPEN_VBYTES, move.feeRate)),
-          position,
-        ),
+      : [
+          ...unacceptableFees(position.fees),
+          ...affordsOnL1(
+            "INSUFFICIENT_L1_BALANCE",
+            "Reopening",
+            plus(move.amount, minerFee(OPEN_VBYTES, move.feeRate)),
+            position,
+          ),
+        ],
 
   project(move, position) {
     const channel = { inputs: 1, local: { [SATS]: move.amount }, remote: {} };

@@ -3,6 +3,7 @@ import { valueOf } from "../../model/evidence.ts";
 import type { AnyMove, Move } from "../../model/move.ts";
 import { reopenMin } from "../core-fees.ts";
 import {
+  amongStrangers,
   carrying,
   expandable,
   isCrowded,
@@ -45,6 +46,8 @@ export function expandEach(earlier: AnyMove[], setting: Setting): Move[] {
 /** Names what a plan leaves at the channel's address although nothing doubts it. */
 export function leftBehind(moves: AnyMove[], setting: Setting): string[] {
   const strays = straysAfter(moves, setting).filter(expandable);
+  const ours = strays.filter(({ outpoint }) => valueOf(setting.evidence.survey)?.returned?.includes(outpoint));
+  if (ours.length > 0) return [amongStrangers(ours)];
   const held = [valueOf(setting.evidence.survey)?.unlisted ?? {}, ...strays.map(({ assets }) => assets)];
   const plain = carrying(strays, SATS).length > 0 || isCrowded(SATS, setting.evidence);
   const names = [...(plain ? [SATS] : []), ...assetsIn(...held)].map(nameOf);
