@@ -1,6 +1,5 @@
 import { EventEmitter } from "node:events";
 import { z } from "zod";
-import type { Decision } from "../machines/model/attempt.ts";
 import type { ChannelWatch } from "../machines/workflows/watch.ts";
 import { untilAborted } from "./abort.ts";
 import { withLateArrivals } from "./actions/arrivals.ts";
@@ -10,7 +9,7 @@ import type { Context } from "./actions/context.ts";
 import { diagnose, type Diagnosis } from "./actions/diagnosis.ts";
 import type { Preview } from "./actions/itinerary.ts";
 import type { StpReport } from "./actions/report.ts";
-import { decisionSchema, resetMarks, resolveOperation } from "./actions/resolve.ts";
+import { decisionSchema, resetMarks, resolveOperation, type Resolution } from "./actions/resolve.ts";
 import { latestReports, reportFor } from "./actions/standing.ts";
 import { foreignReservations, type ForeignReservation } from "./actions/strangers.ts";
 import { watchChannel, watchOptionsSchema, type WatchOptions } from "./actions/watching.ts";
@@ -239,7 +238,7 @@ export class Engine extends EventEmitter<Events> {
   }
 
   /** A person's decision on an operation that the evidence cannot settle. Never offer it to an agent. */
-  resolve(operationId: string, decision: Decision, wait: Wait = {}): Promise<Report> {
+  resolve(operationId: string, decision: Resolution, wait: Wait = {}): Promise<Report> {
     return this.waiting(wait, async (signal) => {
       const parsed = parseOrExplain(decisionSchema, decision, "invalid_input", "The decision is not valid");
       await resolveOperation(this.desk, this.operations, operationId.trim(), parsed);

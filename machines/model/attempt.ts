@@ -1,3 +1,4 @@
+import type { Amount } from "./amount.ts";
 import type { Refusal } from "./codes.ts";
 import type { Layer, Tx, TxRef } from "./evidence.ts";
 import type { Baseline, ClaimKind, Limits, Move } from "./move.ts";
@@ -49,6 +50,12 @@ export type ChannelState =
   | "PUNISH_REQUIRED"
   | "UNSAFE";
 
+/** What a step's transactions cost, apart from the amount. It is not `complete` while one of them could not be read. */
+export interface FeesPaid {
+  sats: Amount;
+  complete: boolean;
+}
+
 /** What one read shows of an attempt. */
 export interface Sighting {
   at: number;
@@ -81,6 +88,7 @@ export interface Sighting {
   pointSpent: boolean;
   /** The burning of what lay at the channel's address on SatoshiNet, with which an open or a reopen begins. */
   drain: string | null;
+  fees?: FeesPaid;
   /** A revoked commitment that any read of the attempt has seen on L1. */
   breach?: string;
   /** Whether the wallet's channel shows the move as done, and for the right amount. */

@@ -146,8 +146,10 @@ export interface ChainL1 extends Chain {
   unsummarised?: boolean;
   /** The part of the wallet's plain sats that reservations hold. */
   lockedSats: Amount;
-  /** Before a splice, and only when the wallet holds dust: its largest free plain outputs, largest first. */
-  aboveDust?: Utxo[];
+  /** Before a request is sent: the sats of each plain output that the wallet may spend, largest first. */
+  coins?: Amount[];
+  /** Before a splice, when the wallet has more than a few: the largest confirmed ones among those, largest first. */
+  largest?: Pick<Utxo, "outpoint" | "sats">[];
   /** The wallet's outputs that carry the asset asked about. */
   carriers: Utxo[];
   /** What the channel's address holds of the assets in the channel's books. */
@@ -166,8 +168,8 @@ export interface ChainL2 extends Chain {
 export interface Tx extends TxRef {
   confirmations: number;
   height: number | null;
-  /** `script` is known only where the witness reveals it, as a channel's does. */
-  inputs: { outpoint: string; script: string | null }[];
+  /** `script` is known where the witness reveals it, as a channel's does. Both are read for a transaction that may be ours. */
+  inputs: { outpoint: string; script: string | null; sats?: Amount }[];
   outputs: { script: string; sats: Amount; assets: Balances }[];
   /** On L1 only the indexer knows an output's assets, and only from its confirmation until it is spent. */
   assetsKnown: boolean;
@@ -232,6 +234,20 @@ export interface Claiming {
   commitment: Pick<Closure, "confirmations" | "outputs"> | null;
   /** The visible ones among the transactions asked about, and any other that took from the commitment for us. */
   txs: Tx[];
+  /** The indexer's estimate, in sat/vB, where it has one. */
+  feeRate?: number;
+}
+
+/** A transaction of this wallet with a move's very effect, which no operation in the store has made. */
+export interface Duplicate extends TxRef {
+  confirmations: number;
+}
+
+/** A step that paid more in fees than its preview allowed, and that no person has looked at. */
+export interface Overcharge {
+  operationId: string;
+  paid: Amount;
+  limit: Amount;
 }
 
 /** What the chains show since a baseline. */
@@ -283,6 +299,7 @@ export interface Memory {
   /** When the L1 indexer first showed its present height. */
   tipSince: number;
   lateArrivals: { operationId: string; txid: string }[];
+  overcharges?: Overcharge[];
 }
 
 /** One read of the world. It is all that a rule may know. */
@@ -312,6 +329,8 @@ export interface Evidence {
   /** The fees that the Core Node offers for a new channel, where it was asked and answered. */
   offer?: CoreFees;
   unfinished?: Unfinished;
+  /** Before a request is sent. */
+  duplicates?: Reading<Duplicate[]>;
   /** The confirmed cooperative close of a channel that the wallet still calls ready. */
   closedBy?: string;
   memory: Memory;

@@ -71,6 +71,14 @@ export interface Move<Kind extends MoveKind = RequestKind> {
   commitment?: { txid: string; height: number; csvDelay: number };
   etching?: Etching;
   consent?: Consent[];
+  /** The most that it may cost in fees: what its preview showed, and what the caps hold for it. */
+  feeMax?: Amount;
+  /** A sweep whose first try is at `feeRate`, as its caller asked, and not at that day's estimate. */
+  fixedRate?: boolean;
+  /** Each chain's height when it was planned. */
+  plannedAt?: Record<Layer, number>;
+  /** Transactions with its effect that a person has said are another payment. */
+  distinctFrom?: string[];
   /** A splicing-out that was planned because the engine had its own copies of the penalties, and may be slow. */
   needsSavedPenalties?: boolean;
 }

@@ -12,7 +12,9 @@ import {
   commitmentOf,
   contested,
   faultInPackage,
+  isUnderpriced,
   sightClaim,
+  sweepRateOf,
   unclaimable,
   type Claim,
   type ClaimOrder,
@@ -35,7 +37,7 @@ const instruction = ({ order, claim }: ClaimContext, kind: Instruction["kind"]):
   kind,
   channelId: order.terms.channelId ?? "",
   commitment: commitmentOf(order),
-  feeRate: order.move.feeRate,
+  feeRate: sweepRateOf(order, claim),
   ...(claim.sighting?.saved && kind !== "relay_penalty" && { timeoutMs: PENALTY_TIMEOUT_MS }),
 });
 
@@ -55,6 +57,7 @@ const base = setup({
   actors: { observe, instruct },
   guards: {
     atOurAddress: when(claimDone),
+    underpriced: ({ context }) => isUnderpriced(context.claim),
     allBroadcast: when(claimOut),
     takenByAnother: when(
       ({ at, contestedAt, gaps, limits }) =>
@@ -104,7 +107,13 @@ const base = setup({
         ? { refusals: [fault] }
         : { claim: { ...claim, txids: [...new Set([...claim.txids, ...answer.txids])].slice(-50) } };
     }),
-    countBroadcast: assign({ attempts: ({ context }) => context.attempts + 1 }),
+    countBroadcast: assign(({ context: { order, claim, attempts } }) => {
+      const offered = {
+        feeRate: Math.max(sweepRateOf(order, claim), claim.offered?.feeRate ?? 0),
+        at: claim.sighting?.at ?? 0,
+      };
+      return { attempts: attempts + 1, ...(order.move.kind === "sweep" && { claim: { ...claim, offered } }) };
+    }),
     noteContested: assign({ refusals: ({ context }) => [contested(context.order)] }),
     noteAbsent: assign({ refusals: ({ context }) => [absent(context.order)] }),
     noteUnable: assign({
@@ -173,6 +182,7 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
         description: `The ${noun} is done when L1 shows the funds at our own address`,
         always: [
           { guard: "atOurAddress", target: "confirmed" },
+          ...(kind === "sweep" ? [{ guard: "underpriced", target: "dryRun" } as const] : []),
           { guard: "allBroadcast", target: "confirming" },
           { guard: "takenByAnother", target: "needsOperator", actions: "noteContested" },
           { guard: "commitmentNeverShown", target: "needsOperator", actions: "noteAbsent" },

@@ -2,7 +2,7 @@ import type { Attempt, Decision, Reply } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import type { Evidence } from "../model/evidence.ts";
 import { claimantOf, type Abandoned, type MoveKind, type Order } from "../model/move.ts";
-import { refusalsOf, type Check } from "../rules/check.ts";
+import { isBlocking, refusalsOf, type Check } from "../rules/check.ts";
 import { objection, reconsider } from "../rules/reconcile.ts";
 import { patienceMs } from "../rules/timing.ts";
 import type { GateInput, GateOutput } from "../steps/gate.ts";
@@ -29,6 +29,8 @@ export interface OperationContext extends StepContext {
   retryBy: number | null;
   checks: Check[];
   abandoned: Abandoned[];
+  /** The transaction that a person took for this step, although this store never sent its request. */
+  adopted?: string;
 }
 
 export type OperationEvent = { type: "RECHECK" } | ({ type: "RESOLVE" } & Decision);
@@ -122,8 +124,30 @@ export function giveUp(context: OperationContext): Change {
 
 export function noteNotApplied({ attempt, refusals }: OperationContext, why: string): Change {
   const rejection = attempt?.reply?.result === "rejected" ? [rejectionOf(attempt.reply.error)] : [];
-  const verdict = refusal("NOT_APPLIED", "applied", "not applied", `${why} It is safe to prepare this again.`);
+  const verdict = refusal("NOT_APPLIED", "applied", "not applied", why);
   return { refusals: [...rejection, verdict, ...refusals] };
+}
+
+/** The transactions that the gate found with this step's effect, and that the store knows nothing of. */
+export const duplicatesIn = (checks: Check[]): string[] =>
+  checks.flatMap((it) =>
+    isBlocking(it) && it.rule === "POSSIBLE_DUPLICATE" && it.remedy === "fix" ? it.observed.split(", ") : [],
+  );
+
+/** A person's decision on those: one of them is this step, none of them is, or the step is given up. */
+export function decideDuplicate({ order, checks }: OperationContext, decision: Decision): Change {
+  const found = duplicatesIn(checks);
+  const unknown = decision.decision === "applied" && !found.includes(decision.txid);
+  const message = `The payment that the store does not know is ${found.join(", or ")}.`;
+  const resolution = {
+    decision,
+    reviewed: true,
+    objection: unknown ? refusal("EVIDENCE_CONTRADICTS", "applied", "no match", message) : null,
+  };
+  if (unknown || decision.decision === "abandon") return { resolution };
+  if (decision.decision === "applied") return { resolution, adopted: decision.txid, refusals: [] };
+  const distinctFrom = [...(order.move.distinctFrom ?? []), ...found];
+  return { resolution, refusals: [], order: { ...order, move: { ...order.move, distinctFrom } } };
 }
 
 /** The attempt as the person would have it. */

@@ -13,8 +13,10 @@ import {
   asDecided,
   attemptOf,
   beginAttempt,
+  decideDuplicate,
   decisionIn,
   dropAttempt,
+  duplicatesIn,
   gateInput,
   giveUp,
   hasBegun,
@@ -47,6 +49,7 @@ const base = setup({
       const { pass } = outputOf<GateOutput>(event);
       return !!pass && (!attempt || JSON.stringify(attempt.baseline.channel) === JSON.stringify(pass.baseline.channel));
     },
+    mayBePaidAlready: ({ event }) => duplicatesIn(outputOf<GateOutput>(event).checks).length > 0,
     wasSent: ({ context }) => context.attempt !== null,
     accepted: ({ event }) => replied(event, "accepted"),
     rejected: ({ event }) => replied(event, "rejected"),
@@ -93,6 +96,9 @@ const base = setup({
       if (event.type !== "RESOLVE") return {};
       return { resolution: { decision: decisionIn(event), reviewed: context.attempt === null, objection: null } };
     }),
+    decideDuplicate: assign(({ context, event }) =>
+      event.type === "RESOLVE" ? decideDuplicate(context, decisionIn(event)) : {},
+    ),
     review: assign(({ context, event }) => review(context, outputOf(event))),
     end: assign({ ending: (_, ending: Ending) => ending }),
   },
@@ -128,6 +134,23 @@ const refusalProven = {
   actions: { type: "noteNotApplied", params: "The Core Node and both chains show that it did nothing." },
 } as const;
 
+const DUPLICATE_STATES: Record<string, StateConfig> = {
+  possibleDuplicate: {
+    description: "The wallet has made this payment without this store; stopped for a person",
+    tags: "needsOperator",
+    on: { RECHECK: "gating", RESOLVE: { target: "decidingDuplicate", actions: "decideDuplicate" } },
+  },
+  decidingDuplicate: {
+    description: "It was this step, it was another payment, or the person gives up",
+    always: [
+      { guard: "appliedUpheld", target: "confirmed" },
+      { guard: "notAppliedUpheld", target: "gating" },
+      { guard: "abandonChosen", target: "abandoned" },
+      { target: "possibleDuplicate" },
+    ],
+  },
+};
+
 function stageStates(stages: Stage[], ownTransaction: boolean): Record<string, StateConfig> {
   return Object.fromEntries(
     stages.map(({ state, milestone, description }, index): [string, StateConfig] => [
@@ -160,7 +183,7 @@ export function defineOperation(
   id: string,
   description: string,
   stages: Stage[],
-  { ownTransaction = true, asksCoreNode = true } = {},
+  { ownTransaction = true, asksCoreNode = true, repeatable = false } = {},
 ) {
   return base.createMachine({
     id,
@@ -179,11 +202,15 @@ export function defineOperation(
             { guard: "gatePassed", target: "sending", actions: "beginAttempt" },
             // What stopped the retry may be the first request, arriving late.
             { guard: "wasSent", target: "reconciling", actions: ["noteRefusal", "forbidRetry"] },
+            ...(repeatable
+              ? [{ guard: "mayBePaidAlready", target: "possibleDuplicate", actions: "noteRefusal" } as const]
+              : []),
             { target: "blocked", actions: "noteRefusal" },
           ],
         },
         on: unsent,
       },
+      ...(repeatable && DUPLICATE_STATES),
       sending: {
         description: "Sending the request, once; the decision is already on disk",
         invoke: {

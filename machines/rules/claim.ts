@@ -1,6 +1,6 @@
-import { plus, positive } from "../model/amount.ts";
+import { plus, positive, type Amount } from "../model/amount.ts";
 import { quantity } from "../model/asset.ts";
-import type { Answer, ChannelState, Leg } from "../model/attempt.ts";
+import type { Answer, ChannelState, FeesPaid, Leg } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import { txidOf, valueOf, type Actor, type Evidence, type Query, type Tx } from "../model/evidence.ts";
 import type { ClaimKind, Limits, Move, Order } from "../model/move.ts";
@@ -10,6 +10,9 @@ import { blocksLeft, targetsOf } from "./closure.ts";
 import { legConfirmed } from "./reconcile.ts";
 import { checkIndexers } from "./services.ts";
 import { LOOK_TIMEOUT_MS } from "./timing.ts";
+import { VBYTES } from "./coin-selection.ts";
+import { DUST, minerFee, OVERPAYMENT_MAX } from "./economics.ts";
+import { minerFeeOf } from "./fees-paid.ts";
 
 export type ClaimOrder = Order<ClaimKind>;
 
@@ -31,6 +34,10 @@ export interface ClaimSighting {
   /** A sweep has been possible for longer than the policy's patience, and none is out. */
   overdue?: boolean;
   legs: Leg[];
+  /** The day's estimate, within the policy, in sat/vB. */
+  feeRate?: number;
+  /** What the transaction that takes our share paid the miner, and its inputs. */
+  fees?: FeesPaid & { inputs: number };
   /** A visible transaction takes the commitment's plain output to our address. */
   taken: boolean;
   /** When that output was first seen spent by something else. */
@@ -44,6 +51,8 @@ export interface Claim {
   /** The transactions that the wallet built or broadcast, or that a person named. */
   txids: string[];
   sighting: ClaimSighting | null;
+  /** The highest rate at which the engine has had the sweep broadcast, and when it last asked for one. */
+  offered?: { feeRate: number; at: number };
 }
 
 export function commitmentOf({ move }: ClaimOrder): NonNullable<Move["commitment"]> {
@@ -119,6 +128,7 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
   const left = (commitment?.outputs ?? []).filter(({ script, spent }) => script === channelPlace?.script && !spent);
   const { state, problems } = assessChannel(evidence, []);
   const mature = isMature(kind, commitment, csvDelay);
+  const [estimate, fee] = [valueOf(evidence.claiming)?.feeRate, taker && minerFeeOf(taker)];
   // The read after an overdue one is a person's or the watcher's, and starts the tries afresh.
   const unchanged =
     !before?.overdue && JSON.stringify([before?.legs, before?.mature]) === JSON.stringify([legs, mature]);
@@ -147,6 +157,8 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
     blocksLeft: commitment ? blocksLeft(commitment, csvDelay) : null,
     mature,
     ...(overdue && { overdue }),
+    ...(estimate !== undefined && { feeRate: Math.min(estimate, limits.feeRateMax) }),
+    ...(taker && fee && { fees: { sats: fee, complete: true, inputs: taker.inputs.length } }),
     legs,
     taken: !!taker && (kind === "sweep" || (evidence.closure.ok && !closure?.halfPunished)),
     contestedAt: plain?.spent && !taker ? (before?.contestedAt ?? at) : null,
@@ -157,6 +169,28 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
 
 const isMature = (kind: ClaimKind, commitment: { confirmations: number } | null, csvDelay: number): boolean =>
   !!commitment && (kind === "punish" || commitment.confirmations > csvDelay);
+
+/** How long a sweep may wait in the mempool before it is priced again: about six blocks. */
+const REPRICE_MS = 3_600_000;
+
+/** A sweep is planned days before it can be sent, so it pays the rate of its own day. */
+export function sweepRateOf({ move }: ClaimOrder, { sighting, offered }: Claim): number {
+  const waiting = !!offered && !!sighting?.taken;
+  return move.fixedRate && !waiting ? move.feeRate : (sighting?.feeRate ?? move.feeRate);
+}
+
+export function isUnderpriced({ sighting: it, offered }: Claim): boolean {
+  if (!it?.taken || !offered || it.actor !== "engine" || it.legs.at(-1)?.confirmations !== 0) return false;
+  return it.at - offered.at > REPRICE_MS && (it.feeRate ?? 0) > offered.feeRate;
+}
+
+/** The most that a sweep should have cost, at the rate that it was asked for. A wallet's own is held to the day's estimate. */
+export function sweepFeeMax({ sighting, offered }: Claim): Amount | undefined {
+  const [feeRate, inputs] = [offered?.feeRate ?? sighting?.feeRate, sighting?.fees?.inputs];
+  if (feeRate === undefined || inputs === undefined) return undefined;
+  const fee = minerFee(VBYTES.overhead + inputs * (VBYTES.channelInput + VBYTES.output), feeRate);
+  return offered ? plus(fee, DUST) : plus(fee, OVERPAYMENT_MAX);
+}
 
 export const claimDone = (it: ClaimSighting): boolean => it.taken && it.legs.every(legConfirmed);
 export const claimOut = (it: ClaimSighting): boolean => it.taken && it.legs.every(({ visible }) => visible);

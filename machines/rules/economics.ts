@@ -7,10 +7,13 @@ export const DEPLOY_FEE: Amount = "10000";
 export const COMMITMENT_FEE_RATE_MAX = 10;
 export const WITHDRAW_FEE: Amount = "2000";
 export const L2_FEE: Amount = "10";
+/** Paying miners more than this above the estimate needs a person. */
+export const OVERPAYMENT_MAX: Amount = "10000";
 export const DUST: Amount = "330";
 
 export const minerFee = (vbytes: number, feeRate: number): Amount => times(String(vbytes), feeRate);
 
+/** The most that one thing may cost. It is an `estimate` where the real cost may be lower. */
 export interface Fee {
   what: string;
   sats: Amount;
@@ -24,6 +27,8 @@ export const l2Fee: Fee = { what: "SatoshiNet fee", sats: L2_FEE, estimate: fals
 export interface Position {
   l1: Balances;
   l2: Balances;
+  /** The wallet's plain L1 coins, largest first. */
+  coins: Amount[];
   /** The wallet's L1 outputs that carry the asset in question. */
   carriers: Utxo[];
   /** `inputs` counts the channel's L1 outputs, each of which a close or a splice pays for. */
@@ -37,7 +42,15 @@ export function positionOf(evidence: Evidence, needsL2 = true): Position | null 
   if (!wallet || !l1 || (needsL2 && !l2)) return null;
   const { channel } = wallet;
   const sides = channel && { local: channel.local, remote: channel.remote, inputs: channel.outpointsL1.length };
-  return { l1: l1.balances, l2: l2?.balances ?? {}, carriers: l1.carriers, channel: sides, fees: feesOf(evidence) };
+  const coins = l1.coins ?? [balanceOf(l1.balances, SATS)];
+  return {
+    coins,
+    l1: l1.balances,
+    l2: l2?.balances ?? {},
+    carriers: l1.carriers,
+    channel: sides,
+    fees: feesOf(evidence),
+  };
 }
 
 export const credit = (balances: Balances, asset: AssetId, ...amounts: Amount[]): Balances => ({

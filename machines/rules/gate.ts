@@ -11,6 +11,7 @@ import { isNegotiated, MOVES, usesL2 } from "./moves/index.ts";
 import { checkBackup, checkCsvDelay, checkLastCsvDelay, checkPeer, checkSafety } from "./safety.ts";
 import { checkAble, checkIndexers, checkWallet } from "./services.ts";
 import { stuckWork } from "./stuck.ts";
+import { checkDuplicate, checkFeeLimit, checkOvercharge } from "./money-checks.ts";
 
 function checkDeadline({ deadline }: Terms, { at }: Evidence): Check {
   if (at < deadline) return verified("deadline", "The plan is within its deadline.");
@@ -236,6 +237,8 @@ export function runChecks(move: Move, terms: Terms, evidence: Evidence): Check[]
     checkAsset(move, evidence),
     checkFeeRate(move, evidence),
     checkLateArrival(move, evidence),
+    ...checkOvercharge(move, evidence),
+    ...checkDuplicate(move, evidence),
   ];
   const wallet = valueOf(evidence.wallet);
   if (wallet?.address !== terms.wallet) return checks;
@@ -248,7 +251,9 @@ export function runChecks(move: Move, terms: Terms, evidence: Evidence): Check[]
     ...checkChannel(move, wallet, evidence),
     ...(MOVES[move.kind].checks?.(move, wallet, evidence) ?? []),
   );
-  return [...checks, ...checkFunds(move, wallet, evidence, checks)];
+  checks.push(...checkFunds(move, wallet, evidence, checks));
+  // While anything else blocks, the coins may be in motion.
+  return checks.some(isBlocking) ? checks : [...checks, ...checkFeeLimit(move, wallet, evidence)];
 }
 
 /** Whether to wait for blocking checks to clear. `begun` is true once part of the plan has been sent. */

@@ -2,7 +2,8 @@ import type { Attempt, Decision, Leg, Sighting } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { Order } from "../model/move.ts";
-import { isNegotiated } from "./moves/index.ts";
+import { repliedTxs } from "./attribution.ts";
+import { isNegotiated, layerOf, MOVES } from "./moves/index.ts";
 import { sight } from "./sighting.ts";
 import { answeredBy, backoffMs } from "./timing.ts";
 
@@ -114,7 +115,10 @@ function missingProof({ sighting: it, reply, baseline, request }: Sighted): Refu
     return [refusal("CHANNEL_CHANGED", "the baseline", "changed", message)];
   }
   if (reply?.result === "accepted") {
-    const message = "The wallet accepted the request, but neither it nor the chains show any trace of it.";
+    const [named] = reply.txs;
+    const message = named
+      ? `The wallet answered with ${named.txid}, which is in no block or mempool. It may have been evicted, and come back.`
+      : "The wallet accepted the request, but neither it nor the chains show any trace of it.";
     return [refusal("UNBACKED_ACCEPTANCE", "a reservation or a transaction", "none", message)];
   }
   if (baseline.asksUser) {
@@ -131,6 +135,17 @@ function missingProof({ sighting: it, reply, baseline, request }: Sighted): Refu
     "The wallet and the chains show no trace of the request, but only the Core Node's state could prove that " +
     "it never arrived, and the engine cannot read that.";
   return [refusal("MISSING_PEER_CHANNEL_STATE", "the Core Node at the baseline", "unknown", message)];
+}
+
+/** Why a signed transaction could exist although the chains show none. Nobody's word can rule that out. */
+function mayBeSigned(attempt: Sighted): string | null {
+  const { request, reply, sighting } = attempt;
+  const [named] = repliedTxs(attempt);
+  if (named) return `The wallet has named ${named.txid} for the request.`;
+  const unproven = MOVES[request.move.kind].needs === "wallet" && sighting.peer === "unknown";
+  return unproven && layerOf(request.move) === "btc_l1" && reply?.result !== "rejected"
+    ? "This wallet does not list its locked outputs, so it may have signed the payment."
+    : null;
 }
 
 /** What speaks against a person's decision. Evidence that is only missing does not. */
@@ -165,6 +180,12 @@ export function objection(decision: Decision, attempt: Sighted): Refusal | null 
       "The wallet has moved on as if the request took effect. Wait, or use --abandon.",
     );
   }
+  const signed = it.replaced || it.reservation?.failed ? null : mayBeSigned(attempt);
+  if (signed)
+    return object(
+      "may be signed",
+      `${signed} A node can drop a transaction and take it back later. Wait, or use --abandon.`,
+    );
   const waitS = Math.ceil((answeredBy(attempt) + attempt.limits.settleMs - it.at) / 1000);
   if (waitS <= 0 || it.replaced || it.reservation?.failed) return null;
   return object("too early", `The request could still arrive for another ${waitS} s. Wait, or use --abandon.`);

@@ -19,6 +19,7 @@ import { refusalsOf } from "./check.ts";
 import { isNegotiated, layerOf, MOVES, usesL2 } from "./moves/index.ts";
 import { spendsFrom, type Scene } from "./moves/shape.ts";
 import { checkIndexers, checkWallet } from "./services.ts";
+import { feesPaid, paidFor } from "./fees-paid.ts";
 
 /** What to read in order to follow an attempt. */
 export function queryFor({ terms, move }: Order, attempt: Attempt): Query {
@@ -192,6 +193,13 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
   // Real wallets drop a reservation when it finishes.
   const dropped = before?.reservation ?? null;
   const related = [...legs, ...namedTxs, ...belongs].flatMap(({ txid }) => txOf(txid) ?? []);
+  const reserved = found ? (reservation?.txs ?? []) : [];
+  const own = [...related, ...[...reserved, ...(before?.txs ?? [])].flatMap(({ txid }) => txOf(txid) ?? [])];
+  const charged = found && (ours || !principal) ? paidFor(own, activity, scene) : [];
+  const opened = move.kind === "open" && !wallet?.channel?.lastPaymentId ? wallet?.channel?.remote : undefined;
+  const paid =
+    seen && found && (ours || !principal) ? feesPaid(charged, scene, balanceOf(opened ?? {}, SATS)) : undefined;
+  const fees = paid?.complete ? paid : ((before?.fees?.complete ? before.fees : paid) ?? before?.fees);
   const drain = activity.txs.find(
     (tx) => rules.needs === "no_channel" && tx.layer === "satoshinet" && spendsFrom(tx, scene.channelScript),
   );
@@ -211,7 +219,7 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
     proven: (!!before?.proven && before.principal?.txid === principal?.txid) || amountSeen(ours, activity, scene),
     unmined: rules.needs === "wallet" && baseline.own.some((it) => listed.has(it) && taken.has(it)),
     legs,
-    txs: distinct([...(before?.txs ?? []), ...related]),
+    txs: distinct([...(before?.txs ?? []), ...related, ...charged]),
     reservation: reservation
       ? {
           id: reservation.id,
@@ -228,6 +236,7 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
     peer: comparePeer(scene, evidence),
     pointSpent: isNegotiated(move) && !!baseline.channel && !!l1?.spent.includes(baseline.channel.point),
     drain: drain?.txid ?? before?.drain ?? null,
+    ...(found && fees && { fees }),
     ...(breach && { breach }),
     booked: wallet && !working ? bookedBy(wallet, scene, evidence) : "not yet",
     channel: { id: place?.address ?? null, state: assessed.state, problems: assessed.problems },

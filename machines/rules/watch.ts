@@ -5,6 +5,7 @@ import { assessChannel } from "./channel-state.ts";
 import { isBlocking, refusalsOf, type Check, type CheckId } from "./check.ts";
 import { blocksLeft, checkBreach, claimable, csvDelayOf } from "./closure.ts";
 import { beyondRecovery, deadEnds } from "./dead-ends.ts";
+import { overchargeRefusal } from "./money-checks.ts";
 import { worthCollecting } from "./provenance.ts";
 import { checkIndexers, checkWallet } from "./services.ts";
 
@@ -58,7 +59,7 @@ export function channelWatchOf(wallet: string, evidence: Evidence): ChannelWatch
   ]);
   const stranded = state === "NO_CHANNEL" && worthCollecting(valueOf(evidence.survey)?.unmanaged ?? []);
   const blind = !evidence.closure.ok || checks.some(blinds);
-  const ends = deadEnds(evidence);
+  const ends = [...deadEnds(evidence), ...(evidence.memory.overcharges ?? []).map(overchargeRefusal)];
   const all = [...problems, ...(stranded ? [STRANDED] : []), ...ends];
   return {
     state,

@@ -15,7 +15,8 @@ export async function withLateArrivals<R extends StpReport & { operationId: stri
   const suspected = marks.flatMap(({ operationId, arrived }) => (operationId === id && arrived) || []);
   const words = [
     ...suspected.map(
-      (txid) => `A request that was given up seems to have arrived late, as ${txid}. Look, then run: stp resolve ${id}`,
+      (txid) =>
+        `A request that was given up seems to have arrived late, as ${txid}. Look, then run: stp resolve ${id} --applied ${txid}, or if it is someone else's: stp resolve ${id} --not-applied`,
     ),
     ...accepted.map((txid) => `A request that was given up was carried out after all, as ${txid}. Do not repeat it.`),
   ];

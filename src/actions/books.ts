@@ -1,13 +1,19 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Decision } from "../../machines/model/attempt.ts";
 import { claimantOf } from "../../machines/model/move.ts";
 import { isNegotiated, MOVES } from "../../machines/rules/moves/index.ts";
-import { abandonedMarks, channelMarks, claims, doubts, earlierLives } from "../evidence/records.ts";
+import { abandonedMarks, channelMarks, claims, doubts, earlierLives, overcharges } from "../evidence/records.ts";
 import type { Run } from "../runtime/records.ts";
 import type { Transaction } from "../store/store.ts";
+import { overchargeOf } from "./fees.ts";
 import { stepsOf, type StepView } from "./steps.ts";
 
 const claimedBy = (step: StepView | undefined): string[] =>
-  step?.attempt?.sighting?.found ? step.attempt.sighting.txs.map(({ txid }) => txid) : [];
+  step?.attempt?.sighting?.found
+    ? step.attempt.sighting.txs.map(({ txid }) => txid)
+    : step?.adopted
+      ? [step.adopted]
+      : [];
 
 /** What a request may do to the channel is on record before it leaves, and struck out if it certainly did nothing. */
 async function noteRequest(tx: Transaction, step: StepView, was: StepView | undefined): Promise<void> {
@@ -40,6 +46,12 @@ export async function recordStep(tx: Transaction, run: Run, before: Run | null):
     for (const txid of claimedBy(step)) {
       if (!claimedBy(was).includes(txid)) tx.archive(claims, txid, claimantOf(step.order));
     }
+    // A person has called these other payments, and is not asked about them again.
+    if (step.attempts > 0 && !was?.attempts)
+      for (const txid of step.order.move.distinctFrom ?? []) tx.archive(claims, txid, "someone else");
+    const overcharge = overchargeOf(step);
+    if (overcharge && overcharge.paid !== (was && overchargeOf(was))?.paid)
+      tx.put(overcharges, run.id, { format: "stp.overcharge/v1", operationId: run.id, ...overcharge });
     for (const mark of step.abandoned) {
       const known = was?.abandoned.some(({ requestId, at }) => requestId === mark.requestId && at === mark.at);
       if (!known) tx.put(abandonedMarks, mark.requestId, { ...mark, arrived: null });
@@ -48,7 +60,8 @@ export async function recordStep(tx: Transaction, run: Run, before: Run | null):
     const id = step.attempt?.request.id;
     if (id && claimedBy(step).length > 0 && !step.attempt?.sighting?.replaced) tx.delete(abandonedMarks, id);
     const { resolution } = step;
-    if (resolution?.reviewed && !resolution.objection && !was?.resolution?.reviewed) upheld = resolution.decision;
+    if (resolution?.reviewed && !resolution.objection && !isDeepStrictEqual(was?.resolution, resolution))
+      upheld = resolution.decision;
   }
   return upheld;
 }

@@ -3,6 +3,7 @@ import { valueOf, type Actor, type Evidence, type Layer, type Wallet } from "../
 import type { Move } from "../../machines/model/move.ts";
 import { assessChannel } from "../../machines/rules/channel-state.ts";
 import { isBlocking, type Check } from "../../machines/rules/check.ts";
+import { overchargeRefusal } from "../../machines/rules/money-checks.ts";
 import { checkBackup, checkPeer, heightWarning } from "../../machines/rules/safety.ts";
 import { checkIndexers, checkWallet } from "../../machines/rules/services.ts";
 import { stuckWork } from "../../machines/rules/stuck.ts";
@@ -122,6 +123,11 @@ export async function diagnose(desk: StpDesk, operations: Operations<Context, St
   const findings: Finding[] = [
     ...networks,
     ...stopped,
+    ...(evidence.memory.overcharges ?? []).map((it): Finding => ({
+      id: "overcharge",
+      status: "failed",
+      message: overchargeRefusal(it).message,
+    })),
     ...(stuck ? [{ id: "unfinished_work", status: "failed" as const, message: stuck.message }] : []),
     ...(tall ? [{ id: "channel_height", status: "failed" as const, message: tall.message }] : []),
   ];

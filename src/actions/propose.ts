@@ -2,21 +2,23 @@ import { plus, type Amount } from "../../machines/model/amount.ts";
 import { nameOf, type Asset } from "../../machines/model/asset.ts";
 import { refusal } from "../../machines/model/codes.ts";
 import { valueOf, type Evidence, type Place } from "../../machines/model/evidence.ts";
-import type { AnyMove, Move, MoveKind, Terms } from "../../machines/model/move.ts";
+import type { AnyMove, Move, Terms } from "../../machines/model/move.ts";
 import { isBlocking, refusalsOf, type Check } from "../../machines/rules/check.ts";
 import { feesOf } from "../../machines/rules/core-fees.ts";
 import { feesIn, positionOf } from "../../machines/rules/economics.ts";
 import { checkFeeRate, mayWait, runChecks } from "../../machines/rules/gate.ts";
 import { actionOf, isRequest, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
-import { PENALTIES_DROPPED } from "../../machines/rules/moves/splicing-out.ts";
+import { describeDuplicates } from "../../machines/rules/money-checks.ts";
 import { forecast, moveOf, type Draft, type Setting } from "../../machines/rules/plans/forecast.ts";
 import { heightWarning } from "../../machines/rules/safety.ts";
 import { checkAble, checkIndexers, checkWallet } from "../../machines/rules/services.ts";
 import { LOOK_TIMEOUT_MS } from "../../machines/rules/timing.ts";
+import { findDuplicates } from "../evidence/duplicates.ts";
 import { reading } from "../evidence/sources.ts";
 import type { Proposal } from "../kit/action.ts";
 import { look, type Context } from "./context.ts";
 import { holdingsOf, isWaiver, waiversIn, type Itinerary, type Preview } from "./itinerary.ts";
+import { overpayment, paysMiners, slowSplice, underpayment } from "./pricing.ts";
 import { misspeltCaps, spendingOf } from "./spending.ts";
 
 /** What every request has, in one spelling. */
@@ -43,10 +45,6 @@ export interface Route<Terms extends Asked> {
 
 export const unitOf = ({ id, decimals, binding }: Asset): Asked["asset"] => ({ id, decimals, binding });
 
-const FREE_OF_L1_FEES: MoveKind[] = ["lock", "unlock", "restore", "clean_channel", "rebuild", "punish"];
-const paysMiners = ({ kind, layer }: Route<Asked>["typical"]): boolean =>
-  !FREE_OF_L1_FEES.includes(kind) && layer !== "satoshinet";
-
 const NO_ESTIMATE = refusal(
   "MISSING_L1_TX_STATUS",
   "an estimate",
@@ -56,13 +54,25 @@ const NO_ESTIMATE = refusal(
 const TOTAL_LOSS =
   "It accepts a total loss: if this commitment was revoked, the Core Node can take everything in the channel.";
 
-function slowSplice(feeRate: number, fast: number | null): string[] {
-  if (fast !== null && feeRate >= fast) return [];
-  const why =
-    fast === null
-      ? "There is no fast estimate to compare its rate with"
-      : `At ${feeRate} sat/vB it is below the fast estimate of ${fast}`;
-  return [`${PENALTIES_DROPPED} ${why}, so that could take long.`];
+/** A payment that the chains already show is written into its move, for a person to approve as another one. */
+async function withDuplicates(
+  moves: AnyMove[],
+  evidence: Evidence,
+  context: Context,
+): Promise<{ moves: AnyMove[]; approval: string[] }> {
+  const wallet = valueOf(evidence.wallet);
+  const plannedAt = { btc_l1: valueOf(evidence.l1)?.tip ?? 0, satoshinet: valueOf(evidence.l2)?.tip ?? 0 };
+  const result = { moves: [] as AnyMove[], approval: [] as string[] };
+  for (const planned of moves) {
+    const move = { ...planned, plannedAt };
+    const pays = wallet && isRequest(move) && move.to && move.to.script !== context.owner.script;
+    // The gate searches again before the send, and does not pass if it cannot.
+    const found =
+      (pays && valueOf(await reading(() => findDuplicates(context, move, wallet, evidence.channelPlace)))) || [];
+    result.moves.push(found.length > 0 ? { ...move, distinctFrom: found.map(({ txid }) => txid) } : move);
+    if (found.length > 0) result.approval.push(`${describeDuplicates(found)} This would pay again.`);
+  }
+  return result;
 }
 
 /** The first move's checks. What a person may overrule is written into the move, for that person to approve. */
@@ -106,8 +116,7 @@ export async function propose<Terms extends Asked>(
 ): Promise<Proposal<Itinerary, Preview>> {
   const { asset, notes } = terms;
   const typical: AnyMove = { ...route.typical, asset: asset.id, amount: "0", to: null, feeRate: 1, notes };
-  const needsRates =
-    typical.kind === "splicing_out" || (terms.feeRate === null && (paysMiners(typical) || route.surveys));
+  const needsRates = paysMiners(typical) || route.surveys;
   const [evidence, rates] = await Promise.all([
     look(context, {
       channelId: terms.channelId,
@@ -119,7 +128,8 @@ export async function propose<Terms extends Asked>(
   ]);
   // Without copies of the penalties, the channel is unprotected for as long as a splicing-out is unconfirmed.
   const exposed = typical.kind === "splicing_out" && !evidence.memory.penaltiesSaved;
-  const estimate = terms.feeRate ?? (needsRates ? ((exposed ? rates?.fast : null) ?? rates?.normal ?? null) : 1);
+  const advised = needsRates ? ((exposed ? rates?.fast : null) ?? rates?.normal ?? null) : 1;
+  const estimate = terms.feeRate ?? advised;
   const position = positionOf(evidence, usesL2(typical));
   // A spike in fees must not bar a way out.
   const feeRate = Math.min(
@@ -128,7 +138,7 @@ export async function propose<Terms extends Asked>(
   );
   const setting: Setting = {
     evidence,
-    position: position ?? { l1: {}, l2: {}, carriers: [], channel: null, fees: feesOf(evidence) },
+    position: position ?? { l1: {}, l2: {}, coins: [], carriers: [], channel: null, fees: feesOf(evidence) },
     wallet: context.owner,
     asset,
     feeRate,
@@ -138,6 +148,8 @@ export async function propose<Terms extends Asked>(
   const draft: Draft = plannable ? route.draft(terms, setting) : { moves: [], amount: terms.amount, refusals: [] };
   if (!exposed)
     draft.moves = draft.moves.map((it) => (it.kind === "splicing_out" ? { ...it, needsSavedPenalties: true } : it));
+  if (typical.kind === "sweep" && terms.feeRate !== null)
+    draft.moves = draft.moves.map((it) => ({ ...it, fixedRate: true }));
   const wallet = context.owner.address;
   const first = draft.moves[0] ?? { ...typical, to: context.owner };
   if (evidence.wallet.ok) evidence.wallet.value.distortion = context.wallet.distorts(first, context.owner) ?? undefined;
@@ -177,6 +189,7 @@ export async function propose<Terms extends Asked>(
   const { network } = evidence.limits;
   const channelId = evidence.channelPlace?.address ?? null;
   const fees = steps.map((step) => feesIn(step.fees));
+  const repeats = await withDuplicates(moves, evidence, context);
   const plan = {
     machine: route.machine,
     network,
@@ -186,13 +199,18 @@ export async function propose<Terms extends Asked>(
     amount: draft.amount,
     from,
     to,
-    moves,
+    moves: repeats.moves.map((move, index) => ({ ...move, feeMax: fees[index] })),
     fees,
   };
   return {
     summary,
     refusals: [...new Map(refusals.map((it) => [it.message, it])).values(), ...(await misspeltCaps(context, asset.id))],
-    approval: [...approval, ...(exposed && moves.length > 0 ? slowSplice(feeRate, rates?.fast ?? null) : [])],
+    approval: [
+      ...approval,
+      ...repeats.approval,
+      ...(exposed && onL1 ? slowSplice(feeRate, rates) : []),
+      ...(onL1 && typical.kind !== "force_close" ? overpayment(moves, setting, advised) : []),
+    ],
     standing: route.standing,
     plan,
     spending: spendingOf(plan, context.owner, setting.position.fees),
@@ -212,6 +230,7 @@ export async function propose<Terms extends Asked>(
       balances: position && { before: holdingsOf(position), after: holdingsOf(after) },
       risks: [
         ...new Set([...(draft.risks ?? []), ...risks, ...[heightWarning(evidence)?.message ?? []].flat()]),
+        ...(onL1 && typical.kind !== "force_close" ? underpayment(feeRate, rates) : []),
         ...(waits ? blocking.map(({ message }) => `It waits first: ${message}`) : []),
       ],
       waivers: waiversIn(checks),

@@ -5,13 +5,15 @@ import { refusal, type Refusal } from "../../machines/model/codes.ts";
 import type { AnyMove, Network } from "../../machines/model/move.ts";
 import { refusalsOf, type Check } from "../../machines/rules/check.ts";
 import { strandedRisks } from "../../machines/rules/claim.ts";
-import { actionOf, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
-import { legConfirmed, objection } from "../../machines/rules/reconcile.ts";
-import { isSighted } from "../../machines/steps/anomalies.ts";
+import { actionOf, isRequest, layerOf, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
+import { overchargeRefusal } from "../../machines/rules/money-checks.ts";
 import type { Moved, Outcome, Standing } from "../kit/action.ts";
 import type { Run } from "../runtime/records.ts";
+import { adviceAtEnd, nextCheckOf } from "./advice.ts";
+import { feesOf, overchargeOf, paidBy } from "./fees.ts";
 import { waiversIn, type Itinerary } from "./itinerary.ts";
 import { stepsOf, type StepView } from "./steps.ts";
+import { duplicatesIn } from "../../machines/operations/context.ts";
 
 export interface StepReport {
   action: string;
@@ -20,6 +22,8 @@ export interface StepReport {
   state: string;
   attempts: number;
   transactions: Leg[];
+  /** In sats, once the chains have shown it. */
+  feesPaid: Amount | null;
   resvId: string | null;
   /** Who says that the transactions are this step's. */
   attribution: "wallet" | "inferred" | "person" | null;
@@ -42,22 +46,37 @@ export interface StpReport extends Standing {
   checks: Check[];
 }
 
+/** A transaction that the wallet has named is listed even while no chain shows it, since it may still confirm. */
+function transactionsOf(move: AnyMove, { attempt, claim, adopted, ending }: StepView): Leg[] {
+  if (!isRequest(move)) return claim?.sighting?.legs ?? [];
+  const leg = { role: "transaction", layer: layerOf(move), required: 1 };
+  if (adopted) return [{ ...leg, txid: adopted, visible: true, confirmations: 1 }];
+  if (attempt?.sighting?.found) return attempt.sighting.legs;
+  const named = attempt?.reply?.result === "accepted" && ending !== "failed" ? attempt.reply.txs : [];
+  return named.flatMap(({ layer, txid }) =>
+    layer === leg.layer ? { ...leg, txid, visible: false, confirmations: 0 } : [],
+  );
+}
+
 function reportStep(move: AnyMove, step: StepView | undefined): StepReport {
   const { sighting, reply } = step?.attempt ?? {};
+  const paid = step && paidBy(step);
   return {
     action: actionOf(move),
     description: PLANS[move.kind].describe(move),
     state: step?.state ?? "planned",
     attempts: step?.attempts ?? 0,
-    transactions: sighting?.found ? sighting.legs : (step?.claim?.sighting?.legs ?? []),
+    transactions: step ? transactionsOf(move, step) : [],
+    feesPaid: paid?.complete ? paid.sats : null,
     resvId: (reply?.result === "accepted" ? reply.reservationId : null) ?? sighting?.reservation?.id ?? null,
-    attribution: sighting?.principal?.attribution ?? null,
+    attribution: step?.adopted ? "person" : (sighting?.principal?.attribution ?? null),
   };
 }
 
-function movedBy({ ending, attempt, attempts, claim }: StepView): Moved {
+function movedBy({ ending, attempt, attempts, claim, checks }: StepView): Moved {
   if (ending === "confirmed") return "all";
   if (claim) return claim.sighting?.taken ? "partial" : attempts > 0 ? "unknown" : "none";
+  if (!attempt && duplicatesIn(checks).length > 0) return "unknown";
   if (ending === "failed" || !attempt) return "none";
   return ending === null && attempt.sighting?.found && !attempt.sighting.replaced ? "partial" : "unknown";
 }
@@ -69,40 +88,6 @@ function standingOf(done: boolean, steps: readonly StepView[], planned: number):
   const moved = each.includes("unknown") ? "unknown" : each.every((it) => it === "none") ? "none" : "partial";
   if (!done) return { outcome: last?.state === "needsOperator" ? "needs_operator" : "pending", moved };
   return { outcome: last?.ending === "failed" && moved === "none" ? "failed" : "blocked", moved };
-}
-
-/** The decisions that the last read does not contradict, as flags. Abandoning is always one. */
-function decisionsFor({ attempt }: StepView): string[] {
-  if (!attempt || !isSighted(attempt)) return ["--abandon"];
-  const { candidates, principal, misdirected, booked } = attempt.sighting;
-  // Naming the transaction again changes nothing once a person has named it, or when its amount is what is wrong.
-  const open = principal?.attribution === "person" || misdirected || booked === "wrongly" ? [] : candidates.slice(0, 3);
-  return [
-    ...open.map((txid) => `--applied ${txid}`),
-    ...(objection({ decision: "not_applied" }, attempt) ? [] : ["--not-applied"]),
-    "--abandon",
-  ];
-}
-
-function nextCheckOf(run: Run, step: StepView | undefined): string | null {
-  if (run.tree.root.done) return null;
-  if (!step || step.ending) return "The wallet and the Core Node";
-  if (step.state === "needsOperator") {
-    const commands = decisionsFor(step).map((flags) => `stp resolve ${run.id} ${flags}`);
-    return `A person must look at the wallet and the chains, then run: ${commands.join(", or: ")}`;
-  }
-  if (step.state === "gating" || step.state === "pausing") return "The safety checks, on fresh evidence";
-  if (step.claim) {
-    const left = step.claim.sighting?.blocksLeft;
-    return left && step.order.move.kind === "sweep"
-      ? `L1, where ${left} blocks of the delay are left`
-      : "Each transaction of the claim, on L1";
-  }
-  const sighting = step.attempt?.sighting;
-  if (!sighting?.found) return "The wallet, the Core Node and both chains, against the state before the request";
-  const leg = sighting.legs.find((it) => !legConfirmed(it));
-  if (!leg) return "The wallet's safety snapshot";
-  return `The ${leg.role} on ${leg.layer === "btc_l1" ? "L1" : "SatoshiNet"}${leg.txid ? `: ${leg.txid}` : ""}`;
 }
 
 /** Only the Core Node knows its terms, and a plan that cannot read them would choose the same opening every time. */
@@ -145,6 +130,15 @@ const ENDED: Record<string, string> = {
 
 const isUrgent = ({ rule }: Refusal): boolean => rule === "REVOKED_COMMITMENT_SEEN" || rule === "TRANSACTION_STUCK";
 
+/** The advice goes with the verdict. An operation that 0.1.0 saved has its own there, which spoke for one step only. */
+function advised(refusals: Refusal[], advice: string | null): Refusal[] {
+  const verdict = refusals.find(({ rule }) => rule === "NOT_APPLIED") ?? refusals.at(-1);
+  return refusals.map((it) => {
+    const message = it.message.replace(" It is safe to prepare this again.", "");
+    return { ...it, message: it === verdict && advice ? `${message} ${advice}` : message };
+  });
+}
+
 export function reportRun(run: Run, plan: Itinerary): StpReport {
   if (run.abandoned) return abandonedReport(plan.network);
   const steps = stepsOf(run.tree);
@@ -165,6 +159,11 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
   const waivers = waiversIn(steps.flatMap((step) => step.checks));
   const waiting =
     last?.state === "gating" ? refusalsOf(last.checks) : last?.ending ? [] : (last?.attempt?.sighting?.gaps ?? []);
+  const abandoned = last?.resolution?.decision.decision === "abandon" && !last.resolution.objection && !!last.ending;
+  const ended = abandoned ? ENDED.abandoned : last && ENDED[last.state];
+  const advice = adviceAtEnd(standing, plan, steps);
+  const reasons = between ? (own.refusals ?? []) : last.refusals.length ? last.refusals : waiting;
+  const overcharges = steps.flatMap((step) => overchargeOf(step) ?? []);
   const position =
     plan.moves.length > 1 && standing.outcome !== "confirmed"
       ? `Step ${Math.max(steps.length, 1)} of ${plan.moves.length}: `
@@ -179,14 +178,24 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
     channelState: last?.ending === "confirmed" ? (channel?.state ?? null) : null,
     txIds: [...new Set(reports.flatMap(({ transactions }) => transactions.flatMap(({ txid }) => txid ?? [])))],
     resvId: reports.findLast(({ resvId }) => resvId)?.resvId ?? null,
-    currentStatus: position + (between ? run.tree.root.description : (ENDED[last.state] ?? last.description)),
+    currentStatus:
+      position +
+      (between ? run.tree.root.description : (ended ?? last.description)) +
+      (standing.moved !== "none" && last?.ending === "failed" ? ", but earlier steps did" : ""),
     nextCheck: nextCheckOf(run, last),
     risk: [
+      ...overcharges.map((it) => overchargeRefusal({ operationId: run.id, ...it }).message),
+      ...(advice && reasons.length === 0 ? [advice] : []),
       ...steps.flatMap(risksOf),
       ...problems.map(({ message }) => message),
       ...waivers.map((waiver) => `The policy waives the ${waiver} check.`),
     ],
-    refusals: between ? (own.refusals ?? []) : last.refusals.length ? last.refusals : waiting,
+    refusals: advised(reasons, advice),
+    fees: feesOf(
+      plan,
+      steps,
+      steps.map((step) => movedBy(step) !== "none"),
+    ),
     waivers,
     steps: reports,
     checks: last?.checks ?? [],

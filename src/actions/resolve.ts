@@ -10,7 +10,7 @@ import { checkIndexers } from "../../machines/rules/services.ts";
 import { txidSchema } from "../chain/bytes.ts";
 import { EngineError, refused } from "../errors.ts";
 import { saveMarks } from "../evidence/memory.ts";
-import { abandonedMarks, arrivals, claims, earlierLives } from "../evidence/records.ts";
+import { abandonedMarks, arrivals, claims, earlierLives, overcharges } from "../evidence/records.ts";
 import { noteCorrection, noteDecision } from "../kit/bookkeeping.ts";
 import type { Operations } from "../kit/operations.ts";
 import { findOperation, intentOf } from "../kit/register.ts";
@@ -20,7 +20,11 @@ import { look, type Context } from "./context.ts";
 import { isBuiltIn, type StpReport } from "./report.ts";
 import { stepsOf } from "./steps.ts";
 
-export const decisionSchema: z.ZodType<Decision> = z.discriminatedUnion("decision", [
+/** A decision on a request, or `accept_fees`: that a person has seen what an operation was overcharged. */
+export type Resolution = Decision | { decision: "accept_fees" };
+
+export const decisionSchema: z.ZodType<Resolution> = z.discriminatedUnion("decision", [
+  z.strictObject({ decision: z.literal("accept_fees") }),
   z.strictObject({ decision: z.literal("applied"), txid: z.string().trim().pipe(txidSchema) }),
   z.strictObject({ decision: z.literal("not_applied") }),
   z.strictObject({ decision: z.literal("abandon") }),
@@ -52,14 +56,24 @@ async function resolveLateArrival(desk: StpDesk, run: Run, decision: Decision): 
   });
 }
 
+function acceptFees(desk: StpDesk, run: Run): Promise<void> {
+  return desk.store.transact(async (tx) => {
+    const overcharge = await tx.get(overcharges, run.id);
+    if (!overcharge) throw new EngineError("invalid_input", `${run.id} has no overcharge that waits for a person.`);
+    tx.delete(overcharges, run.id);
+    await noteDecision(desk, tx, run, { decision: "accept_fees", paid: overcharge.paid, limit: overcharge.limit });
+  });
+}
+
 /** Hands a person's decision to an operation, and resolves once the evidence has been weighed against it. */
 export async function resolveOperation(
   desk: StpDesk,
   operations: Operations<Context, StpReport>,
   id: string,
-  decision: Decision,
+  decision: Resolution,
 ): Promise<void> {
   const run = await findOperation(desk.store, id);
+  if (decision.decision === "accept_fees") return acceptFees(desk, run);
   if (run.tree.root.done) {
     if (await resolveLateArrival(desk, run, decision)) return;
     throw new EngineError(

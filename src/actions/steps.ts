@@ -7,7 +7,7 @@ import type { WorkflowContext } from "../../machines/workflows/workflow.ts";
 import { nodesOf, type Node, type Tree } from "../runtime/tree.ts";
 
 /** One step of a run as it stands, with what its gate or tracker has learnt and not yet handed back. */
-export interface StepView extends StepContext, Pick<OperationContext, "attempt" | "checks" | "abandoned"> {
+export interface StepView extends StepContext, Pick<OperationContext, "attempt" | "checks" | "abandoned" | "adopted"> {
   /** For a penalty or a sweep, which has no attempt. */
   claim: Claim | null;
   /** The name of the operation machine's state, or the step's ending. */
@@ -28,7 +28,7 @@ function viewOf(node: Node): StepView {
     ...context,
     attempt: inner?.attempt ?? context.attempt,
     checks: inner?.checks ?? context.checks,
-    state: context.ending ?? leafOf((asking ?? node).value),
+    state: context.ending ?? (node.value === "possibleDuplicate" ? "needsOperator" : leafOf((asking ?? node).value)),
     description: (asking ?? node).description,
   };
 }

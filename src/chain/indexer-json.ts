@@ -9,7 +9,11 @@ import { outpointSchema, txidSchema } from "./bytes.ts";
 export const heightSchema = z.int().min(0);
 export const dataSchema = z.object({ data: z.unknown().optional() });
 export const indexedSchema = z.object({ height: heightSchema });
-export const depthSchema = z.object({ confirmations: heightSchema, block_height: heightSchema });
+export const depthSchema = z.object({
+  confirmations: heightSchema,
+  block_height: heightSchema,
+  block_time: z.number().optional(),
+});
 
 /** The indexer multiplies the node's BTC per kvB as a float, so a rate of 3 can arrive as 3.0000000000000004. */
 const rate = z

@@ -12,6 +12,8 @@ import * as json from "./indexer-json.ts";
 export interface Depth {
   confirmations: number;
   height: number | null;
+  /** Its block's date, in milliseconds. */
+  time?: number;
 }
 
 /** An address's outputs. */
@@ -132,7 +134,10 @@ export class Indexer {
   async depth(txid: string): Promise<Depth | null> {
     try {
       const info = await this.ask(json.depthSchema, `/btc/tx/simpleinfo/${txid}`);
-      return { confirmations: info.confirmations, height: info.confirmations > 0 ? info.block_height : null };
+      const { confirmations, block_height, block_time } = info;
+      return confirmations > 0
+        ? { confirmations, height: block_height, ...(!!block_time && { time: block_time * 1000 }) }
+        : { confirmations, height: null };
     } catch (error) {
       if (says(error, NOT_IN_A_BLOCK)) return { confirmations: 0, height: null };
       if (says(error, NOT_FOUND)) return null;

@@ -69,7 +69,7 @@ function addOperationCommands(program: Command): void {
     .action(async (id: string, _options: unknown, command: Command) =>
       (await import("./approve.ts")).approve(id, flagsOf(command)),
     );
-  const choices = ["applied", "notApplied", "abandon", "resetMarks"];
+  const choices = ["applied", "notApplied", "abandon", "acceptFees", "resetMarks"];
   const choice = (flags: string, description: string): Option => {
     const option = new Option(flags, description);
     return option.conflicts(choices.filter((name) => name !== option.attributeName()));
@@ -79,6 +79,7 @@ function addOperationCommands(program: Command): void {
     .addOption(choice("--applied <txid>", "the request took effect, as this transaction"))
     .addOption(choice("--not-applied", "the request did nothing"))
     .addOption(choice("--abandon", "stop following it, and free the wallet"))
+    .addOption(choice("--accept-fees", "you have seen that it was overcharged, and sends may go on"))
     .addOption(choice("--reset-marks", "take the wallet's present commitment as the latest"))
     .action(async (id: string | undefined, _options: unknown, command: Command) =>
       (await import("./resolve.ts")).resolve(id, command.optsWithGlobals()),

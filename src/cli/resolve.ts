@@ -1,4 +1,4 @@
-import type { Decision } from "../../machines/model/attempt.ts";
+import type { Resolution } from "../actions/resolve.ts";
 import { EngineError } from "../errors.ts";
 import { answerWith } from "./outcomes.ts";
 import { respond, type Answer } from "./output.ts";
@@ -10,10 +10,12 @@ interface ResolveFlags extends Flags {
   applied?: string;
   notApplied?: boolean;
   abandon?: boolean;
+  acceptFees?: boolean;
   resetMarks?: boolean;
 }
 
-function decisionIn({ applied, notApplied, abandon }: ResolveFlags): [Decision, string] | null {
+function decisionIn({ applied, notApplied, abandon, acceptFees }: ResolveFlags): [Resolution, string] | null {
+  if (acceptFees) return [{ decision: "accept_fees" }, "Let sends go on, with this wallet and this Core Node?"];
   if (applied) return [{ decision: "applied", txid: applied }, "Did the request take effect, as that transaction?"];
   if (notApplied)
     return [{ decision: "not_applied" }, "Did the request do nothing? If it did, repeating it pays twice."];
@@ -37,7 +39,7 @@ export function resolve(id: string | undefined, flags: ResolveFlags): Promise<vo
     if (!id || !decision || !question) {
       throw new EngineError(
         "invalid_input",
-        "Give an operation's id, and --applied <txid>, --not-applied or --abandon.",
+        "Give an operation's id, and --applied <txid>, --not-applied, --abandon or --accept-fees.",
       );
     }
     await confirm(describeReport(await withEngine(flags, (engine) => engine.status(id))), question);

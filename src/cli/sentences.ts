@@ -1,6 +1,6 @@
 import type { ChannelWatch } from "../../machines/rules/watch.ts";
 import Table from "cli-table3";
-import { grouped } from "../../machines/model/amount.ts";
+import { grouped, positive } from "../../machines/model/amount.ts";
 import { quantity } from "../../machines/model/asset.ts";
 import type { Leg } from "../../machines/model/attempt.ts";
 import type { Intent, Report } from "../engine.ts";
@@ -57,12 +57,19 @@ const MOVED = {
   all: "",
 };
 
+function describeFees({ fees, moved }: Report): string[] {
+  if (!fees || moved === "none") return [];
+  const unread = positive(fees.unread) ? `, and up to ${quantity(fees.unread)} that the chains have not shown` : "";
+  return [`Fees paid: ${quantity(fees.paid)}${unread}.`];
+}
+
 export function describeReport(report: Report): string {
   const { outcome, intent, operationId, currentStatus, moved, refusals, risk, nextCheck, driven } = report;
   const next = outcome === "pending" && !driven ? "Nothing is driving it. Go on with: stp resume" : nextCheck;
   return [
     `${OUTCOMES[outcome]}: ${intent} (${operationId}).`,
     ...describeSteps(report),
+    ...describeFees(report),
     ...(outcome === "confirmed" ? [] : [`${currentStatus}. ${MOVED[moved]}`]),
     ...listed(
       "Why:",
@@ -93,13 +100,13 @@ function balancesTable({ balances }: Intent): string[] {
 export function describeIntent(intent: Intent): string {
   const steps = intent.steps.flatMap(({ description, fees }, index) => [
     `  ${index + 1}. ${description}`,
-    ...fees.map(({ what, sats, estimate }) => `       ${what}: ${estimate ? "about " : ""}${quantity(sats)}`),
+    ...fees.map(({ what, sats, estimate }) => `       ${what}: ${estimate ? "up to " : ""}${quantity(sats)}`),
   ]);
   const rate = intent.fee_rate === null ? "" : `, at ${intent.fee_rate} sat/vB`;
   return [
     `${intent.summary} (${intent.network}).`,
     ...steps,
-    `Fees: about ${quantity(intent.fees_sats)}${rate}.`,
+    `Fees: up to ${quantity(intent.fees_sats)}${rate}.`,
     ...balancesTable(intent),
     ...listed("A person must approve it:", intent.approval),
     ...listed("Risks:", [...intent.risks, ...intent.waivers.map((waiver) => `The policy waives the ${waiver} check.`)]),

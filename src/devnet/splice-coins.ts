@@ -19,7 +19,7 @@ export function namedCoins(world: World, outpoints: string[] | null | undefined)
   return coins?.length ? coins : undefined;
 }
 
-const LARGEST_MAX = 10;
+const LARGEST_MAX = 500;
 
 /**
  * The PWA and a transcend node pass their caller's coins on. The contract forbids that, and has the adapter choose

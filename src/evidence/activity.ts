@@ -1,4 +1,4 @@
-import { balanceOf, protocolOf, SATS } from "../../machines/model/asset.ts";
+import { assetsIn, balanceOf, protocolOf, SATS } from "../../machines/model/asset.ts";
 import {
   txidOf,
   valueOf,
@@ -12,18 +12,18 @@ import {
 } from "../../machines/model/evidence.ts";
 import type { Baseline, Move } from "../../machines/model/move.ts";
 import { isNew } from "../../machines/rules/attribution.ts";
+import { isPreceded } from "../../machines/rules/moves/carriage.ts";
 import { isNegotiated, MOVES, usesL2 } from "../../machines/rules/moves/index.ts";
 import { spendsFrom, type Scene } from "../../machines/rules/moves/shape.ts";
 import type { Depth, Indexer } from "../chain/indexer.ts";
 import { outpointsOf, ownLayerOf } from "./chains.ts";
+import { CONCURRENCY, withInputs } from "./inputs.ts";
 import { claims } from "./records.ts";
 import { reading, type Sources } from "./sources.ts";
 import { bySize } from "./trim.ts";
 
 /** How many of an address's outputs are followed for their size alone. What the channel makes is seldom small. */
 const LARGEST_MAX = 20;
-/** How many transactions are asked for at once. */
-const CONCURRENCY = 8;
 /** A wallet pays from a few outputs, and one of ours among them is enough to tell. */
 const INPUTS_TRACED = 20;
 
@@ -69,16 +69,6 @@ const sizeOf =
     asset === SATS ? sats : balanceOf(assets, asset);
 const exactly = (utxos: Utxo[], move: Move): Utxo[] => utxos.filter((it) => sizeOf(move)(it) === move.amount);
 
-/** Says whose outputs a transaction spends, which its own bytes do not for a taproot key. */
-async function traced(indexer: Indexer, tx: Tx): Promise<Tx> {
-  const inputs = [...tx.inputs];
-  for (const [index, { outpoint, script }] of inputs.slice(0, INPUTS_TRACED).entries()) {
-    const spent = script ? null : (await indexer.contents(txidOf(outpoint)))?.outputs[Number(outpoint.slice(65))];
-    if (spent) inputs[index] = { outpoint, script: spent.script };
-  }
-  return { ...tx, inputs };
-}
-
 /** Says what the first output carries on L1, which only the indexer knows. */
 async function withAssets(indexer: Indexer, tx: Tx, move: Move): Promise<Tx> {
   const [first, ...rest] = tx.outputs;
@@ -98,10 +88,14 @@ class Finder {
   constructor(
     private readonly sources: Sources,
     private readonly scene: Scene,
+    private readonly crossings: Set<string>,
   ) {
     const { move, baseline } = scene;
     this.visited = new Set(baseline.txids.flatMap((txid) => [`btc_l1${txid}`, `satoshinet${txid}`]));
-    this.inscribed = protocolOf(move.asset) === "brc20" ? 2 : move.kind === "deploy_runes" ? 1 : 0;
+    const closing = move.kind === "close" || move.kind === "force_close";
+    const assets = closing ? assetsIn(baseline.channel?.local ?? {}, baseline.channel?.remote ?? {}) : [move.asset];
+    const inscribes = assets.some((asset) => protocolOf(asset) === "brc20");
+    this.inscribed = inscribes ? 2 : move.kind === "deploy_runes" || isPreceded(move) ? 1 : 0;
   }
 
   /** Follows the leads, and then those that they give. */
@@ -143,10 +137,14 @@ class Finder {
       assetsKnown: layer === "satoshinet",
       claimedBy: null,
     };
-    const tx = ownLayerOf({ move }) ? await traced(indexer, bare) : bare;
+    const tx = ownLayerOf({ move }) ? await withInputs(indexer, bare, INPUTS_TRACED) : bare;
     if (listed && !this.concerns(tx)) return null;
     const depth = listed ? await indexer.depth(txid) : first;
-    return depth && !isOld(depth) ? withAssets(indexer, { ...tx, ...depth }, move) : null;
+    if (!depth || isOld(depth)) return null;
+    const { confirmations, height } = depth;
+    // Its inputs' values give its fee. An anchor's input is on the other chain, and a stranger's are not needed.
+    const priced = !this.crossings.has(txid) && (!listed || MOVES[move.kind].hasEffect(tx, this.scene));
+    return withAssets(indexer, { ...(priced ? await withInputs(indexer, tx) : tx), confirmations, height }, move);
   }
 
   private concerns(tx: Tx): boolean {
@@ -183,13 +181,17 @@ async function gather(sources: Sources, seen: Seen, search: Search): Promise<Act
   const { move, baseline, named = [] } = search;
   const { btc_l1: l1, satoshinet: l2 } = sources.indexers;
   const place = isNegotiated(move) ? (baseline.channelPlace ?? valueOf(seen.wallet)?.channelPlace) : null;
-  const scene = { move, baseline, channelScript: place?.script ?? "" };
-  const finder = new Finder(sources, scene);
+  const scene = {
+    move,
+    baseline,
+    channelScript: (place ?? (move.kind === "force_close" ? baseline.channelPlace : null))?.script ?? "",
+  };
   const [entries, plain, carriers] = await Promise.all([
     place ? l2.ledger(place.address) : [],
     place ? l1.carriers(place.address, SATS) : null,
     place && move.asset !== SATS ? l1.carriers(place.address, move.asset) : null,
   ]);
+  const finder = new Finder(sources, scene, new Set(entries.map(({ entry }) => entry.l2TxId)));
   const ledger = entries.filter(({ l2Height }) => l2Height > baseline.heightL2).map(({ entry }) => entry);
   await finder.follow([
     ...search.txs,

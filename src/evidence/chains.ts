@@ -1,4 +1,3 @@
-import { below } from "../../machines/model/amount.ts";
 import { assetsIn, balanceOf, SATS, type AssetId, type Balances } from "../../machines/model/asset.ts";
 import {
   txidOf,
@@ -11,6 +10,7 @@ import {
   type Utxo,
   type Wallet,
 } from "../../machines/model/evidence.ts";
+import { SPLICE_COINS } from "../../machines/rules/coins.ts";
 import { layerOf, MOVES } from "../../machines/rules/moves/index.ts";
 import { spendsFrom } from "../../machines/rules/moves/shape.ts";
 import { totalOf } from "../chain/assets.ts";
@@ -37,17 +37,19 @@ async function readPointTx(indexer: Indexer, channel: Channel): Promise<ChainL1[
 export const plainAmong = (utxos: ListedUtxo[]): Utxo[] =>
   utxos.filter(({ assets, others, unconfirmed }) => !unconfirmed && !others && assetsIn(assets).length === 0);
 
-const SMALL_SATS = "2000";
-/** The SDK budgets a splice's fee for four of the wallet's coins, of which one must be large. */
-const SMALL_COINS_MAX = 3;
-const LARGE_COINS_MAX = 50;
+const NAMED_COINS_MAX = 500;
 
-function aboveDust(utxos: Utxo[], { move, since }: Query): Pick<ChainL1, "aboveDust"> {
-  if (since || !move || !MOVES[move.kind].satsOnL1) return {};
-  const large = utxos.filter(({ sats }) => !below(sats, SMALL_SATS));
-  return utxos.length - large.length > SMALL_COINS_MAX
-    ? { aboveDust: large.sort(bySize(({ sats }) => sats)).slice(0, LARGE_COINS_MAX) }
-    : {};
+/** The wallet spends what the indexer lists as plain, whether or not it has confirmed. */
+function coinsAmong(free: ListedUtxo[], { move, since }: Query): Pick<ChainL1, "coins" | "largest"> {
+  if (since || !move) return {};
+  const sorted = free.toSorted(bySize(({ sats }) => sats));
+  const named = MOVES[move.kind].namedSpend && free.length > SPLICE_COINS ? plainAmong(sorted) : [];
+  return {
+    coins: sorted.map(({ sats }) => sats),
+    ...(named.length > 0 && {
+      largest: named.slice(0, NAMED_COINS_MAX).map(({ outpoint, sats }) => ({ outpoint, sats })),
+    }),
+  };
 }
 
 /** Bounds the calls that ask what became of outputs which the wallet's list no longer has. */
@@ -116,10 +118,11 @@ export async function readL1(
     ...(!!(listing.gap ?? carried?.gap) && { unlisted: true }),
     ...((!summary || isEmpty(summary)) && { unsummarised: true }),
     lockedSats: satsIn(utxos.filter(({ outpoint }) => locked.has(outpoint))),
-    ...aboveDust(
-      utxos.filter(({ outpoint }) => !locked.has(outpoint)),
-      query,
-    ),
+    ...(!listing.gap &&
+      coinsAmong(
+        listing.utxos.filter(({ outpoint }) => !locked.has(outpoint)),
+        query,
+      )),
     carriers,
     channelAssets:
       channel && atChannel === null ? await sumOfCarriers(indexer, channel.address, booked) : (atChannel ?? {}),

@@ -12,6 +12,7 @@ import type { Indexer } from "../chain/indexer.ts";
 import { within } from "../http.ts";
 import type { Penalties } from "../wallet/dialect.ts";
 import { outpointsOf } from "./chains.ts";
+import { withInputs } from "./inputs.ts";
 import { commitmentsOn, penaltiesSavedOn, signedPenalties } from "./records.ts";
 import { reading, type Sources } from "./sources.ts";
 import { bySize } from "./trim.ts";
@@ -149,14 +150,28 @@ export async function readClaiming(
   const visible = async (txid: string): Promise<Tx[]> => {
     const depth = await indexer.depth(txid);
     const contents = depth && (await indexer.contents(txid));
-    return contents ? [{ layer: "btc_l1", txid, ...depth, ...contents, assetsKnown: false, claimedBy: null }] : [];
+    if (!contents) return [];
+    const { confirmations, height } = depth;
+    return [
+      {
+        layer: "btc_l1",
+        txid,
+        confirmations,
+        height,
+        ...(await withInputs(indexer, contents)),
+        assetsKnown: false,
+        claimedBy: null,
+      },
+    ];
   };
   const txs = (await Promise.all(txids.map(visible))).flat();
   const explained = txs.flatMap(({ inputs }) => inputs.map(({ outpoint }) => outpoint));
   const unexplained = (commitment?.outputs ?? []).filter(
     ({ outpoint, spent }) => spent && !explained.includes(outpoint),
   );
-  if (unexplained.length === 0) return { commitment, txs };
+  const rates = valueOf(await reading(() => indexer.feeRates(), DETAIL_TIMEOUT_MS));
+  const claiming = { commitment, txs, ...(rates && { feeRate: rates.normal }) };
+  if (unexplained.length === 0) return claiming;
   // The coin may have been spent since, so the search goes back from the wallet's outputs through their parents.
   const { utxos } = await indexer.carriers(owner.address, SATS);
   const queue = new Set(outpointsOf(utxos.sort(bySize(({ sats }) => sats)).slice(0, LARGEST_MAX)).map(txidOf));
@@ -169,5 +184,5 @@ export async function readClaiming(
     if (parents.includes(commitTxid)) txs.push(...(await visible(txid)));
     else for (const parent of parents) queue.add(parent);
   }
-  return { commitment, txs };
+  return claiming;
 }

@@ -16,11 +16,12 @@ import { readActivity } from "./activity.ts";
 import { readL1, readL2 } from "./chains.ts";
 import { readClosing } from "./closing.ts";
 import { pointsOf, readClaiming, readClosure, savedPenaltyOf } from "./closure.ts";
+import { findDuplicates } from "./duplicates.ts";
 import { findLateArrivals } from "./late-arrivals.ts";
 import { checkLife, meetAddress } from "./lives.ts";
 import { endLife, remember } from "./memory.ts";
 import { savePenalties } from "./penalties.ts";
-import { channelAddresses, channelMarks, checkedLives, earlierLives, unfinishedWork } from "./records.ts";
+import { channelAddresses, channelMarks, checkedLives, earlierLives, overcharges, unfinishedWork } from "./records.ts";
 import { readSafety } from "./safety.ts";
 import { reading, type Sources } from "./sources.ts";
 import { readSurvey } from "./survey.ts";
@@ -134,6 +135,7 @@ async function readWorld(sources: Sources, query: Query): Promise<Evidence> {
       revokedBelow: (place && verified ? (await tx.get(earlierLives, place.address))?.revokedBelow : null) ?? null,
       displacedBy: operationId === null ? null : await displacerOf(tx, operationId),
       lateArrivals: [],
+      overcharges: await tx.list(overcharges),
     };
   });
   const closure = await readClosure(sources, { memory, ...read }, penalties, timeoutMs);
@@ -156,10 +158,15 @@ async function readWorld(sources: Sources, query: Query): Promise<Evidence> {
     unexplained ? ask(() => readClosing(sources, channel, limits.confirmations)) : null,
   ]);
   const closedBy = valueOf(closing);
+  const duplicates =
+    move && !since && own && operationId !== null
+      ? await ask(() => findDuplicates(sources, move, own.wallet, place))
+      : null;
   const evidence: Evidence = {
     ...{ walletScript: owner.script, channelPlace: bare(place), activity, closure, memory, ...read },
     ...(unfinished && { unfinished }),
     ...(closedBy && { closedBy }),
+    ...(duplicates && { duplicates }),
   };
   if (!since && !claim && own && query.scope !== "l1")
     memory.lateArrivals = await findLateArrivals(sources, operationId, evidence);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ChannelMarks } from "../../machines/model/evidence.ts";
+import type { ChannelMarks, Overcharge } from "../../machines/model/evidence.ts";
 import type { Abandoned } from "../../machines/model/move.ts";
 import { table, type Table } from "../store/store.ts";
 
@@ -84,6 +84,12 @@ export const tips = table("tips", z.object({ height: z.int(), since: z.number() 
 
 /** By txid: the step that a transaction belongs to, so that no other can take it for its own. */
 export const claims = table("claims", z.string());
+
+/** By operation id, until a person has looked. */
+export const overcharges = table<Overcharge & { format: "stp.overcharge/v1" }>(
+  "overcharges",
+  z.object({ format: z.literal("stp.overcharge/v1"), operationId: z.string(), paid: z.string(), limit: z.string() }),
+);
 
 /** By operation id: the transactions that a person took for its lost requests. */
 export const arrivals = table("arrivals", z.array(z.string()));

@@ -16,6 +16,7 @@ export interface Sources {
   coreNode: Endpoint | null;
   store: Store;
   now(): number;
+  toWallTime(at: number): number;
   limits(): Limits;
   /** Hears of each read that shows a revoked commitment on L1, unpunished. */
   onBreach?: (seen: ChannelWatch) => void;

@@ -7,6 +7,17 @@ import type { Spending } from "./mandate.ts";
 export type Outcome = "confirmed" | "pending" | "blocked" | "failed" | "needs_operator";
 export type Moved = "none" | "partial" | "all" | "unknown";
 
+/** What an operation cost apart from its amount, in the `asset` that the policy names. */
+export interface Fees {
+  asset: string;
+  /** The most that the preview allowed. */
+  limit: string;
+  /** Read from the chains. */
+  paid: string;
+  /** The most that was allowed for the steps whose cost the chains have not shown. */
+  unread: string;
+}
+
 /** The least that an action says of a run. `failed` always means that nothing moved. */
 export interface Standing {
   outcome: Outcome;
@@ -14,6 +25,7 @@ export interface Standing {
   txIds: string[];
   refusals: Refusal[];
   waivers: string[];
+  fees?: Fees;
 }
 
 /** What `prepare` found: what to show, and the plan that `execute` will run unchanged. */

@@ -1,7 +1,9 @@
+import Big from "big.js";
 import { z } from "zod";
 import type { Refusal } from "../errors.ts";
 import { within } from "../http.ts";
 import { table, type Transaction } from "../store/store.ts";
+import type { Fees, Standing } from "./action.ts";
 import type { Desk } from "./desk.ts";
 import { amountsSchema, isProtective, type IntentRecord } from "./intents.ts";
 import { judge, sumOf, type Amounts } from "./mandate.ts";
@@ -27,11 +29,24 @@ async function usedByOthers(tx: Transaction, at: number, operationId: string | n
 export const reserve = (tx: Transaction, operationId: string, amounts: Amounts): void =>
   tx.put(reserved, operationId, { operationId, amounts });
 
-/** Only an operation that certainly moved nothing gives its share back. */
-export async function settleBudget(tx: Transaction, operationId: string, moved: boolean, at: number): Promise<void> {
-  const { amounts } = (await tx.get(reserved, operationId)) ?? {};
+/** What was paid replaces what was held for fees. */
+function withFeesPaid(held: Amounts | undefined, { asset, limit, paid, unread }: Fees): Amounts {
+  const amount = held ? Big(held[asset] ?? 0).minus(limit) : Big(0);
+  const total = (amount.gt(0) ? amount : Big(0)).plus(paid).plus(unread);
+  return { ...held, ...(total.gt(0) || held?.[asset] ? { [asset]: total.toFixed() } : {}) };
+}
+
+/** Only an operation that certainly moved nothing gives its share back. One that held none still counts its fees. */
+export async function settleBudget(
+  tx: Transaction,
+  operationId: string,
+  { moved, fees }: Pick<Standing, "moved" | "fees">,
+  at: number,
+): Promise<void> {
+  const { amounts: held } = (await tx.get(reserved, operationId)) ?? {};
   tx.delete(reserved, operationId);
-  if (!amounts || !moved) return;
+  const amounts = fees ? withFeesPaid(held, fees) : (held ?? {});
+  if (moved === "none" || Object.keys(amounts).length === 0) return;
   const hour = hourOf(at);
   for (const old of await tx.list(spent)) if (old.hour <= hour - HOURS_COUNTED) tx.delete(spent, String(old.hour));
   tx.put(spent, String(hour), { hour, amounts: sumOf([amounts, (await tx.get(spent, String(hour)))?.amounts ?? {}]) });

@@ -77,6 +77,10 @@ const REASONS: Record<string, Reason> = {
   mayClear: ["What blocks it may clear by itself, so the gate waits.", "Waiting will not clear what blocks it."],
 
   gatePassed: ["No check blocks it.", "A check blocks it, or the channel is no longer as the proof found it."],
+  mayBePaidAlready: [
+    "The chains show this payment, and the store does not know it.",
+    "The chains show no such payment.",
+  ],
   wasSent: ["An earlier request may have reached the wallet.", "No request has reached the wallet."],
   accepted: both(replied),
   rejectionUnproven: [
@@ -157,6 +161,10 @@ const REASONS: Record<string, Reason> = {
   pastDeadline: ["The plan's deadline has passed.", "The plan's deadline is still ahead."],
 
   atOurAddress: both(legs),
+  underpriced: [
+    "The sweep has waited an hour, and the estimate has risen above its rate.",
+    "No sweep is waiting at too low a rate.",
+  ],
   allBroadcast: ["Every transaction of the claim is out.", "The claim is not all out yet."],
   takenByAnother: ["Something else has spent the output.", "Nothing else is known to have taken the output."],
   commitmentNeverShown: ["L1 has not shown the commitment for hours.", "L1 shows the commitment, or still may."],

@@ -12,6 +12,9 @@ export const sweep: PlanRules = {
     position,
     fees: [estimated("miner fee, from our share", minerFee(VBYTES, move.feeRate))],
     risks: [
+      ...(move.fixedRate
+        ? []
+        : ["The sweep pays the estimate of the day on which it is sent, up to the policy's max_fee_rate."]),
       "Our share cannot be spent until the delay has passed. Keep stp watch running, or run stp resume after it.",
     ],
   }),

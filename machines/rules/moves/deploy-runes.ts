@@ -1,8 +1,8 @@
-import { quantity, SATS } from "../../model/asset.ts";
+import { quantity } from "../../model/asset.ts";
 import { valueOf } from "../../model/evidence.ts";
-import type { AnyMove } from "../../model/move.ts";
-import { credit, debit, DEPLOY_FEE, estimated, feesIn, minerFee, type Fee } from "../economics.ts";
-import { affordsOnL1 } from "./funds.ts";
+import { VBYTES, type Spend } from "../coin-selection.ts";
+import { credit, DEPLOY_FEE, estimated } from "../economics.ts";
+import { affordsOnL1, onL1 } from "./funds.ts";
 import { parentOf, spendsFrom, type MoveRules } from "./shape.ts";
 
 /** The Runes protocol ignores an etching whose commit is any younger. */
@@ -10,10 +10,12 @@ const COMMIT_CONFIRMATIONS = 6;
 const OP_RETURN = "6a";
 const RUNESTONE = "6a5d";
 
-const feesOf = ({ feeRate }: AnyMove): Fee[] => [
-  estimated("Core Node's service fee", DEPLOY_FEE),
-  estimated("miner fee", minerFee(250, feeRate)),
-];
+const SPEND: Spend = {
+  picks: "payment",
+  target: DEPLOY_FEE,
+  sats: DEPLOY_FEE,
+  vbytes: VBYTES.overhead + 2 * VBYTES.output + VBYTES.dataOutput,
+};
 
 export const deployRunes: MoveRules = {
   needs: "wallet",
@@ -21,13 +23,15 @@ export const deployRunes: MoveRules = {
   layer: "btc_l1",
   heights: () => null,
   describe: (move) => `Deploy ${move.asset} with a supply of ${quantity(move.amount, move.asset)}`,
-  refuse: (move, position) => affordsOnL1("INSUFFICIENT_L1_FEE_BALANCE", "Deploying", feesIn(feesOf(move)), position),
+  refuse: (move, position) =>
+    affordsOnL1("INSUFFICIENT_L1_FEE_BALANCE", "Deploying", onL1(SPEND, move, position).needs, position),
 
   project(move, position, wallet) {
+    const paid = onL1(SPEND, move, position);
     const kept = move.etching?.selfMint && move.to?.script === wallet.script ? move.amount : "0";
     return {
-      position: { ...position, l1: credit(debit(position.l1, SATS, feesIn(feesOf(move))), move.asset, kept) },
-      fees: feesOf(move),
+      position: { ...paid.position, l1: credit(paid.position.l1, move.asset, kept) },
+      fees: [estimated("Core Node's service fee", DEPLOY_FEE), paid.miner],
       risks: [
         `The Core Node broadcasts a commit, and the reveal only after ${COMMIT_CONFIRMATIONS} confirmations: about 80 minutes in all.`,
         "The Core Node sets its fee, which is paid first and is lost if it does not deliver or the name is taken meanwhile.",

@@ -1,11 +1,10 @@
-import { plus } from "../../model/amount.ts";
 import { quantity } from "../../model/asset.ts";
 import type { Activity } from "../../model/evidence.ts";
 import type { Move } from "../../model/move.ts";
-import { credit, feesIn, minerFee, sidesOf } from "../economics.ts";
+import { credit, sidesOf } from "../economics.ts";
 import { checkExpand } from "../recovery-checks.ts";
-import { stubFees } from "./carriage.ts";
-import { affordsOnL1 } from "./funds.ts";
+import { stubFees, stubSpend } from "./carriage.ts";
+import { affordsOnL1, onL1 } from "./funds.ts";
 import type { LegPlan, MoveRules } from "./shape.ts";
 
 /** The anchors that are made for the outputs that a move adopts. One that was anchored before gets none. */
@@ -25,12 +24,12 @@ export const expand: MoveRules = {
   describe: (move) => `Take ${quantity(move.amount, move.asset)} that lie at the channel's address into the channel`,
   checks: checkExpand,
   refuse(move, position) {
-    const stubs = stubFees(move, position);
-    return stubs.length > 0
+    const spend = stubSpend(move, position);
+    return spend
       ? affordsOnL1(
           "INSUFFICIENT_L1_FEE_BALANCE",
           "Making the asset's stubs",
-          plus(feesIn(stubs), minerFee(200, 1)),
+          onL1(spend, move, position).needs,
           position,
         )
       : [];
@@ -43,7 +42,13 @@ export const expand: MoveRules = {
       local: credit(local, move.asset, move.amount),
       remote,
     };
-    return { position: { ...position, channel }, fees: stubFees(move, position), risks: [] };
+    const spend = stubSpend(move, position);
+    const paid = spend && onL1(spend, move, position);
+    return {
+      position: { ...(paid?.position ?? position), channel },
+      fees: paid ? [...stubFees(move, position), paid.miner] : [],
+      risks: [],
+    };
   },
 
   hasEffect: () => false,

@@ -1,3 +1,4 @@
+import { most } from "../../model/amount.ts";
 import { quantity } from "../../model/asset.ts";
 import { CS_READY } from "../../model/codes.ts";
 import { COMMITMENT_FEE_RATE_MAX, sidesOf } from "../economics.ts";
@@ -15,8 +16,10 @@ export const forceClose: MoveRules = {
   checks: checkForceClose,
   refuse: () => [],
 
-  project(move, position) {
-    const settled = settle(position, settlementFee(sidesOf(position), Math.min(move.feeRate, COMMITMENT_FEE_RATE_MAX)));
+  project(_move, position) {
+    // The commitment was signed at an earlier day's rate, and the Core Node's commitment fee is what it may cost.
+    const fee = most(settlementFee(sidesOf(position), COMMITMENT_FEE_RATE_MAX), position.fees.commitment);
+    const settled = settle(position, fee);
     const slow = "The commitment's fee was fixed when it was signed, so it may be slow to confirm.";
     return { ...settled, risks: [slow, ...settled.risks] };
   },

@@ -3,7 +3,8 @@ import { balanceOf, quantity, SATS, type AssetId } from "../../model/asset.ts";
 import { refusal, type Code, type Refusal } from "../../model/codes.ts";
 import type { Place } from "../../model/evidence.ts";
 import type { AnyMove } from "../../model/move.ts";
-import { DUST, type Position } from "../economics.ts";
+import { spendCoins, type Spend } from "../coin-selection.ts";
+import { debit, DUST, estimated, type Fee, type Position } from "../economics.ts";
 
 /** Refuses when `has` is below `needs`. `explain` is given the amounts as words. */
 export function shortOf(
@@ -43,14 +44,25 @@ const holds = (rule: Code, where: string, { asset, amount }: AnyMove, has: Amoun
     (words) => `The wallet has ${words.has} on ${where}, not ${words.needs}. Ask for less.`,
   );
 
-/** The amount and the fees, from the wallet's own L1 outputs. */
-export const spendsOnL1 = (what: string, move: AnyMove, fees: Amount, position: Position): Refusal[] =>
+/** The amount and the fees, from the wallet's own L1 outputs. `needs` are the plain sats among them. */
+export const spendsOnL1 = (what: string, move: AnyMove, needs: Amount, position: Position): Refusal[] =>
   move.asset === SATS
-    ? affordsOnL1("INSUFFICIENT_L1_BALANCE", what, plus(move.amount, fees), position)
+    ? affordsOnL1("INSUFFICIENT_L1_BALANCE", what, needs, position)
     : [
         ...holds("INSUFFICIENT_L1_BALANCE", "L1", move, balanceOf(position.l1, move.asset)),
-        ...affordsOnL1("INSUFFICIENT_L1_FEE_BALANCE", what, fees, position),
+        ...affordsOnL1("INSUFFICIENT_L1_FEE_BALANCE", what, needs, position),
       ];
+
+/** A spend from the wallet's coins: its miner fee, what it needs, and the position that it leaves. */
+export function onL1(
+  spend: Spend,
+  { feeRate }: AnyMove,
+  position: Position,
+): { miner: Fee; needs: Amount; position: Position } {
+  const { minerFee, needs, left } = spendCoins(position.coins, spend, feeRate);
+  const l1 = debit(position.l1, SATS, spend.sats, minerFee);
+  return { miner: estimated("miner fee", minerFee), needs, position: { ...position, l1, coins: left } };
+}
 
 export const affordsL2Fee = (fees: Amount, position: Position): Refusal[] =>
   shortOf(

@@ -1,12 +1,18 @@
 import { minus, plus, positive } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import { openMin, unacceptableFees } from "../core-fees.ts";
-import { debit, estimated, minerFee } from "../economics.ts";
+import { estimated } from "../economics.ts";
 import { checkOpen } from "../recovery-checks.ts";
-import { affordsOnL1, shortOf } from "./funds.ts";
+import { affordsOnL1, onL1, shortOf } from "./funds.ts";
 import { anchorOf, spendsFrom, type MoveRules } from "./shape.ts";
+import type { AnyMove } from "../../model/move.ts";
+import { VBYTES, type Spend } from "../coin-selection.ts";
 
-export const OPEN_VBYTES = 200;
+export const fundingOf = ({ amount }: AnyMove): Spend => ({
+  picks: "largest",
+  sats: amount,
+  vbytes: VBYTES.overhead + 3 * VBYTES.output,
+});
 
 export const open: MoveRules = {
   needs: "no_channel",
@@ -23,28 +29,22 @@ export const open: MoveRules = {
       { needs: openMin(position.fees), has: move.amount },
       ({ needs, has }) => `A channel opens with at least ${needs}, not ${has}.`,
     ),
-    ...affordsOnL1(
-      "INSUFFICIENT_L1_BALANCE",
-      "Opening",
-      plus(move.amount, minerFee(OPEN_VBYTES, move.feeRate)),
-      position,
-    ),
+    ...affordsOnL1("INSUFFICIENT_L1_BALANCE", "Opening", onL1(fundingOf(move), move, position).needs, position),
   ],
 
   project(move, position) {
     const { fees } = position;
-    const miner = minerFee(OPEN_VBYTES, move.feeRate);
+    const paid = onL1(fundingOf(move), move, position);
     return {
       position: {
-        ...position,
-        l1: debit(position.l1, SATS, move.amount, miner),
+        ...paid.position,
         channel: {
           local: { [SATS]: minus(move.amount, fees.open) },
           remote: positive(fees.reserve) ? { [SATS]: fees.reserve } : {},
           inputs: 1,
         },
       },
-      fees: [estimated("Core Node's opening fee", fees.open), estimated("miner fee", miner)],
+      fees: [estimated("Core Node's opening fee", fees.open), paid.miner],
       risks: [`${quantity(fees.commitment)} stay in the channel until it is closed.`],
     };
   },

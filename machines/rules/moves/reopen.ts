@@ -1,13 +1,11 @@
-import { plus } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import type { Wallet } from "../../model/evidence.ts";
 import { CS_CLOSED } from "../../model/codes.ts";
 import { unacceptableFees } from "../core-fees.ts";
-import { debit, estimated, minerFee } from "../economics.ts";
 import { checkRebuild, checkReopen } from "../recovery-checks.ts";
 import { anchorsFor } from "./expand.ts";
-import { affordsOnL1 } from "./funds.ts";
-import { open, OPEN_VBYTES } from "./open.ts";
+import { affordsOnL1, onL1 } from "./funds.ts";
+import { fundingOf, open } from "./open.ts";
 import type { MoveRules, Scene } from "./shape.ts";
 
 /** The wallet has a channel, ready or on its way, on the output that the move adopts. */
@@ -27,21 +25,16 @@ export const reopen: MoveRules = {
       ? []
       : [
           ...unacceptableFees(position.fees),
-          ...affordsOnL1(
-            "INSUFFICIENT_L1_BALANCE",
-            "Reopening",
-            plus(move.amount, minerFee(OPEN_VBYTES, move.feeRate)),
-            position,
-          ),
+          ...affordsOnL1("INSUFFICIENT_L1_BALANCE", "Reopening", onL1(fundingOf(move), move, position).needs, position),
         ],
 
   project(move, position) {
     const channel = { inputs: 1, local: { [SATS]: move.amount }, remote: {} };
     if (move.subjects?.length) return { position: { ...position, channel }, fees: [], risks: [] };
-    const miner = minerFee(OPEN_VBYTES, move.feeRate);
+    const paid = onL1(fundingOf(move), move, position);
     return {
-      position: { ...position, l1: debit(position.l1, SATS, move.amount, miner), channel },
-      fees: [estimated("miner fee", miner)],
+      position: { ...paid.position, channel },
+      fees: [paid.miner],
       risks: ["The wallet sets a reopening's fee rate itself."],
     };
   },

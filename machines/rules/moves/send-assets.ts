@@ -1,16 +1,31 @@
+import { plus } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import { refusal } from "../../model/codes.ts";
 import type { AnyMove } from "../../model/move.ts";
 import { failed } from "../check.ts";
-import { debit, estimated, feesIn, l2Fee, minerFee, type Fee } from "../economics.ts";
-import { carriageFees, companions, inscriptionRisks, uncarriable } from "./carriage.ts";
-import { spendsOnL1, spendsOnL2 } from "./funds.ts";
+import { VBYTES, type Spend } from "../coin-selection.ts";
+import { debit, DUST, feesIn, L2_FEE, l2Fee, type Position } from "../economics.ts";
+import {
+  carriageFees,
+  carriageVbytes,
+  carriersDrawn,
+  companions,
+  inscriptionRisks,
+  riderFees,
+  uncarriable,
+} from "./carriage.ts";
+import { onL1, spendsOnL1, spendsOnL2 } from "./funds.ts";
 import { pays, paysFirst, spendsFrom, withInscription, type MoveRules } from "./shape.ts";
 
-const VBYTES = 270;
-const onL1 = ({ layer }: AnyMove): boolean => layer === "btc_l1";
-const feesOf = (move: AnyMove): Fee[] =>
-  onL1(move) ? [estimated("miner fee", minerFee(VBYTES, move.feeRate)), ...carriageFees(move)] : [l2Fee];
+const isOnL1 = ({ layer }: AnyMove): boolean => layer === "btc_l1";
+
+function spendOf(move: AnyMove, position: Position): Spend {
+  const vbytes = VBYTES.overhead + 2 * VBYTES.output;
+  if (move.asset === SATS) return { picks: "payment", target: move.amount, sats: move.amount, vbytes };
+  const carried = carriageVbytes(move) + VBYTES.walletInput * carriersDrawn(move, position).length;
+  // The asset's change may need a carrier of its own too.
+  return { picks: "assetFee", sats: plus(feesIn(carriageFees(move)), DUST), vbytes: vbytes + carried };
+}
 
 export const sendAssets: MoveRules = {
   needs: "wallet",
@@ -18,7 +33,7 @@ export const sendAssets: MoveRules = {
   layer: "btc_l1",
   heights: () => null,
   describe: (move) =>
-    `Send ${quantity(move.amount, move.asset)} to ${move.to?.address ?? ""} on ${onL1(move) ? "L1" : "SatoshiNet"}`,
+    `Send ${quantity(move.amount, move.asset)} to ${move.to?.address ?? ""} on ${isOnL1(move) ? "L1" : "SatoshiNet"}`,
 
   checks({ to, layer }, { script, channelPlace }) {
     const refuse = (message: string): ReturnType<typeof failed>[] => [
@@ -34,28 +49,35 @@ export const sendAssets: MoveRules = {
   },
 
   refuse: (move, position) =>
-    onL1(move)
-      ? [...uncarriable(move, move.amount), ...spendsOnL1("Sending", move, feesIn(feesOf(move)), position)]
-      : spendsOnL2(move, feesIn(feesOf(move)), position),
+    isOnL1(move)
+      ? [
+          ...uncarriable(move, move.amount),
+          ...spendsOnL1("Sending", move, onL1(spendOf(move, position), move, position).needs, position),
+        ]
+      : spendsOnL2(move, L2_FEE, position),
 
   project(move, position) {
-    const [side, fees] = [onL1(move) ? ("l1" as const) : ("l2" as const), feesOf(move)];
+    if (!isOnL1(move)) {
+      const l2 = debit(debit(position.l2, move.asset, move.amount), SATS, L2_FEE);
+      return { position: { ...position, l2 }, fees: [l2Fee], risks: [] };
+    }
+    const paid = onL1(spendOf(move, position), move, position);
     const mixed = companions(move, position).map(
       (it) => `The wallet may have to use an output with other assets, and ${it} could go along.`,
     );
     return {
-      position: { ...position, [side]: debit(debit(position[side], move.asset, move.amount), SATS, feesIn(fees)) },
-      fees,
-      risks: onL1(move) ? [...inscriptionRisks(move), ...mixed] : [],
+      position: { ...paid.position, l1: debit(paid.position.l1, move.asset, move.asset === SATS ? "0" : move.amount) },
+      fees: [paid.miner, ...carriageFees(move), ...riderFees(move, position)],
+      risks: [...inscriptionRisks(move), ...mixed],
     };
   },
 
   // Anyone may pay the same address the same amount, so the inputs must be ours.
   hasEffect: (tx, { move, baseline }) =>
     spendsFrom(tx, baseline.wallet.script) &&
-    (onL1(move) ? paysFirst(tx, move.to?.script, move) : pays(tx, move.to?.script, move.asset, move.amount)),
+    (isOnL1(move) ? paysFirst(tx, move.to?.script, move) : pays(tx, move.to?.script, move.asset, move.amount)),
   legs: (principal, activity, { move }) =>
-    onL1(move)
+    isOnL1(move)
       ? withInscription("payment", principal, activity, move)
       : [{ role: "payment", layer: "satoshinet", txid: principal }],
   booked: () => "yes",

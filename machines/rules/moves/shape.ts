@@ -5,6 +5,7 @@ import type { Activity, Evidence, Layer, Place, Reservation, Tx, Wallet } from "
 import type { AnyMove, Baseline, Move } from "../../model/move.ts";
 import type { Check } from "../check.ts";
 import type { Fee, Position } from "../economics.ts";
+import type { Spend } from "../coin-selection.ts";
 
 /** A move, with what is needed to recognise it on a chain. */
 export interface Scene {
@@ -45,8 +46,8 @@ export interface MoveRules extends PlanRules {
   /** How far it advances the commit height; `null` where the channel begins or ends, or is not touched. */
   heights(move: Move): number | null;
   checks?(move: Move, wallet: Wallet, evidence: Evidence): Check[];
-  /** The plain sats that it needs from the wallet's own L1 coins, for a move that can be told which to spend. */
-  satsOnL1?(move: Move, position: Position): Amount;
+  /** What it takes from the wallet's L1 coins, for a move that can be told which to spend. */
+  namedSpend?(move: Move, position: Position): Spend;
   hasEffect(tx: Tx, scene: Scene): boolean;
   /** For a move that makes no transaction of its own: whether the wallet shows it. */
   shown?(wallet: Wallet, scene: Scene): boolean;

@@ -1,22 +1,41 @@
-import { plus, type Amount } from "../../model/amount.ts";
+import { plus, positive } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import type { AnyMove } from "../../model/move.ts";
-import { credit, debit, estimated, feesIn, minerFee, sidesOf, type Fee, type Position } from "../economics.ts";
-import { carriageFees, companions, inscriptionRisks, stubFees, uncarriable } from "./carriage.ts";
-import { spendsOnL1 } from "./funds.ts";
+import { credit, debit, feesIn, minerFee, sidesOf, type Fee, type Position } from "../economics.ts";
+import {
+  carriageFees,
+  carriageVbytes,
+  carriersDrawn,
+  companions,
+  inscriptionRisks,
+  stubFees,
+  uncarriable,
+} from "./carriage.ts";
+import { onL1, spendsOnL1 } from "./funds.ts";
 import { anchorOf, paysFirst, spendsFrom, withInscription, type MoveRules } from "./shape.ts";
+import { VBYTES, type Spend } from "../coin-selection.ts";
 
-/** The wallet picks its inputs for a larger transaction than it usually builds, and fails without them. */
-const VBYTES_SPARE = 350;
+const otherFees = (move: AnyMove, position: Position): Fee[] => [...carriageFees(move), ...stubFees(move, position)];
 
-const feesOf = (move: AnyMove, position: Position): Fee[] => [
-  estimated("miner fee", minerFee(move.asset === SATS ? 300 : 450, move.feeRate)),
-  ...carriageFees(move),
-  ...stubFees(move, position),
-];
-
-const budgetOf = (move: AnyMove, position: Position): Amount =>
-  plus(feesIn(feesOf(move, position)), minerFee(VBYTES_SPARE, move.feeRate));
+function spendOf(move: AnyMove, position: Position): Spend {
+  const { overhead, walletInput, channelInput, output, dataOutput } = VBYTES;
+  const stubs = feesIn(stubFees(move, position));
+  const outputs = positive(stubs) ? 6 : 4;
+  const amount = move.asset === SATS ? move.amount : "0";
+  // As `CalcFee_SplicingIn` in the SDK.
+  const setAside = minerFee(overhead + 6 * walletInput + channelInput + outputs * output + dataOutput, move.feeRate);
+  return {
+    picks: move.asset === SATS ? "spliceAmount" : "spliceFee",
+    target: plus(amount, setAside, stubs),
+    sats: plus(amount, feesIn(otherFees(move, position))),
+    vbytes:
+      overhead +
+      channelInput +
+      outputs * output +
+      carriageVbytes(move) +
+      walletInput * carriersDrawn(move, position).length,
+  };
+}
 
 export const splicingIn: MoveRules = {
   needs: "channel",
@@ -27,22 +46,22 @@ export const splicingIn: MoveRules = {
 
   refuse: (move, position) => [
     ...uncarriable(move, move.amount),
-    ...spendsOnL1("Splicing in", move, budgetOf(move, position), position),
+    ...spendsOnL1("Splicing in", move, onL1(spendOf(move, position), move, position).needs, position),
   ],
 
-  satsOnL1: (move, position) => plus(budgetOf(move, position), move.asset === SATS ? move.amount : "0"),
+  namedSpend: spendOf,
 
   project(move, position) {
-    const fees = feesOf(move, position);
+    const paid = onL1(spendOf(move, position), move, position);
     const { local, remote, inputs } = sidesOf(position);
     const left = companions(move, position);
     return {
       position: {
-        ...position,
-        l1: debit(debit(position.l1, move.asset, move.amount), SATS, feesIn(fees)),
+        ...paid.position,
+        l1: debit(paid.position.l1, move.asset, move.asset === SATS ? "0" : move.amount),
         channel: { inputs: inputs + 1, local: credit(local, move.asset, move.amount), remote },
       },
-      fees,
+      fees: [paid.miner, ...otherFees(move, position)],
       risks: [
         ...inscriptionRisks(move),
         ...left.map(

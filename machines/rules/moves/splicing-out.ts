@@ -1,4 +1,4 @@
-import { minus, plus, type Amount } from "../../model/amount.ts";
+import { minus, plus } from "../../model/amount.ts";
 import { protocolOf, quantity, SATS } from "../../model/asset.ts";
 import type { Evidence, Wallet } from "../../model/evidence.ts";
 import type { AnyMove, Move } from "../../model/move.ts";
@@ -7,6 +7,7 @@ import {
   availableInChannel,
   credit,
   debit,
+  DUST,
   estimated,
   feesIn,
   minerFee,
@@ -14,23 +15,30 @@ import {
   type Fee,
   type Position,
 } from "../economics.ts";
-import { carriageFees, inscriptionRisks, uncarriable } from "./carriage.ts";
-import { affordsOnL1, shortOf } from "./funds.ts";
+import { carriageFees, carriageVbytes, inscriptionRisks, uncarriable } from "./carriage.ts";
+import { affordsOnL1, onL1, shortOf } from "./funds.ts";
 import { deAnchorOf, paysFirst, spendsFrom, withInscription, type MoveRules } from "./shape.ts";
+import { VBYTES, type Spend } from "../coin-selection.ts";
 
-/** At most: the wallet may draw on every one of the channel's outputs. */
-const vbytes = (inputs: number): number => 286 + 97 * Math.max(inputs, 2);
-/** The wallet picks its fee inputs for a larger transaction than it usually builds, and fails without them. */
-const VBYTES_SPARE = 370;
-
-const feesOf = (move: AnyMove, position: Position): Fee[] => [
+const otherFees = (move: AnyMove, position: Position): Fee[] => [
   estimated("Core Node's splicing-out fee", position.fees.splicingOut),
-  estimated("miner fee", minerFee(vbytes(sidesOf(position).inputs), move.feeRate)),
   ...carriageFees(move),
 ];
 
-const budgetOf = (move: AnyMove, position: Position): Amount =>
-  plus(feesIn(feesOf(move, position)), minerFee(VBYTES_SPARE, move.feeRate));
+function spendOf(move: AnyMove, position: Position): Spend {
+  const { overhead, walletInput, channelInput, output } = VBYTES;
+  const fees = feesIn(otherFees(move, position));
+  // The wallet may draw on every one of the channel's outputs, and counts the channel point twice.
+  const drawn = sidesOf(position).inputs + 1;
+  return {
+    picks: "spliceFee",
+    // As `CalcFee_SplicingOut` in the SDK.
+    target: plus(fees, minerFee(overhead + 4 * (walletInput + channelInput) + 5 * output, move.feeRate)),
+    // The wallet tops up the channel's change when that is under the dust limit.
+    sats: plus(fees, DUST),
+    vbytes: overhead + drawn * channelInput + 5 * output + carriageVbytes(move),
+  };
+}
 
 export const PENALTIES_DROPPED =
   "SAT20's wallet drops its penalties when it broadcasts a splicing-out, and the engine has no copies of them. " +
@@ -62,22 +70,27 @@ export const splicingOut: MoveRules = {
           ? `, or close the channel: ${quantity(position.fees.commitment)} stay while it is open.`
           : "."),
     ),
-    ...affordsOnL1("INSUFFICIENT_L1_FEE_BALANCE", "Paying for the splicing-out", budgetOf(move, position), position),
+    ...affordsOnL1(
+      "INSUFFICIENT_L1_FEE_BALANCE",
+      "Paying for the splicing-out",
+      onL1(spendOf(move, position), move, position).needs,
+      position,
+    ),
   ],
 
-  satsOnL1: budgetOf,
+  namedSpend: spendOf,
 
   project(move, position, wallet) {
-    const fees = feesOf(move, position);
+    const paid = onL1(spendOf(move, position), move, position);
     const { local, remote, inputs } = sidesOf(position);
     const kept = move.to?.script === wallet.script ? move.amount : "0";
     return {
       position: {
-        ...position,
-        l1: credit(debit(position.l1, SATS, feesIn(fees)), move.asset, kept),
+        ...paid.position,
+        l1: credit(paid.position.l1, move.asset, kept),
         channel: { inputs, local: debit(local, move.asset, move.amount), remote },
       },
-      fees,
+      fees: [...otherFees(move, position), paid.miner],
       risks: [...inscriptionRisks(move), ...(move.needsSavedPenalties ? [] : [PENALTIES_DROPPED])],
     };
   },

@@ -1,0 +1,70 @@
+import { below, minus, plus, spare, type Amount } from "../model/amount.ts";
+import { balanceOf, SATS } from "../model/asset.ts";
+import type { FeesPaid } from "../model/attempt.ts";
+import { txidOf, type Activity, type Tx } from "../model/evidence.ts";
+import type { AnyMove } from "../model/move.ts";
+import { satsOf } from "./moves/carriage.ts";
+import type { Scene } from "./moves/shape.ts";
+
+// A fee is whatever sats leave the wallet and the channel together, other than the amount. So sats that carry an
+// asset to someone else count, and stubs that stay in the channel do not.
+
+const satsIn = (parts: { sats?: Amount }[]): Amount => parts.reduce((sum, { sats = "0" }) => plus(sum, sats), "0");
+const isPriced = ({ inputs }: Tx): boolean => inputs.every(({ sats }) => sats !== undefined);
+
+/** What the miner got, or `null` while an input's value is not known. */
+export const minerFeeOf = (tx: Tx): Amount | null =>
+  isPriced(tx) ? minus(satsIn(tx.inputs), satsIn(tx.outputs)) : null;
+
+/** The transactions that a step paid for: its own, and those made since the baseline to fund them, such as a stub's. */
+export function paidFor(own: Tx[], { txs, ledger }: Activity, { baseline, channelScript }: Scene): Tx[] {
+  const crossings = new Set(ledger.map(({ l2TxId }) => l2TxId));
+  const all = new Set(own.filter(({ txid }) => !crossings.has(txid)));
+  const recent = txs.filter(({ layer, height }) => layer === "btc_l1" && (height ?? Infinity) > baseline.heightL1);
+  for (const { inputs } of all)
+    for (const tx of recent) if (inputs.some(({ outpoint }) => txidOf(outpoint) === tx.txid)) all.add(tx);
+  const spendsOurs = ({ inputs }: Tx): boolean =>
+    inputs.some(({ script }) => script === baseline.wallet.script || script === channelScript);
+  const ours = [...all].filter(spendsOurs);
+  // An inscription's reveal spends an output of its commit, at an address of its own. The Core Node's pay us nothing.
+  const isReveal = (tx: Tx): boolean =>
+    tx.inputs.every(({ outpoint }) => ours.some(({ txid }) => txid === txidOf(outpoint))) &&
+    ours.some(({ inputs }) => inputs.some(({ outpoint }) => txidOf(outpoint) === tx.txid));
+  return [...all].filter((tx) => spendsOurs(tx) || isReveal(tx));
+}
+
+/** The sats of the amount that went to someone else, or through the contract and back. */
+function amountSent(txs: Tx[], { move, baseline }: Scene): Amount {
+  if (move.kind === "lock_with_expand") {
+    const shortfall = minus(move.amount, balanceOf(baseline.channel?.remote ?? {}, move.asset));
+    return txs.length > 1 ? satsOf({ ...move, amount: shortfall }) : "0";
+  }
+  if (!move.to || move.kind === "deploy_runes" || move.to.script === baseline.wallet.script) return "0";
+  if (move.to.script === baseline.channelPlace?.script) return "0";
+  // On SatoshiNet an asset needs no carrier, so all that the payee gets is the amount.
+  const onL2 = txs.every(({ layer }) => layer === "satoshinet") && move.asset !== SATS;
+  return onL2
+    ? satsIn(txs.flatMap(({ outputs }) => outputs.filter(({ script }) => script === move.to?.script)))
+    : satsOf(move);
+}
+
+/** `reserve` is what an opening gave the Core Node inside the channel. */
+export function feesPaid(txs: Tx[], scene: Scene, reserve: Amount): FeesPaid {
+  const { move, baseline } = scene;
+  if (!txs.every(isPriced)) return { sats: "0", complete: false };
+  // A close pays the Core Node its own share, and ours may go to a delayed script.
+  if (move.kind === "close" || move.kind === "force_close")
+    return { sats: plus(...txs.map((tx) => minerFeeOf(tx) ?? "0")), complete: true };
+  const isOurs = ({ script }: { script: string | null }): boolean =>
+    script === baseline.wallet.script || script === (scene.channelScript || baseline.channelPlace?.script);
+  const left = minus(
+    satsIn(txs.flatMap(({ inputs }) => inputs.filter(isOurs))),
+    satsIn(txs.flatMap(({ outputs }) => outputs.filter(isOurs))),
+  );
+  // Only the wallet's reservation names the withdrawal, and a read may miss that.
+  const complete = move.kind !== "lock_with_expand" || txs.length > 1;
+  return { sats: spare(plus(left, reserve), amountSent(txs, scene)), complete };
+}
+
+export const isOvercharged = ({ feeMax }: AnyMove, paid: FeesPaid | undefined): boolean =>
+  feeMax !== undefined && !!paid && below(feeMax, paid.sats);

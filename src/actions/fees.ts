@@ -1,0 +1,30 @@
+import { below, plus, type Amount } from "../../machines/model/amount.ts";
+import type { FeesPaid } from "../../machines/model/attempt.ts";
+import { sweepFeeMax } from "../../machines/rules/claim.ts";
+import type { Fees } from "../kit/action.ts";
+import type { Itinerary } from "./itinerary.ts";
+import type { StepView } from "./steps.ts";
+
+/** A penalty pays its miner from what it takes, which costs the wallet nothing. */
+export function paidBy({ order, attempt, claim }: StepView): FeesPaid | undefined {
+  if (order.move.kind === "punish") return { sats: "0", complete: true };
+  return attempt?.sighting?.replaced ? undefined : (attempt ?? claim)?.sighting?.fees;
+}
+
+/** What a step paid and what it was allowed, if that is less. */
+export function overchargeOf(step: StepView): { paid: Amount; limit: Amount } | null {
+  const [paid, limit] = [paidBy(step)?.sats, step.claim ? sweepFeeMax(step.claim) : step.order.move.feeMax];
+  return paid !== undefined && limit !== undefined && below(limit, paid) ? { paid, limit } : null;
+}
+
+/** `moving` says of each step whether it has moved anything, or may have. */
+export function feesOf({ fees: limits }: Itinerary, steps: readonly StepView[], moving: boolean[]): Fees {
+  const paid = steps.map((step, index) => (moving[index] ? paidBy(step) : undefined));
+  const unread = steps.map((_step, index) => (moving[index] && !paid[index]?.complete ? (limits[index] ?? "0") : "0"));
+  return {
+    asset: "sats",
+    limit: plus(...limits),
+    paid: plus(...paid.map((it) => it?.sats ?? "0")),
+    unread: plus(...unread),
+  };
+}

@@ -1,0 +1,171 @@
+import fs from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { split } from "shlex";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { lowdbStore } from "../../src/store/lowdb.ts";
+import {
+  expectConfirmed,
+  HOUR,
+  newWorld,
+  RUNE,
+  rulesOf,
+  runApproved,
+  sats,
+  worldWithChannel,
+  worldWithHistory,
+  type World,
+} from "../support/world.ts";
+import { realWorld } from "../wallet/real.ts";
+
+const paidTo = async ({ devnet }: World, to: string, layer: "l1" | "l2" = "l1") => (await devnet.ledger())[layer][to];
+
+describe("a payment that was evicted before the engine saw it", () => {
+  it.each([false, true])("cannot be called not applied, and is paid once, with the reply lost: %s", async (lost) => {
+    const world = await realWorld("pwa");
+    const to = world.devnet.newAddress("payee");
+    await world.devnet.fault({ kind: "eviction", ms: 3 * HOUR });
+    if (lost) await world.devnet.fault({ kind: "reply_lost" });
+    const { outcome, operationId, txIds, nextCheck } = await world.run(
+      "wallet.send_assets",
+      sats(5_000, { layer: "btc_l1", to }),
+    );
+    expect([outcome, txIds.length, nextCheck]).toEqual([
+      "needs_operator",
+      lost ? 0 : 1,
+      expect.not.stringContaining("--not-applied"),
+    ]);
+    await expect(world.engine.resolve(operationId, { decision: "not_applied" })).rejects.toMatchObject({
+      refusals: [{ rule: "EVIDENCE_CONTRADICTS" }],
+    });
+    await world.devnet.advance(4 * HOUR);
+    expect([(await world.resume()).outcome, await paidTo(world, to)]).toEqual(["confirmed", "5000"]);
+  });
+});
+
+describe("a state directory that was restored from a backup", () => {
+  /** An engine on a directory, with a way to copy that and to put the copy back. */
+  async function onDisk() {
+    const world = await worldWithHistory();
+    const root = fs.mkdtempSync(join(tmpdir(), "stp-backup-"));
+    onTestFinished(() => world.engine.close().then(() => fs.rmSync(root, { recursive: true })));
+    const [live, copy] = [join(root, "live"), join(root, "copy")];
+    const reopen = async (between: () => void) => {
+      await world.engine.close();
+      between();
+      world.engine = await world.start({ store: lowdbStore(live) });
+    };
+    await reopen(() => undefined);
+    return {
+      world,
+      to: world.devnet.newAddress("payee"),
+      backUp: () => reopen(() => fs.cpSync(live, copy, { recursive: true })),
+      restore: () => reopen(() => (fs.rmSync(live, { recursive: true }), fs.renameSync(copy, live))),
+    };
+  }
+
+  async function exitRestoredBetweenSteps() {
+    const { world, to, backUp, restore } = await onDisk();
+    const { intent_id } = await world.engine.prepare(
+      "stp.exit",
+      sats(5_000, { to_l1_address: to, idempotency_key: "invoice" }),
+    );
+    const { engine } = world;
+    engine.on("progress", ({ steps }) => steps[1]?.state === "gating" && void engine.close());
+    await engine.execute({ intent_id });
+    await backUp();
+    const { txIds } = await world.resume();
+    await restore();
+    return { world, to, paid: txIds.at(-1)!, stopped: await world.resume() };
+  }
+
+  it("stops before paying again, and takes the first payment once a person names it", async () => {
+    const { world, to, paid, stopped } = await exitRestoredBetweenSteps();
+    expect([stopped.outcome, stopped.moved, rulesOf(stopped)]).toEqual([
+      "needs_operator",
+      "unknown",
+      ["POSSIBLE_DUPLICATE"],
+    ]);
+    expect(stopped.nextCheck).toContain(`--applied ${paid}`);
+    await expect(
+      world.engine.resolve(stopped.operationId, { decision: "applied", txid: "0".repeat(64) }),
+    ).rejects.toThrow(paid);
+    const report = await world.engine.resolve(stopped.operationId, { decision: "applied", txid: paid });
+    expect([report.outcome, report.txIds.at(-1), await paidTo(world, to)]).toEqual(["confirmed", paid, "5000"]);
+  });
+
+  it("pays once a person says that the first was another payment", async () => {
+    const { world, to, stopped } = await exitRestoredBetweenSteps();
+    const report = await world.engine.resolve(stopped.operationId, { decision: "not_applied" });
+    expect([report.outcome, await paidTo(world, to)]).toEqual(["confirmed", "10000"]);
+  });
+
+  it.each([
+    ["wallet.send_assets", (to: string) => sats(5_000, { layer: "btc_l1", to })],
+    ["wallet.send_assets", (to: string) => ({ asset: RUNE, amount: "5", layer: "btc_l1", to })],
+    ["wallet.send_assets", (to: string) => sats(5_000, { layer: "satoshinet", to })],
+    ["stp.unlock", (to: string) => sats(5_000, { to })],
+  ])(
+    "has forgotten an idempotency key, so that %s needs a person, and only the first time",
+    async (action, inputFor) => {
+      const { world, to, backUp, restore } = await onDisk();
+      await backUp();
+      await expectConfirmed(world, action, { ...inputFor(to), idempotency_key: "invoice" });
+      await restore();
+      await expectConfirmed(world, "stp.unlock", sats(123));
+      expect(await runApproved(world, action, { ...inputFor(to), idempotency_key: "invoice" })).toMatchObject({
+        outcome: "confirmed",
+      });
+      expect((await world.engine.prepare(action, inputFor(to))).approval).toEqual([]);
+    },
+  );
+
+  it("does not unlock to the wallet itself again under an intent that was prepared before the backup", async () => {
+    const { world, backUp, restore } = await onDisk();
+    const { intent_id } = await world.engine.prepare("stp.unlock", sats(5_000));
+    await backUp();
+    await world.engine.execute({ intent_id });
+    await restore();
+    expect(rulesOf(await world.engine.execute({ intent_id }))).toEqual(["POSSIBLE_DUPLICATE"]);
+  });
+
+  it("is not suspected of it for a payment that is over a week old", async () => {
+    const world = await worldWithChannel();
+    const to = world.devnet.newAddress("payee");
+    await world.stranger.run("unlock", 5_000, { to });
+    await world.devnet.advance(8 * 24 * HOUR);
+    expect((await world.engine.prepare("stp.unlock", sats(5_000, { to }))).approval).toEqual([]);
+  });
+});
+
+describe("a report", () => {
+  it("of a plan whose last step was lost does not call the plan safe to repeat, and prints the command that finishes it", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "request_lost", op: "stp.unlock", count: 3 });
+    const { currentStatus, refusals, moved } = await world.run("stp.enter", sats(5_000, { unlock: true }));
+    const advice = refusals.map(({ message }) => message).join(" ");
+    expect([moved, currentStatus, /safe to prepare/.test(advice)]).toEqual([
+      "partial",
+      expect.stringContaining("earlier steps did"),
+      false,
+    ]);
+    const [action, ...flags] = split(/stp run (.*)$/.exec(advice)![1]!);
+    const input = Object.fromEntries(
+      flags.flatMap((flag, at) => (at % 2 === 0 ? [[flag.slice(2), flags[at + 1]]] : [])),
+    );
+    await expectConfirmed(world, action!, input);
+    expect(await paidTo(world, world.devnet.address, "l2")).toBe("5000");
+  });
+
+  it("of a plan that was abandoned while it waited says so", async () => {
+    const world = await newWorld();
+    await world.runUntil("stp.enter", sats(5_000), ({ steps }) => steps[1]?.state === "gating");
+    await world.devnet.fault({ kind: "peer_offline" });
+    const [waiting] = await world.engine.list();
+    const { currentStatus, risk, refusals } = await world.engine.resolve(waiting!.operationId, { decision: "abandon" });
+    expect([currentStatus, [...risk, ...refusals.map(({ message }) => message)].join()]).toEqual([
+      "Step 2 of 2: Abandoned by a person",
+      expect.stringContaining("Do not prepare this again"),
+    ]);
+  });
+});
