@@ -16,7 +16,7 @@ import { foreignReservations, type ForeignReservation } from "./actions/stranger
 import { watchChannel, watchOptionsSchema, type WatchOptions } from "./actions/watching.ts";
 import { openContext, type Configuration } from "./config/open.ts";
 import { EngineError, parseOrExplain } from "./errors.ts";
-import { approve } from "./kit/approvals.ts";
+import { approve, reject } from "./kit/approvals.ts";
 import { descriptorOf, type Descriptor } from "./kit/descriptors.ts";
 import { intentIdSchema, loadIntent } from "./kit/intents.ts";
 import { Operations } from "./kit/operations.ts";
@@ -182,11 +182,16 @@ export class Engine extends EventEmitter<Events> {
     return this.call(() => approve(this.desk, idIn(intentId)));
   }
 
-  /** Carries an intent out, once. Executing it again gives the same operation. */
-  execute(input: { intent_id: string }, wait: Wait = {}): Promise<Report> {
+  /** A person's no to one intent, which can then never start. `false` when it already has. */
+  reject(intentId: string): Promise<boolean> {
+    return this.call(() => reject(this.desk, idIn(intentId)));
+  }
+
+  /** Carries an intent out, once. Executing it again gives the same operation. Once `cancel` aborts, nothing starts. */
+  execute(input: { intent_id: string }, { cancel, ...wait }: Wait & { cancel?: AbortSignal } = {}): Promise<Report> {
     return this.waiting(wait, async (signal) => {
       const { intent_id } = parseOrExplain(executeSchema, input, "invalid_input", "The input of execute is not valid");
-      return this.settle(await this.operations.start(intent_id), signal);
+      return this.settle(await this.operations.start(intent_id, {}, cancel), signal);
     });
   }
 

@@ -84,7 +84,9 @@ export function adopt(custom: CustomAction, network: StpReport["network"]): StpA
         "error",
         `${id} proposed something that is not valid`,
       );
-      const [name = "", amount = "0"] = Object.entries(amounts)[0] ?? [];
+      const [[name, amount] = ["", "0"], ...others] = Object.entries(amounts);
+      // A preview has room for one asset, and a person approves all that leaves.
+      risks.push(...others.map(([asset, quantity]) => `It also spends ${quantity} ${asset}.`));
       const empty = {
         from: chain,
         channel_id: null,

@@ -1,7 +1,7 @@
 import { refused } from "../errors.ts";
-import { approvalText } from "../tools/approval.ts";
+import { approvalText, recordAnswer } from "../tools/approval.ts";
 import { respond } from "./output.ts";
-import { confirm, requireTerminal } from "./person.ts";
+import { answerTo, notConfirmed, requireTerminal } from "./person.ts";
 import { withEngine, type Flags } from "./session.ts";
 
 export function approve(id: string, flags: Flags): Promise<void> {
@@ -9,8 +9,9 @@ export function approve(id: string, flags: Flags): Promise<void> {
     requireTerminal("stp approve");
     const intent = await withEngine(flags, (engine) => engine.intent(id));
     if (!intent.policy.ok) throw refused(intent.policy.refusals);
-    await confirm(approvalText(intent), "Approve exactly this, once?");
-    await withEngine(flags, (engine) => engine.approve(id));
+    const answer = await answerTo(approvalText(intent), "Approve exactly this, once? A no is final.");
+    if (answer === undefined) throw notConfirmed();
+    await withEngine(flags, (engine) => recordAnswer(engine, intent, answer));
     const { intent_id, expires_at } = intent;
     return {
       result: { intent_id, expires_at },

@@ -44,8 +44,8 @@ async function answerOne(request: string, flags: ServeFlags): Promise<void> {
     });
   await withEngine(
     { ...flags, env: environmentFor(flags, true), quiet: true, watches: "meanwhile" },
-    async (engine) => {
-      const { reply, delivered } = await guard(engine, requestIn(request), flags.answerWithin * 1000);
+    async (engine, { signal }) => {
+      const { reply, delivered } = await guard(engine, requestIn(request), flags.answerWithin * 1000, signal);
       await print(reply);
       await delivered?.();
     },

@@ -1,8 +1,7 @@
 import { z } from "zod/v3";
 import type { Engine } from "../engine.ts";
 import type { ObjectSchema } from "../kit/descriptors.ts";
-import { throughCallback, type CallbackOptions } from "../tools/asking.ts";
-import { toolsOf } from "../tools/tools.ts";
+import { toolsOf, type ToolOptions } from "../tools/tools.ts";
 
 export interface ActionProvider {
   name: string;
@@ -33,7 +32,7 @@ function zod3({ properties, required = [] }: ObjectSchema): z.ZodTypeAny {
 }
 
 /** An action provider for Coinbase's AgentKit. It uses none of AgentKit's decorators, which send analytics. */
-export const stpActionProvider = (engine: Engine, options: CallbackOptions = {}): ActionProvider => ({
+export const stpActionProvider = (engine: Engine, options: ToolOptions = {}): ActionProvider => ({
   name: "stp",
   actionProviders: [],
   supportsNetwork: () => true,
@@ -42,6 +41,6 @@ export const stpActionProvider = (engine: Engine, options: CallbackOptions = {})
       name,
       description,
       schema: zod3(inputSchema),
-      invoke: async (args) => JSON.stringify(await call(args, throughCallback(options))),
+      invoke: async (args) => JSON.stringify(await call(args)),
     })),
 });

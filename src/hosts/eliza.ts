@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Engine } from "../engine.ts";
-import { throughCallback, type CallbackOptions } from "../tools/asking.ts";
-import { toolsOf } from "../tools/tools.ts";
+import { toolsOf, type ToolOptions } from "../tools/tools.ts";
 
 export interface ElizaPlugin {
   name: string;
@@ -22,7 +21,7 @@ export interface ElizaPlugin {
 const given = z.object({ parameters: z.looseObject({}) });
 
 /** A plugin for elizaOS 1. An action's input is `options.parameters`, or else `message.content.parameters`. */
-export const stpPlugin = (engine: Engine, options: CallbackOptions = {}): ElizaPlugin => ({
+export const stpPlugin = (engine: Engine, options: ToolOptions = {}): ElizaPlugin => ({
   name: "stp",
   description: "Moves Bitcoin assets between L1, an STP channel and SatoshiNet.",
   actions: toolsOf(engine, options).map(({ name, description, inputSchema, call }) => ({
@@ -32,7 +31,7 @@ export const stpPlugin = (engine: Engine, options: CallbackOptions = {}): ElizaP
     async handler(_runtime, message, _state, handlerOptions) {
       const args =
         given.safeParse(handlerOptions).data ?? z.object({ content: given }).safeParse(message).data?.content;
-      const envelope = await call(args?.parameters, throughCallback(options));
+      const envelope = await call(args?.parameters);
       return { success: envelope.ok, text: JSON.stringify(envelope), data: { envelope } };
     },
   })),

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { refused, type Refusal } from "../errors.ts";
 import { findRun, runs } from "../runtime/records.ts";
 import { table, type Transaction } from "../store/store.ts";
-import { approvalRequired, isApproved, reasonsToAsk } from "./approvals.ts";
+import { approvalDenied, approvalRequired, isApproved, isRejected, reasonsToAsk } from "./approvals.ts";
 import { policyRefusals, pricesFor, reserve } from "./budget.ts";
 import { signingOf, type Desk } from "./desk.ts";
 import { displacerOf, heldBy, holderOf, takeHold } from "./hold.ts";
@@ -24,6 +24,7 @@ export async function startedBy(tx: Transaction, intent: IntentRecord): Promise<
 export async function admit(desk: Office, tx: Transaction, intent: IntentRecord, prices: Amounts): Promise<boolean> {
   if (await startedBy(tx, intent)) return false;
   if (intent.refusals.length > 0) throw refused(intent.refusals);
+  if (await isRejected(tx, intent.id)) throw approvalDenied();
   const refusals = [...(await policyRefusals(desk, tx, intent, prices, null)), ...expiryRefusals(intent, desk.clock)];
   const holder = isProtective(intent) ? undefined : await holderOf(tx);
   if (holder && holder !== intent.displaces) refusals.push(heldBy(holder));

@@ -7,6 +7,7 @@ import { runs, type Run } from "../runtime/records.ts";
 import { Runtime, type Drive, type DriveOptions, type RuntimeOptions } from "../runtime/runtime.ts";
 import { whyUnrunnable } from "../runtime/stepping.ts";
 import { awaitsNothing } from "../runtime/tree.ts";
+import type { Transaction } from "../store/store.ts";
 import type { Standing } from "./action.ts";
 import { admit, noteTurnedAway, startedBy } from "./admission.ts";
 import { keepBooks } from "./bookkeeping.ts";
@@ -57,8 +58,8 @@ export class Operations<Context, Report extends Standing> {
     });
   }
 
-  /** Resolves to the id of the intent's operation, which is started unless it already was. */
-  async start(intentId: string, options?: DriveOptions): Promise<string> {
+  /** Resolves to the id of the intent's operation, which is started unless it already was or `cancel` has aborted. */
+  async start(intentId: string, options?: DriveOptions, cancel?: AbortSignal): Promise<string> {
     const { store, clock, actions } = this.desk;
     const intent = await store.transact((tx) => loadIntent(tx, intentId));
     if (this.options.handOff && !(await store.workers?.serve())) {
@@ -72,10 +73,15 @@ export class Operations<Context, Report extends Standing> {
     // A run is written at every step, and has no use for the preview.
     const meta = { intent: { ...intent, preview: {} } };
     const prices = await pricesFor(this.desk, intent.spending.amounts);
+    const admitted = async (tx: Transaction): Promise<boolean> => {
+      if (cancel?.aborted && !(await startedBy(tx, intent)))
+        throw new EngineError("error", "The call was cancelled, so it started nothing.");
+      return admit(this.desk, tx, intent, prices);
+    };
     for (;;) {
       this.requireOpen();
       const drive = await this.runtime
-        .start({ id, ...launch, meta }, (tx) => admit(this.desk, tx, intent, prices), options)
+        .start({ id, ...launch, meta }, admitted, options)
         .catch(async (error: unknown) => {
           if (error instanceof EngineError && error.refusals) await noteTurnedAway(this.desk, intent, error.refusals);
           throw error;

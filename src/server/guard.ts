@@ -34,11 +34,18 @@ function served(engine: Engine, report: Report, reply: Body): Served {
   return { reply, ...(told && { delivered: () => noteAnswered(deskOf(engine), report.operationId) }) };
 }
 
-async function move(engine: Engine, action: string, input: Body, expired: boolean, waitMs: number): Promise<Served> {
+async function move(
+  engine: Engine,
+  action: string,
+  input: Body,
+  expired: boolean,
+  waitMs: number,
+  cancel?: AbortSignal,
+): Promise<Served> {
   const { intent, started } = await inTime(prepareRepeatable(deskOf(engine), action, input));
   if (expired && !started) return { reply: failure("INVALID_PARAMS", "The request has expired.") };
   try {
-    const report = await engine.execute({ intent_id: intent.id }, { timeout: waitMs });
+    const report = await engine.execute({ intent_id: intent.id }, { timeout: waitMs, cancel });
     return served(engine, report, { ...replyFor(report), repeated: started });
   } catch (error) {
     const asks = error instanceof EngineError && error.code === "approval_required";
@@ -47,7 +54,12 @@ async function move(engine: Engine, action: string, input: Body, expired: boolea
   }
 }
 
-async function route(engine: Engine, body: z.infer<typeof envelopeSchema>, waitMs: number): Promise<Served> {
+async function route(
+  engine: Engine,
+  body: z.infer<typeof envelopeSchema>,
+  waitMs: number,
+  cancel?: AbortSignal,
+): Promise<Served> {
   const { actions, context, clock } = deskOf(engine);
   const { network } = context.policy();
   if ((body.chain ?? network) !== network)
@@ -69,17 +81,18 @@ async function route(engine: Engine, body: z.infer<typeof envelopeSchema>, waitM
   if (action.kind === "read")
     return { reply: { ok: true, result: await inTime(engine.read(action.id, inputOf(action.id, body, fields))) } };
   const expired = typeof body.expires_at === "number" && fromWallTime(clock, body.expires_at * 1000) < clock.now();
-  return move(engine, action.id, inputOf(action.id, body, [...fields, "idempotency_key"]), expired, waitMs);
+  return move(engine, action.id, inputOf(action.id, body, [...fields, "idempotency_key"]), expired, waitMs, cancel);
 }
 
 /** Answers one request of SAT20's adapter contract through the engine. It never rejects. */
-export async function guard(engine: Engine, request: unknown, waitMs: number): Promise<Served> {
+export async function guard(engine: Engine, request: unknown, waitMs: number, cancel?: AbortSignal): Promise<Served> {
   const operation = envelopeSchema.safeParse(request).data?.op;
   try {
     const answer = await route(
       engine,
       parseOrExplain(envelopeSchema, request, "invalid_input", "The request is not valid"),
       waitMs,
+      cancel,
     );
     return { ...answer, reply: { chain: deskOf(engine).context.policy().network, operation, ...answer.reply } };
   } catch (error) {

@@ -47,9 +47,11 @@ export async function serveGuard(
     const [status, why] =
       objection(request, secret) ?? (busy > REQUESTS_AT_ONCE_MAX ? [429, "Too many requests at once."] : []);
     if (status) return void send(status, failure("INVALID_PARAMS", why ?? ""));
+    const hungUp = new AbortController();
+    response.once("close", () => hungUp.abort());
     const body = await json(request).catch(() => undefined);
     if (body === undefined) return void send(400, failure("INVALID_PARAMS", "The request is not JSON."));
-    const { reply, delivered } = await guard(engine, body, waitMs);
+    const { reply, delivered } = await guard(engine, body, waitMs, hungUp.signal);
     if (request.socket.destroyed) return;
     // Noted first, so that a caller who has the reply never finds it unnoted.
     await delivered?.();

@@ -4,21 +4,13 @@ import { failureOf, type Envelope } from "../envelope.ts";
 import { EngineError, parseOrExplain, plainText, refused } from "../errors.ts";
 import { ANY_OBJECT, portable, REPORT, type Descriptor, type ObjectSchema } from "../kit/descriptors.ts";
 import { intentIdSchema } from "../kit/intents.ts";
-import { awaitingPerson, type Asking } from "./approval.ts";
+import { askPerson, asksHost, type AskOptions, type Call } from "./asking.ts";
 
-export interface ToolOptions {
+export interface ToolOptions extends AskOptions {
   /** `default` is the goals and `stp_locate`. */
   toolsets?: "default" | "all";
-  /** By default a person is asked before each `execute`. With `policy`, only when the policy or the intent needs it. */
-  ask?: Asking;
   /** How long `execute` waits before it answers `pending`, in milliseconds. The work goes on. */
   wait?: number;
-}
-
-export interface Call {
-  /** The host's approval step: true for yes, false for no, and `undefined` when nobody could be asked. */
-  person?: (intent: Intent) => Promise<boolean | undefined> | boolean | undefined;
-  signal?: AbortSignal;
 }
 
 /** One tool, in no framework's words. */
@@ -31,7 +23,7 @@ export interface Tool {
   effects: Descriptor["effects"];
   /** Whether it reaches the wallet or a chain. */
   online: boolean;
-  /** Whether a person is to be asked before this call. */
+  /** Whether the framework's own approval step is to run before this call. */
   asks: (args: unknown) => Promise<boolean>;
   /** Never rejects. */
   call: (args: unknown, call?: Call) => Promise<Envelope<object>>;
@@ -89,11 +81,11 @@ function actionTool(
   );
 }
 
-function executeTool(engine: Engine, { ask = "always", wait = WAIT_MS }: ToolOptions): Tool {
+function executeTool(engine: Engine, { wait = WAIT_MS, ...asking }: ToolOptions): Tool {
   const description =
     "Carries out a prepared intent, once. If the outcome is pending, the work goes on: call this again with the same intent_id, or status. " +
     "Never prepare the same transfer again unless the outcome is failed or blocked and moved is none.";
-  const asks = async (args: unknown): Promise<boolean> => (await awaitingPerson(engine, args, ask)) !== null;
+  const asks = (args: unknown): Promise<boolean> => asksHost(engine, args, asking);
   const described = {
     name: "execute",
     title: "Execute an intent",
@@ -103,22 +95,12 @@ function executeTool(engine: Engine, { ask = "always", wait = WAIT_MS }: ToolOpt
     online: true,
     asks,
   };
-  return tool({ ...described, effects: ["sign", "broadcast"] }, async (args, { person, signal }) => {
+  return tool({ ...described, effects: ["sign", "broadcast"] }, async (args, call) => {
     const started = performance.now();
     const input = parseOrExplain(executeSchema, args, "invalid_input", "The input of execute is not valid");
-    const intent = await awaitingPerson(engine, input, ask);
-    if (intent) {
-      const answer = await person?.(intent);
-      if (answer === false)
-        throw new EngineError("approval_denied", "The person declined. Do not ask again unless they say so.");
-      if (answer !== true)
-        throw new EngineError(
-          "approval_required",
-          `A person must approve this first. They can run: stp approve ${input.intent_id}`,
-        );
-      await engine.approve(input.intent_id);
-    }
-    return engine.execute(input, { timeout: Math.max(0, wait - (performance.now() - started)), signal });
+    await askPerson(engine, input.intent_id, asking, call);
+    const timeout = Math.max(0, wait - (performance.now() - started));
+    return engine.execute(input, { timeout, signal: call.signal, cancel: call.signal });
   });
 }
 
@@ -201,6 +183,7 @@ function metaTools(engine: Engine, offered: Descriptor[]): Tool[] {
 const optionsSchema = z.object({
   toolsets: z.enum(["default", "all"]).default("default"),
   ask: z.enum(["always", "policy"]).optional(),
+  approve: z.custom<AskOptions["approve"]>((it) => typeof it === "function", "must be a function").optional(),
   wait: z.number().min(0).max(3_600_000).optional(),
 });
 

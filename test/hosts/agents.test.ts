@@ -1,141 +1,128 @@
 import { AIMessage } from "@langchain/core/messages";
 import { fakeModel } from "@langchain/core/testing";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { Agent, Runner } from "@openai/agents";
-import { assistantMessage, functionCall, modelResponder, ScriptedModel } from "@openai/agents/testing";
-import { generateText, stepCountIs, type ModelMessage } from "ai";
-import { MockLanguageModelV3 } from "ai/test";
+import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
 import { createAgent } from "langchain";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { stpActionProvider } from "../../src/hosts/agentkit.ts";
-import { stpTools as aiSdkTools } from "../../src/hosts/ai-sdk.ts";
-import { stpOptions } from "../../src/hosts/claude-agent-sdk.ts";
 import { stpPlugin } from "../../src/hosts/eliza.ts";
 import { stpTools as langChainTools } from "../../src/hosts/langchain.ts";
 import { stpTools as openAiTools } from "../../src/hosts/openai-agents.ts";
 import type { Engine, ToolOptions } from "../../src/index.ts";
-import { newWorld, sats, worldWithChannel } from "../support/world.ts";
+import { sats } from "../support/world.ts";
+import { AI_SDKS } from "./ai-sdk-versions.ts";
+import { codesIn, FIRST_TERMS, payments } from "./support.ts";
 
-const ENTER = sats(5_000);
-const intentIn = (value: unknown) => ({ intent_id: /si_[\w-]{43}/.exec(JSON.stringify(value))![0] });
+/** Runs an agent that calls `execute` with each of `calls` in turn, and gives the tool's answers. */
+type Host = (engine: Engine, options: ToolOptions, calls: object[], signal?: AbortSignal) => Promise<unknown>;
 
-/** Runs an agent that prepares and executes an entry. `person` is the host's approval step. */
-type Host = (engine: Engine, options: ToolOptions, person: () => boolean) => Promise<unknown>;
-
-const HOSTS: Record<string, Host> = {
-  async "AI SDK"(engine, options, person) {
-    const usage = { inputTokens: { total: 0 }, outputTokens: { total: 0 } };
-    let turn = 0;
-    const model = new MockLanguageModelV3({
-      doGenerate: async ({ prompt }) => {
-        const [toolName, input] = ++turn === 1 ? ["stp_enter", ENTER] : ["execute", intentIn(prompt)];
-        const content =
-          turn > 2
-            ? { type: "text", text: "done" }
-            : { type: "tool-call", toolCallId: `${turn}`, toolName, input: JSON.stringify(input) };
-        return {
-          content: [content],
-          finishReason: { unified: turn > 2 ? "stop" : "tool-calls" },
-          usage,
-          warnings: [],
-        } as never;
+const IN_THEIR_PACKAGES: Record<string, Host> = {
+  ...Object.fromEntries(
+    AI_SDKS.map(({ name, sdk, stpTools, modelCalling }): [string, Host] => [
+      name,
+      async (engine, options, calls, abortSignal) => {
+        const [model, tools] = [modelCalling(...calls), stpTools(engine, options)];
+        const stopWhen = sdk.stepCountIs(9);
+        const { steps } = await sdk.generateText({ model, tools, prompt: "Pay.", stopWhen, abortSignal });
+        return steps.map(({ toolResults }) => toolResults);
       },
-    });
-    const messages: ModelMessage[] = [{ role: "user", content: "Enter." }];
-    const step = () => generateText({ model, tools: aiSdkTools(engine, options), messages, stopWhen: stepCountIs(5) });
-    const { content, response } = await step();
-    const request = content.find((part) => part.type === "tool-approval-request");
-    if (!request) return;
-    messages.push(...response.messages, {
-      role: "tool",
-      content: [{ type: "tool-approval-response", approvalId: request.approvalId, approved: person() }],
-    });
-    await step();
-  },
+    ]),
+  ),
 
-  async "OpenAI Agents"(engine, options, person) {
+  async "OpenAI Agents"(engine, options, calls, signal) {
     const model = new ScriptedModel([
-      [functionCall("stp_enter", ENTER, { callId: "1" })],
-      modelResponder(({ request }) => [functionCall("execute", intentIn(request.input), { callId: "2" })]),
+      ...calls.map((args, index) => [functionCall("execute", { ...args }, { callId: `${index}` })]),
       [assistantMessage("done")],
     ]);
-    const [agent, runner] = [
-      new Agent({ name: "agent", model, tools: openAiTools(engine, options) }),
-      new Runner({ tracingDisabled: true }),
-    ];
-    const { interruptions, state } = await runner.run(agent, "Enter.");
-    for (const asked of interruptions) state[person() ? "approve" : "reject"](asked);
-    if (interruptions.length > 0) await runner.run(agent, state);
+    const agent = new Agent({ name: "agent", model, tools: openAiTools(engine, options) });
+    return (await new Runner({ tracingDisabled: true }).run(agent, "Pay.", { signal })).output;
   },
 
-  LangChain(engine, options, approve) {
-    const model = fakeModel()
-      .respondWithTools([{ name: "stp_enter", args: ENTER }])
-      .respond((messages) => new AIMessage({ tool_calls: [{ id: "2", name: "execute", args: intentIn(messages) }] }))
-      .respond(new AIMessage("done"));
-    return createAgent({ model, tools: langChainTools(engine, { ...options, approve }) }).invoke({
-      messages: "Enter.",
-    });
-  },
-
-  // The rest are called as their frameworks would call them.
-  async "Claude Agent SDK"(engine, options, person) {
-    const { mcpServers, hooks } = stpOptions(engine, options);
-    const [client, [ours, theirs]] = [new Client({ name: "host", version: "1" }), InMemoryTransport.createLinkedPair()];
-    await Promise.all([mcpServers.stp.instance.connect(theirs), client.connect(ours)]);
-    const tool_input = intentIn(await client.callTool({ name: "stp_enter", arguments: ENTER }));
-    const { hookSpecificOutput: asks } = await hooks.PreToolUse[0]!.hooks[0]!({ tool_input });
-    if (!asks || person()) await client.callTool({ name: "execute", arguments: tool_input });
-  },
-
-  async AgentKit(engine, options, approve) {
-    const actions = stpActionProvider(engine, { ...options, approve }).getActions();
-    const call = (name: string, args: object) =>
-      ((it) => it.invoke(it.schema.parse(args)))(actions.find((it) => it.name === name)!);
-    await call("execute", intentIn(await call("stp_enter", ENTER)));
-  },
-
-  async elizaOS(engine, options, approve) {
-    const { actions } = stpPlugin(engine, { ...options, approve });
-    const handlerOf = (name: string) => actions.find((it) => it.name === `STP_ENGINE_${name}`)!.handler;
-    await handlerOf("EXECUTE")(
-      {},
-      {},
-      {},
-      { parameters: intentIn(await handlerOf("STP_ENTER")({}, { content: { parameters: ENTER } })) },
-    );
+  async LangChain(engine, options, calls, signal) {
+    const model = fakeModel();
+    for (const args of calls) model.respondWithTools([{ name: "execute", args }]);
+    const agent = createAgent({ model: model.respond(new AIMessage("done")), tools: langChainTools(engine, options) });
+    const { messages } = await agent.invoke({ messages: "Pay." }, { signal });
+    return messages.filter(({ type }) => type === "tool").map(({ content }) => content);
   },
 };
 
-describe.each(Object.entries(HOSTS))("an agent on %s", (_name, host) => {
-  it.each([
-    ["devnet", "always", true, { asked: 1, sent: 1 }],
-    ["devnet", "always", false, { asked: 1, sent: 0 }],
-    ["devnet", "policy", false, { asked: 0, sent: 1 }],
-    ["mainnet", "policy", false, { asked: 1, sent: 0 }],
-    ["mainnet", "policy", true, { asked: 1, sent: 1 }],
-  ] as const)("on %s, asking %s, with a person who says %s: %j", async (chain, ask, answer, expected) => {
-    const world = await worldWithChannel({ chain, l1BlockMs: 5_000 });
-    let asked = 0;
-    await host(world.engine, { ask }, () => (asked++, answer));
-    expect({ asked, sent: (await world.requests("stp.splicing_in")).applied }).toEqual(expected);
+/** Called as their frameworks would call them. Neither gives an action a signal. */
+const IMITATED: Record<string, Host> = {
+  async AgentKit(engine, options, calls) {
+    const actions = stpActionProvider(engine, options).getActions();
+    const { invoke, schema } = actions.find(({ name }) => name === "execute")!;
+    const answers = [];
+    for (const args of calls) answers.push(await invoke(schema.parse(args)));
+    return answers;
+  },
+
+  async elizaOS(engine, options, calls) {
+    const { handler } = stpPlugin(engine, options).actions.find(({ name }) => name === "STP_ENGINE_EXECUTE")!;
+    const answers = [];
+    for (const parameters of calls) answers.push((await handler({}, {}, {}, { parameters })).text);
+    return answers;
+  },
+};
+
+describe.each(Object.entries({ ...IN_THEIR_PACKAGES, ...IMITATED }))("an agent on %s", (_name, host) => {
+  it("shows each intent's terms, sends the one that got a yes once, and never the one that got a no", async () => {
+    const { engine, first, second, sent } = await payments();
+    const approve = vi.fn().mockReturnValueOnce(true).mockReturnValueOnce(false).mockReturnValue(true);
+    const answers = await host(engine, { approve }, [first, first, second, second]);
+    expect(approve.mock.calls.map(([summary]) => summary)).toEqual([
+      expect.stringMatching(FIRST_TERMS),
+      expect.stringMatching(/Amount: +7,000 sats/),
+    ]);
+    expect(codesIn(answers)).toEqual(["approval_denied", "approval_denied"]);
+    await expect(engine.execute(second)).rejects.toMatchObject({ code: "approval_denied" });
+    expect(await sent()).toBe(1);
+  });
+
+  it("takes nothing but true for a yes, and nothing but false for a no", async () => {
+    const { engine, first, sent } = await payments();
+    const approve = vi
+      .fn()
+      .mockReturnValueOnce(undefined)
+      .mockReturnValueOnce("no")
+      .mockRejectedValue(new Error("gone"));
+    const answers = await host(engine, { approve }, [first, first, first]);
+    expect([codesIn(answers), await sent()]).toEqual([["approval_required", "approval_required", "error"], 0]);
+  });
+
+  it("asks about test money too, unless it is told to ask only where the policy does", async () => {
+    const { engine, first, second, sent } = await payments({ chain: "devnet" });
+    const approve = vi.fn(() => false);
+    await host(engine, { approve }, [first]);
+    await host(engine, { approve, ask: "policy" }, [first, second]);
+    expect([approve.mock.calls.length, await sent()]).toEqual([1, 1]);
   });
 });
 
-describe("a host whose approval step was skipped", () => {
-  it("sends nothing", async () => {
-    const { engine, requests } = await newWorld();
-    const { intent_id } = await engine.prepare("stp.enter", ENTER);
+describe.each(Object.entries(IN_THEIR_PACKAGES))(
+  "a run on %s that is cancelled while a person thinks",
+  (_name, host) => {
+    it("neither starts nor approves anything on their later yes", async () => {
+      const { engine, first, sent } = await payments();
+      const stop = new AbortController();
+      await host(engine, { approve: () => (stop.abort(), true) }, [first], stop.signal).catch(() => undefined);
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      await expect(engine.execute(first)).rejects.toMatchObject({ code: "approval_required" });
+      expect([stop.signal.aborted, await sent()]).toEqual([true, 0]);
+    });
+  },
+);
+
+describe("the tools that prepare", () => {
+  it("take their input from AgentKit's schema, and from an elizaOS message", async () => {
+    const { engine } = await payments();
+    const actions = stpActionProvider(engine).getActions();
+    const { invoke, schema } = actions.find(({ name }) => name === "stp_enter")!;
+    const { handler } = stpPlugin(engine).actions.find(({ name }) => name === "STP_ENGINE_STP_ENTER")!;
     const answers = [
-      await aiSdkTools(engine).execute!.execute!({ intent_id }, { toolCallId: "1", messages: [] }),
-      JSON.parse(
-        await langChainTools(engine)
-          .find(({ name }) => name === "execute")!
-          .invoke({ intent_id }),
-      ),
+      await invoke(schema.parse(sats(5_000))),
+      (await handler({}, { content: { parameters: sats(5_000) } })).text,
     ];
-    expect(answers).toMatchObject([{ error: { code: "approval_required" } }, { error: { code: "approval_required" } }]);
-    expect((await requests("stp.open")).received).toBe(0);
+    expect(answers.map((it) => JSON.parse(it).result.asset.amount)).toEqual(["5000", "5000"]);
   });
 });

@@ -1,12 +1,18 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { ElicitRequestSchema, type ElicitResult } from "@modelcontextprotocol/sdk/types.js";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { Engine, ToolOptions } from "../../src/index.ts";
 import { createMcpServer } from "../../src/mcp/server.ts";
 import { newFolder, STP } from "../support/command.ts";
 import { newWorld, RUNE, sats, worldWithChannel } from "../support/world.ts";
+import { deferred, payments } from "./support.ts";
 
 const use = async (client: Client, name: string, args: object = {}) =>
   (await client.callTool({ name, arguments: { ...args } })) as unknown as {
@@ -136,6 +142,7 @@ describe("the MCP server", () => {
 
   it.each<[ElicitResult | undefined, string | undefined]>([
     [undefined, "approval_required"],
+    [{ action: "cancel" }, "approval_required"],
     [{ action: "decline" }, "approval_denied"],
     [{ action: "accept", content: { approve: false } }, "approval_denied"],
     [{ action: "accept", content: { approve: true } }, undefined],
@@ -152,5 +159,69 @@ describe("the MCP server", () => {
       ? ["mainnet", "stp.exit", "5,000 sats", to_l1_address, "2 sat/vB", world.devnet.channelAddress, "Risk:"]
       : [])
       expect(shown).toContain(term);
+  });
+});
+
+describe("a question asked through MCP", () => {
+  const YES = { action: "accept", content: { approve: true } } as const;
+  const codeOf = (result: object) => /"code":"(\w+)"/.exec(JSON.stringify(result))?.[1];
+
+  it("is withdrawn when its call is cancelled, and a later yes neither starts nor approves anything", async () => {
+    const { engine, first, sent } = await payments();
+    const [shown, answer, stop] = [deferred<void>(), deferred<ElicitResult>(), new AbortController()];
+    const client = await connected(engine, {}, () => (shown.resolve(), answer.promise));
+    const call = client.callTool({ name: "execute", arguments: first }, undefined, { signal: stop.signal });
+    await shown.promise;
+    stop.abort();
+    await expect(call).rejects.toThrow();
+    answer.resolve(YES);
+    await use(client, "status");
+    await use(client, "status");
+    await expect(engine.execute(first)).rejects.toMatchObject({ code: "approval_required" });
+    expect(await sent()).toBe(0);
+  });
+
+  it("is asked again after it was dismissed, and never after a no", async () => {
+    const { engine, first, sent } = await payments();
+    const answers: ElicitResult[] = [{ action: "cancel" }, { action: "decline" }, YES];
+    const client = await connected(engine, {}, async () => answers.shift()!);
+    const execute = async () => codeOf(await use(client, "execute", first));
+    expect([await execute(), await execute(), await execute()]).toEqual([
+      "approval_required",
+      "approval_denied",
+      "approval_denied",
+    ]);
+    expect([answers, await sent()]).toEqual([[YES], 0]);
+  });
+
+  it.each<[ElicitResult, string | undefined, number]>([
+    [YES, undefined, 1],
+    [{ action: "decline" }, "approval_denied", 0],
+  ])("keeps the answer %j that comes after the call has ended, for the next call", async (late, code, count) => {
+    const { engine, first, sent } = await payments();
+    const answer = deferred<ElicitResult>();
+    const client = await connected(engine, { wait: 0 }, () => answer.promise);
+    expect(codeOf(await use(client, "execute", first))).toBe("approval_required");
+    answer.resolve(late);
+    await use(client, "status");
+    await use(client, "status");
+    expect(await engine.list()).toEqual([]);
+    expect([codeOf(await use(await connected(engine), "execute", first)), await sent()]).toEqual([code, count]);
+  });
+
+  it("reaches a client over HTTP that has only the call's own stream", async () => {
+    const { engine, first, sent } = await payments();
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => "session" });
+    await createMcpServer(engine, { wait: 10_000 }).connect(transport);
+    const http = createServer((request, response) =>
+      request.method === "GET" ? response.writeHead(405).end() : transport.handleRequest(request, response),
+    );
+    await once(http.listen(0, "127.0.0.1"), "listening");
+    const client = new Client({ name: "test", version: "1" }, { capabilities: { elicitation: {} } });
+    onTestFinished(() => client.close().then(() => http.close().closeAllConnections()));
+    client.setRequestHandler(ElicitRequestSchema, () => YES);
+    const url = new URL(`http://127.0.0.1:${(http.address() as AddressInfo).port}`);
+    await client.connect(new StreamableHTTPClientTransport(url));
+    expect([codeOf(await use(client, "execute", first)), await sent()]).toEqual([undefined, 1]);
   });
 });
