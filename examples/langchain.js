@@ -16,7 +16,7 @@ const model = fakeModel()
 
 const engine = await createEngine();
 const tools = stpTools(engine, {
-  // Show this to a person, and return their answer.
+  // Show this to a person, and return their answer: true for yes, false for no.
   approve(summary) {
     console.log(summary);
     return true;
