@@ -56,10 +56,11 @@ export async function askInGraph(
     try {
       return await ask();
     } catch (error) {
-      if (isPause(error))
-        await store.transact((tx) =>
-          Promise.resolve(tx.archive(pauses, key, { version: 1, intentId: intent.intent_id, step })),
-        );
+      if (!isPause(error)) throw error;
+      await store.transact((tx) => {
+        tx.archive(pauses, key, { version: 1, intentId: intent.intent_id, step });
+        return Promise.resolve();
+      });
       throw error;
     }
   });

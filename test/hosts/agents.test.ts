@@ -90,6 +90,12 @@ describe.each(Object.entries({ ...IN_THEIR_PACKAGES, ...IMITATED }))("an agent o
     expect([codesIn(answers), await sent()]).toEqual([["approval_required", "approval_required", "error"], 0]);
   });
 
+  it("sends not even test money when it has no approve, and nobody answers", async () => {
+    const { engine, first, sent } = await payments({ chain: "devnet" });
+    await host(engine, {}, [first]);
+    expect(await sent()).toBe(0);
+  });
+
   it("asks about test money too, unless it is told to ask only where the policy does", async () => {
     const { engine, first, second, sent } = await payments({ chain: "devnet" });
     const approve = vi.fn(() => false);
