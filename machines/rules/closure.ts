@@ -45,6 +45,11 @@ export function checkBreach(evidence: Evidence): Check[] {
     return [failed("breach", "fix", refusal("REVOKED_COMMITMENT_SEEN", "none", revoked.txid, message))];
   }
   if (!ours) return [];
-  const message = `The channel is force closing, and our share can be swept in ${left(ours)} blocks. Let stp.sweep finish first.`;
+  const wallet = valueOf(evidence.wallet);
+  const advice =
+    wallet && !wallet.channel && !wallet.dormant
+      ? "The wallet has lost the record that it sweeps by. Use stp.recover."
+      : "Let stp.sweep finish first.";
+  const message = `The channel is force closing, and our share can be swept in ${left(ours)} blocks. ${advice}`;
   return [failed("breach", "fix", refusal("RECORD_STILL_NEEDED", "swept", ours.txid, message))];
 }

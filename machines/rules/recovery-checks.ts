@@ -21,7 +21,7 @@ const twice = ({ outpoint, sats }: Stray): Check[] =>
   stop(
     "anchor_once",
     "AMBIGUOUS_EVIDENCE",
-    `The ledger shows that ${outpoint} (${quantity(sats)}) is already backing assets on SatoshiNet, and the wallet would anchor it again. A person must look.`,
+    `The ledger shows that ${outpoint} (${quantity(sats)}) is already backing assets on SatoshiNet, and the wallet would anchor it again. A person must look, with the Core Node's operator.`,
   );
 
 /** The wallet picks the outputs itself, so they must still be the ones that the plan is about. */
@@ -122,7 +122,7 @@ export function checkRebuild(move: Move, _wallet: Wallet, evidence: Evidence): C
     return stop(
       "recovery",
       "AMBIGUOUS_EVIDENCE",
-      `Several outputs could be the channel point: ${list}. A person must look.`,
+      `Several outputs could be the channel point: ${list}. Only the Core Node's operator can tell which.`,
     );
   }
   const onL2 = valueOf(evidence.l2)?.channelOutpoints ?? [];

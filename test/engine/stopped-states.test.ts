@@ -114,6 +114,20 @@ describe("the alarm names who can free", () => {
   });
 });
 
+describe("a force close whose record the wallet has lost", () => {
+  it("sends a person to stp.recover, and not to a sweep that cannot be built", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline", ms: HOUR });
+    const { operationId } = await world.runUntil("stp.close", { mode: "force" }, inState("waiting"));
+    await world.engine.resolve(operationId, { decision: "abandon" });
+    await world.devnet.fault({ kind: "wallet_state_lost" });
+    const { policy } = await world.engine.prepare("stp.open", { amount_sats: "50000" });
+    expect(policy.refusals.find(({ rule }) => rule === "RECORD_STILL_NEEDED")?.message).toContain("Use stp.recover");
+    await expectConfirmed(world, "stp.recover");
+    await expectConfirmed(world, "stp.sweep");
+  });
+});
+
 describe("a sweep that no mempool keeps", () => {
   it("stops for a person, leaves payments working once abandoned, and raises the alarm", async () => {
     const world = await worldWithChannel();
