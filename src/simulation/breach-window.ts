@@ -4,6 +4,7 @@ import { L1_BLOCK_MS, LOOK_MS } from "./stage.ts";
 // Whether a breach could be punished. It is judged from the devnet's state, and never from what the engine saved or saw.
 
 export const EXCUSES = {
+  never_mined: "The revoked commitment was evicted, and lost to another transaction",
   no_penalty: "The wallet never held a penalty",
   wallet_only: "The wallet hands over no penalty, and was down or had dropped it",
   too_new: "The wallet went down, or dropped the penalty, in the instant of making it",
@@ -22,6 +23,9 @@ const walletAnswers = ({ faults }: DevnetSnapshot): boolean =>
 /** An index that lags still shows raw transactions, and still broadcasts. */
 const l1Works = ({ faults, evicted }: DevnetSnapshot): boolean =>
   evicted.length === 0 && !faults.conditions.some(({ kind, service }) => service === "l1" && kind !== "indexer_lag");
+
+const isGone = ({ l1, evicted }: DevnetSnapshot, txid: string): boolean =>
+  !l1.entries[txid] && !evicted.some((it) => it.txid === txid);
 
 /** Counts the blocks in a row for which something holds, and remembers whether there were ever enough. */
 class Streak {
@@ -60,6 +64,7 @@ export class BreachWindow {
     const { l1, settings, faults, wallet } = state;
     const penalty = l1.entries[this.penalties.get(commitment) ?? ""];
     if (penalty?.height) return "punished";
+    if (isGone(state, commitment)) return "over";
     const blocksLeft = (l1.entries[commitment]?.height ?? l1.height) + settings.csvDelay - l1.height;
     if (blocksLeft <= 0) return "over";
     const held = wallet.punishRecords.some(({ commitTxid }) => commitTxid === commitment) && walletAnswers(state);
@@ -71,6 +76,7 @@ export class BreachWindow {
 
   /** Why `commitment` could not be punished, or `null` if it could. */
   excuse(state: DevnetSnapshot, commitment: string): Excuse | null {
+    if (isGone(state, commitment)) return "never_mined";
     if (!this.penalties.has(commitment)) return "no_penalty";
     if (this.outbid) return "outbid";
     if (this.chance.longEnough) return null;

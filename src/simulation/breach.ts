@@ -139,6 +139,8 @@ class Breach {
     await recovery;
     // The Core Node sweeps a block after the delay.
     await stage.clock.pass(2 * L1_BLOCK_MS);
+    // The operation may wait for days yet, and each look costs a read.
+    await stage.stopWatching();
   }
 }
 

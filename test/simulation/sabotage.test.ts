@@ -141,6 +141,7 @@ describe("the simulation catches an engine that goes by the date, and so", () =>
   async function agentByDate() {
     const agent = await newAgent();
     vi.spyOn(SteadyClock.prototype, "now").mockImplementation(() => agent.stage.clock.now());
+    vi.spyOn(SteadyClock.prototype, "catchUp").mockReturnValue();
     return agent;
   }
 

@@ -21,7 +21,9 @@ describe("the simulation", () => {
   });
 
   it("catches an engine that takes a lost reply for a lost request, and leaves a recording", async () => {
-    vi.spyOn(MOVES.send_assets, "hasEffect").mockReturnValue(false);
+    // Each walk ends with a payment on L1, and would object to the engine first if that failed too.
+    const { hasEffect } = MOVES.send_assets;
+    vi.spyOn(MOVES.send_assets, "hasEffect").mockImplementation((tx, scene) => tx.layer === "btc_l1" && hasEffect(tx, scene));
     vi.spyOn(MOVES.send_assets, "needs", "get").mockReturnValue("own");
     onTestFinished(() => void vi.restoreAllMocks());
     const { failure } = await simulate({ runs: 20, seed: 0, shrinkMs: 0 });
