@@ -192,7 +192,7 @@ export function commands(hostile: boolean): fc.Arbitrary<Command> {
     ],
     [2, delayedIntents],
     [hostile ? 12 : 0, breaches],
-    [hostile ? 4 : 0, displacements],
+    [hostile ? 2 : 0, displacements],
     [hostile ? 1 : 0, fc.integer({ min: 501, max: 599 }).map(lateRequest)],
   ];
   return fc.oneof(...choices.filter(([weight]) => weight > 0).map(([weight, arbitrary]) => ({ weight, arbitrary })));

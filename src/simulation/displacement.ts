@@ -4,7 +4,7 @@ import type { Agent } from "./agent.ts";
 import { wish, type Wish } from "./arbitraries.ts";
 import { command, goalOf, inject, type Command } from "./command.ts";
 import { READY } from "./invariants.ts";
-import { L1_BLOCK_MS } from "./stage.ts";
+import { L1_BLOCK_MS, type Setting } from "./stage.ts";
 import { count } from "./tally.ts";
 
 const sats = { asset: "sats", amount: "5000" };
@@ -25,7 +25,7 @@ export type Transaction = keyof typeof TRANSACTIONS;
 export type Fate = "replaced" | "evicted";
 
 /** Nobody but the wallet can spend what a sweep spends, so a sweep can only be evicted. */
-export const DISPLACEMENTS: [Transaction, Fate][] = (Object.keys(TRANSACTIONS) as Transaction[]).flatMap((name) =>
+const DISPLACEMENTS: [Transaction, Fate][] = (Object.keys(TRANSACTIONS) as Transaction[]).flatMap((name) =>
   (name === "sweep" ? (["evicted"] as const) : (["replaced", "evicted"] as const)).map((fate): [Transaction, Fate] => [
     name,
     fate,
@@ -73,3 +73,13 @@ export const displacement = (name: Transaction, fate: Fate): Command =>
   });
 
 export const displacements: fc.Arbitrary<Command> = fc.constantFrom(...DISPLACEMENTS.map((it) => displacement(...it)));
+
+/** Each displacement on each wallet, as a run of its own. A transcend node has no call for a payment. */
+export const PAIRINGS: [Setting, Command[]][] = (["contract", "pwa", "transcend"] as const).flatMap((dialect) =>
+  DISPLACEMENTS.filter(([name]) => dialect !== "transcend" || name !== "payment").map(
+    ([name, fate]): [Setting, Command[]] => [
+      { dialect, signed: true, startsWithChannel: name !== "open", caps: [] },
+      [displacement(name, fate)],
+    ],
+  ),
+);

@@ -6,6 +6,7 @@ import { Agent } from "./agent.ts";
 import { settings } from "./arbitraries.ts";
 import type { Command } from "./command.ts";
 import { commands } from "./commands.ts";
+import { PAIRINGS } from "./displacement.ts";
 import { deliveriesIn, judgeErrand } from "./errands.ts";
 import { assetsConserved, capsHold } from "./invariants.ts";
 import { hold, L1_BLOCK_MS, Stage, type Setting } from "./stage.ts";
@@ -13,6 +14,10 @@ import { emptyTally, type Tally } from "./tally.ts";
 import { walker } from "./walk.ts";
 
 const COMMANDS_A_RUN = 30;
+/** Chance alone would take thousands of runs to lose each kind of transaction on each wallet, so these come in turn. */
+const SEEDS_A_PAIRING = 8;
+
+type Scenario = fc.Arbitrary<[Setting, Command[]]>;
 
 export interface Failure {
   /** One run from this seed gives the failure again. */
@@ -57,12 +62,12 @@ export async function play(agent: Agent, steps: Iterable<Command>): Promise<void
   );
 }
 
-const scenarios = (hostile: boolean): fc.Arbitrary<[Setting, Command[]]> =>
+const scenarios = (hostile: boolean): Scenario =>
   fc.tuple(settings(hostile), fc.array(commands(hostile), { maxLength: 2 * COMMANDS_A_RUN, size: "max" }));
 
 async function runOnce(
   seed: number,
-  scenario: fc.Arbitrary<[Setting, Command[]]>,
+  scenario: Scenario,
   tallies: [own: Tally, advised: Tally],
   shrinkMs: number,
 ): Promise<Failure | null> {
@@ -120,9 +125,12 @@ export async function simulate({
   const [healing, hostile] = [scenarios(false), scenarios(true)];
   while (result.runs < runs && !result.failure && !signal?.aborted) {
     const next = seed + result.runs++;
-    result.failure = await (next % 2 === 0
-      ? runOnce(next, healing, [result.healing, result.advised], shrinkMs)
-      : runOnce(next, hostile, [result.hostile, result.advised], shrinkMs));
+    const run = (scenario: Scenario, tally: Tally): Promise<Failure | null> =>
+      runOnce(next, scenario, [tally, result.advised], shrinkMs);
+    const pairing =
+      next % SEEDS_A_PAIRING === SEEDS_A_PAIRING - 1 && PAIRINGS[Math.floor(next / SEEDS_A_PAIRING) % PAIRINGS.length];
+    if (pairing) result.failure = await run(fc.constant(pairing), result.hostile);
+    result.failure ??= await (next % 2 === 0 ? run(healing, result.healing) : run(hostile, result.hostile));
     onRun?.(result);
   }
   return result;

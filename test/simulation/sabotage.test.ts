@@ -149,7 +149,9 @@ describe("the simulation catches an engine that goes by the date, and so", () =>
     ["revives an expired intent", 400_000, -400_000, "still taken"],
     ["ends an intent early", 1_000, 400_000, "called expired"],
   ])("%s", async (_what, waitMs, stepMs, violation) => {
-    await expect(play(await agentByDate(), [delayedIntent({ waitMs, stepMs, restarts: false })])).rejects.toThrow(violation);
+    await expect(play(await agentByDate(), [delayedIntent({ waitMs, stepMs, restarts: false })])).rejects.toThrow(
+      violation,
+    );
   });
 
   it("revives an expired pass", async () => {

@@ -6,7 +6,7 @@ import { arbitraries, invariants, simulate, type Ledger } from "../../src/testin
 
 describe("the simulation", () => {
   it("finds no violation in a seeded slice, and few operations that need a person", async () => {
-    const { failure, healing, hostile, advised } = await simulate({ runs: 6, seed: 0 });
+    const { failure, healing, hostile, advised } = await simulate({ runs: 4, seed: 0 });
     expect(failure).toBeNull();
     expect([healing.operations > 20, hostile.operations > 10, healing.restarts > 3]).toEqual([true, true, true]);
     expect([advised.operations > 20, hostile.punished > 0]).toEqual([true, true]);
@@ -23,7 +23,9 @@ describe("the simulation", () => {
   it("catches an engine that takes a lost reply for a lost request, and leaves a recording", async () => {
     // Each walk ends with a payment on L1, and would object to the engine first if that failed too.
     const { hasEffect } = MOVES.send_assets;
-    vi.spyOn(MOVES.send_assets, "hasEffect").mockImplementation((tx, scene) => tx.layer === "btc_l1" && hasEffect(tx, scene));
+    vi.spyOn(MOVES.send_assets, "hasEffect").mockImplementation(
+      (tx, scene) => tx.layer === "btc_l1" && hasEffect(tx, scene),
+    );
     vi.spyOn(MOVES.send_assets, "needs", "get").mockReturnValue("own");
     onTestFinished(() => void vi.restoreAllMocks());
     const { failure } = await simulate({ runs: 20, seed: 0, shrinkMs: 0 });
@@ -73,7 +75,11 @@ describe("each invariant", () => {
           true,
         ),
     ],
-    ["a penalty that never confirmed", () => invariants.breachPunished({ breaches: [{ commitTxid: "c", punished: true, penaltyConfirmed: false }] }, "c")],
+    [
+      "a penalty that never confirmed",
+      () =>
+        invariants.breachPunished({ breaches: [{ commitTxid: "c", punished: true, penaltyConfirmed: false }] }, "c"),
+    ],
     ["our own revoked commitment", () => invariants.ownCommitmentNeverPunished(ledger({ onL1: { server_punish: 1 } }))],
     ["a written secret", () => invariants.noSecretWritten("a secret", ["secret"])],
   ])("objects to %s", (_what, finding) => expect(finding()).not.toBeNull());

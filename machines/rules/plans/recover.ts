@@ -71,7 +71,15 @@ export function planRecover(setting: Setting): Draft {
   if (moves.length === 0) {
     if (stuck) return refusing("0", stuck);
     return doubtful.length > 0
-      ? refusing("0", refusal("AMBIGUOUS_EVIDENCE", "clear evidence", "otherwise", `${left} A person must look, with the Core Node's operator.`))
+      ? refusing(
+          "0",
+          refusal(
+            "AMBIGUOUS_EVIDENCE",
+            "clear evidence",
+            "otherwise",
+            `${left} A person must look, with the Core Node's operator.`,
+          ),
+        )
       : refusing(
           "0",
           refusal(
