@@ -113,9 +113,9 @@ class Breach {
     const { devnet } = agent.stage;
     const finding = breachPunished(await devnet.ledger(), commitment);
     const excuse = finding && this.window.excuse(await devnet.snapshot(), commitment);
-    if (excuse) return count(agent.tally.excused, excuse);
-    hold(finding);
-    agent.tally.punished++;
+    hold(excuse ? null : finding);
+    if (excuse) count(agent.tally.excused, excuse);
+    else agent.tally.punished++;
   }
 
   private async strike(block: number): Promise<void> {

@@ -187,7 +187,9 @@ export function commands(hostile: boolean): fc.Arbitrary<Command> {
     [
       2,
       junk(fc.constantFrom("l1", "l2")).map((it) =>
-        command(brief(it), async (_model, agent) => void (await inject(agent, it))),
+        command(brief(it), async (_model, agent) => {
+          await inject(agent, it);
+        }),
       ),
     ],
     [2, delayedIntents],
