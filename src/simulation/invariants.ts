@@ -152,7 +152,7 @@ export const breachPunished = ({ breaches }: Pick<Ledger, "breaches">, commitmen
 // The ages in the next three are by the devnet's clock, which no step of the engine's date moves.
 
 export const watcherLooks = (sinceLookMs: number, limitMs: number): string | null =>
-  sinceLookMs > limitMs ? `the watcher has not looked at L1 for ${sinceLookMs} ms` : null;
+  sinceLookMs > limitMs ? `the watcher has not looked for ${sinceLookMs} ms` : null;
 
 /** To be asked as a request reaches the wallet, with the age of the engine's last read of the wallet. */
 export const passIsFresh = (ageMs: number, limitMs: number): string | null =>

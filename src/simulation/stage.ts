@@ -100,7 +100,7 @@ export class Stage {
   beforeRequest: (() => Promise<void>) | null = null;
   /** When the channel was last spent in the middle of an operation. A pass from before then cannot know of it. */
   surprisedAt = -Infinity;
-  /** When the engine last asked the L1 indexer anything, or started. */
+  /** When the watcher last ended a look, or began to watch. */
   lookedAt = 0;
   engine!: Engine;
   private open = false;
@@ -154,7 +154,6 @@ export class Stage {
   async restart(): Promise<void> {
     await this.close();
     this.trouble.dead = false;
-    this.lookedAt = this.devnet.now();
     const real = this.setting.dialect !== "contract";
     this.engine = await createEngine({
       watch: false,
@@ -203,6 +202,7 @@ export class Stage {
   }
 
   private watch(): void {
+    this.lookedAt = this.devnet.now();
     const stop = new AbortController();
     const ended = this.engine.watch({ signal: stop.signal }).catch((error: unknown) => {
       this.violation ??= `the watcher ended: ${String(error)}`;
@@ -211,7 +211,7 @@ export class Stage {
   }
 
   private services(real: boolean): Services {
-    const { wallet, coreNode, l1, ...rest } = devnetServices(this.devnet, () => 60_000);
+    const { wallet, coreNode, ...rest } = devnetServices(this.devnet, () => 60_000);
     const checked: Services["wallet"] = async (path, body) => {
       const { op = path } = (body ?? {}) as { op?: string };
       const tagged = body && { ...body, tag: (CLAIMS.test(op) ? this.claimTag : null) ?? this.tag };
@@ -225,11 +225,7 @@ export class Stage {
       await this.beforeRequest?.();
       return wallet(path, tagged).finally(() => this.trouble.noteRequest());
     };
-    const noted: Services["l1"] = (path, body) => {
-      this.lookedAt = this.devnet.now();
-      return l1(path, body);
-    };
-    return { ...rest, l1: noted, wallet: checked, coreNode: real ? undefined : coreNode };
+    return { ...rest, wallet: checked, coreNode: real ? undefined : coreNode };
   }
 
   private boundedClock(): Clock {
@@ -237,7 +233,11 @@ export class Stage {
     return {
       now: () => clock.now(),
       uptime: () => clock.uptime(),
-      idleUntil: (at, signal) => clock.idleUntil(at, signal),
+      // Only the watcher's pause between two looks is idle.
+      idleUntil: (at, signal) => {
+        this.lookedAt = this.devnet.now();
+        return clock.idleUntil(at, signal);
+      },
       sleepUntil: (at, signal) =>
         clock.sleeps < SLEEPS_MAX
           ? clock.sleepUntil(at, signal)

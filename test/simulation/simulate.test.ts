@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MOVES } from "../../machines/rules/moves/index.ts";
 import { parseRecording } from "../../src/index.ts";
+import * as walk from "../../src/simulation/walk.ts";
 import { arbitraries, invariants, simulate, type Ledger } from "../../src/testing.ts";
 
 describe("the simulation", () => {
@@ -21,11 +22,9 @@ describe("the simulation", () => {
   });
 
   it("catches an engine that takes a lost reply for a lost request, and leaves a recording", async () => {
-    // Each walk ends with a payment on L1, and would object to the engine first if that failed too.
-    const { hasEffect } = MOVES.send_assets;
-    vi.spyOn(MOVES.send_assets, "hasEffect").mockImplementation(
-      (tx, scene) => tx.layer === "btc_l1" && hasEffect(tx, scene),
-    );
+    // A walk ends with a payment, and would be the first to object to this engine.
+    vi.spyOn(walk, "walker").mockReturnValue(() => Promise.resolve());
+    vi.spyOn(MOVES.send_assets, "hasEffect").mockReturnValue(false);
     vi.spyOn(MOVES.send_assets, "needs", "get").mockReturnValue("own");
     onTestFinished(() => void vi.restoreAllMocks());
     const { failure } = await simulate({ runs: 20, seed: 0, shrinkMs: 0 });
