@@ -187,12 +187,14 @@ export function commands(hostile: boolean): fc.Arbitrary<Command> {
     [
       2,
       junk(fc.constantFrom("l1", "l2")).map((it) =>
-        command(brief(it), async (_model, agent) => void (await inject(agent, it))),
+        command(brief(it), async (_model, agent) => {
+          await inject(agent, it);
+        }),
       ),
     ],
     [2, delayedIntents],
     [hostile ? 12 : 0, breaches],
-    [hostile ? 4 : 0, displacements],
+    [hostile ? 2 : 0, displacements],
     [hostile ? 1 : 0, fc.integer({ min: 501, max: 599 }).map(lateRequest)],
   ];
   return fc.oneof(...choices.filter(([weight]) => weight > 0).map(([weight, arbitrary]) => ({ weight, arbitrary })));

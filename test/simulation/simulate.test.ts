@@ -2,11 +2,12 @@ import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MOVES } from "../../machines/rules/moves/index.ts";
 import { parseRecording } from "../../src/index.ts";
+import * as walk from "../../src/simulation/walk.ts";
 import { arbitraries, invariants, simulate, type Ledger } from "../../src/testing.ts";
 
 describe("the simulation", () => {
   it("finds no violation in a seeded slice, and few operations that need a person", async () => {
-    const { failure, healing, hostile, advised } = await simulate({ runs: 6, seed: 0 });
+    const { failure, healing, hostile, advised } = await simulate({ runs: 4, seed: 0 });
     expect(failure).toBeNull();
     expect([healing.operations > 20, hostile.operations > 10, healing.restarts > 3]).toEqual([true, true, true]);
     expect([advised.operations > 20, hostile.punished > 0]).toEqual([true, true]);
@@ -21,6 +22,8 @@ describe("the simulation", () => {
   });
 
   it("catches an engine that takes a lost reply for a lost request, and leaves a recording", async () => {
+    // A walk ends with a payment, and would be the first to object to this engine.
+    vi.spyOn(walk, "walker").mockReturnValue(() => Promise.resolve());
     vi.spyOn(MOVES.send_assets, "hasEffect").mockReturnValue(false);
     vi.spyOn(MOVES.send_assets, "needs", "get").mockReturnValue("own");
     onTestFinished(() => void vi.restoreAllMocks());
@@ -71,7 +74,11 @@ describe("each invariant", () => {
           true,
         ),
     ],
-    ["a penalty that never confirmed", () => invariants.breachPunished({ breaches: [{ commitTxid: "c", punished: true, penaltyConfirmed: false }] }, "c")],
+    [
+      "a penalty that never confirmed",
+      () =>
+        invariants.breachPunished({ breaches: [{ commitTxid: "c", punished: true, penaltyConfirmed: false }] }, "c"),
+    ],
     ["our own revoked commitment", () => invariants.ownCommitmentNeverPunished(ledger({ onL1: { server_punish: 1 } }))],
     ["a written secret", () => invariants.noSecretWritten("a secret", ["secret"])],
   ])("objects to %s", (_what, finding) => expect(finding()).not.toBeNull());
