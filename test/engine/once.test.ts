@@ -94,12 +94,6 @@ describe("a state directory that was restored from a backup", () => {
     expect([report.outcome, report.txIds.at(-1), await paidTo(world, to)]).toEqual(["confirmed", paid, "5000"]);
   });
 
-  it("pays once a person says that the first was another payment", async () => {
-    const { world, to, stopped } = await exitRestoredBetweenSteps();
-    const report = await world.engine.resolve(stopped.operationId, { decision: "not_applied" });
-    expect([report.outcome, await paidTo(world, to)]).toEqual(["confirmed", "10000"]);
-  });
-
   it.each([
     ["wallet.send_assets", (to: string) => sats(5_000, { layer: "btc_l1", to })],
     ["wallet.send_assets", (to: string) => ({ asset: RUNE, amount: "5", layer: "btc_l1", to })],
@@ -120,13 +114,17 @@ describe("a state directory that was restored from a backup", () => {
     },
   );
 
-  it("does not unlock to the wallet itself again under an intent that was prepared before the backup", async () => {
+  it("repeats an intent from before the backup only once a person calls the first another payment", async () => {
     const { world, backUp, restore } = await onDisk();
     const { intent_id } = await world.engine.prepare("stp.unlock", sats(5_000));
     await backUp();
     await world.engine.execute({ intent_id });
     await restore();
-    expect(rulesOf(await world.engine.execute({ intent_id }))).toEqual(["POSSIBLE_DUPLICATE"]);
+    const stopped = await world.engine.execute({ intent_id });
+    expect(rulesOf(stopped)).toEqual(["POSSIBLE_DUPLICATE"]);
+    const before = Number(await paidTo(world, world.devnet.address, "l2"));
+    const { outcome } = await world.engine.resolve(stopped.operationId, { decision: "not_applied" });
+    expect([outcome, Number(await paidTo(world, world.devnet.address, "l2")) - before]).toEqual(["confirmed", 5_000]);
   });
 
   it("is not suspected of it for a payment that is over a week old", async () => {

@@ -1,5 +1,6 @@
 import { buildClosingDeAnchor } from "../anchors.ts";
 import { buildClaim, delayedCoins } from "../claims.ts";
+import { outbids } from "../fee-market.ts";
 import { channelNotFound } from "../handshake.ts";
 import { CS, RS, WalletError } from "../protocol.ts";
 import type { Channel, Reservation, Tx } from "../state.ts";
@@ -31,10 +32,15 @@ export function forceClose(world: World, channel: Channel): Reservation {
   return reservation;
 }
 
-/** The sweep that went out, or else a new one, whose lock time and so its txid follow the tip. */
+/**
+ * The SDK builds a sweep afresh on every call, with the tip as its lock time (`BuildSignedSweepTxForClient`). One that
+ * went out already stands, unless the new one may replace it.
+ */
 export function sweepOf(world: World, channel: Channel, feeRate: number): Tx | undefined {
-  if (channel.sweep !== undefined) return world.tx(channel.sweep);
-  return buildClaim(world, world.tx(channel.localCommitment), false, feeRate);
+  const fresh = buildClaim(world, world.tx(channel.localCommitment), false, feeRate);
+  if (channel.sweep === undefined) return fresh;
+  const sent = world.tx(channel.sweep);
+  return fresh && world.isVisible(sent.txid) && outbids(world, fresh, [sent]) ? fresh : sent;
 }
 
 export function broadcastSweep(world: World, channel: Channel, sweep: Tx): boolean {
@@ -42,6 +48,7 @@ export function broadcastSweep(world: World, channel: Channel, sweep: Tx): boole
     world.l1.isSpent(outpoint),
   );
   if (channel.sweep === undefined && (gone || !world.l1.isMature(sweep))) return false;
+  if (channel.sweep !== undefined && channel.sweep !== sweep.txid) world.l1.drop([world.tx(channel.sweep)]);
   world.remember(sweep);
   if (!world.broadcast(sweep.txid)) return false;
   channel.sweep = sweep.txid;
