@@ -23,19 +23,19 @@ const DEBIAN = "/usr/lib/postgresql";
 const START_TRIES = 600;
 
 /** Debian keeps the server's programs off the path. */
-function program(name: string): string {
+export function program(name: string): string {
   const newest = fs.existsSync(DEBIAN) ? Math.max(...fs.readdirSync(DEBIAN).map(Number)) : 0;
   const debian = join(DEBIAN, String(newest), "bin", name);
   return fs.existsSync(debian) ? debian : name;
 }
 
 /** PostgreSQL refuses to run as root. */
-function account(): { uid: number; gid: number } | undefined {
+export function account(): { uid: number; gid: number } | undefined {
   const id = (flag: string): number => Number(execFileSync("id", [flag, "postgres"], { encoding: "utf8" }));
   return process.getuid?.() === 0 ? { uid: id("-u"), gid: id("-g") } : undefined;
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;

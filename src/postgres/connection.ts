@@ -90,6 +90,26 @@ export class Connection {
     return row;
   }
 
+  /**
+   * One try of a write that gives one row. When its wait for a synchronous standby is cancelled, PostgreSQL reports
+   * success with a warning, though a failover could lose the write. Here that is an error which `persist` repeats.
+   */
+  async replicated<Row>({ name, text, row }: Statement<Row>, values: unknown[]): Promise<Row> {
+    const client = await this.pool.connect();
+    // The warning's text is translated, and the name of the routine that raised it is not.
+    const routines: (string | undefined)[] = [];
+    const hear = ({ routine }: { routine?: string }): void => void routines.push(routine);
+    let answered = false;
+    try {
+      const { rows } = await client.on("notice", hear).query({ name, text, values });
+      answered = true;
+      if (routines.includes("SyncRepWaitForLSN")) throw new Error("no synchronous standby confirmed a write");
+      return row.parse(rows[0]);
+    } finally {
+      client.off("notice", hear).release(!answered);
+    }
+  }
+
   async persist<T>(attempt: (repeated: boolean) => Promise<T>): Promise<T> {
     let deadline = Infinity;
     for (let tries = 0; ; tries++) {

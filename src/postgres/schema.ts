@@ -140,5 +140,27 @@ alter table stp.enrolled alter look_at set default stp.now();
 alter table stp.installation add queue_correction float8 not null default 0;
 `;
 
+// A commit is visible on a restarted primary even if no standby has it, so a repeated try that finds its own commit
+// has no proof of replication. It writes again: a standby confirms the log in order, so that wait covers both writes.
+// A cancelled wait is told only by a warning, which the session's own settings must not hide.
+const replicatedCommit = `
+create function stp.commit_replicated(
+  _wallet text, _base text, _commit text, _kinds text[], _names text[], _keys text[], _lines text,
+  _wake text[], _wake_in_ms float8[], _repeated boolean, out recent text[]
+) language plpgsql as $$
+begin
+  if current_setting('synchronous_commit') not in ('on', 'remote_apply') then
+    perform set_config('synchronous_commit', 'on', true);
+  end if;
+  if current_setting('client_min_messages') = 'error' then
+    perform set_config('client_min_messages', 'warning', true);
+  end if;
+  recent := stp.commit(_wallet, _base, _commit, _kinds, _names, _keys, _lines, _wake, _wake_in_ms);
+  if _repeated and _commit = any(recent) then
+    update stp.wallets set version = version where wallet = _wallet;
+  end if;
+end $$;
+`;
+
 /** A migration's version is its place in this list, from 1. One that has been released is never edited. */
-export const MIGRATIONS: readonly string[] = [records + wake + commit, clock];
+export const MIGRATIONS: readonly string[] = [records + wake + commit, clock, replicatedCommit];

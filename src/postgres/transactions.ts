@@ -18,7 +18,7 @@ interface Snapshot {
 
 const COMMIT = statement(
   "commit",
-  "select recent from stp.commit($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+  "select recent from stp.commit_replicated($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
   z.object({ recent: z.array(z.string()) }),
 );
 
@@ -97,7 +97,10 @@ export class Transactions {
     throw new EngineError("error", `Too many processes are writing to the wallet ${wallet} at once. Try again.`);
   }
 
-  /** `false` when another commit came first. Repeating it is safe: only one commit can follow a given head. */
+  /**
+   * `false` when another commit came first. Repeating it is safe: only one commit can follow a given head.
+   * `true` means that the synchronous standbys have it, and so every commit that this process has read.
+   */
   private async commit(base: Snapshot, live: Live, writes: Write[]): Promise<boolean> {
     const { connection } = this;
     const head = randomBytes(9).toString("base64url");
@@ -112,7 +115,7 @@ export class Transactions {
     ];
     this.snapshot = undefined;
     const landed = await connection.persist(async (repeated) => {
-      const { recent } = await connection.one(COMMIT, values);
+      const { recent } = await connection.replicated(COMMIT, [...values, repeated]);
       // An earlier try may have landed unacknowledged, and the list shows that only if it reaches back to the base.
       const reachesBack = recent.length < COMMITS_KEPT || recent.includes(base.head ?? "");
       if (recent.includes(head) || !repeated || reachesBack) return recent.includes(head);
