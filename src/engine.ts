@@ -18,6 +18,7 @@ import { openContext, type Configuration } from "./config/open.ts";
 import { EngineError, parseOrExplain } from "./errors.ts";
 import { approve } from "./kit/approvals.ts";
 import { descriptorOf, type Descriptor } from "./kit/descriptors.ts";
+import { earlierUseOf } from "./kit/idempotency.ts";
 import { intentIdSchema, loadIntent } from "./kit/intents.ts";
 import { Operations } from "./kit/operations.ts";
 import { prepare, viewOf, type Prepared } from "./kit/prepare.ts";
@@ -90,7 +91,7 @@ export function deskOf(engine: Engine): StpDesk {
 
 const drivers = new WeakMap<Engine, Operations<Context, StpReport>>();
 
-/** For the worker, which decides for itself when an operation is driven. */
+/** For the worker, which decides when an operation is driven, and the guard, which says who started one. */
 export function operationsOf(engine: Engine): Operations<Context, StpReport> {
   const operations = drivers.get(engine);
   if (!operations) throw new EngineError("invalid_input", "Pass an engine that createEngine gave.");
@@ -167,7 +168,10 @@ export class Engine extends EventEmitter<Events> {
 
   /** Plans an action and lists every refusal in `policy`. Nothing is sent. */
   prepare(action: string, input: unknown = {}): Promise<Intent> {
-    return this.call(async () => viewOf(this.desk, await prepare(this.desk, action, input)) as Intent);
+    return this.call(async () => {
+      const intent = await prepare(this.desk, action, input);
+      return { ...viewOf(this.desk, intent), ...(await earlierUseOf(this.desk.store, intent)) } as Intent;
+    });
   }
 
   /** An intent as `prepare` gave it. */
@@ -186,7 +190,7 @@ export class Engine extends EventEmitter<Events> {
   execute(input: { intent_id: string }, wait: Wait = {}): Promise<Report> {
     return this.waiting(wait, async (signal) => {
       const { intent_id } = parseOrExplain(executeSchema, input, "invalid_input", "The input of execute is not valid");
-      return this.settle(await this.operations.start(intent_id), signal);
+      return this.settle((await this.operations.start(intent_id)).id, signal);
     });
   }
 

@@ -35,8 +35,11 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
     if (!intent.policy.ok) return { ...failureOf(id, refused(intent.policy.refusals)), intent };
     const approving = intent.approval.length > 0 ? `have a person run stp approve ${intent.intent_id}, then ` : "";
     const next = `Nothing is sent yet. Before ${intent.expires_at}, ${approving}run: stp execute --intent ${intent.intent_id}`;
+    const used = intent.already_started;
+    if (verb === "prepare" && used)
+      return { result: intent, text: `${used.message}\nTo see how it stands: stp status ${used.operation_id}` };
     if (verb === "prepare") return { result: intent, text: `${describeIntent(intent)}\n${next}` };
-    if (!flags.json) note(describeIntent(intent));
+    if (!flags.json) note(used?.message ?? describeIntent(intent));
     // An interrupt while planning means "do not start".
     wait.signal?.throwIfAborted();
     return engine.execute({ intent_id: intent.intent_id }, wait);

@@ -67,6 +67,7 @@ const INTENT: ObjectSchema = {
     approval: list,
     risks: list,
     policy: { type: "object" },
+    already_started: { type: "object" },
   },
   required: ["intent_id", "action", "summary", "expires_at", "policy"],
 };

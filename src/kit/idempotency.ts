@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { refused } from "../errors.ts";
-import { table, type Transaction } from "../store/store.ts";
+import { table, type Store, type Transaction } from "../store/store.ts";
 import { digestOf, sha256 } from "./digest.ts";
-import type { IntentRecord } from "./intents.ts";
+import { operationIdOf, type IntentRecord } from "./intents.ts";
+import type { Prepared } from "./prepare.ts";
 
 type Keyed = Pick<IntentRecord, "action" | "terms" | "idempotencyKey">;
 
@@ -16,6 +17,17 @@ export async function executedUnderKey(tx: Transaction, request: Keyed): Promise
   if (bound.termsDigest === termsDigestOf(request)) return bound.intentId;
   const message = "This idempotency_key already names an operation with other terms. Use a new key for a new request.";
   throw refused([{ rule: "idempotency_key", limit: bound.termsDigest, observed: termsDigestOf(request), message }]);
+}
+
+/** Says that an intent's key has started an operation, since the intent alone reads as a new payment. */
+export async function earlierUseOf(store: Store, intent: Keyed): Promise<Pick<Prepared, "already_started">> {
+  const executed = intent.idempotencyKey && (await store.transact((tx) => executedUnderKey(tx, intent)));
+  if (!executed) return {};
+  const id = operationIdOf(executed);
+  const message =
+    `This idempotency_key has already started ${id}. Executing this gives that operation, and starts no other. ` +
+    "Use a new key for a new request.";
+  return { already_started: { operation_id: id, message } };
 }
 
 export function bindKey(tx: Transaction, intent: IntentRecord): void {

@@ -57,8 +57,8 @@ export class Operations<Context, Report extends Standing> {
     });
   }
 
-  /** Resolves to the id of the intent's operation, which is started unless it already was. */
-  async start(intentId: string, options?: DriveOptions): Promise<string> {
+  /** Starts the intent's operation. `repeated` when another call had done so, which is decided in one transaction. */
+  async start(intentId: string, options?: DriveOptions): Promise<{ id: string; repeated: boolean }> {
     const { store, clock, actions } = this.desk;
     const intent = await store.transact((tx) => loadIntent(tx, intentId));
     if (this.options.handOff && !(await store.workers?.serve())) {
@@ -74,18 +74,22 @@ export class Operations<Context, Report extends Standing> {
     const prices = await pricesFor(this.desk, intent.spending.amounts);
     for (;;) {
       this.requireOpen();
+      // A run that is handed to the workers has no drive here, so the drive does not show who started it.
+      const call = { admitted: false };
       const drive = await this.runtime
-        .start({ id, ...launch, meta }, (tx) => admit(this.desk, tx, intent, prices), options)
+        .start(
+          { id, ...launch, meta },
+          async (tx) => (call.admitted = await admit(this.desk, tx, intent, prices)),
+          options,
+        )
         .catch(async (error: unknown) => {
           if (error instanceof EngineError && error.refusals) await noteTurnedAway(this.desk, intent, error.refusals);
           throw error;
         });
-      if (drive) {
-        this.watch(id, drive);
-        return id;
-      }
+      if (drive) this.watch(id, drive);
+      if (call.admitted) return { id, repeated: false };
       const started = await store.transact((tx) => startedBy(tx, intent));
-      if (started) return started;
+      if (started) return { id: started, repeated: true };
       // Someone else is starting it at this moment.
       await setTimeout(FOLLOW_MS / 10);
     }

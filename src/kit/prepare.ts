@@ -20,6 +20,8 @@ export interface Prepared {
   policy: { ok: boolean; refusals: Refusal[] };
   /** Why a person must approve it before it is executed. Empty when nobody need. */
   approval: string[];
+  /** Present when its idempotency key has been used: executing it sends nothing new, and gives that operation. */
+  already_started?: { operation_id: string; message: string };
 }
 
 export const idempotencyKeySchema = z

@@ -26,6 +26,7 @@ export async function prepareRepeatable<Context>(
   const { request } = await requestOf(desk, name, input);
   const digest = sha256(digestOf(request));
   const keyOf = (round: number): string => request.idempotencyKey ?? `repeat ${digest} ${round}`;
+  const isCurrent = ({ expiresAt }: IntentRecord): boolean => desk.clock.now() < expiresAt;
   const { round, earlier, started } = await desk.store.transact(async (tx) => {
     const last = (await tx.recall(repeats, digest)) ?? { round: 0, intentId: null, answered: false };
     const executed = await executedUnderKey(tx, { ...request, idempotencyKey: keyOf(last.round) });
@@ -39,18 +40,22 @@ export async function prepareRepeatable<Context>(
     const intent = id ? await loadIntent(tx, id) : null;
     return {
       round: last.round,
-      earlier: intent && (executed || desk.clock.now() < intent.expiresAt) ? intent : null,
+      earlier: intent && (executed || isCurrent(intent)) ? intent : null,
       started: !!executed,
     };
   });
   if (earlier) return { intent: earlier, started };
   const intent = await prepare(desk, name, input, keyOf(round));
-  await desk.store.transact(async (tx) => {
+  const shared = await desk.store.transact(async (tx) => {
     const last = await tx.recall(repeats, digest);
-    if (intent.refusals.length === 0 && (last?.round ?? 0) === round)
-      tx.archive(repeats, digest, { round, intentId: intent.id, answered: !!last?.answered });
+    if (intent.refusals.length > 0 || (last?.round ?? 0) !== round) return intent;
+    // Requests that arrive together must name one intent, since a repeat finds only one and needs that one's approval.
+    const twin = last?.intentId ? await loadIntent(tx, last.intentId) : null;
+    if (twin && isCurrent(twin)) return twin;
+    tx.archive(repeats, digest, { round, intentId: intent.id, answered: !!last?.answered });
+    return intent;
   });
-  return { intent, started };
+  return { intent: shared, started };
 }
 
 /** To be called once a caller has been told that the operation's request went out, or how it ended. */

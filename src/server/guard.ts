@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { deskOf, type Engine, type Report } from "../engine.ts";
+import { deskOf, operationsOf, type Engine, type Report } from "../engine.ts";
 import { EngineError, messageOf, parseOrExplain, plainText } from "../errors.ts";
 import { within } from "../http.ts";
 import { noteAnswered, prepareRepeatable } from "../kit/repeats.ts";
@@ -34,16 +34,24 @@ function served(engine: Engine, report: Report, reply: Body): Served {
   return { reply, ...(told && { delivered: () => noteAnswered(deskOf(engine), report.operationId) }) };
 }
 
+const REPEATED =
+  "This request repeats an earlier one, and this reply is about that operation: no second one was started. " +
+  "For another with the same terms, give it a new request_id.";
+
 async function move(engine: Engine, action: string, input: Body, expired: boolean, waitMs: number): Promise<Served> {
   const { intent, started } = await inTime(prepareRepeatable(deskOf(engine), action, input));
   if (expired && !started) return { reply: failure("INVALID_PARAMS", "The request has expired.") };
+  let origin: Body = {};
   try {
-    const report = await engine.execute({ intent_id: intent.id }, { timeout: waitMs });
-    return served(engine, report, { ...replyFor(report), repeated: started });
+    // Requests that arrive together all find nothing started, so only the start itself can say which was first.
+    const { id, repeated } = await operationsOf(engine).start(intent.id);
+    origin = { repeated, ...(repeated && { notice: REPEATED }) };
+    const report = await engine.follow(id, { timeout: waitMs });
+    return served(engine, report, { ...replyFor(report), ...origin });
   } catch (error) {
     const asks = error instanceof EngineError && error.code === "approval_required";
     const approval = { wallet: "stp-engine", request_id: intent.id, expires_at: Math.floor(intent.expiresAt / 1000) };
-    return { reply: { ...failureFrom(error), ...(asks && { approval }) } };
+    return { reply: { ...failureFrom(error), ...origin, ...(asks && { approval }) } };
   }
 }
 

@@ -31,6 +31,25 @@ describe("the guard", () => {
     expect(await world.requests("stp.unlock")).toEqual({ received: 2, applied: 2 });
   });
 
+  it.each([{}, { request_id: "a" }])("says which of several requests at once were merged, given %j", async (id) => {
+    const world = await worldWithChannel();
+    const engines = [world.engine, world.engine, await world.start()];
+    const served = await Promise.all(engines.map((engine) => guard(engine, { ...UNLOCK, ...id }, 60_000)));
+    const replies = served.map(({ reply }) => reply).sort((a, b) => Number(a.repeated) - Number(b.repeated));
+    const same = { status: "CONFIRMED", transaction_id: replies[0]!.transaction_id };
+    const merged = { ...same, repeated: true, notice: expect.stringContaining("no second one was started") };
+    expect(replies).toMatchObject([{ ...same, repeated: false }, merged, merged]);
+    expect(await world.requests("stp.unlock")).toEqual({ received: 1, applied: 1 });
+  });
+
+  it("asks one approval for identical requests that arrive together", async () => {
+    const world = await worldWithChannel({ policy: { human_approval: true } });
+    const [first, twin] = await Promise.all([ask(world, UNLOCK), ask(world, UNLOCK)]);
+    expect(twin.approval).toEqual(first.approval);
+    await world.engine.approve((first.approval as { request_id: string }).request_id);
+    expect(await ask(world, UNLOCK)).toMatchObject({ status: "CONFIRMED", repeated: false });
+  });
+
   it("gives the same operation to a caller that never got its answer", async () => {
     const world = await worldWithChannel();
     const { reply } = await guard(world.engine, UNLOCK, 60_000);
