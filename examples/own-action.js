@@ -61,6 +61,8 @@ const tip = defineAction({
 const policy = { schema: "stp.policy/v1", max_per_day: { points: "100" } };
 const engine = await createEngine({ actions: [tip], policy, store: memoryStore() });
 const { intent_id } = await engine.prepare("shop.tip", { to: "cafe", amount: "60" });
+// The engine cannot prove that points are play money. Call this only once a person has seen the intent and said yes.
+await engine.approve(intent_id);
 console.log((await engine.execute({ intent_id })).outcome, (await engine.execute({ intent_id })).outcome, shop.size);
 console.log((await engine.prepare("shop.tip", { to: "cafe", amount: "60" })).policy.refusals[0].rule);
 console.log((await engine.verifyReceipts()).count, "receipts");

@@ -12,6 +12,7 @@ import type { Clock } from "../runtime/clock.ts";
 import type { Effect } from "../runtime/driver.ts";
 import type { RuntimeOptions } from "../runtime/runtime.ts";
 import { whyUnrunnable } from "../runtime/stepping.ts";
+import { chainOf, networkShown } from "./chain-name.ts";
 import type { Context } from "./context.ts";
 import { adopt, chartOf, effectsOf, type CustomAction } from "./custom.ts";
 import { ACTIONS } from "./index.ts";
@@ -74,7 +75,7 @@ export function assemble(
   const desk: StpDesk = {
     actions,
     context,
-    chain: network === "mainnet" ? "bitcoin" : `bitcoin-${network}`,
+    chain: chainOf(network),
     store: context.store,
     clock,
     prices,
@@ -87,12 +88,13 @@ export function assemble(
         return { ...last.mandate, broken: messageOf(error) };
       }
     },
-    report(run, { action: id, plan }) {
+    report(run, { action: id, plan, chain }) {
+      const shown = networkShown(chain, network);
       const action = actions.find((it) => it.id === id);
-      if (run.abandoned) return abandonedReport(network);
-      if (action?.kind !== "operation") return unknownReport(id, run.tree.root.done, network);
+      if (run.abandoned) return abandonedReport(shown);
+      if (action?.kind !== "operation") return unknownReport(id, run, shown);
       const halt = run.tree.root.done ? null : whyUnrunnable(charts, run.tree);
-      return halt ? haltedReport(run.id, halt, network) : action.report(run, plan);
+      return halt ? haltedReport(run.id, halt, shown) : action.report(run, plan);
     },
   };
   const effects = byName<Effect>("actors", [

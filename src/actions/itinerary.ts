@@ -26,7 +26,8 @@ export interface Holdings {
 }
 
 export interface Preview {
-  network: Network;
+  /** The wallet's network, or the chain of a user's action that runs on another. */
+  network: string;
   asset: { name: string; amount: Amount };
   from: string;
   to: string;

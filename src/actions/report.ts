@@ -2,7 +2,7 @@ import type { Amount } from "../../machines/model/amount.ts";
 import { nameOf } from "../../machines/model/asset.ts";
 import type { ChannelState, Leg } from "../../machines/model/attempt.ts";
 import { refusal, type Refusal } from "../../machines/model/codes.ts";
-import type { AnyMove, Network } from "../../machines/model/move.ts";
+import type { AnyMove } from "../../machines/model/move.ts";
 import { refusalsOf, type Check } from "../../machines/rules/check.ts";
 import { strandedRisks } from "../../machines/rules/claim.ts";
 import { actionOf, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
@@ -27,7 +27,8 @@ export interface StepReport {
 
 /** The specification's output fields, and what a caller needs to act on them. */
 export interface StpReport extends Standing {
-  network: Network;
+  /** The wallet's network, or the chain of a user's action that runs on another. */
+  network: string;
   asset: { name: string; amount: Amount };
   from: string;
   to: string;
@@ -210,15 +211,19 @@ export const bareReport = (standing: Standing, currentStatus: string, network: S
 });
 
 /** For an operation that another program started, with an action that this one lacks. */
-export const unknownReport = (action: string, done: boolean, network: Network): StpReport =>
-  bareReport(
+export function unknownReport(action: string, { id, tree, abandoned }: Run, network: string): StpReport {
+  if (abandoned) return abandonedReport(network);
+  const { done } = tree.root;
+  const report = bareReport(
     { outcome: done ? "blocked" : "needs_operator", moved: "unknown", txIds: [], refusals: [], waivers: [] },
     `Only the program that has the action ${action} can say how it stands`,
     network,
   );
+  return done ? report : { ...report, nextCheck: `Resume it with that program, or run: stp resolve ${id} --abandon` };
+}
 
 /** For an operation that this release cannot run. */
-export function haltedReport(id: string, why: string, network: Network): StpReport {
+export function haltedReport(id: string, why: string, network: string): StpReport {
   const refusals = [refusal("OPERATION_HALTED", "running", "halted", why)];
   return {
     ...bareReport({ outcome: "needs_operator", moved: "unknown", txIds: [], refusals, waivers: [] }, "Halted", network),
@@ -227,7 +232,7 @@ export function haltedReport(id: string, why: string, network: Network): StpRepo
 }
 
 /** For an operation that a person ended without its machine. */
-export const abandonedReport = (network: Network): StpReport => ({
+export const abandonedReport = (network: string): StpReport => ({
   ...bareReport(
     { outcome: "blocked", moved: "unknown", txIds: [], refusals: [], waivers: [] },
     "Abandoned by a person",

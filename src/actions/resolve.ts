@@ -69,17 +69,16 @@ export async function resolveOperation(
   }
   const drivenElsewhere = (): EngineError =>
     new EngineError("error", `Another process is driving ${id}. Stop that process, then resolve again.`);
-  const abandonAnyway = async (): Promise<void> => {
-    if (!(await operations.abandon(id))) throw drivenElsewhere();
-  };
-  const abandoning = decision.decision === "abandon";
-  if (abandoning && operations.whyHalted(run)) return abandonAnyway();
+  const custom = !isBuiltIn(intentOf(run).action);
+  // A user's own machine could take the event and go on, or even send, so it is ended from outside.
+  if (decision.decision === "abandon" && (custom || operations.whyHalted(run))) {
+    if (await operations.abandon(id)) return;
+    throw drivenElsewhere();
+  }
   const drive = await operations.drive(id, { type: "RESOLVE", ...decision });
   if (!drive) throw drivenElsewhere();
-  // A user's own machine need not take a decision, and is then ended from outside.
-  if (!isBuiltIn(intentOf(run).action)) {
+  if (custom) {
     if (await drive.taken) return;
-    if (abandoning) return abandonAnyway();
     throw new EngineError("invalid_input", `${id} takes no such decision. Let it go on, or use --abandon.`);
   }
   const index = stepsOf(run.tree).length - 1;

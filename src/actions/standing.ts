@@ -1,6 +1,8 @@
+import type { Network } from "../../machines/model/move.ts";
 import { listOperations, statusOf, type Register, type Reported } from "../kit/register.ts";
 import type { Store } from "../store/store.ts";
 import { withLateArrivals } from "./arrivals.ts";
+import { networkShown } from "./chain-name.ts";
 import type { Itinerary } from "./itinerary.ts";
 import { isBuiltIn, reportRun, unknownReport, type StpReport } from "./report.ts";
 
@@ -12,8 +14,8 @@ export const latestReports = async (register: Register<StpReport>): Promise<Repo
   Promise.all((await listOperations(register)).map((report) => withLateArrivals(register.store, report)));
 
 /** For a program that has no engine, and so none of the user's actions. */
-export const builtInRegister = (store: Store, network: StpReport["network"]): Register<StpReport> => ({
+export const builtInRegister = (store: Store, network: Network): Register<StpReport> => ({
   store,
-  report: (run, { action, plan }) =>
-    isBuiltIn(action) ? reportRun(run, plan as Itinerary) : unknownReport(action, run.tree.root.done, network),
+  report: (run, { action, plan, chain }) =>
+    isBuiltIn(action) ? reportRun(run, plan as Itinerary) : unknownReport(action, run, networkShown(chain, network)),
 });

@@ -1,13 +1,16 @@
 import type { AnyEventObject } from "xstate";
+import { messageOf, plainText } from "../errors.ts";
 import { idleUntil, type Clock } from "./clock.ts";
 import type { Run } from "./records.ts";
-import { awaitedBy, type Stimulus } from "./tree.ts";
+import { awaitedBy, INTERRUPTED, type Stimulus } from "./tree.ts";
 
 export interface Effect {
-  /** A rejection halts the driver and leaves the run as it was saved, so expected failures must be values. */
+  /** Unless it is `fallible`, a rejection halts the driver and leaves the run as it was saved. */
   run(input: unknown, signal: AbortSignal, runId: string): Promise<unknown>;
   /** Never run twice. If the driver stopped while it ran, the machine gets an error event in its place. */
   once: boolean;
+  /** A rejection is an error event for the machine, and halts the driver only if no transition takes that. */
+  fallible?: boolean;
 }
 
 export interface DriverPorts {
@@ -73,7 +76,7 @@ export class Driver {
   async drive(restored: boolean): Promise<Run> {
     try {
       for (const { activation, src } of restored ? awaitedBy(this.run.tree).effects : []) {
-        if (this.effect(src).once) await this.take({ stimulus: { type: "error", activation, error: "interrupted" } });
+        if (this.effect(src).once) await this.take({ stimulus: { type: "error", activation, error: INTERRUPTED } });
       }
       while (await this.turn());
       return this.run;
@@ -111,7 +114,9 @@ export class Driver {
 
   /** Starts what the saved state awaits, and cancels what it no longer does. */
   private reconcileTasks(): void {
-    const { effects, timers } = awaitedBy(this.run.tree);
+    const { effects, timers: all } = awaitedBy(this.run.tree);
+    // After a restart several may be overdue, and they must still fire in the order of their deadlines.
+    const timers = all.sort((a, b) => a.at - b.at || a.activation - b.activation).slice(0, 1);
     const live = [...effects, ...timers].map(({ activation }) => activation);
     for (const [activation, { abort }] of this.tasks) {
       if (live.includes(activation)) continue;
@@ -120,11 +125,14 @@ export class Driver {
     }
     for (const { activation, src, input } of effects) {
       const effect = this.effect(src);
-      this.launch(activation, effect.once, async (signal) => ({
-        type: "done",
-        activation,
-        output: await effect.run(input, signal, this.run.id),
-      }));
+      this.launch(activation, effect.once, async (signal) => {
+        try {
+          return { type: "done", activation, output: await effect.run(input, signal, this.run.id) };
+        } catch (error) {
+          if (!effect.fallible || signal.aborted) throw error;
+          return { type: "error", activation, error: plainText(messageOf(error)) };
+        }
+      });
     }
     for (const { activation, at } of timers) {
       this.launch(activation, false, async (signal) => {

@@ -167,7 +167,8 @@ export class Runtime {
     beforeDriving?.(driver, run);
     if (this.closed) driver.stop();
     lease.lost?.addEventListener("abort", () => driver.stop());
-    const drive = { driver, rested: this.driveToRest(id, driver, lease, restored), send: driver.send.bind(driver) };
+    // A run that was handed off has had no driver before its first, so none of its sends can have begun.
+    const drive = { driver, rested: this.driveToRest(id, driver, lease, fence > 1), send: driver.send.bind(driver) };
     // Nobody need be waiting, and a halt loses nothing: the next driver meets the same error or goes on.
     drive.rested.catch(() => undefined);
     this.drives.set(id, drive);

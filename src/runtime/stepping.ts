@@ -6,9 +6,10 @@ import {
   type AnyStateNode,
   type StateValue,
 } from "xstate";
-import { EngineError } from "../errors.ts";
-import { pureStep, type PureStep } from "./pure-step.ts";
-import type { Node, Stimulus, Tree } from "./tree.ts";
+import { EngineError, messageOf } from "../errors.ts";
+import { pureStep, type Action, type PureStep } from "./pure-step.ts";
+import { refusedStep, USES_CHILD_ACTORS, whyActionIsRefused } from "./refusals.ts";
+import { INTERRUPTED, type Node, type Stimulus, type Tree } from "./tree.ts";
 
 /** One machine taking one event. A step is one or more of these. */
 export interface Hop {
@@ -32,15 +33,11 @@ interface Turn {
 function inside<T>(turn: Turn, invoke: Hop["path"][number], work: () => T): T {
   const { path } = turn;
   turn.path = [...path, invoke];
-  const result = work();
-  turn.path = path;
-  return result;
-}
-
-/** The parts of XState's `spawnChild` and `raise` actions that matter here. */
-interface Action {
-  type: string;
-  params?: { id?: string; src?: unknown; input?: unknown; delay?: number; event?: AnyEventObject };
+  try {
+    return work();
+  } finally {
+    turn.path = path;
+  }
 }
 
 export function childMachine(machine: AnyStateMachine, src: string): AnyStateMachine | null {
@@ -56,14 +53,37 @@ export function activeStates(state: AnyStateNode, value: StateValue | undefined)
   ];
 }
 
+const invokesOf = (states: AnyStateNode[]): AnyStateNode["invoke"] => states.flatMap(({ invoke }) => invoke);
+
+/** `enqueueActions` and `spawn` choose what they do while they run, so registration cannot have checked it. */
+function requireSupported(
+  machine: AnyStateMachine,
+  { snapshot, actions, spawned }: PureStep,
+  states: AnyStateNode[],
+): void {
+  for (const { type, exec, params } of actions) {
+    // Invokes make these two as well, so they are judged below, by the children that they leave.
+    if (!exec || type === "xstate.spawnChild" || type === "xstate.stopChild") continue;
+    const why = whyActionIsRefused({ ...params, type });
+    if (why) throw refusedStep(machine.id, why);
+  }
+  const children = snapshot.children as Record<string, { src: unknown } | undefined>;
+  const invokes = invokesOf(states);
+  const asInvoked =
+    Object.keys(children).length === invokes.length &&
+    invokes.every(({ id, src }) => Object.hasOwn(children, id) && (children[id]?.src ?? src) === src);
+  if (spawned || (snapshot.status === "active" && !asInvoked)) throw refusedStep(machine.id, USES_CHILD_ACTORS);
+}
+
 /** Gives a node an event, or starts one, and starts the children that its states invoke. */
 function settle(machine: AnyStateMachine, before: Node | null, event: AnyEventObject, turn: Turn): Node {
   const from = before && restore(machine, before);
-  const { snapshot, microsteps, ...step } = pureStep(machine, from, event);
-  const actions = step.actions as Action[];
+  const step = pureStep(machine, from, event);
+  const { snapshot, microsteps, actions } = step;
   if (snapshot.status === "error") throw snapshot.error;
-  turn.hops.push({ machine, path: turn.path, event, before: from, after: snapshot, microsteps });
   const states = activeStates(machine.root, snapshot.value as StateValue);
+  requireSupported(machine, step, states);
+  turn.hops.push({ machine, path: turn.path, event, before: from, after: snapshot, microsteps });
   const node: Node = {
     machine: machine.id,
     version: machine.version ?? "",
@@ -77,19 +97,20 @@ function settle(machine: AnyStateMachine, before: Node | null, event: AnyEventOb
   if (node.done) return { output: snapshot.output, ...node };
 
   // The states say what is live: one that was left at once still returns its actions. Those only say what is new.
-  const started = (type: string, id: string): Action["params"] =>
-    actions.findLast((action) => action.type === type && action.params?.id === id)?.params;
+  const started = (id: string): Action["params"] =>
+    actions.findLast(({ type, params }) => type === "xstate.spawnChild" && params?.id === id)?.params;
   for (const state of states) {
     for (const { eventType } of state.after as { eventType: string }[]) {
-      const raised = started("xstate.raise", eventType);
-      const timer = raised
-        ? { activation: ++turn.activations, at: turn.now + (raised.delay ?? 0) }
-        : before?.timers[eventType];
-      if (timer) node.timers[eventType] = timer;
+      // A cancel has no delay. Nor has a raise whose delay is no number, which XState has taken in this same step.
+      const latest = actions.findLast(({ params }) => (params?.sendId ?? params?.id) === eventType)?.params;
+      const kept = before?.timers[eventType];
+      if (typeof latest?.delay === "number")
+        node.timers[eventType] = { activation: ++turn.activations, at: turn.now + latest.delay };
+      else if (kept && !latest) node.timers[eventType] = kept;
     }
     for (const { id, src } of state.invoke) {
       if (typeof src !== "string") throw new Error(`${state.id} must invoke a named actor.`);
-      const spawned = started("xstate.spawnChild", id);
+      const spawned = started(id);
       const invoke = spawned ? activate(machine, id, src, spawned.input, turn) : before?.invokes[id];
       if (invoke) node.invokes[id] = invoke;
     }
@@ -109,9 +130,13 @@ function activate(
 ): Node["invokes"][string] {
   const activation = ++turn.activations;
   const child = childMachine(machine, src);
-  return child
-    ? { activation, src, child: inside(turn, { id, activation }, () => begin(child, input, turn)) }
-    : { activation, src, input };
+  if (!child) return { activation, src, input };
+  try {
+    return { activation, src, child: inside(turn, { id, activation }, () => begin(child, input, turn)) };
+  } catch (error) {
+    // The parent is in mid-step and cannot take an event yet, and no machine above it may take the error in its place.
+    throw error instanceof EngineError ? error : refusedStep(child.id, `could not start (${messageOf(error)})`);
+  }
 }
 
 const without = <T>(record: Record<string, T>, key: string): Record<string, T> =>
@@ -150,8 +175,15 @@ export function whyUnrunnable(machines: Record<string, AnyStateMachine>, { root 
     : `This release has no "${root.machine}" machine. Use the program that started the operation.`;
 }
 
-const restore = (machine: AnyStateMachine, { value, context }: Node): AnyMachineSnapshot =>
-  machine.resolveState({ value, context }) as AnyMachineSnapshot;
+/** Each invoke gets a stand-in for its actor, so that the step's result shows which children it has stopped. */
+function restore(machine: AnyStateMachine, { value, context }: Node): AnyMachineSnapshot {
+  const snapshot = machine.resolveState({ value, context }) as AnyMachineSnapshot;
+  const children = invokesOf(activeStates(machine.root, value)).map(({ id, src }) => [id, { id, src }] as const);
+  return Object.assign(snapshot, { children: Object.fromEntries(children) });
+}
+
+/** What a read threw, as far as it is saved. An `Error` would not be JSON, and so could not go into a context. */
+const errorOf = (text: string): unknown => (text === INTERRUPTED ? text : { message: text });
 
 /** `null` when no node is waiting for the stimulus. An outside event goes to the deepest node that takes it. */
 function route(machine: AnyStateMachine, node: Node, stimulus: Stimulus, turn: Turn): Node | null {
@@ -159,12 +191,19 @@ function route(machine: AnyStateMachine, node: Node, stimulus: Stimulus, turn: T
   for (const [id, invoke] of Object.entries(node.invokes)) {
     const logic = childMachine(machine, invoke.src);
     const { activation, child: saved } = invoke;
-    const child = logic && saved && inside(turn, { id, activation }, () => route(logic, saved, stimulus, turn));
+    let child: Node | null | undefined;
+    try {
+      child = logic && saved && inside(turn, { id, activation }, () => route(logic, saved, stimulus, turn));
+    } catch (error) {
+      // As in XState, a child's error is an event for its parent, which throws it on unless a transition takes it.
+      if (error instanceof EngineError) throw error;
+      return finish(machine, node, id, { error }, turn);
+    }
     if (child)
       return reportFinishedChild(machine, { ...node, invokes: { ...node.invokes, [id]: { ...invoke, child } } }, turn);
     if (stimulus.type === "event" || invoke.child || invoke.activation !== stimulus.activation) continue;
     if (stimulus.type === "done") return finish(machine, node, id, { output: stimulus.output }, turn);
-    if (stimulus.type === "error") return finish(machine, node, id, { error: stimulus.error }, turn);
+    if (stimulus.type === "error") return finish(machine, node, id, { error: errorOf(stimulus.error) }, turn);
   }
   if (stimulus.type === "event") {
     return restore(machine, node).can(stimulus.event) ? settle(machine, node, stimulus.event, turn) : null;
@@ -190,6 +229,10 @@ export function stepTree(
   const mismatch = versionMismatch(machine, tree.root);
   if (mismatch) throw new EngineError("error", mismatch);
   const turn = { now, activations: tree.activations, path: [], hops };
-  const root = route(machine, tree.root, stimulus, turn);
-  return root && { root, activations: turn.activations };
+  try {
+    const root = route(machine, tree.root, stimulus, turn);
+    return root && { root, activations: turn.activations };
+  } catch (error) {
+    throw error instanceof Error || stimulus.type !== "error" ? error : new Error(stimulus.error);
+  }
 }

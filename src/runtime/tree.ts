@@ -55,6 +55,9 @@ export const stimulusSchema = z.discriminatedUnion("type", [
 ]);
 export type Stimulus = z.infer<typeof stimulusSchema>;
 
+/** The error of a send whose driver stopped while it ran. */
+export const INTERRUPTED = "interrupted";
+
 export const nodesOf = (node: Node): Node[] => [
   node,
   ...Object.values(node.invokes).flatMap(({ child }) => (child ? nodesOf(child) : [])),

@@ -5,27 +5,29 @@ import { createActor, SimulatedClock, type AnyActorRef, type AnyEventObject, typ
 import { machines, withEffects } from "../../machines/index.ts";
 import { findRun } from "../../src/runtime/records.ts";
 import { Runtime } from "../../src/runtime/runtime.ts";
+import { unsupportedIn } from "../../src/runtime/unsupported.ts";
 import { memoryStore } from "../../src/store/memory.ts";
 import { CALM, walks, type Choice } from "../machines/choices.ts";
 import { inputFor } from "../machines/inputs.ts";
 import { START } from "../machines/moves.ts";
 import { begin, follow, type Walk } from "../machines/walk.ts";
+import { FEATURES } from "./features.ts";
 import { manualClock, manualEffect, settled, type Call } from "./harness.ts";
 
 interface Host {
   calls: Call[];
   setTime(at: number): Promise<unknown>;
   send(event: AnyEventObject): Promise<unknown>;
-  stop(): Promise<{ value: unknown; context: unknown; output: unknown }>;
+  state(): Promise<{ value: unknown; context: unknown; output: unknown }>;
 }
 
 async function onRuntime(machine: AnyStateMachine, input: unknown): Promise<Host> {
   const [store, clock, calls] = [memoryStore(), manualClock(START), [] as Call[]];
-  const effect = (src: string) => ({ once: src === "send", run: manualEffect(src, calls, clock) });
+  const effect = (src: string) => ({ once: src === "send", fallible: true, run: manualEffect(src, calls, clock) });
   const runtime = new Runtime({
     store,
     clock,
-    machines,
+    machines: { [machine.id]: machine },
     effects: {
       observe: effect("observe"),
       send: effect("send"),
@@ -41,7 +43,7 @@ async function onRuntime(machine: AnyStateMachine, input: unknown): Promise<Host
     calls,
     setTime: clock.set,
     send: (event) => runtime.resume("run", event).then(settled),
-    async stop() {
+    async state() {
       const { value, context, output } = (await store.transact((tx) => findRun(tx, "run")))!.tree.root;
       return { value, context, output };
     },
@@ -70,9 +72,8 @@ function onXState(machine: AnyStateMachine, input: unknown): Host {
     calls,
     setTime: (at) => (clock.set(at), settled()),
     send: (event) => (offer(actor, event), settled()),
-    async stop() {
+    async state() {
       const { value, context, output } = actor.getSnapshot();
-      actor.stop();
       return { value, context, output };
     },
   };
@@ -88,7 +89,7 @@ async function play(host: Host, points: Walk[]) {
     if (stimulus?.type === "done") await host.calls.at(-1)!.answer(stimulus.output);
     if (stimulus?.type === "event") await host.send(stimulus.event);
   }
-  return { calls: host.calls.map(({ src, input, at }) => ({ src, input, at })), ...(await host.stop()) };
+  return { calls: host.calls.map(({ src, input, at }) => ({ src, input, at })), ...(await host.state()) };
 }
 
 const withoutCrash = (choice: Choice): Choice => ({
@@ -112,5 +113,47 @@ describe("with no crash, the runtime matches createActor", () => {
     });
     await fc.assert(property, { seed: 1, numRuns: 8, includeErrorInReport: true });
     expect(outputs > 0, "only the watcher never ends").toBe(id !== "watch");
+  });
+
+  const moves = fc.array(
+    fc.oneof(
+      fc.record({ event: fc.constantFrom("A", "B", "C.one") }),
+      fc.record({ wait: fc.integer({ min: 1, max: 6 }) }),
+      fc.record({ call: fc.nat(2), output: fc.nat(3) }),
+    ),
+    { minLength: 10, maxLength: 25 },
+  );
+
+  it.each(Object.entries(FEATURES))("after every stimulus to a machine with %s", async (_, machine) => {
+    const results = new Set<string>();
+    async function trace(host: Host, script: typeof moves extends fc.Arbitrary<infer T> ? T : never) {
+      let now = START;
+      const seen: unknown[] = [];
+      for (const move of script) {
+        if ("event" in move) await host.send({ type: move.event });
+        // XState's simulated clock dates a timer that starts during a jump from the jump's end, so time goes in steps.
+        else if ("wait" in move) for (let left = move.wait; left > 0; left--) await host.setTime((now += 10));
+        else {
+          const call = host.calls.at(-1 - move.call);
+          await (move.output === 0 && call?.src === "observe"
+            ? call.fail(new Error("down"))
+            : call?.answer(move.output));
+        }
+        seen.push(await host.state());
+      }
+      return { seen, calls: host.calls.map(({ src, input, at }) => ({ src, input, at })) };
+    }
+    const property = fc.asyncProperty(moves, async (script) => {
+      const expected = await trace(onXState(machine, 2), script);
+      expect(await trace(await onRuntime(machine, 2), script)).toEqual(expected);
+      results.add(JSON.stringify(expected));
+    });
+    await fc.assert(property, { seed: 1, numRuns: 40, includeErrorInReport: true });
+    expect(results.size, "the scripts lead to different results").toBeGreaterThan(10);
+  });
+
+  it("in the machines above, none of which registration would refuse", () => {
+    const all = [...Object.values(machines), ...Object.values(FEATURES)];
+    expect(all.flatMap((it) => unsupportedIn(it, ["observe", "send", "instruct", "attend"]))).toEqual([]);
   });
 });

@@ -6,7 +6,7 @@ import { awaitedBy } from "../../src/runtime/tree.ts";
 import { memoryStore } from "../../src/store/memory.ts";
 import type { Store } from "../../src/store/store.ts";
 import { manualClock, manualEffect, settled, type Call } from "./harness.ts";
-import { errand, hasty, parent } from "./toys.ts";
+import { errand, hasty, parent, patient, prompt } from "./toys.ts";
 
 function setUp() {
   const [store, clock, calls] = [memoryStore(), manualClock(0), [] as Call[]];
@@ -173,6 +173,25 @@ describe("a restart", () => {
     await settled();
     for (const time of [999, 1000].filter((time) => time > restartAt)) await clock.set(time);
     expect(await saved()).toMatchObject({ updatedAt: Math.max(restartAt, 1000), tree: { root: { done: true } } });
+  });
+
+  it("fires overdue timers in the order of their deadlines", async () => {
+    const { boot, clock, saved } = setUp();
+    const first = boot({ machines: { patient } });
+    await start(first, "patient");
+    await first.close();
+    await clock.set(5000);
+    await (await boot({ machines: { patient } }).resume("run"))!.rested;
+    expect((await saved()).tree.root.value).toBe("early");
+  });
+
+  it("does not take a run that was handed off for one whose send had begun", async () => {
+    const { boot, called, leaseless, saved } = setUp();
+    await start(boot({ machines: { prompt }, handOff: true }), "prompt");
+    await boot({ machines: { prompt } }).resume("run");
+    expect(called()).toEqual(["pay"]);
+    await (await boot({ machines: { prompt }, store: leaseless }).resume("run"))!.rested;
+    expect([called(), (await saved()).tree.root.value]).toEqual([["pay"], "unsure"]);
   });
 
   it.each([

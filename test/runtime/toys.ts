@@ -50,3 +50,21 @@ export const hasty = setup({ actors: { pay: unprovided } }).createMachine({
   initial: "paying",
   states: { paying: { invoke: { src: "pay", input: 1 }, after: { 5: "idle" }, always: "idle" }, idle: {} },
 });
+
+/** Its outer state's timer is the later one. */
+export const patient = setup({}).createMachine({
+  id: "patient",
+  initial: "outer",
+  states: {
+    outer: { after: { 1000: "late" }, initial: "inner", states: { inner: { after: { 10: "#patient.early" } } } },
+    early: {},
+    late: {},
+  },
+});
+
+/** Pays in its first state. */
+export const prompt = setup({ actors: { pay: unprovided } }).createMachine({
+  id: "prompt",
+  initial: "paying",
+  states: { paying: { invoke: { src: "pay", onError: "unsure" } }, unsure: {} },
+});
