@@ -58,8 +58,15 @@ export class Operations<Context, Report extends Standing> {
     });
   }
 
-  /** Resolves to the id of the intent's operation, which is started unless it already was or `cancel` has aborted. */
-  async start(intentId: string, options?: DriveOptions, cancel?: AbortSignal): Promise<string> {
+  /**
+   * Starts the intent's operation, unless `cancel` has aborted. `repeated` when another call had done so, which is
+   * decided in one transaction.
+   */
+  async start(
+    intentId: string,
+    options?: DriveOptions,
+    cancel?: AbortSignal,
+  ): Promise<{ id: string; repeated: boolean }> {
     const { store, clock, actions } = this.desk;
     const intent = await store.transact((tx) => loadIntent(tx, intentId));
     if (this.options.handOff && !(await store.workers?.serve())) {
@@ -80,18 +87,18 @@ export class Operations<Context, Report extends Standing> {
     };
     for (;;) {
       this.requireOpen();
+      // A run that is handed to the workers has no drive here, so the drive does not show who started it.
+      const call = { admitted: false };
       const drive = await this.runtime
-        .start({ id, ...launch, meta }, admitted, options)
+        .start({ id, ...launch, meta }, async (tx) => (call.admitted = await admitted(tx)), options)
         .catch(async (error: unknown) => {
           if (error instanceof EngineError && error.refusals) await noteTurnedAway(this.desk, intent, error.refusals);
           throw error;
         });
-      if (drive) {
-        this.watch(id, drive);
-        return id;
-      }
+      if (drive) this.watch(id, drive);
+      if (call.admitted) return { id, repeated: false };
       const started = await store.transact((tx) => startedBy(tx, intent));
-      if (started) return started;
+      if (started) return { id: started, repeated: true };
       // Someone else is starting it at this moment.
       await setTimeout(FOLLOW_MS / 10);
     }
