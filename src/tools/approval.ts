@@ -18,7 +18,7 @@ export function approvalText(intent: Intent): string {
     `Operation:   ${intent.action}`,
     `Amount:      ${grouped(asset.amount)} ${asset.name}`,
     `Destination: ${intent.to}`,
-    `Fees:        about ${grouped(intent.fees_sats)} sats${fee_rate === null ? "" : `, at ${fee_rate} sat/vB`}`,
+    `Fees:        up to ${grouped(intent.fees_sats)} sats${fee_rate === null ? "" : `, at ${fee_rate} sat/vB`}`,
     `Channel:     ${intent.channel_id ?? "none"}`,
     `Expires:     ${intent.expires_at}`,
     ...steps.map(({ description }, index) => `Step ${index + 1}:      ${description}`),
