@@ -63,6 +63,14 @@ describe("the PWA's adapter", () => {
     expect(await call(net, "stp.status")).toMatchObject({ channels: { current: { error: "channel is nil" } } });
   });
 
+  it("cannot splice in among dust, which the SDK takes first though it cannot pay for itself", async () => {
+    const net = await opened("pwa");
+    await net.fault({ kind: "junk", layer: "l1", dust: 2_000 });
+    expect(await call(net, "stp.splicing_in", { ...SATS, amount: "20000" })).toMatchObject({
+      error: { message: expect.stringContaining("no enough sats to pay fee") },
+    });
+  });
+
   it("wants `to` for a splicing-out, and forgets its reservation once it succeeds", async () => {
     const net = await opened("pwa");
     const to = net.newAddress("friend");

@@ -65,11 +65,10 @@ describe("a stranger's dust", () => {
     await caller.run("close", 0);
   });
 
-  it("stops a splicing-in, which takes small coins that cannot pay for themselves", async () => {
+  it("does not stop a splicing-in by a contract adapter, which chooses its coins", async () => {
     const caller = await withChannel();
     await caller.net.fault({ kind: "junk", layer: "l1", dust: 2_000 });
-    expect((await caller.send("splicing_in", 20_000)).error?.message).toMatch(/^no enough sats to pay fee. require/);
-    await caller.run("splicing_in", 100_000);
+    await caller.run("splicing_in", 20_000);
   });
 
   it("raises the fee of a payment, unless it is of 330 sats", async () => {
