@@ -12,6 +12,7 @@ import type { Clock } from "../runtime/clock.ts";
 import type { Effect } from "../runtime/driver.ts";
 import type { RuntimeOptions } from "../runtime/runtime.ts";
 import { whyUnrunnable } from "../runtime/stepping.ts";
+import { objectionsToCompanions } from "./companions.ts";
 import type { Context } from "./context.ts";
 import { adopt, chartOf, effectsOf, type CustomAction } from "./custom.ts";
 import { ACTIONS } from "./index.ts";
@@ -38,9 +39,12 @@ function byName<T>(what: string, entries: [string, T][]): Record<string, T> {
 
 /** The policy has the last word, since it may have changed, or the wallet been taken over, since the gate passed. */
 async function send(desk: StpDesk, request: Request): Promise<Reply> {
-  const refusals = await objectionsToSend(desk, request.operationId);
+  const objections = await objectionsToSend(desk, request.operationId);
+  const refusals = objections.length > 0 ? objections : await objectionsToCompanions(desk, request);
   if (refusals.length === 0) return desk.context.wallet.send(request);
-  const passing = refusals.every(({ rule }) => ["CHANNEL_BUSY", "unknown_price", "policy"].includes(rule));
+  const passing = refusals.every(({ rule }) =>
+    ["CHANNEL_BUSY", "unknown_price", "policy", "MISSING_L1_TX_STATUS"].includes(rule),
+  );
   return { result: "rejected", at: desk.clock.now(), error: "", passing, refusals: refusals as Refusal[] };
 }
 

@@ -1,10 +1,11 @@
 import type { z } from "zod";
 import { PLAN_MS } from "../../machines/rules/timing.ts";
 import { STEPS } from "../../machines/index.ts";
-import type { Action, OperationAction } from "../kit/action.ts";
+import type { Action, OperationAction, Proposal } from "../kit/action.ts";
 import { recordStep } from "./books.ts";
+import { withCompanions } from "./companions.ts";
 import type { Context } from "./context.ts";
-import type { Itinerary } from "./itinerary.ts";
+import type { Itinerary, Preview } from "./itinerary.ts";
 import { propose, type Asked, type Route } from "./propose.ts";
 import { reportRun, type StpReport } from "./report.ts";
 import { stepsOf } from "./steps.ts";
@@ -32,9 +33,14 @@ const launch: OperationAction["launch"] = (plan, { operationId, at }) => {
   return { machine, input: single ? { terms, move: moves[0], step: 0 } : { terms, moves } };
 };
 
+interface Amending {
+  /** What the policy must know of an action beyond its moves. */
+  amend?: (proposal: Proposal<Itinerary, Preview>) => Proposal<Itinerary, Preview>;
+}
+
 export function defineMoving<Input extends z.ZodObject, Terms extends Asked>(
   action: Described<Input> & { terms: (input: z.output<Input>, context: Context) => Terms | Promise<Terms> },
-  routeFor: (terms: NoInfer<Terms>) => Route<NoInfer<Terms>>,
+  routeFor: (terms: NoInfer<Terms>) => Route<NoInfer<Terms>> & Amending,
 ): StpAction {
   const { id, title, description, input, featured } = action;
   return {
@@ -45,7 +51,11 @@ export function defineMoving<Input extends z.ZodObject, Terms extends Asked>(
     input,
     featured,
     terms: async (given, context) => action.terms(given as z.output<Input>, context),
-    propose: (terms, context) => propose(routeFor(terms as Terms), terms as Terms, context),
+    async propose(terms, context) {
+      const route = routeFor(terms as Terms);
+      const proposal = await withCompanions(await propose(route, terms as Terms, context), context);
+      return route.amend?.(proposal) ?? proposal;
+    },
     launch,
     report: (run, plan) => reportRun(run, plan as Itinerary),
     // A claim can wait for days, and needs nothing of the wallet that another operation could take.

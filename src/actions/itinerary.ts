@@ -15,6 +15,8 @@ export interface Itinerary {
   from: string;
   to: string;
   moves: AnyMove[];
+  /** What shared an output with the asset at `prepare`, by the policy's names. */
+  companions?: Record<string, Amount>;
   /** The estimated fees of each move, in sats. */
   fees: Amount[];
 }

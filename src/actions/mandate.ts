@@ -55,6 +55,9 @@ export function mandateOf(policy: Policy, known: Vocabulary): Mandate {
   const action = (typed: string): string =>
     known.actions.find((id) => [id, toolNameOf(id)].includes(typed.trim())) ??
     invalid("allow_actions", typed, "is not an action");
+  // Sato Kit writes an empty list for "anything", and its files keep their meaning.
+  const listed = (list: string[] | undefined, spell: (typed: string) => string): string[] | null =>
+    !list || (list.length === 0 && policy.schema === "sato.policy/v1") ? null : list.map(spell);
   return {
     digest: digestOf({ ...policy, broken: undefined }),
     broken: policy.broken,
@@ -67,10 +70,10 @@ export function mandateOf(policy: Policy, known: Vocabulary): Mandate {
           ? ["The policy asks for human_approval."]
           : [],
     allow: {
-      chains: policy.allow_chains.map((chain) => chain.trim().toLowerCase()),
-      actions: policy.allow_actions.map(action),
-      assets: policy.allow_assets.map((typed) => asset("allow_assets", typed)),
-      recipients: policy.allow_recipients.map(recipient),
+      chains: listed(policy.allow_chains, (chain) => chain.trim().toLowerCase()),
+      actions: listed(policy.allow_actions, action),
+      assets: listed(policy.allow_assets, (typed) => asset("allow_assets", typed)),
+      recipients: listed(policy.allow_recipients, recipient),
     },
     maxPerOperation: capsIn("max_per_operation"),
     maxPerDay: capsIn("max_per_day"),

@@ -3,7 +3,7 @@ import type { Limits } from "../../machines/model/move.ts";
 
 const seconds = (fallback: number): z.ZodDefault<z.ZodNumber> => z.number().positive().max(604_800).default(fallback);
 const blocks = (fallback: number): z.ZodDefault<z.ZodInt> => z.int().min(1).max(65_535).default(fallback);
-const names = z.array(z.string().max(200)).max(200).default([]);
+const names = z.array(z.string().max(200)).max(200).optional();
 const caps = z.record(z.string().max(200), z.union([z.string(), z.number()], "must be a decimal string")).default({});
 const usd = z.number().positive().nullable().default(null);
 

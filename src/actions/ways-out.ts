@@ -40,6 +40,8 @@ const close = defineMoving(
           machine: "force-close",
           standing: "rescue",
           draft: (_terms, setting) => planForceClose(acceptTotalLoss, setting),
+          // The gate lets it through only when the Core Node is gone or misbehaves, or on a person's word.
+          amend: (proposal) => ({ ...proposal, spending: { ...proposal.spending, pastCaps: true } }),
         }
       : {
           ...routeOf("close", "Close the channel", ENDS),
@@ -68,7 +70,7 @@ const drill = defineMoving(
     id: "stp.punish_drill",
     title: "Rehearse a breach, and punish it",
     description:
-      "Has a test Core Node broadcast a revoked commitment, and punishes it. It ends the channel, and is refused on mainnet.",
+      "Has a test Core Node broadcast a revoked commitment, and punishes it. It ends the channel, needs a person on testnet, and is refused on mainnet.",
     input: z.strictObject({
       amount_sats: fields.amount_sats
         .optional()
@@ -81,6 +83,10 @@ const drill = defineMoving(
     machine: "punish-drill",
     typical: { kind: "unlock" },
     draft: (terms, setting) => planDrill(terms.amount, setting),
+    amend: (proposal) =>
+      proposal.plan.network === "devnet"
+        ? proposal
+        : { ...proposal, approval: [...(proposal.approval ?? []), "The drill ends the channel."] },
     describe: () => ({
       summary: "Rehearse a breach and punish it, which ends the channel",
       from: "the channel",

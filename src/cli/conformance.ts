@@ -5,7 +5,10 @@ import { withEngine, type Flags } from "./session.ts";
 
 export function conformanceCommand(flags: Flags & ConformanceOptions): Promise<void> {
   return respond("conformance", flags, async () => {
-    const clauses = await withEngine(flags, (engine) => conformance(engine, flags));
+    const { clauses, interrupted } = await withEngine(flags, async (engine, { signal }) => ({
+      clauses: await conformance(engine, { ...flags, signal }),
+      interrupted: signal?.aborted,
+    }));
     const having = (wanted: string): typeof clauses => clauses.filter(({ verdict }) => verdict === wanted);
     const [departures, untested] = [having("departs"), having("not tested")];
     const text = [
@@ -22,6 +25,7 @@ export function conformanceCommand(flags: Flags & ConformanceOptions): Promise<v
         (why) => `Not tested: ${untested.filter(({ observed }) => observed === why).length}, each of which ${why}.`,
       ),
     ].join("\n");
-    return { result: { clauses, departures }, text, exitCode: departures.length > 0 ? EXIT.failed : EXIT.done };
+    const exitCode = interrupted ? EXIT.unfinished : departures.length > 0 ? EXIT.failed : EXIT.done;
+    return { result: { clauses, departures }, text, exitCode };
   });
 }

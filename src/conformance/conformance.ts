@@ -1,5 +1,6 @@
 import { deskOf, type Engine } from "../engine.ts";
-import { EngineError, messageOf, plainText, refused } from "../errors.ts";
+import { EngineError, messageOf, plainText } from "../errors.ts";
+import { leaveFor, takeLeave } from "./leave.ts";
 import { CLOSE_CLAUSE, MOVE_CLAUSES } from "./moves.ts";
 import { objectIn, Unsettled, Untestable, type Clause, type Probe } from "./probe.ts";
 import { READ_CLAUSES } from "./reads.ts";
@@ -16,52 +17,60 @@ export interface ConformanceOptions {
   move?: boolean;
   /** End with a force close. */
   close?: boolean;
+  /** Once it aborts, nothing more is asked of the wallet. A request that has left is still awaited. */
+  signal?: AbortSignal;
 }
 
-/** The requests go round the engine, so each is made only where its own gate and policy would let it through. */
-async function objectionTo(engine: Engine, action: string, input: object): Promise<EngineError | null> {
-  const { policy, approval } = await engine.prepare(action, input);
-  // The engine refuses what a wallet is known to get wrong, which is the thing under test.
-  const refusals = policy.refusals.filter(({ rule }) => rule !== "UNSUPPORTED_OPERATION");
-  if (refusals.length > 0) return refused(refusals);
-  // Whoever passes --close has approved the force close that the engine would ask about.
-  const [reason] = action === "stp.close" ? [] : approval;
-  return reason ? new EngineError("policy_refused", `${reason} Use a policy without it to test moves.`) : null;
-}
+const INTERRUPTED = "was interrupted";
 
 /** Holds a wallet's adapter to SAT20's contract. */
 export async function conformance(
   engine: Engine,
-  { move = false, close = false }: ConformanceOptions = {},
+  { move = false, close = false, signal = new AbortController().signal }: ConformanceOptions = {},
 ): Promise<Verdict[]> {
-  const { context, clock } = deskOf(engine);
+  const desk = deskOf(engine);
+  const { context, clock } = desk;
   const probe: Probe = {
     context,
     clock,
-    ask: async (op, fields) => objectIn(await context.adapter({ op, chain: context.policy().network, ...fields })),
+    signal,
+    async ask(op, fields) {
+      signal.throwIfAborted();
+      return objectIn(await context.adapter({ op, chain: context.policy().network, ...fields }));
+    },
     channel: async () =>
       (await context.wallet.read(null, { address: context.owner.address, channelId: null })).wallet.channel,
-    async requireLeave(action, input) {
-      const objection = await objectionTo(engine, action, input);
-      if (objection) throw new Untestable(`is refused by the engine (${objection.message})`);
+    async requireLeave(action, input, moreSats) {
+      try {
+        const intent = await leaveFor(desk, action, input);
+        signal.throwIfAborted();
+        await takeLeave(desk, intent, moreSats);
+      } catch (error) {
+        throw new Untestable(`is refused by the engine (${messageOf(error)})`);
+      }
     },
   };
   if ((move || close) && context.policy().network === "mainnet")
     throw new EngineError("policy_refused", "Conformance never moves value on mainnet. Leave out --move and --close.");
-  const objection = move || close ? await objectionTo(engine, "stp.unlock", { asset: "sats", amount: "1000" }) : null;
-  if (objection) throw objection;
+  if (move) await leaveFor(desk, "stp.unlock", { asset: "sats", amount: "20" });
+  else if (close) await leaveFor(desk, "stp.close", { mode: "force" });
   let unsettled = false;
   const channel = await probe.channel();
 
   async function judge(clause: Clause, skip: string | false): Promise<Verdict> {
     const { id, expects } = clause;
     const why =
-      skip || (unsettled && "comes after an unknown result") || (clause.needs && !channel && "needs a ready channel");
+      skip ||
+      (signal.aborted && INTERRUPTED) ||
+      (unsettled && "comes after an unknown result") ||
+      (clause.needs && !channel && "needs a ready channel");
     if (why) return { id, expects, verdict: "not tested", observed: why };
     try {
       const departure = await clause.check(probe, channel?.address ?? "");
       return { id, expects, verdict: departure ? "departs" : "conforms", observed: departure ?? "" };
     } catch (error) {
+      if (signal.aborted && !(error instanceof Unsettled))
+        return { id, expects, verdict: "not tested", observed: INTERRUPTED };
       unsettled ||= error instanceof Unsettled;
       return {
         id,

@@ -21,8 +21,7 @@ const STRANGER_KEY = "0279be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b
 const SETTLE_MS_MAX = 6 * 3_600_000;
 
 /** Until the wallet has nothing unfinished and the indexers have caught up. */
-async function settled({ context, clock }: Probe): Promise<void> {
-  const { signal } = new AbortController();
+async function settled({ context, clock, signal }: Probe): Promise<void> {
   for (const until = clock.now() + SETTLE_MS_MAX; clock.now() < until;) {
     await clock.sleepUntil(clock.now() + context.limits().pollMs, signal);
     const { wallet } = await context.wallet.read(null, { address: context.owner.address, channelId: null });
@@ -38,12 +37,14 @@ async function settled({ context, clock }: Probe): Promise<void> {
 
 /** Sends once, whatever the answer, and waits. */
 async function send(probe: Probe, op: string, fields: object): Promise<Reply> {
+  probe.signal.throwIfAborted();
   try {
     const reply = await probe.ask(op, fields);
     await settled(probe);
     return reply;
   } catch (error) {
-    throw new Unsettled(`has an unknown result (${messageOf(error)}); look at the wallet`);
+    const cause = probe.signal.aborted ? "interrupted after it was sent" : messageOf(error);
+    throw new Unsettled(`has an unknown result (${cause}); look at the wallet`);
   }
 }
 
@@ -110,8 +111,8 @@ export const MOVE_CLAUSES: Clause[] = [
       const held = balanceOf((await indexers.satoshinet.summary(owner.address)) ?? {}, SATS);
       if (below(held, plus(amount, L2_FEE)))
         throw new Untestable("needs more sats on SatoshiNet than the channel has room for");
-      // The engine refuses this very amount, as the wallet should, so leave is asked for the least one.
-      await probe.requireLeave("stp.lock", { asset: SATS, amount: "1" });
+      // The engine refuses this very amount, as the wallet should, so its gate is asked about the least one.
+      await probe.requireLeave("stp.lock", { asset: SATS, amount: "1" }, minus(amount, "1"));
       const reply = await send(probe, "stp.lock", sats(channelId, amount));
       return codeIn(reply) === "INSUFFICIENT_CHANNEL_CAPACITY" ? null : (failureIn(reply) ?? "accepts it");
     },
@@ -123,13 +124,12 @@ export const CLOSE_CLAUSE: Clause = {
   id: "mode",
   expects: 'stp.close with mode "force" broadcasts our commitment',
   needs: "channel",
-  async check({ ask, context, clock, requireLeave }, channel_id) {
+  async check({ ask, context, clock, signal, requireLeave }, channel_id) {
     await requireLeave("stp.close", { mode: "force" });
     const { txid } = (await context.wallet.commitments(channel_id)).local;
     const failure = failureIn(await ask("stp.close", { channel_id, mode: "force" }));
     if (failure) return failure;
     if (!txid) throw new Untestable("needs the commitment's txid");
-    const { signal } = new AbortController();
     for (const until = clock.now() + context.limits().settleMs; !(await context.indexers.btc_l1.depth(txid));) {
       if (clock.now() > until) return "accepts, and our commitment does not appear on L1";
       await clock.sleepUntil(clock.now() + context.limits().pollMs, signal);

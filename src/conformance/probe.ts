@@ -10,10 +10,11 @@ export type Reply = Record<string, unknown>;
 export interface Probe {
   context: Context;
   clock: Clock;
+  signal: AbortSignal;
   ask: (op: string, fields?: object) => Promise<Reply>;
   channel: () => Promise<Channel | null>;
-  /** Throws `Untestable` unless the engine's own gate and policy would let this through. */
-  requireLeave: (action: string, input: object) => Promise<void>;
+  /** Throws `Untestable` unless the engine's own gate and policy would let this through, and counts it against the caps. */
+  requireLeave: (action: string, input: object, moreSats?: string) => Promise<void>;
 }
 
 export interface Clause {

@@ -3,6 +3,7 @@ import { EngineError, refused } from "../errors.ts";
 import { table, type Transaction } from "../store/store.ts";
 import type { Desk } from "./desk.ts";
 import { expiryRefusals, loadIntent, macOf, type IntentRecord } from "./intents.ts";
+import { unnamedAssets } from "./mandate.ts";
 
 /** By intent id, which covers the terms and the expiry, and starts one operation at most. */
 const approvals = table("approvals", z.object({ mac: z.string() }));
@@ -10,8 +11,12 @@ const approvals = table("approvals", z.object({ mac: z.string() }));
 /** Why a person must approve an intent, under the policy as it stands now. */
 export const reasonsToAsk = (
   desk: Pick<Desk, "mandate">,
-  intent: Pick<IntentRecord, "approval" | "standing">,
-): string[] => [...(intent.standing === "urgent" ? [] : desk.mandate().approval), ...intent.approval];
+  intent: Pick<IntentRecord, "approval" | "standing" | "spending">,
+): string[] => [
+  ...(intent.standing === "urgent" ? [] : desk.mandate().approval),
+  ...unnamedAssets(desk.mandate(), intent.spending),
+  ...intent.approval,
+];
 
 export async function isApproved(tx: Transaction, intentId: string): Promise<boolean> {
   const approval = await tx.recall(approvals, intentId);

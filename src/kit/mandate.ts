@@ -10,9 +10,13 @@ export interface Spending {
   /** The assets that it is about, which those of its fees need not be. */
   assets: string[];
   recipients: string[];
+  /** Those of the assets that nobody asked to move, and that share an output with one that is sent. */
+  companions?: string[];
+  /** A way out that waiting could lose. It counts against the caps, and none of them refuses it. */
+  pastCaps?: boolean;
 }
 
-/** The policy as it stands now. An empty list allows anything. */
+/** The policy as it stands now. A list that is `null` allows anything, and an empty one nothing. */
 export interface Mandate {
   digest: string;
   /** What is wrong with the policy now, when the rest is from the last good one. */
@@ -21,7 +25,7 @@ export interface Mandate {
   readOnly: boolean;
   /** Why a person must approve any operation. */
   approval: string[];
-  allow: Record<"chains" | "actions" | "assets" | "recipients", string[]>;
+  allow: Record<"chains" | "actions" | "assets" | "recipients", string[] | null>;
   maxPerOperation: Amounts;
   maxPerDay: Amounts;
   maxUsdPerOperation: number | null;
@@ -45,14 +49,42 @@ export function sumOf(all: Amounts[]): Amounts {
 }
 
 function outside(list: keyof Mandate["allow"], values: string[], { allow }: Mandate): Refusal[] {
-  const rule = `allow_${list}`;
-  const strangers = allow[list].length === 0 ? [] : values.filter((it) => !allow[list].includes(it));
-  return strangers.map((observed) => ({
-    rule,
-    limit: allow[list].join(", "),
-    observed,
-    message: `${observed} is not in the policy's ${rule}.`,
-  }));
+  const [rule, allowed] = [`allow_${list}`, allow[list]];
+  if (!allowed) return [];
+  const empty = allowed.length === 0 ? ", which is empty and so allows nothing. To allow anything, leave it out" : "";
+  return values
+    .filter((it) => !allowed.includes(it))
+    .map((observed) => ({
+      rule,
+      limit: allowed.join(", ") || "none",
+      observed,
+      message: `${observed} is not in the policy's ${rule}${empty}.`,
+    }));
+}
+
+const SHARES = "shares an output with the asset that is sent, and could go along";
+
+/** Nobody asked to move a companion, so a refusal over one must say where it comes from. */
+const explained = (asset: string, { companions }: Spending, refusals: Refusal[]): Refusal[] =>
+  companions?.includes(asset)
+    ? refusals.map((it) => ({ ...it, message: `${asset} ${SHARES}. ${it.message} Move it to an output of its own.` }))
+    : refusals;
+
+/** Why a person must approve a payment. Whoever caps one asset does not mean that every other is free to take. */
+export function unnamedAssets(
+  { maxPerOperation, maxPerDay, allow }: Mandate,
+  { assets, recipients, companions }: Spending,
+): string[] {
+  const capped = Object.keys({ ...maxPerOperation, ...maxPerDay });
+  // With allow_assets, an asset is either named there or refused.
+  if (capped.length === 0 || recipients.length === 0 || allow.assets) return [];
+  return assets
+    .filter((asset) => !capped.includes(asset))
+    .map(
+      (asset) =>
+        `The policy caps other assets and does not name ${asset}, which ` +
+        `${companions?.includes(asset) ? SHARES : "this sends to someone else"}.`,
+    );
 }
 
 function over(
@@ -89,6 +121,21 @@ function overInUsd(mandate: Mandate, own: Amounts, today: Amounts, prices: Amoun
   ];
 }
 
+function overCaps(mandate: Mandate, spending: Spending, used: Amounts, prices: Amounts): Refusal[] {
+  const { amounts, pastCaps } = spending;
+  if (pastCaps || Object.keys(amounts).length === 0) return [];
+  const today = sumOf([used, amounts]);
+  return [
+    ...Object.entries(amounts).flatMap(([asset, amount]) =>
+      explained(asset, spending, [
+        ...over("max_per_operation", asset, mandate.maxPerOperation[asset], Big(amount), THIS),
+        ...over("max_per_day", asset, mandate.maxPerDay[asset], Big(today[asset] ?? amount), TODAY),
+      ]),
+    ),
+    ...overInUsd(mandate, amounts, today, prices),
+  ];
+}
+
 /** Every rule of the policy that refuses. `used` is what other operations have taken of the day's caps. */
 export function judge(
   mandate: Mandate,
@@ -100,17 +147,11 @@ export function judge(
     return [{ rule: "read_only", limit: "reads", observed: action, message: "The policy allows only reads." }];
   if (protective) return [];
   if (mandate.broken) return [{ rule: "policy", limit: "valid", observed: "not valid", message: mandate.broken }];
-  const { amounts, assets, recipients } = spending;
-  const today = sumOf([used, amounts]);
   return [
     ...outside("chains", [chain], mandate),
     ...outside("actions", [action], mandate),
-    ...outside("assets", assets, mandate),
-    ...outside("recipients", recipients, mandate),
-    ...Object.entries(amounts).flatMap(([asset, amount]) => [
-      ...over("max_per_operation", asset, mandate.maxPerOperation[asset], Big(amount), THIS),
-      ...over("max_per_day", asset, mandate.maxPerDay[asset], Big(today[asset] ?? amount), TODAY),
-    ]),
-    ...overInUsd(mandate, amounts, today, prices),
+    ...spending.assets.flatMap((asset) => explained(asset, spending, outside("assets", [asset], mandate))),
+    ...outside("recipients", spending.recipients, mandate),
+    ...overCaps(mandate, spending, used, prices),
   ];
 }

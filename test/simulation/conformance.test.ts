@@ -41,7 +41,7 @@ describe("conformance", () => {
 
   it("sends only what the policy allows, and keeps its verdicts when the close is refused", async () => {
     const world = await worldWithChannel({
-      policy: { allow_actions: ["stp.open", "stp.unlock"], allow_recipients: [] },
+      policy: { allow_actions: ["stp.open", "stp.unlock"] },
     });
     const verdicts = await conformance(world.engine, ALL);
     const untested = verdicts.flatMap(({ id, verdict }) => (verdict === "not tested" ? id : []));
