@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { redact } from "./redaction/redact.ts";
 
 export interface Refusal {
   rule: string;
@@ -45,8 +46,10 @@ export const refused = (refusals: Refusal[]): EngineError =>
 
 const TEXT_MAX = 300;
 
-/** Text from outside, made one bounded line that cannot steer a terminal. */
-export function plainText(text: string): string {
+/** Text from outside, made one bounded line that holds no secret and cannot steer a terminal. */
+export function plainText(given: string): string {
+  // Before the cut, since half a secret has no form to be found by.
+  const text = redact(given);
   const line = text.slice(0, TEXT_MAX).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]+/gu, " ");
   return line.trim() + (text.length > TEXT_MAX ? "…" : "");
 }
@@ -59,9 +62,14 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   return where ? `${plainText(where)}: ${issue.message}` : issue.message;
 }
 
+/** JSON.parse quotes a few characters of its input, too few for a secret among them to be recognised. */
+const QUOTED_JSON = /, (\.\.\.)?".*"(\.\.\.)? is not valid JSON$/s;
+
+/** An error's words, without secrets. Our own errors quote outside text only through `plainText` or this. */
 export function messageOf(error: unknown): string {
   if (error instanceof z.ZodError) return error.issues.slice(0, 5).map(describeIssue).join("; ");
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof EngineError) return error.message;
+  return redact(error instanceof Error ? error.message.replace(QUOTED_JSON, " in JSON") : String(error));
 }
 
 /** Parses what a user wrote, and says what is wrong with it in their terms. */

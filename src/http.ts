@@ -105,12 +105,23 @@ export function httpEndpoint(
 }
 
 /** A service's own answer that it cannot do something, as opposed to no answer. */
-export class ServiceRefusal extends Error {}
+export class ServiceRefusal extends Error {
+  readonly #words: string;
+  constructor(words: string) {
+    super(plainText(words));
+    this.#words = words;
+  }
+
+  /** Asks the words as they came, since removing a secret may have changed the message. */
+  says(words: RegExp): boolean {
+    return words.test(this.#words.slice(0, 1_000).trim());
+  }
+}
 
 /** `null` only for the service's own words that it has no such thing. */
 export function unless(words: RegExp): (error: unknown) => null {
   return (error) => {
-    if (error instanceof ServiceRefusal && words.test(error.message)) return null;
+    if (error instanceof ServiceRefusal && error.says(words)) return null;
     throw error;
   };
 }
@@ -126,6 +137,6 @@ export async function askService<T>(
 ): Promise<T> {
   const reply = await endpoint(path, body);
   const { code, msg = "" } = parseOften(envelopeSchema, reply);
-  if (code !== 0) throw new ServiceRefusal(plainText(msg) || `code ${code}`);
+  if (code !== 0) throw new ServiceRefusal(msg.trim() || `code ${code}`);
   return parseOften(schema, reply);
 }

@@ -1,7 +1,7 @@
 import { fromPromise, type AnyStateMachine, type StateValue } from "xstate";
 import { z } from "zod";
 import { unprovided } from "../../machines/effects.ts";
-import { EngineError, parseOrExplain, type Refusal } from "../errors.ts";
+import { EngineError, messageOf, parseOrExplain, type Refusal } from "../errors.ts";
 import type { Moved, Outcome } from "../kit/action.ts";
 import { amountsSchema, refusalSchema } from "../kit/intents.ts";
 import type { Amounts } from "../kit/mandate.ts";
@@ -135,7 +135,7 @@ export function effectsOf(
       try {
         return { result: await send(input as never) };
       } catch (error) {
-        return { unknown: error instanceof Error ? error.message : "an error" };
+        return { unknown: messageOf(error) };
       }
     },
   });

@@ -40,7 +40,7 @@ const NO_ASSET = "ordx:f:_";
 const inBatches = <T>(items: T[]): T[][] =>
   Array.from({ length: Math.ceil(items.length / BATCH) }, (_none, at) => items.slice(at * BATCH, (at + 1) * BATCH));
 
-const says = (error: unknown, words: RegExp): boolean => error instanceof ServiceRefusal && words.test(error.message);
+const says = (error: unknown, words: RegExp): boolean => error instanceof ServiceRefusal && error.says(words);
 
 const segment = (asset: AssetId): string => encodeURIComponent(asset).replaceAll("%3A", ":");
 

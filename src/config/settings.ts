@@ -3,6 +3,7 @@ import { z } from "zod";
 import { policySchema, type Policy, type PolicyInput } from "../actions/policy.ts";
 import { EngineError, messageOf, parseOrExplain } from "../errors.ts";
 import { readPolicyFile } from "../kit/policy-file.ts";
+import { noteSecretsIn } from "../redaction/settings.ts";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -29,8 +30,10 @@ const environmentSchema = z.object({
 });
 export type Variables = z.infer<typeof environmentSchema>;
 
-export const variablesOf = (env: Environment): Variables =>
-  parseOrExplain(environmentSchema, { ...env }, "not_configured", "The environment is not valid");
+export function variablesOf(env: Environment): Variables {
+  noteSecretsIn(env);
+  return parseOrExplain(environmentSchema, { ...env }, "not_configured", "The environment is not valid");
+}
 
 /** In the order of SAT20's own scripts. Its Python adapter reads STP_TRANSCEND_RPC_URL, so that comes last. */
 export function walletNamedBy(variables: Variables): { kind: "url" | "command" | "transcend"; at: string } | undefined {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Answer, Reply, Request } from "../../machines/model/attempt.ts";
 import { parseOften } from "../compiled.ts";
 import { EngineError, messageOf, plainText } from "../errors.ts";
+import { ServiceRefusal } from "../http.ts";
 import { answerOf } from "./answers.ts";
 import type { Link } from "./dialect.ts";
 import { failureSchema, resultOf, unknownResult } from "./results.ts";
@@ -9,13 +10,13 @@ import { failureSchema, resultOf, unknownResult } from "./results.ts";
 // What every dialect does with a call, whatever its words.
 
 /** The wallet's own answer that it cannot do something, as opposed to no answer. */
-export class WalletRefusal extends Error {
+export class WalletRefusal extends ServiceRefusal {
   constructor(
     readonly code: string,
-    description: string,
+    words: string,
     readonly chain?: string,
   ) {
-    super(description);
+    super([code, words].filter(Boolean).join(": ") || "an error with no text");
   }
 }
 
@@ -25,13 +26,13 @@ const replySchema = z.looseObject({ ok: z.boolean() });
 export function succeeded(reply: unknown): Record<string, unknown> {
   const whole = parseOften(replySchema, reply);
   if (whole.ok) return whole;
-  const { code, description, chain } = failureSchema.parse(reply);
-  throw new WalletRefusal(code, description, chain);
+  const { code, words, chain } = failureSchema.parse(reply);
+  throw new WalletRefusal(code, words, chain);
 }
 
 export const noSuchChannel = (error: unknown): boolean =>
   error instanceof WalletRefusal &&
-  (error.code === "CHANNEL_NOT_FOUND" || /can't find channel|channel \S+ not found/.test(error.message));
+  (error.code === "CHANNEL_NOT_FOUND" || error.says(/can't find channel|channel \S+ not found/));
 
 /** `call` resolves to a reply in the contract's form. The deadline is checked at the last moment. */
 export async function sendOnce(
