@@ -1,18 +1,26 @@
 import { z } from "zod";
 import { parseAmount, type Amount, type Parsed } from "../../machines/model/amount.ts";
-import { parseAsset, type Asset, type AssetId } from "../../machines/model/asset.ts";
+import { parseAsset, quantity, SATS, type Asset, type AssetId } from "../../machines/model/asset.ts";
 import type { Place } from "../../machines/model/evidence.ts";
-import { parseAddress } from "../chain/addresses.ts";
+import { parseAddress, parseDestination } from "../chain/addresses.ts";
 import { txidSchema } from "../chain/bytes.ts";
+import { unwrapped } from "../chain/pasted.ts";
 import { EngineError, plainText } from "../errors.ts";
 import { reading } from "../evidence/sources.ts";
+import { redact } from "../redaction/redact.ts";
 import type { Context } from "./context.ts";
 
 const amount = z.union([z.string(), z.number()], {
   error: ({ input }) => (input === undefined ? undefined : "must be a decimal string"),
 });
-const address = z.string().max(200);
-const note = z.string().max(200).optional();
+/** Long enough for a URI or an invoice, so that it is read, or refused as what it is. */
+const address = z.string().max(4_000);
+/** A note is stored, shown, and may be written on a chain. */
+const note = z
+  .string()
+  .max(200)
+  .refine((text) => redact(text) === text, "seems to hold a password, a key or a recovery phrase; leave that out")
+  .optional();
 
 /** The adapter contract's field names. A caller never names a UTXO. */
 export const fields = {
@@ -20,7 +28,7 @@ export const fields = {
   amount: amount.describe("A decimal string in the asset's own unit."),
   amount_sats: amount.describe("Sats, as a decimal string."),
   to: address.optional().describe("The SatoshiNet address to pay. By default, the wallet's own."),
-  to_l1_address: address.describe("The Bitcoin address to pay."),
+  to_l1_address: address.describe("The Bitcoin address to pay, or a bitcoin: URI."),
   channel_id: address.optional().describe("The channel's address. Needed only if the wallet has several."),
   fee_rate: amount.optional().describe("Whole sat/vB. By default, the indexer's estimate."),
   layer: z.enum(["btc_l1", "satoshinet"]).describe("Bitcoin L1 or SatoshiNet."),
@@ -32,19 +40,40 @@ export const fields = {
 
 function take<T>(field: string, typed: string | number, parsed: Parsed<T>): T {
   if (parsed.ok) return parsed.value;
-  throw new EngineError("invalid_input", `${field}: "${plainText(String(typed))}" ${parsed.reason}.`);
+  // Pasted in the wrong place, 32 bytes may as well be a private key as a txid.
+  const shown = plainText(String(typed)).replace(/([\da-f]{6})[\da-f]{58}/gi, "$1…");
+  throw new EngineError("invalid_input", `${field}: "${shown}" ${parsed.reason}.`);
 }
 
 export const amountIn = (field: string, typed: string | number, decimals: number): Amount =>
-  take(field, typed, parseAmount(typed, decimals));
+  take(field, typed, parseAmount(typeof typed === "string" ? unwrapped(typed) : typed, decimals));
 
 export const addressIn = (field: string, typed: string, context: Context): Place =>
   take(field, typed, parseAddress(typed, context.policy().network));
 
+/** Whom to pay. A URI states the payee's terms, and a payment on other terms would not settle what it asks for. */
+export function payeeIn(
+  field: string,
+  typed: string,
+  { asset, amount, onL1 }: { asset: AssetId; amount: Amount; onL1: boolean },
+  context: Context,
+): Place {
+  const { place, uri } = take(field, typed, parseDestination(typed, context.policy().network));
+  const refuse = (reason: string): Place => take(field, typed, { ok: false, reason });
+  if (uri && !onL1)
+    return refuse(
+      "is a bitcoin: URI, which asks to be paid on L1, and this pays on SatoshiNet; pay on L1, or give the address alone",
+    );
+  if (!uri?.sats || (asset === SATS && amount === uri.sats)) return place;
+  return refuse(
+    `asks for ${quantity(uri.sats)}, and the request is for ${quantity(amount, asset)}; make them agree, or give the address alone`,
+  );
+}
+
 export const channelIn = (typed: string | undefined, context: Context): string | null =>
   typed === undefined ? null : addressIn("channel_id", typed, context).address;
 
-export const assetNameIn = (typed: string): AssetId => take("asset", typed, parseAsset(typed));
+export const assetNameIn = (typed: string): AssetId => take("asset", typed, parseAsset(unwrapped(typed)));
 
 /** The asset as the indexer names it, with its decimals. */
 export async function assetIn(typed: string, { indexers }: Pick<Context, "indexers">): Promise<Asset> {
@@ -77,7 +106,7 @@ export function runeNameIn(typed: string): AssetId {
 }
 
 export function wholeIn(field: string, typed: string | number, low: number, high: number): number {
-  const value = Number(/^\s*\d{1,9}(\.0{1,2})?\s*$/.exec(String(typed))?.[0]);
+  const value = Number(/^\s*\d{1,9}(\.0{1,2})?\s*$/.exec(unwrapped(String(typed)))?.[0]);
   return take(
     field,
     typed,

@@ -74,7 +74,7 @@ const deployRunes = defineMoving(
       if (!etching.selfMint && (!positive(etching.limit ?? "0") || below(supply, etching.limit ?? "0"))) {
         throw new EngineError("invalid_input", "A Rune that the public mints needs a limit, of at most max_supply.");
       }
-      const asked = await askedIn(rest, context);
+      const asked = await askedIn({ ...rest, layer: "btc_l1" }, context);
       return {
         ...asked,
         asset: { id: runeNameIn(name), decimals: divisibility, binding: 0 },

@@ -5,6 +5,7 @@ import type { Place } from "../../machines/model/evidence.ts";
 import type { Network } from "../../machines/model/move.ts";
 import { fromHex, toHex } from "./bytes.ts";
 import { isXOnlyPoint, taprootKey } from "./curve.ts";
+import { otherThing, parsePasted, type Pasted } from "./pasted.ts";
 
 const PARAMS = { mainnet: networks.bitcoin, testnet: networks.testnet, devnet: networks.regtest };
 const NETWORKS: Network[] = ["mainnet", "testnet", "devnet"];
@@ -35,18 +36,46 @@ function decodeAfresh(text: string, network: Network): Place | null {
 
 export const networkOf = (address: string): Network | undefined => NETWORKS.find((it) => decode(address, it));
 
-export function parseAddress(typed: string, network: Network): Parsed<Place> {
-  const text = typed.trim();
-  const place = decode(text, network);
-  if (place) return { ok: true, value: place };
-  const other = networkOf(text);
+function bech32Of(text: string): { prefix: string } | null {
+  try {
+    return coder.fromBech32(text);
+  } catch {
+    return null;
+  }
+}
+
+function whyNot(text: string, network: Network): string {
+  const joined = text.replace(/\s/g, "");
   const wanted = `give one that starts with ${PARAMS[network].bech32}1`;
-  return {
-    ok: false,
-    reason: other
-      ? `is a ${other} address, and this is ${network}; ${wanted}`
-      : `is not a valid ${network} address; check it for a typing error, and ${wanted}`,
-  };
+  const other = networkOf(joined);
+  if (other) return `is a ${other} address, and this is ${network}; ${wanted}`;
+  const within = text.split(/[^a-z\d]+/i).filter(networkOf).length;
+  if (within > 1) return "holds more than one address; give one";
+  const thing = otherThing(text) ?? (within > 0 ? "has other text around the address; give the address alone" : null);
+  if (thing) return thing;
+  if (networkOf(joined.toLowerCase())) return "mixes capital and small letters; write it all in small ones";
+  const odd = /[^\x20-\x7e]/u.exec(joined)?.[0].codePointAt(0);
+  if (odd) return `holds U+${odd.toString(16).toUpperCase().padStart(4, "0")}, which no address has; copy it again`;
+  const { prefix } = bech32Of(joined) ?? {};
+  if (prefix === PARAMS[network].bech32)
+    return "is of a kind whose coins nobody, or anybody, could spend; ask for a segwit or taproot address";
+  if (prefix) return `is an address of another chain; ${wanted}`;
+  return `is not a valid ${network} address; check it for a typing error, and ${wanted}`;
+}
+
+/** An address or a `bitcoin:` URI, as it was pasted. */
+export function parseDestination(typed: string, network: Network): Parsed<Pick<Pasted, "uri"> & { place: Place }> {
+  const pasted = parsePasted(typed);
+  if (!pasted.ok) return pasted;
+  const { address, uri } = pasted.value;
+  // Wallets show an address in groups, and mail wraps it.
+  const place = decode(address.replace(/\s/g, ""), network);
+  return place ? { ok: true, value: { place, uri } } : { ok: false, reason: whyNot(address, network) };
+}
+
+export function parseAddress(typed: string, network: Network): Parsed<Place> {
+  const parsed = parseDestination(typed, network);
+  return parsed.ok ? { ok: true, value: parsed.value.place } : parsed;
 }
 
 /** For an address that a service gave, on whichever network it belongs to. */

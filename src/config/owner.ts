@@ -32,6 +32,8 @@ export function bindStore(store: Store, network: Network, identity: Reading<Iden
 
 /** The wallet's address, where the user has stated it. */
 export function statedAddress({ STP_WALLET_ADDRESS: address }: Variables): string | undefined {
-  if (address === undefined || networkOf(address)) return address;
+  if (address === undefined) return undefined;
+  // In its one spelling, since it names a directory.
+  if (networkOf(address)) return placeOf(address).address;
   throw new EngineError("not_configured", "STP_WALLET_ADDRESS must be the wallet's own address. Correct it.");
 }

@@ -34,6 +34,8 @@ export interface Descriptor {
 }
 
 const DECIMAL = "^[0-9]+(\\.[0-9]+)?$";
+/** An address, alone or in a payment URI. */
+const ADDRESS = "^([A-Za-z]+:)?[0-9A-Za-z]+(\\?.*)?$";
 const ADDRESS_FIELD = /^(address|to|recipient|channel_id|\w+_address)$/;
 
 /** Many model providers take no unions, so a field that may be text or a number is offered as text. */
@@ -41,8 +43,7 @@ export function portable(schema: z.ZodObject): ObjectSchema {
   const { properties = {}, required } = z.toJSONSchema(schema, { io: "input" });
   const fields = Object.entries(properties).map(([name, field]): [string, object] => {
     const { anyOf, ...rest } = typeof field === "object" ? field : { anyOf: undefined };
-    const pattern =
-      anyOf || Array.isArray(rest.type) ? DECIMAL : ADDRESS_FIELD.test(name) ? "^[0-9A-Za-z]+$" : undefined;
+    const pattern = anyOf || Array.isArray(rest.type) ? DECIMAL : ADDRESS_FIELD.test(name) ? ADDRESS : undefined;
     return [name, pattern ? { pattern, ...rest, type: "string" } : rest];
   });
   return {

@@ -1,7 +1,6 @@
 import fs from "node:fs";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { parse } from "lossless-json";
-import { EngineError, messageOf, plainText } from "../errors.ts";
+import { EngineError, messageOf } from "../errors.ts";
+import { readJsonFile } from "../json-file.ts";
 
 const BYTES_MAX = 256 * 1024;
 
@@ -13,12 +12,11 @@ export function readPolicyFile(path: string): unknown {
     throw new EngineError("not_configured", `The policy ${path} must be a file of at most 256 KiB.`);
   }
   try {
-    // JSON.parse would quietly drop the first of two keys, which could be a cap.
-    return parse(legacyHookDecode(fs.readFileSync(path)), null, Number);
+    return readJsonFile(path);
   } catch (error) {
     throw new EngineError(
       "not_configured",
-      `The policy ${path} is not JSON (${plainText(messageOf(error))}). Correct it.`,
+      `The policy ${path} ${error instanceof SyntaxError ? "is not JSON" : "cannot be read"} (${messageOf(error)}). Correct it.`,
     );
   }
 }

@@ -1,10 +1,10 @@
-import fs from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { policySchema } from "../actions/policy.ts";
 import { connect } from "../config/open.ts";
 import { variablesOf, walletNamedBy, type Environment } from "../config/settings.ts";
 import { EngineError, messageOf, parseOrExplain } from "../errors.ts";
+import { readJsonFile } from "../json-file.ts";
 import { databaseOptionsSchema, type DatabaseOptions } from "../postgres/database.ts";
 import { keyOf, walletOf, type WalletId } from "../postgres/wallet-id.ts";
 import type { WalletConfiguration } from "./visits.ts";
@@ -31,10 +31,9 @@ export interface WorkerFile {
 
 function readJson(path: string): unknown {
   try {
-    return JSON.parse(new TextDecoder().decode(fs.readFileSync(path)));
+    return readJsonFile(path);
   } catch (error) {
-    // A syntax error quotes the text around it, which may be a password.
-    const cause = error instanceof SyntaxError ? "it is not JSON" : messageOf(error);
+    const cause = error instanceof SyntaxError ? `it is not JSON (${error.message})` : messageOf(error);
     throw new EngineError("not_configured", `The worker's configuration ${path} cannot be read: ${cause}. Correct it.`);
   }
 }
