@@ -79,19 +79,24 @@ function replaceNamed(text: string): string {
   return result + text.slice(end);
 }
 
-/** A reply may have 16 MiB, and no message shows more than its start. */
+/** The largest standard transaction fits as hex. A reply may have 16 MiB, on which a pattern overflows the stack. */
+const READ_MAX = 1_048_576;
+/** No message shows more than its start. */
 const SEARCHED_MAX = 20_000;
 /** Longer than any secret that is left once the long encodings have gone. */
 const SECRET_MAX = 1_000;
 
 /** The text with each secret replaced by a mark. Txids, addresses and public keys stay, and so does a bare 32-byte key. */
 export function redact(text: string): string {
-  const short = text.replace(LONG_HEX, MARK).replace(LONG_BASE64, (it) => (isMixed(it) ? MARK : it));
+  const short = text
+    .slice(0, READ_MAX)
+    .replace(LONG_HEX, MARK)
+    .replace(LONG_BASE64, (it) => (isMixed(it) ? MARK : it));
   const formless = FORMS.reduce(
     (rest, form) => rest.replace(form, MARK),
     replaceSettings(short.slice(0, SEARCHED_MAX), MARK),
   );
   const clean = replaceNamed(replacePhrases(formless, MARK)).replace(/\b(?:https?|wss?):\/\/[^\s"'<>]+/gi, inUrl);
   // The cut may have halved a secret, which then has no form to be found by.
-  return short.length > SEARCHED_MAX ? `${clean.slice(0, -SECRET_MAX)}…` : clean;
+  return text.length > READ_MAX || short.length > SEARCHED_MAX ? `${clean.slice(0, -SECRET_MAX)}…` : clean;
 }

@@ -91,6 +91,8 @@ describe("text from outside", () => {
     "Basic authentication is required; write to help@example.com",
   ])("keeps %s as it is", (text) => expect(plainText(text)).toBe(text));
 
+  it("may be as large as a reply", () => expect(plainText("a".repeat(16 * 1024 * 1024)).length).toBeLessThan(302));
+
   it("loses the few characters that JSON.parse quotes", async () => {
     const error = await Promise.resolve(`{"mnemonic": ${PHRASE}}`).then(JSON.parse).catch(messageOf);
     expect(error).not.toContain("legal");
