@@ -10,6 +10,8 @@ const HINTS: [RegExp, string][] = [
   [/^['“”„‘’]/, 'JSON needs straight double quotes (")'],
   [/^\\/, "a backslash must be doubled"],
   [/^[^\S \t\r\n]|^\p{Cf}/u, "there is an invisible character or a special space"],
+  [/^```/, "a Markdown fence was copied along"],
+  [/^[A-Za-z]/, "text needs double quotes, and a number needs digits"],
   [/^$/, "the file ends too soon"],
 ];
 

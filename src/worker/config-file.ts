@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { policySchema } from "../actions/policy.ts";
+import { parseAddress } from "../chain/addresses.ts";
 import { connect } from "../config/open.ts";
 import { variablesOf, walletNamedBy, type Environment } from "../config/settings.ts";
 import { EngineError, messageOf, parseOrExplain } from "../errors.ts";
@@ -63,7 +64,10 @@ async function entryOf(
     );
   }
   const policyAtStart = (await connect(configuration)).policy();
-  return [keyOf({ network: policyAtStart.network, address: wallet.address }), { ...configuration, policyAtStart }];
+  const { network } = policyAtStart;
+  const place = parseAddress(wallet.address, network);
+  if (!place.ok) throw new EngineError("not_configured", `Its address ${place.reason}.`);
+  return [keyOf({ network, address: place.value.address }), { ...configuration, policyAtStart }];
 }
 
 /** Reads the file of `stp worker`, and checks every wallet's settings without reaching any. */

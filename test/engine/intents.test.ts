@@ -73,7 +73,7 @@ describe("input", () => {
     ["stp.enter", sats(1_000, { utxos: [] }), /unknown field "utxos"/],
     ["stp.enter", sats(1_000, { fee_rate: "0" }), /fee_rate/],
     ["stp.exit", sats(1_000, { to_l1_address: MAINNET }), /is a mainnet address, and this is devnet/],
-    ["stp.exit", sats(1_000, { to_l1_address: "" }), /not a valid devnet address/],
+    ["stp.exit", sats(1_000, { to_l1_address: "" }), /is empty/],
     ["stp.locate", {}, /only reads/],
     ["stp.teleport", {}, /no action "stp.teleport".*stp.enter/],
   ])("%s with %j is refused with the cause", async (action, input, cause) => {

@@ -86,6 +86,8 @@ describe("a file that a person edited", () => {
   it.each([
     ['{\n  // caps\n  "a": 1}', /line 2, column 3: JSON has no comments/],
     ['{"a": 1,\r\n}', /line 2, column 1: .*comma/],
+    ['```json\n{"a": 1}\n```', /Markdown fence/],
+    ['{"a": NaN}', /a number needs digits/],
     ["{“a”: 1}", /straight double quotes/],
     ['{"a":\u00a01}', /special space/],
   ])("%j is refused with the place and the cause", (text, cause) =>
@@ -95,6 +97,11 @@ describe("a file that a person edited", () => {
   it("may be a worker's in UTF-16", async () => {
     const path = saved(Buffer.from(`\ufeff${worker('{"schema": "stp.policy/v1"}')}`, "utf16le"));
     expect((await readWorkerFile(path, {})).wallets).toEqual([{ network: "devnet", address: SHOP }]);
+  });
+
+  it("says when a worker's wallet is on another network than its policy", async () => {
+    const path = saved(worker('{"schema": "stp.policy/v1", "network": "testnet"}'));
+    await expect(readWorkerFile(path, {})).rejects.toThrow(/is a devnet address, and this is testnet/);
   });
 
   it("may not give a worker's cap twice", async () => {

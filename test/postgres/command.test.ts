@@ -110,7 +110,7 @@ describe("without a server", () => {
     [{ wallets: [{ ...wallet, env: {} }] }, /needs SAT20_ADAPTER_URL/],
     [{ wallets: [{ ...wallet, env: { ...env, SAT20_ADAPTER_URL: SECRET } }] }, /SAT20_ADAPTER_URL: must be an http/],
     [{ wallets: [{ ...wallet, policy: undefined }] }, /There is no policy at/],
-    [{ wallets: [{ ...wallet, policy: { ...wallet.policy, network: "testnet" } }] }, /an address on that network/],
+    [{ wallets: [{ ...wallet, policy: { ...wallet.policy, network: "testnet" } }] }, /and this is testnet/],
     [{ wallets: [wallet] }, /Set STP_DATABASE_URL/],
   ])("stp worker says what is wrong with its configuration, and quotes no secret (%#)", async (config, message) => {
     const folder = newFolder();
