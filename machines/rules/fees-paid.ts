@@ -17,10 +17,13 @@ export const minerFeeOf = (tx: Tx): Amount | null =>
   isPriced(tx) ? minus(satsIn(tx.inputs), satsIn(tx.outputs)) : null;
 
 /** The transactions that a step paid for: its own, and those made since the baseline to fund them, such as a stub's. */
-export function paidFor(own: Tx[], { txs, ledger }: Activity, { baseline, channelScript }: Scene): Tx[] {
-  const crossings = new Set(ledger.map(({ l2TxId }) => l2TxId));
-  const all = new Set(own.filter(({ txid }) => !crossings.has(txid)));
-  const recent = txs.filter(({ layer, height }) => layer === "btc_l1" && (height ?? Infinity) > baseline.heightL1);
+export function paidFor(own: Tx[], { txs, ledger }: Activity, { move, baseline, channelScript }: Scene): Tx[] {
+  // The Core Node makes the anchors, and an output that a move adopts was paid for by whatever made it.
+  const others = new Set([...ledger.map(({ l2TxId }) => l2TxId), ...(move.subjects ?? []).map(txidOf)]);
+  const all = new Set(own.filter(({ txid }) => !others.has(txid)));
+  const recent = txs.filter(
+    ({ txid, layer, height }) => !others.has(txid) && layer === "btc_l1" && (height ?? Infinity) > baseline.heightL1,
+  );
   for (const { inputs } of all)
     for (const tx of recent) if (inputs.some(({ outpoint }) => txidOf(outpoint) === tx.txid)) all.add(tx);
   const spendsOurs = ({ inputs }: Tx): boolean =>

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { unprovided } from "../../machines/effects.ts";
 import type { Network } from "../../machines/model/move.ts";
 import { untilAborted } from "../abort.ts";
-import { EngineError, parseOrExplain, plainText, type Refusal } from "../errors.ts";
+import { EngineError, messageOf, parseOrExplain, plainText, type Refusal } from "../errors.ts";
 import type { Moved, Outcome } from "../kit/action.ts";
 import { amountsSchema, refusalSchema } from "../kit/intents.ts";
 import type { Amounts } from "../kit/mandate.ts";
@@ -167,7 +167,7 @@ export function effectsOf(
       try {
         return { result: await send(input as never) };
       } catch (error) {
-        return { unknown: error instanceof Error ? error.message : "an error" };
+        return { unknown: messageOf(error) };
       }
     },
   });

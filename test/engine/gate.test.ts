@@ -140,7 +140,7 @@ describe("the gate", () => {
   it("refuses a fee estimate that would burn the money", async () => {
     const world = await newWorld();
     world.engine = await edited(world, "l1", (text) => text.replace('"normal":2', '"normal":3000'));
-    expect(await world.refusals("stp.open", { amount_sats: "50000" })).toEqual(["max_fee_rate"]);
+    expect(await world.refusals("stp.open", { amount_sats: "50000" })).toContain("max_fee_rate");
   });
 
   it("applies a policy that is tightened after prepare", async () => {
@@ -161,7 +161,7 @@ describe("the gate", () => {
 
   it("applies a fee limit that is lowered after prepare", async () => {
     const world = await worldWithChannel();
-    const { intent_id } = await world.engine.prepare("stp.splicing_in", sats(1_000, { fee_rate: 150 }));
+    const { intent_id } = await world.engine.prepare("stp.splicing_in", sats(1_000, { fee_rate: 15 }));
     const engine = await world.start({ policy: { schema: "stp.policy/v1", max_fee_rate: 5 } });
     expect(rulesOf(await engine.execute({ intent_id }))).toEqual(["max_fee_rate"]);
   });

@@ -76,19 +76,18 @@ describe("stp.enter", () => {
     expect((await world.devnet.ledger()).channel?.local).toBe("95000");
   });
 
-  it("previews the balances that come about, to within the miners' fees", async () => {
+  it("previews the balances that come about, but for the fees that were not needed", async () => {
     const world = await newWorld();
     const intent = await world.engine.prepare("stp.enter", sats(25_000, { unlock: true, open_sats: "60000" }));
     expect(await world.requests("stp.open")).toEqual({ received: 0, applied: 0 });
-    await world.engine.execute({ intent_id: intent.intent_id });
+    const { fees } = await world.engine.execute({ intent_id: intent.intent_id });
     const { l1, l2, channel } = await world.devnet.ledger();
     expect(intent.balances?.after).toMatchObject({
       channel: { sats: channel?.local },
       satoshinet: { sats: l2[world.devnet.address] },
     });
-    expect(
-      Math.abs(Number(intent.balances?.after.l1.sats) + CARRIER_SATS - Number(l1[world.devnet.address])),
-    ).toBeLessThan(300);
+    const unspent = Number(fees?.limit) - Number(fees?.paid);
+    expect(Number(intent.balances?.after.l1.sats) + CARRIER_SATS + unspent).toBe(Number(l1[world.devnet.address]));
   });
 
   it("refuses before opening when a later step cannot be afforded", async () => {

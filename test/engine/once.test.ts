@@ -124,7 +124,7 @@ describe("a state directory that was restored from a backup", () => {
     expect(rulesOf(stopped)).toEqual(["POSSIBLE_DUPLICATE"]);
     const before = Number(await paidTo(world, world.devnet.address, "l2"));
     const { outcome } = await world.engine.resolve(stopped.operationId, { decision: "not_applied" });
-    expect([outcome, Number(await paidTo(world, world.devnet.address, "l2")) - before]).toEqual(["confirmed", 5_000]);
+    expect([outcome, Number(await paidTo(world, world.devnet.address, "l2")) - before]).toEqual(["confirmed", 5_000 - 10]);
   });
 
   it("is not suspected of it for a payment that is over a week old", async () => {

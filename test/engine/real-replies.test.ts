@@ -224,7 +224,7 @@ describe("the Core Node's own terms", () => {
 
   it.each(cases)("$fees are read and kept to, withholding $withhold", async ({ fees, withhold }) => {
     const world = await newWorld({ fees, withhold });
-    await expectConfirmed(world, "stp.open", { amount_sats: "100000", fee_rate: 40 });
+    await expectConfirmed(world, "stp.open", { amount_sats: "100000", fee_rate: 30 });
     await world.devnet.fund({ layer: "satoshinet", amount: "1000" });
     const spare = Number((await located(world, "sats"))?.channel) - (fees.commitmentFee ?? 10_000);
     expect(await world.refusals("stp.unlock", sats(spare + 2))).toEqual(["INSUFFICIENT_SPENDABLE_BALANCE"]);

@@ -4,6 +4,7 @@ import { createMachine } from "xstate";
 import { z } from "zod";
 import { approvalText, defineAction, toolsOf, type Engine } from "../../src/index.ts";
 import { guard } from "../../src/server/guard.ts";
+import { operationsOf } from "../../src/engine.ts";
 import { serveGuard } from "../../src/server/http.ts";
 import { hasTerminal, newFolder } from "../support/command.ts";
 import { newWorld } from "../support/world.ts";
@@ -65,13 +66,14 @@ describe("a cancelled call", () => {
     const { engine } = await payments({ chain: "devnet" });
     const server = await serveGuard(engine, { port: 0, waitMs: 0 });
     onTestFinished(() => server.close());
-    const [ended, execute] = [deferred<void>(), engine.execute.bind(engine)];
+    const operations = operationsOf(engine);
+    const [ended, start] = [deferred<void>(), operations.start.bind(operations)];
     const call = request(server.url, { method: "POST" }).on("error", () => undefined);
-    engine.execute = async (...args) => {
+    operations.start = async (...args) => {
       call.destroy();
       // The server has seen the hang-up by the time that it answers a later connection.
       await (await fetch(server.url)).text();
-      return execute(...args).finally(ended.resolve);
+      return start(...args).finally(ended.resolve);
     };
     call.end(JSON.stringify({ op: "stp.unlock", asset: "sats", amount: "1000" }));
     await ended.promise;

@@ -107,7 +107,8 @@ export async function worldWithHistory(options: WorldOptions = {}) {
 export const punished = async ({ devnet }: World) => (await devnet.ledger()).breaches.map((it) => it.punished);
 
 export const inState = (state: string) => (report: Report) => report.steps.some((step) => step.state === state);
-export const hasTransaction = (report: Report) => report.txIds.length > 0;
+export const hasTransaction = ({ steps }: Report) =>
+  steps.some(({ transactions }) => transactions.some(({ visible }) => visible));
 
 export const RUNE = "runes:f:DEV•NET•RUNE";
 export const BRC20 = "brc20:f:devb";
