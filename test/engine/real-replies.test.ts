@@ -224,7 +224,10 @@ describe("the Core Node's own terms", () => {
 
   it.each(cases)("$fees are read and kept to, withholding $withhold", async ({ fees, withhold }) => {
     const world = await newWorld({ fees, withhold });
-    await expectConfirmed(world, "stp.open", { amount_sats: "100000", fee_rate: 30 });
+    const opened = await expectConfirmed(world, "stp.open", { amount_sats: "100000", fee_rate: 30 });
+    // A reserve that the Core Node did not show beforehand makes the opening cost more than its preview.
+    if (fees.minReserveSats === 8_000 && withhold.length > 0)
+      await world.engine.resolve(opened.operationId, { decision: "accept_fees" });
     await world.devnet.fund({ layer: "satoshinet", amount: "1000" });
     const spare = Number((await located(world, "sats"))?.channel) - (fees.commitmentFee ?? 10_000);
     expect(await world.refusals("stp.unlock", sats(spare + 2))).toEqual(["INSUFFICIENT_SPENDABLE_BALANCE"]);
