@@ -102,9 +102,10 @@ export function spendCoins(coins: Amount[], spend: Spend, feeRate: number): Spen
   const viable = own && (!isSplice || sum(own) >= BigInt(spend.sats) + perInput * BigInt(own.length)) ? own : [];
   const picked = largest && largest.length >= viable.length ? largest : largest ? viable : worthwhile;
   const due = cost(Math.max(picked.length, 1));
+  // What makes up a shortfall arrives as one more coin, which has to pay for its own input.
   const needs = largest
     ? larger(cost(largest.length), isSplice ? BigInt(spend.target) : 0n)
-    : sum(values) + due - sum(worthwhile);
+    : sum(values) + cost(worthwhile.length + 1) - sum(worthwhile);
   const left = [...values];
   for (const coin of picked) if (left.includes(coin)) left.splice(left.indexOf(coin), 1);
   const change = sum(picked) - due + DUST;
