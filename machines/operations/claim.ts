@@ -114,6 +114,11 @@ const base = setup({
       };
       return { attempts: attempts + 1, ...(order.move.kind === "sweep" && { claim: { ...claim, offered } }) };
     }),
+    noteSentRate: assign(({ context: { order, claim }, event }) =>
+      order.move.kind === "sweep" && outputOf<Answer>(event).ok
+        ? { claim: { ...claim, sentRate: sweepRateOf(order, claim) } }
+        : {},
+    ),
     noteContested: assign({ refusals: ({ context }) => [contested(context.order)] }),
     noteAbsent: assign({ refusals: ({ context }) => [absent(context.order)] }),
     noteUnable: assign({
@@ -226,7 +231,7 @@ export function defineClaim(kind: ClaimKind, description: string, wait: string) 
           id: "instruct",
           src: "instruct",
           input: ({ context }) => instruction(context, `broadcast_${kind}`),
-          onDone: [...ifSaved, { target: "confirming", actions: "noteAnswer" }],
+          onDone: [...ifSaved, { target: "confirming", actions: ["noteAnswer", "noteSentRate"] }],
         },
       },
       ...(kind === "punish" && { relaying }),

@@ -51,8 +51,10 @@ export interface Claim {
   /** The transactions that the wallet built or broadcast, or that a person named. */
   txids: string[];
   sighting: ClaimSighting | null;
-  /** The highest rate at which the engine has had the sweep broadcast, and when it last asked for one. */
+  /** The highest rate at which the engine has asked for the sweep to be broadcast, and when it last asked. */
   offered?: { feeRate: number; at: number };
+  /** The rate of the latest sweep that the wallet said it had broadcast. One that was only asked for may have failed. */
+  sentRate?: number;
 }
 
 export function commitmentOf({ move }: ClaimOrder): NonNullable<Move["commitment"]> {
@@ -179,9 +181,9 @@ export function sweepRateOf({ move }: ClaimOrder, { sighting, offered }: Claim):
   return move.fixedRate && !waiting ? move.feeRate : (sighting?.feeRate ?? move.feeRate);
 }
 
-export function isUnderpriced({ sighting: it, offered }: Claim): boolean {
+export function isUnderpriced({ sighting: it, offered, sentRate }: Claim): boolean {
   if (!it?.taken || !offered || it.actor !== "engine" || it.legs.at(-1)?.confirmations !== 0) return false;
-  return it.at - offered.at > REPRICE_MS && (it.feeRate ?? 0) > offered.feeRate;
+  return it.at - offered.at > REPRICE_MS && (it.feeRate ?? 0) > (sentRate ?? offered.feeRate);
 }
 
 /** The most that a sweep should have cost, at the rate that it was asked for. A wallet's own is held to the day's estimate. */
