@@ -2,6 +2,7 @@ import type { Answer, Attempt, Reply } from "../../machines/model/attempt.ts";
 import type { Refusal } from "../../machines/model/codes.ts";
 import type { AnyMove } from "../../machines/model/move.ts";
 import type { StepContext } from "../../machines/operations/context.ts";
+import type { Check } from "../../machines/rules/check.ts";
 import type { Claim } from "../../machines/rules/claim.ts";
 import { actionOf } from "../../machines/rules/moves/index.ts";
 import { anomaly, legConfirmed } from "../../machines/rules/reconcile.ts";
@@ -79,7 +80,11 @@ const REASONS: Record<string, Reason> = {
   gatePassed: ["No check blocks it.", "A check blocks it, or the channel is no longer as the proof found it."],
   mayBePaidAlready: [
     "The chains show this payment, and the store does not know it.",
-    "The chains show no such payment.",
+    ({ output }) =>
+      (output as { checks: Check[] }).checks
+        .filter(({ id }) => id === "duplicate")
+        .map(({ message }) => message)
+        .join(" ") || "The chains were not searched for this payment.",
   ],
   wasSent: ["An earlier request may have reached the wallet.", "No request has reached the wallet."],
   accepted: both(replied),

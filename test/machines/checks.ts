@@ -4,7 +4,7 @@ import type { TrackingOutput } from "../../machines/steps/tracking.ts";
 import { claimOf, inputFor, planOf, sent } from "./inputs.ts";
 import { orderOf } from "./moves.ts";
 import { ACCEPTED, HOURS, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
-import { DISPUTED, PROVEN_PUT_OFF, UNBACKED, type Line, type Script } from "./script.ts";
+import { DISPUTED, PAID, PROVEN_PUT_OFF, STUCK_SWEEP, UNBACKED, unmined, type Line, type Script } from "./script.ts";
 import { begin, stateOf } from "./walk.ts";
 
 /** A short walk whose end one guard decides. */
@@ -136,6 +136,13 @@ export const CHECKS: Check[] = [
       [...LOST, say("not_applied"), see("in the mempool")], "reconciling", "failed"],
     ["abandonChosen", true, "does not abandon on a decision that was refused",
       [...UNBACKED, say("applied, wrongly"), see("nothing")], "reconciling", "abandoned"],
+    ["mayBePaidAlready", false, "does not call a payment unsent that the wallet has made", [PAID], "possibleDuplicate", "blocked"],
+    ["mayBePaidAlready", true, "does not ask a person about any other refusal", [REFUSE], "blocked", "possibleDuplicate"],
+    ["appliedUpheld", true, "takes no other transaction for the earlier payment",
+      [PAID, say("applied, wrongly")], "possibleDuplicate", "confirmed"],
+    ["notAppliedUpheld", true, "does not go on to pay when the person gives up", [PAID, say("abandon")], "abandoned", "gating"],
+    ["abandonChosen", true, "does not abandon a possible duplicate on a decision that was refused",
+      [PAID, say("applied, wrongly")], "possibleDuplicate", "abandoned"],
     ["abandonUnsent", true, "ignores a decision about a request that was never sent", [say("applied")], "gating", "blocked"]),
 
   ...on("unlock", orderOf("unlock", 1),
@@ -153,7 +160,8 @@ export const CHECKS: Check[] = [
     ["commitmentNeverShown", true, "does not take an outage for an absent commitment",
       [{ ...meet("the L1 indexer is down"), delayMs: HOURS, times: 3 }], "waiting", "needsOperator"],
     ["commitmentNeverShown", true, "goes on with a commitment that has been there for hours",
-      [{ claim: "ripe", claimant: "wallet", delayMs: HOURS, times: 2 }], "confirming", "needsOperator"],
+      [{ claim: "a block too young", claimant: "wallet", delayMs: HOURS, times: 2 }],
+      kind === "sweep" ? "waiting" : "confirming", "needsOperator"],
     ["notYetPossible", false, "waits for the commitment", [{ claim: "no commitment" }], "waiting", "dryRun"],
     ["nobodyCan", false, "tells a person when nobody can claim", [{ claim: "ripe", claimant: "nobody" }], "needsOperator", "dryRun"],
     ["leftToWallet", false, "only verifies what the wallet does itself", [{ claim: "ripe", claimant: "wallet" }], "confirming", "dryRun"],
@@ -161,6 +169,15 @@ export const CHECKS: Check[] = [
     ["mayPass", true, "tells a person of a final refusal", [{ claim: "ripe" }, { answer: "refused" }], "needsOperator", "confirming"],
     ["abandonChosen", true, "is not abandoned by naming a transaction", [{ claim: "no commitment" }, say("applied")], "reading", "abandoned"],
     ["transactionNamed", true, "ignores a decision that names nothing", [{ claim: "no commitment" }, say("not_applied")], "waiting", "reading"])),
+
+  ...on("sweep", claimOf("sweep"),
+    ["nobodyCan", false, "tells a person when the wallet has not swept for hours",
+      [{ claim: "ripe", claimant: "wallet", delayMs: HOURS, times: 2 }], "needsOperator", "confirming"],
+    ["underpriced", false, "is priced again when it sticks and fees have risen", [...STUCK_SWEEP, unmined(20)], "dryRun", "confirming"],
+    ["underpriced", true, "is left alone while its rate is the estimate", [...STUCK_SWEEP, unmined(2)], "confirming", "dryRun"],
+    ["underpriced", true, "is given an hour at its rate", [{ claim: "ripe", estimate: 2, times: 3 }, unmined(20)], "confirming", "dryRun"],
+    ["underpriced", true, "is not replaced when the wallet sent it by itself",
+      [unmined(20, { delayMs: HOURS, times: 2 })], "confirming", "broadcasting"]),
 
   ...on("punish", claimOf("punish"),
     ["atOurAddress", true, "is not done with half of the penalty out", [{ claim: "claim mined, but not its package" }], "dryRun", "confirmed"],

@@ -10,7 +10,14 @@ const weighted = <const T>(...options: [number, T][]) =>
 /** Everything that chance decides for one step. Most is unused, since only the tree says what is awaited. */
 const choice = fc.record({
   act: weighted([26, "answer"], [1, "stale"], [3, "event"]),
-  event: weighted([3, "RECHECK"], [3, "applied"], [1, "applied, wrongly"], [3, "not_applied"], [1, "abandon"]),
+  event: weighted(
+    [3, "RECHECK"],
+    [3, "applied"],
+    [1, "applied, wrongly"],
+    [1, "applied, earlier"],
+    [3, "not_applied"],
+    [1, "abandon"],
+  ),
   reply: weighted(
     [3, "accepted"],
     [1, "accepted, with no ids"],
@@ -45,6 +52,8 @@ const choice = fc.record({
   drifts: weighted([3, false], [1, true]),
   claim: fc.constantFrom(...CLAIM_PHASES, "ripe", "ripe"),
   claimant: weighted([8, "engine"], [1, "wallet"], [1, "nobody"]),
+  /** The indexer's fee estimate for a claim, in sat/vB. The highest is above what the policy allows. */
+  estimate: fc.constantFrom(null, 2, 20, 500),
   /** The engine has its own copy of the penalty for a revoked commitment. */
   saved: fc.boolean(),
   answer: fc.constantFrom(...ANSWERS, "sound", "sound", "sound", "ids only"),
@@ -72,6 +81,7 @@ export const CALM: Choice = {
   drifts: false,
   claim: "claim mined",
   claimant: "engine",
+  estimate: null,
   saved: false,
   answer: "sound",
   drill: "revoked",

@@ -2,7 +2,7 @@ import type { Audit } from "../../machines/model/evidence.ts";
 import type { AnyMove } from "../../machines/model/move.ts";
 import { publish, replace } from "./claims.ts";
 import { adopts, either, HEIGHT, inChannel, kinds, negotiated, not, offChain, onSatoshiNet } from "./moves.ts";
-import { opening, REMOTE, RUNE, STRAY, TERMS, txid, type Group } from "./moves.ts";
+import { EARLIER, opening, REMOTE, repeatable, RUNE, STRAY, TERMS, txid, type Group } from "./moves.ts";
 import { assetOf, ledgerEntry, OUTPUT_L2, POINT, sats, type World } from "./world.ts";
 
 /** Something wrong with the world, and what the design says that it must stop. It uses none of the engine's rules. */
@@ -44,6 +44,15 @@ const staying: Scope = { stops: (move) => inChannel(move) && move.kind !== "clos
 const claimFirst: Scope = { only: either(negotiated, offChain) };
 const inDoubt: Scope = { only: forced, stops: (move) => forced(move) && !move.consent?.includes("total_loss") };
 
+const paidAlready: Scope = {
+  only: repeatable,
+  stops: (move) => repeatable(move) && !move.distinctFrom?.includes(EARLIER),
+};
+const limited = (group: Group): Scope => ({
+  only: group,
+  stops: (move) => group(move) && !wayOut(move) && move.feeMax !== undefined,
+});
+
 const down = (source: World["down"][number]) => (world: World) => world.down.push(source);
 const pending = { id: "theirs", type: "other", state: "pending" as const, txs: [] };
 const AUDITED: (keyof Audit)[] = ["address", "inputs", "signatures", "peerSignature", "outputs"];
@@ -71,6 +80,13 @@ function shortenLastDelay({ wallet, memory }: World) {
 function reserveTheirSide({ memory }: World) {
   memory.channel!.fees = { open: "10000", commitment: "10000", reserve: String(REMOTE), splicingOut: "2000" };
 }
+
+function raiseSplicingFee({ memory }: World) {
+  memory.channel!.fees = { open: "10000", commitment: "10000", reserve: "0", splicingOut: "5000" };
+}
+
+const payEarlier = (confirmations: number) => (world: World) =>
+  world.duplicates.push({ layer: "btc_l1", txid: EARLIER, confirmations });
 
 export function moveToMainnet(world: World) {
   world.limits.network = world.wallet.network = "mainnet";
@@ -131,6 +147,17 @@ const CHANNEL = [
   fault("lateArrival", "an old request turned up", (w) => w.memory.lateArrivals.push({ operationId: "o", txid: "t" }), {
     stops: not(wayOut),
   }),
+  fault(
+    "overcharged",
+    "a step was overcharged",
+    (w) => (w.memory.overcharges = [{ operationId: "o", paid: "900", limit: "800" }]),
+    {
+      stops: not(wayOut),
+    },
+  ),
+  fault("mayBePaidAlready", "the wallet has paid already", payEarlier(1), paidAlready),
+  fault("mayBePaidAlready", "the same payment is in the mempool", payEarlier(0), paidAlready),
+  fault("mayBePaidAlready", "the chains cannot be searched for the payment", down("duplicates"), { only: repeatable }),
   fault("utxoLocked", "a channel output is reserved", (w) => (w.wallet.lockedUtxos = [OUTPUT_L2]), channel),
 ];
 
@@ -252,6 +279,13 @@ const FUNDS = [
   fault("fundsShort", "the balances are tiny", (w) => (w.l1.balances = w.l2.balances = w.channel.local = sats(100)), {
     stops: not(either(wayOut, adopts)),
   }),
+  fault(
+    "feesHaveRisen",
+    "the wallet's coins have become small",
+    (w) => (w.l1.coins = Array<string>(1000).fill("1000")),
+    limited(kinds("send_assets", "force_close")),
+  ),
+  fault("feesHaveRisen", "the Core Node has raised its fee", raiseSplicingFee, limited(kinds("splicing_out"))),
 ];
 
 export const FAULTS: Fault[] = [...SERVICES, ...CHANNEL, ...UNSAFE, ...WAYS_OUT, ...FUNDS];

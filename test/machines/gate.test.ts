@@ -53,6 +53,10 @@ describe("the gate", () => {
     ["the balance is pending on L2", "waiting", "waiting"],
     ["the Core Node is offline", "refused", "waiting"],
     ["the height has fallen", "refused", "refused"],
+    ["a step was overcharged", "refused", "refused"],
+    ["the wallet has paid already", "refused", "refused"],
+    ["the same payment is in the mempool", "waiting", "waiting"],
+    ["the chains cannot be searched for the payment", "refused", "waiting"],
     ["the engine lacks a copy of a penalty", "refused", "waiting"],
   ])("when %s, leaves a new plan %s and a begun one %s", (name, fresh, begun) => {
     for (const request of ["unlock", "splicing_out on saved penalties"] as const) {

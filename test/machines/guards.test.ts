@@ -4,7 +4,7 @@ import { machines, STEPS } from "../../machines/index.ts";
 import type { GateOutput } from "../../machines/steps/gate.ts";
 import { CHECKS, placeAfter } from "./checks.ts";
 import { FAULTS, type Fault } from "./faults.ts";
-import { machineOf, not, orderOf, reachesCoreNode, REQUEST_NAMES, REQUESTS } from "./moves.ts";
+import { machineOf, not, orderOf, reachesCoreNode, repeatable, REQUEST_NAMES, REQUESTS } from "./moves.ts";
 import { meet, perform } from "./script.ts";
 import { guardsOf, partsOf } from "./spy.ts";
 import { begin } from "./walk.ts";
@@ -32,11 +32,13 @@ const SECOND_LINE = new Map([
     "the milestone is not reached, and pastDeadline ends the wait",
   ),
   ...each("tracking", ["pastDeadline"], "it only bounds a wait"),
-  ...each("unlock", ["accepted", "applied", "appliedUpheld"], "tracking takes nobody's word"),
+  ...each("unlock", ["accepted", "applied"], "tracking takes nobody's word"),
   ...each("unlock", ["worthAnotherTry"], "it only bounds requests that never left"),
   ...each("unlock", ["refusedForGood"], "the request is proven to have done nothing, and mayRetry bounds the rest"),
   ...each("unlock", ["unbacked"], "unknown-result stops at the same anomalies"),
   ...each("unlock", ["abandonUnsent"], "nothing has been sent"),
+  ...each("unlock", ["mayBePaidAlready"], "the gate has refused, and neither branch sends"),
+  ...each("sweep", ["underpriced"], "either sweep pays our own address"),
   ...eachClaim(["takenByAnother", "commitmentNeverShown"], "notYetPossible keeps it waiting"),
   ...eachClaim(["nobodyCan", "leftToWallet"], "the dry run fails in such a wallet"),
   ...eachClaim(["mayPass"], "it chooses between asking again and asking a person, and neither broadcasts"),
@@ -69,6 +71,8 @@ const NOTHING_TO_NAME = ["rebuild", "restore", "clean-channel", "expand", "expan
 
 /** No refusal of these can be the Core Node's, so none is proven by waiting. */
 const WITHOUT_CORE_NODE = Object.values(REQUESTS).filter(not(reachesCoreNode)).map(machineOf);
+
+const NEVER_REPEATED = Object.values(REQUESTS).filter(not(repeatable)).map(machineOf);
 
 const forcing = (machine: AnyStateMachine, guard: string, value: boolean) =>
   machine.provide({ guards: { [guard]: () => value } });
@@ -129,6 +133,7 @@ describe("every guard", () => {
       const unused = [
         ...(NOTHING_TO_NAME.includes(machine.id) ? ["appliedUpheld"] : []),
         ...(WITHOUT_CORE_NODE.includes(machine.id) ? ["refusedForGood"] : []),
+        ...(NEVER_REPEATED.includes(machine.id) ? ["mayBePaidAlready"] : []),
       ];
       expect([...guardsUsedBy(machine), ...unused].sort(), machine.id).toEqual(guardsUsedBy(STEPS.unlock).sort());
       expect(guardsOf(machine), machine.id).toEqual(guardsOf(STEPS.unlock));

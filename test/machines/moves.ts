@@ -10,6 +10,8 @@ export const RUNE = "runes:f:DEV•NET•RUNE";
 export const [LOCAL, REMOTE, HEIGHT, CSV_DELAY] = [100_000, 20_000, 5, 144];
 /** A request's own transaction. For a force close that is our commitment. */
 export const OURS = txid("ours");
+/** The same payment, which the wallet made without this store. */
+export const EARLIER = txid("earlier");
 export const REVOKED = txid("revoked");
 /** An output at the channel's address, outside the channel. */
 export const STRAY = `${txid("stray")}:0`;
@@ -43,13 +45,14 @@ export const REQUESTS = {
   expand: move("expand", 40_000, adopting),
   expand_all: move("expand_all", 40_000, adopting),
   splicing_in: move("splicing_in", 25_000),
-  splicing_out: move("splicing_out", 7000, { to: RECIPIENT }),
+  splicing_out: move("splicing_out", 7000, { to: RECIPIENT, feeMax: "4000" }),
   unlock: move("unlock", 6000, { to: RECIPIENT }),
   lock: move("lock", 5000),
   lock_with_expand: move("lock_with_expand", 30_000),
   close: move("close", LOCAL),
-  force_close: move("force_close", LOCAL, commitment(OURS)),
-  send_assets: move("send_assets", 8000, { to: RECIPIENT, layer: "btc_l1" }),
+  // A way out is not held to its fee limit.
+  force_close: move("force_close", LOCAL, { ...commitment(OURS), feeMax: "0" }),
+  send_assets: move("send_assets", 8000, { to: RECIPIENT, layer: "btc_l1", feeMax: "1000" }),
   deploy_runes: move("deploy_runes", 1000, {
     asset: RUNE,
     to: WALLET,
@@ -97,6 +100,8 @@ export const negotiated = either(opening, inChannel);
 /** The wallet talks to the Core Node for these, so an error in its reply may be the Core Node's text. */
 export const reachesCoreNode = either(negotiated, kinds("restore", "deploy_runes"));
 export const onSatoshiNet = either(negotiated, kinds("restore"), ({ layer }) => layer === "satoshinet");
+/** Nothing in the channel's state keeps these from being made twice. */
+export const repeatable = kinds("send_assets", "splicing_in", "splicing_out", "unlock", "lock");
 export const adopts: Group = ({ subjects }) => !!subjects?.length;
 /** These change only the wallet's record. */
 export const offChain = kinds("restore", "clean_channel");

@@ -3,9 +3,9 @@ import type { Reply, Request } from "../../machines/model/attempt.ts";
 import type { Ending, StepContext } from "../../machines/operations/context.ts";
 import { awaitedBy, nodesOf, type Stimulus } from "../../src/runtime/tree.ts";
 import type { Move } from "../../machines/model/move.ts";
-import { machineOf, negotiated, offChain, reachesCoreNode } from "./moves.ts";
+import { EARLIER, machineOf, negotiated, offChain, reachesCoreNode } from "./moves.ts";
 import { isDone, leavesNoTrace } from "./phases.ts";
-import type { Read } from "./reads.ts";
+import { has, type Read } from "./reads.ts";
 import type { Walk } from "./walk.ts";
 import { LIMITS } from "./world.ts";
 
@@ -93,6 +93,13 @@ function checkSuccess(read: Read | undefined, reads: Read[], vouched: boolean) {
   assert(move.asset === "::" || amountShown || vouched, "confirmed without seeing the amount");
 }
 
+/** Only a person can say that a payment which the store does not know is this step. */
+function checkAdoption(suspected: Read | undefined, stimulus: Stimulus | undefined) {
+  assert(suspected, "confirmed without a send, and with no such payment on the chains");
+  const named = stimulus?.type === "event" && stimulus.event.decision === "applied" && stimulus.event.txid === EARLIER;
+  assert(named, "took a payment for this step that no person named");
+}
+
 /** The steps that have ended in one of these ways, whether the root is an operation or a workflow. */
 function endedIn({ tree }: Walk, ...endings: Ending[]): StepContext[] {
   const context = tree.root.context as StepContext & { finished?: StepContext[] };
@@ -107,6 +114,9 @@ export function judgeSends(points: Walk[], saw: Witness) {
   let [activation, confirmed, vouched] = [0, 0, false];
   /** What the machine took before this point. A person's decision is acted on at the read that follows it. */
   let before: Stimulus | undefined;
+  /** The latest read, if it found the payment made before anything was sent, and the steps that a person told apart. */
+  let suspected: Read | undefined;
+  const [toldApart, adopted] = [new Set<number>(), new Set<number>()];
   for (const point of points) {
     const { stimulus, read, request: answered, stale, taken } = point.last ?? {};
     const latest = sends.at(-1);
@@ -115,8 +125,22 @@ export function judgeSends(points: Walk[], saw: Witness) {
     if (read?.by === "follower") latest?.reads.push(read);
     if (answered && latest && stimulus?.type === "done") latest.reply = stimulus.output as Reply;
     if (read?.by === "gate" && blockers(read).length > 0) saw("a fault at the gate");
+    if (read) {
+      const { step } = read.order;
+      const unsent = !sends.some((it) => it.gate.order.step === step && mayHaveActed(it));
+      const paid = read.by === "gate" && has(read, "the wallet has paid already");
+      suspected = paid && unsent && !toldApart.has(step) ? read : undefined;
+      const asks = nodesOf(point.tree.root).at(-1)!.value === "possibleDuplicate";
+      assert.equal(asks, !!suspected, "a person must be asked exactly when the payment may have been made");
+    }
+    if (suspected && taken && stimulus?.type === "event" && stimulus.event.decision === "not_applied")
+      toldApart.add(suspected.order.step);
     if (confirmedIn(point) > confirmed) {
-      if (read?.by !== "claim") checkSuccess(read, latest?.reads ?? [], vouched);
+      if (!read) {
+        checkAdoption(suspected, stimulus);
+        adopted.add(suspected!.order.step);
+        saw("an earlier payment taken for the step");
+      } else if (read.by !== "claim") checkSuccess(read, latest?.reads ?? [], vouched);
       confirmed++;
       saw("a confirmation");
     }
@@ -130,13 +154,19 @@ export function judgeSends(points: Walk[], saw: Witness) {
     activation = awaited[0].activation;
     const request = awaited[0].input as Request;
     checkGate(request, read);
+    assert(!adopted.has(read.order.step), "sent a step that an earlier payment was taken for");
+    if (has(read, "the wallet has paid already", "the same payment is in the mempool")) {
+      assert(toldApart.has(read.order.step), "paid again without a person's word");
+      saw("a second payment that a person allowed");
+    }
     assert.equal(nodesOf(point.tree.root).at(-1)!.machine, machineOf(request.move), "sent by another move's machine");
     assert(!sends.some((it) => it.request.id === request.id), "a request's id was used twice");
     const earlier = sends.filter(({ gate }) => gate.order.step === read.order.step);
     assert(earlier.filter(mayHaveActed).length < SENDS_MAX, "sent too often");
     const previous = earlier.at(-1);
     if (!previous) {
-      assert.equal(confirmed, new Set(sends.map(({ gate }) => gate.order.step)).size, "an earlier step is unconfirmed");
+      const begun = new Set([...adopted, ...sends.map(({ gate }) => gate.order.step)]);
+      assert.equal(confirmed, begun.size, "an earlier step is unconfirmed");
     } else if (!mayHaveActed(previous)) {
       saw("a resend after a refusal");
     } else {

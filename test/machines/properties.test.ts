@@ -22,14 +22,18 @@ const SENDING = ["a send", "a fault at the gate", "a resend after a refusal", "a
 const claiming = (kind: string) => [`build_${kind}`, `broadcast_${kind}`, "a confirmed claim"];
 const RELAYING = ["relay_penalty", "a relay after no failure", "a relay after a failure"];
 const PROVING = ["a refusal that was proven", "a loss that was proven"];
+const REPEATING = ["an earlier payment taken for the step", "a second payment that a person allowed"];
 /** What the oracles must have judged, besides the sends of a machine that can send. */
 const DUTIES: Record<string, string[]> = {
-  unlock: PROVING,
+  unlock: [...PROVING, ...REPEATING],
+  lock: REPEATING,
+  "send-assets": REPEATING,
+  "splicing-in": REPEATING,
   open: PROVING,
-  "splicing-out": PROVING,
-  enter: ["a refusal that was proven"],
+  "splicing-out": [...PROVING, ...REPEATING],
+  enter: ["a refusal that was proven", "an earlier payment taken for the step"],
   punish: [...claiming("punish"), ...RELAYING],
-  sweep: claiming("sweep"),
+  sweep: [...claiming("sweep"), "a sweep that was priced again"],
   "force-close": claiming("sweep"),
   "punish-drill": [...claiming("punish"), "broadcast_retained", "relay_penalty"],
   watch: [
@@ -62,7 +66,7 @@ function assertSaveable({ tree }: Walk) {
 
 function assertExplained({ tree }: Walk) {
   for (const { machine, value, context } of nodesOf(tree.root)) {
-    if (value !== "needsOperator") continue;
+    if (value !== "needsOperator" && value !== "possibleDuplicate") continue;
     assert((context as StepContext).refusals.length > 0, `${machine} stopped for a person without saying why`);
   }
 }

@@ -7,6 +7,7 @@ import { confirmedIn, type Witness } from "./oracle.ts";
 import { has, type Read } from "./reads.ts";
 import { stateOf, type Walk } from "./walk.ts";
 import { watcherSeesBreach } from "./watch-oracle.ts";
+import { LIMITS } from "./world.ts";
 
 // The design's rules for penalties, sweeps and the drill, judged from what was put into the world.
 
@@ -20,6 +21,8 @@ const UNCOVERED = [
 ];
 /** With a copy of its own, the engine must not spend longer than this on a wallet that hangs. */
 const WALLET_WAIT_MS_MAX = 10_000;
+/** A sweep is given about six blocks at its rate. */
+const REPRICE_MS = 3_600_000;
 
 const isSound = (answer: AnswerName) => answer === "sound" || answer === "ids only";
 
@@ -30,7 +33,28 @@ function showsBreach(read: Read): boolean {
   return read.order.move.kind === "punish" && !read.blind && open;
 }
 
-function checkDryRun({ last }: Walk, read: Read | undefined) {
+/** The sweeps that the wallet was asked to broadcast, each with the time of the read that led to it. */
+type Offers = { at: number; feeRate: number }[];
+
+function checkSweepRate({ feeRate }: Instruction, { choice, order, blind }: Read) {
+  const estimate = blind ? null : choice.estimate;
+  assert.equal(
+    feeRate,
+    Math.min(estimate ?? order.move.feeRate, LIMITS.feeRateMax),
+    "not the day's rate, within the policy",
+  );
+}
+
+function checkRepricing({ at, choice }: Read, offers: Offers) {
+  assert(offers.length > 0, "replaced a sweep that the engine did not send");
+  assert(at - offers.at(-1)!.at > REPRICE_MS, "replaced a sweep before it had waited");
+  assert(
+    offers.some(({ feeRate }) => feeRate < (choice.estimate ?? 0)),
+    "replaced a sweep although fees had not risen",
+  );
+}
+
+function checkDryRun({ last }: Walk, read: Read | undefined, offers: Offers, saw: Witness) {
   if (read?.by === "scan" || read?.by === "watcher") return assert(showsBreach(read), "punished with no breach");
   assert(read?.by === "claim" && read === last?.read, "a dry run must come straight after a read");
   const { choice, order, blind } = read;
@@ -39,6 +63,10 @@ function checkDryRun({ last }: Walk, read: Read | undefined) {
   // A wallet that cannot be read is asked all the same, as a penalty cannot wait.
   const unread = has(read, "the wallet is down", "the wallet is on another account");
   assert(unread || choice.claimant === "engine", "asked a wallet that does not take the instruction");
+  if (order.move.kind === "sweep" && choice.claim === "claim in the mempool") {
+    checkRepricing(read, offers);
+    return saw("a sweep that was priced again");
+  }
   // A penalty is a package, and the rest of it must get out even when one part has.
   const partlyOut = order.move.kind === "punish" && choice.claim.startsWith("claim");
   assert(UNCLAIMED.includes(choice.claim) || partlyOut, "claimed an output that is already spent");
@@ -82,6 +110,7 @@ export function judgeRelays(points: Walk[], saw: Witness) {
 /** Throws at the first broken rule. */
 export function judgeProtection(points: Walk[], saw: Witness) {
   let latest: Read | undefined;
+  const offers: Offers = [];
   points.forEach((point, index) => {
     const [before, { read, instructed }] = [points[index - 1], point.last ?? {}];
     latest = read ?? latest;
@@ -101,10 +130,12 @@ export function judgeProtection(points: Walk[], saw: Witness) {
       assert.equal(next, instructed.kind.replace("build", "broadcast"), "a sound claim was not broadcast");
     }
     if (!call || call.activation <= (before?.tree.activations ?? 0)) return;
-    const { kind } = call.input as Instruction;
+    const { kind, feeRate } = call.input as Instruction;
     if (kind === "broadcast_retained") checkCheating(point);
     else if (kind.startsWith("broadcast")) checkBroadcast(point, kind);
-    else if (kind.startsWith("build")) checkDryRun(point, latest);
+    else if (kind.startsWith("build")) checkDryRun(point, latest, offers, saw);
+    if (kind.endsWith("sweep")) checkSweepRate(call.input as Instruction, latest!);
+    if (kind === "broadcast_sweep") offers.push({ at: latest!.at, feeRate: feeRate! });
     if (kind.endsWith("punish") || kind === "relay_penalty") checkPenaltyCall(call.input as Instruction, latest);
     saw(kind);
   });

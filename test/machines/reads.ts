@@ -48,6 +48,7 @@ export function stage(
   if (by === "follower") show(world, move, choice.phase);
   if (by === "claim") showClaim(world, move, choice.claim);
   if (by === "claim") world.wallet.protection = { punish: choice.claimant, sweep: choice.claimant };
+  if (by === "claim" && choice.estimate) world.claiming.feeRate = choice.estimate;
   if (by === "drill" && choice.drill === "on mainnet") moveToMainnet(world);
   if ((by === "gate" || by === "follower") && choice.setting === "mainnet") moveToMainnet(world);
   if (choice.setting === "a wallet that asks its user") world.wallet.asksUser = true;

@@ -48,3 +48,12 @@ export const PROVEN_PUT_OFF: Script = [
 export const lostIn = (setting: Choice["setting"]): Script => PROVEN_LOST.map((line) => ({ ...line, setting }));
 /** Leaves an operation with a person, after an acceptance that nothing backs. */
 export const UNBACKED: Script = [...ACCEPTED, see("nothing"), see("nothing", { during: "reconciling" })];
+/** Leaves an operation with a person, before anything was sent. */
+export const PAID = meet("the wallet has paid already");
+/** Leaves a sweep that was broadcast at 2 sat/vB in the mempool, hours later. */
+export const STUCK_SWEEP: Script = [{ claim: "ripe", estimate: 2, times: 2 }, { delayMs: HOURS }];
+export const unmined = (estimate: Choice["estimate"], rest: Line = {}): Line => ({
+  claim: "claim in the mempool",
+  estimate,
+  ...rest,
+});

@@ -6,7 +6,17 @@ import { ANSWERS, SITUATIONS, type Situation } from "./claims.ts";
 import { FAULTS } from "./faults.ts";
 import { inputFor, inputsOf } from "./inputs.ts";
 import { ACCEPTED, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
-import { DISPUTED, PROVEN_PUT_OFF, UNBACKED, type Line, type Script } from "./script.ts";
+import {
+  DISPUTED,
+  HOURS,
+  PAID,
+  PROVEN_PUT_OFF,
+  STUCK_SWEEP,
+  UNBACKED,
+  unmined,
+  type Line,
+  type Script,
+} from "./script.ts";
 import { begin, follow, type Walk } from "./walk.ts";
 
 // Scripts for the paths that chance takes too rarely.
@@ -40,10 +50,15 @@ const OPERATION: Script[] = [
   [...LOST, say("applied"), see("booked")],
   [...LOST, say("not_applied"), see("booked")],
   [...UNBACKED, say("RECHECK"), see("nothing"), say("not_applied"), see("nothing")],
+  [PASS, { reply: "unknown", delayMs: HOURS }, say("not_applied"), see("nothing")],
   [...PROVEN_LOST, say("abandon")],
   [...PROVEN_LOST, PASS, reply("rejected for now"), say("abandon")],
   [...PROVEN_LOST, REFUSE, see("nothing")],
   [...PROVEN_LOST, PASS, reply("rejected")],
+  [PAID, say("applied, wrongly"), say("RECHECK"), PAID, say("applied, earlier")],
+  [PAID, say("not_applied"), PAID, reply("accepted"), see("booked")],
+  [PAID, say("abandon")],
+  [...PROVEN_LOST, PAID],
   [...lostIn("mainnet"), PASS],
   [...lostIn("a wallet that asks its user"), PASS],
 ];
@@ -51,6 +66,7 @@ const OPERATION: Script[] = [
 const CLAIM: Script[] = [
   [{ claim: "ripe", times: 3 }, { claim: "claim in the mempool" }, { claim: "claim mined" }],
   [{ claim: "ripe" }, { answer: "no answer" }, say("abandon")],
+  [...STUCK_SWEEP, unmined(500, { times: 4 }), { claim: "claim mined" }],
   [{ claim: "ripe", claimant: "nobody" }, say("RECHECK")],
   ...ANSWERS.map((answer): Script => [{ claim: "ripe", saved: true, answer, times: 5 }]),
   ...(["wallet", "nobody"] as const).map((claimant): Script => [{ claim: "ripe", saved: true, claimant, times: 3 }]),
@@ -63,6 +79,7 @@ const PLAN: Script[] = [
   ...[0, 3, 6].map((times) => [{ times }, REFUSE]),
   [PASS, reply("unsent"), ...LOST, see("nothing", { times: 9 })],
   [...DISPUTED, see("nothing", { times: 9 })],
+  [PAID, say("applied, earlier"), { times: 9 }],
 ];
 
 const DRILL: Script[] = [

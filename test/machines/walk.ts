@@ -7,7 +7,7 @@ import { startTree, stepTree } from "../../src/runtime/stepping.ts";
 import { awaitedBy, nodesOf, type Stimulus, type Tree } from "../../src/runtime/tree.ts";
 import type { Choice } from "./choices.ts";
 import { answerTo } from "./claims.ts";
-import { orderOf, OURS, START, txid } from "./moves.ts";
+import { EARLIER, orderOf, OURS, START, txid } from "./moves.ts";
 import { layerOf, type Phase } from "./phases.ts";
 import { stage, type Read } from "./reads.ts";
 
@@ -32,6 +32,7 @@ export const EVENTS: Record<Choice["event"], { type: string; decision?: string; 
   RECHECK: { type: "RECHECK" },
   applied: { type: "RESOLVE", decision: "applied", txid: OURS },
   "applied, wrongly": { type: "RESOLVE", decision: "applied", txid: txid("unheard of") },
+  "applied, earlier": { type: "RESOLVE", decision: "applied", txid: EARLIER },
   not_applied: { type: "RESOLVE", decision: "not_applied" },
   abandon: { type: "RESOLVE", decision: "abandon" },
 };

@@ -68,7 +68,8 @@ function checkReport(point: Walk, before: Walk, read: Read, saw: Witness) {
   const { claim } = effectOf(point)!.input as Duty;
   assert.deepEqual(claim, ours ? { kind: "sweep", commitment: OURS } : null, "a claim must start exactly when due");
   if (ours) saw("a duty to sweep");
-  if (has(read, STUCK) || (read.blind && state !== "NO_CHANNEL")) assert(seen?.alarm, "no alarm");
+  if (has(read, STUCK, "a step was overcharged") || (read.blind && state !== "NO_CHANNEL"))
+    assert(seen?.alarm, "no alarm");
 
   const wasSafe = contextOf(before).seen?.state === "READY_SAFE";
   assert(read.query.survey || wasSafe, "the watcher must survey the address unless the channel was safe");

@@ -1,10 +1,10 @@
 import type { Asset } from "../../machines/model/asset.ts";
 import type { Activity, ChainL1, ChainL2, Channel, Claiming, Closure } from "../../machines/model/evidence.ts";
-import type { Evidence, Finding, LedgerEntry, Memory, Peer, Query } from "../../machines/model/evidence.ts";
+import type { Duplicate, Evidence, Finding, LedgerEntry, Memory, Peer, Query } from "../../machines/model/evidence.ts";
 import type { Reading, Safety, Survey, Unfinished, Wallet } from "../../machines/model/evidence.ts";
 import type { AnyMove, Limits, MoveKind } from "../../machines/model/move.ts";
 import { adopts, CHANNEL, CSV_DELAY, either, HEIGHT, kinds, LOCAL, onSatoshiNet, opening } from "./moves.ts";
-import { OURS, REMOTE, RUNE, STRAY, txid, WALLET } from "./moves.ts";
+import { OURS, REMOTE, repeatable, RUNE, STRAY, txid, WALLET } from "./moves.ts";
 
 export const sats = (amount: number) => ({ "::": String(amount) });
 export const assetOf = (id: string): Asset => ({ id, decimals: 0, binding: id === "::" ? 1 : 0, deployTx: null });
@@ -43,8 +43,9 @@ export interface World {
   claiming: Claiming;
   closure: Closure | null;
   unfinished: Unfinished | null;
+  duplicates: Duplicate[];
   memory: Memory;
-  down: ("asset" | "wallet" | "safety" | "peer" | "l1" | "l2" | "survey")[];
+  down: ("asset" | "wallet" | "safety" | "peer" | "l1" | "l2" | "survey" | "duplicates")[];
 }
 
 /** A ready channel with nothing wrong. */
@@ -109,6 +110,7 @@ function readyWorld(at: number): World {
     claiming: { commitment: null, txs: [] },
     closure: null,
     unfinished: null,
+    duplicates: [],
     memory: {
       channel: { ...state, life: 0, remoteCommitment: "remote", csvDelay: CSV_DELAY, former: [], ended: false },
       uncovered: [],
@@ -198,6 +200,7 @@ export function evidenceOf(world: World, query: Partial<Query> = {}): Evidence {
     claiming: query.claim ? read("l1", world.claiming) : null,
     closure: read("l1", world.closure),
     memory: world.memory,
+    ...(query.move && !query.since && repeatable(query.move) && { duplicates: read("duplicates", world.duplicates) }),
     ...(world.unfinished && query.scope !== "breach" && { unfinished: world.unfinished }),
     ...(query.scope && { peer: null, l2: unasked }),
     ...(query.scope === "breach" && { asset: unasked, wallet: unasked, safety: null, l1: unasked }),

@@ -4,7 +4,7 @@ import { guardsOf, type GuardVerdict } from "../../src/recording/guards.ts";
 import { stepTree, type Hop } from "../../src/runtime/stepping.ts";
 import { transitionsOf } from "../../src/runtime/taken.ts";
 import { orderOf } from "../machines/moves.ts";
-import { DISPUTED, PASS, perform, reply, type Script } from "../machines/script.ts";
+import { DISPUTED, meet, PASS, perform, reply, type Script } from "../machines/script.ts";
 import { partsOf } from "../machines/spy.ts";
 import { tours } from "../machines/tours.ts";
 import { begin, type Walk } from "../machines/walk.ts";
@@ -30,6 +30,15 @@ describe("the reason for a guard", () => {
     expect(guards.filter((guard) => !verdicts.some(({ name }) => name === guard))).toEqual([]);
     const unexplained = verdicts.filter(({ reason }) => /^$|undefined|^The plan('s next| has no) step/.test(reason));
     expect([...new Set(unexplained.map(({ name }) => name))]).toEqual([]);
+  });
+
+  it.each([
+    ["the wallet is on testnet", "show no such payment"],
+    ["the chains cannot be searched for the payment", "could not be searched"],
+    ["the wallet has paid already", "the store does not know it"],
+  ])("says what the search for an earlier payment found when %s", (fault, words) => {
+    const verdicts = verdictsOn(perform(begin(machines.unlock!, orderOf("unlock")), [meet(fault)]));
+    expect(verdicts.findLast(({ name }) => name === "mayBePaidAlready")?.reason).toContain(words);
   });
 
   it("says that nothing moved only of a refusal that proves it", () => {
