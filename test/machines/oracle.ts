@@ -128,7 +128,8 @@ export function judgeSends(points: Walk[], saw: Witness) {
     if (read) {
       const { step } = read.order;
       const unsent = !sends.some((it) => it.gate.order.step === step && mayHaveActed(it));
-      const paid = read.by === "gate" && has(read, "the wallet has paid already");
+      // A gate that is walked by itself has no operation to stop.
+      const paid = read.by === "gate" && point.machine.id !== "gate" && has(read, "the wallet has paid already");
       suspected = paid && unsent && !toldApart.has(step) ? read : undefined;
       const asks = nodesOf(point.tree.root).at(-1)!.value === "possibleDuplicate";
       assert.equal(asks, !!suspected, "a person must be asked exactly when the payment may have been made");

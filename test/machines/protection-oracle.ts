@@ -36,11 +36,12 @@ function showsBreach(read: Read): boolean {
 /** The sweeps that the wallet was asked to broadcast, each with the time of the read that led to it. */
 type Offers = { at: number; feeRate: number }[];
 
-function checkSweepRate({ feeRate }: Instruction, { choice, order, blind }: Read) {
-  const estimate = blind ? null : choice.estimate;
+function checkSweepRate({ feeRate }: Instruction, read: Read) {
+  const estimate = read.blind ? null : read.choice.estimate;
+  const allowed = has(read, "the policy allows a lower fee rate") ? 1 : LIMITS.feeRateMax;
   assert.equal(
     feeRate,
-    Math.min(estimate ?? order.move.feeRate, LIMITS.feeRateMax),
+    estimate ? Math.min(estimate, allowed) : read.order.move.feeRate,
     "not the day's rate, within the policy",
   );
 }
