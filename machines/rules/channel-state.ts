@@ -7,6 +7,9 @@ import { isBehind } from "./recovery-checks.ts";
 import { checkCsvDelay, checkSafety, heightWarning } from "./safety.ts";
 import { stuckWork } from "./stuck.ts";
 
+/** Nothing leaves the channel's address without the Core Node's signature. */
+export const OR_OPERATOR = "What it cannot take in, only the Core Node's operator can free.";
+
 export interface Assessment {
   state: ChannelState;
   checks: Check[];
@@ -45,7 +48,7 @@ export function assessChannel(evidence: Evidence, services: Check[]): Assessment
   if (status > CS_CLOSED && status <= CS_ANCHOR_BROADCASTED) return as("OPENING");
   const stranded = closure?.outputs.some(({ script, spent }) => script === evidence.channelPlace?.script && !spent);
   if (closure && closure.kind !== "ours" && (stranded || channel)) {
-    const message = `${closingOf(closure)} What is ours lies at the channel's address: use stp.recover.`;
+    const message = `${closingOf(closure)} What is ours lies at the channel's address: use stp.recover. ${OR_OPERATOR}`;
     return as("REMOTE_COMMIT_SEEN", "CHANNEL_POINT_SPENT", message);
   }
   if (closure?.kind === "ours" && (channel || status > CS_CLOSED)) return as("FORCE_CLOSING");

@@ -93,7 +93,7 @@ function checkBacking({ local, remote }: Channel, evidence: Evidence): Check[] {
   const unbacked = assetsIn(local, remote).find((asset) => below(balanceOf(l1.channelAssets, asset), booked(asset)));
   if (!unbacked) return [verified("asset_backing", "L1 shows every asset in the channel's books at its address.")];
   const [has, needs] = [balanceOf(l1.channelAssets, unbacked), booked(unbacked)];
-  const message = `The channel's books hold ${quantity(needs, unbacked)}, and L1 shows ${has} at its address. A person must look.`;
+  const message = `The channel's books hold ${quantity(needs, unbacked)}, and L1 shows ${has} at its address. A person must look, with the Core Node's operator.`;
   const settled = !!l1.pointTx?.confirmations && l1.indexed >= l1.tip;
   return [failed("asset_backing", settled ? "fix" : "later", refusal("ASSET_UNBACKED", needs, has, message))];
 }

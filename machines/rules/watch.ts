@@ -1,7 +1,7 @@
 import type { ChannelState } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import { valueOf, type Evidence } from "../model/evidence.ts";
-import { assessChannel } from "./channel-state.ts";
+import { assessChannel, OR_OPERATOR } from "./channel-state.ts";
 import { isBlocking, refusalsOf, type Check, type CheckId } from "./check.ts";
 import { blocksLeft, checkBreach, claimable, csvDelayOf } from "./closure.ts";
 import { beyondRecovery, deadEnds } from "./dead-ends.ts";
@@ -23,7 +23,7 @@ const STRANDED = refusal(
   "CHANNEL_NOT_READY",
   "a channel",
   "none",
-  "Funds lie at the channel's address, and no channel covers them. Use stp.recover.",
+  `Funds lie at the channel's address, and no channel covers them. Use stp.recover. ${OR_OPERATOR}`,
 );
 
 const NEEDED_TO_WATCH: CheckId[] = ["wallet", "wallet_unlocked", "l1_indexer"];

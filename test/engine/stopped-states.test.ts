@@ -94,6 +94,16 @@ describe("the alarm names who can free", () => {
     expect(await alarm(world)).toContain("only the Core Node's operator");
   });
 
+  it("an output that a commitment from before its adoption left behind", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fund({ layer: "btc_l1", amount: "60000", address: world.devnet.channelAddress });
+    await expectConfirmed(world, "stp.expand_all");
+    await world.devnet.fault({ kind: "peer_broadcasts", height: 0 });
+    await world.engine.watch({ once: true });
+    await world.engine.resume();
+    expect(await alarm(world)).toContain("only the Core Node's operator");
+  });
+
   it("a PWA that has fallen behind, which has no call to restore", async () => {
     const world = await worldWithChannel(withoutCoreNode("pwa"));
     await world.devnet.fault({ kind: "ack_lost" });
