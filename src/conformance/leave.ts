@@ -34,6 +34,6 @@ export async function takeLeave(desk: StpDesk, intent: IntentRecord, moreSats = 
     const refusals = [...(await policyRefusals(desk, tx, whole, prices, null)), ...(holder ? [heldBy(holder)] : [])];
     if (refusals.length > 0) throw refused(refusals);
     reserve(tx, operationIdOf(intent.id), amounts);
-    await settleBudget(tx, operationIdOf(intent.id), true, desk.clock.now());
+    await settleBudget(tx, operationIdOf(intent.id), { moved: "unknown" }, desk.clock.now());
   });
 }
