@@ -2,7 +2,6 @@ import { EventEmitter } from "node:events";
 import { z } from "zod";
 import type { ChannelWatch } from "../machines/workflows/watch.ts";
 import { untilAborted } from "./abort.ts";
-import { withLateArrivals } from "./actions/arrivals.ts";
 import { assemble, type Extensions, type StpDesk } from "./actions/assembly.ts";
 import { BackgroundWatch } from "./actions/background-watch.ts";
 import type { Context } from "./actions/context.ts";
@@ -10,7 +9,7 @@ import { diagnose, type Diagnosis } from "./actions/diagnosis.ts";
 import type { Preview } from "./actions/itinerary.ts";
 import type { StpReport } from "./actions/report.ts";
 import { decisionSchema, resetMarks, resolveOperation, type Resolution } from "./actions/resolve.ts";
-import { latestReports, reportFor } from "./actions/standing.ts";
+import { latestReports, reportFor, upToDate } from "./actions/standing.ts";
 import { foreignReservations, type ForeignReservation } from "./actions/strangers.ts";
 import { watchChannel, watchOptionsSchema, type WatchOptions } from "./actions/watching.ts";
 import { openContext, type Configuration } from "./config/open.ts";
@@ -287,7 +286,7 @@ export class Engine extends EventEmitter<Events> {
   }
 
   private async settle(id: string, signal: AbortSignal): Promise<Report> {
-    return withLateArrivals(this.desk.store, await this.operations.settle(id, signal));
+    return upToDate(this.desk.store, await this.operations.settle(id, signal));
   }
 
   private waiting<T>(wait: Wait, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -95,6 +95,8 @@ export interface Wallet extends Place {
   distortion?: string;
   /** It shows each request to its user, who may approve it at any later time. */
   asksUser?: boolean;
+  /** It spends the coins that a splice names. */
+  takesCoins?: boolean;
 }
 
 export interface Finding {

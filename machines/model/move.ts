@@ -73,7 +73,9 @@ export interface Move<Kind extends MoveKind = RequestKind> {
   consent?: Consent[];
   /** The most that it may cost in fees: what its preview showed, and what the caps hold for it. */
   feeMax?: Amount;
-  /** A sweep whose first try is at `feeRate`, as its caller asked, and not at that day's estimate. */
+  /** A person has accepted that the wallet's coins could not be listed, so that `feeMax` is only a guess. */
+  coinsUnlisted?: boolean;
+  /** A sweep that pays `feeRate`, as its caller asked, and not that day's estimate. */
   fixedRate?: boolean;
   /** Each chain's height when it was planned. */
   plannedAt?: Record<Layer, number>;

@@ -57,7 +57,7 @@ const base = setup({
   actors: { observe, instruct },
   guards: {
     atOurAddress: when(claimDone),
-    underpriced: ({ context }) => isUnderpriced(context.claim),
+    underpriced: ({ context }) => isUnderpriced(context.order, context.claim),
     allBroadcast: when(claimOut),
     takenByAnother: when(
       ({ at, contestedAt, gaps, limits }) =>

@@ -23,7 +23,7 @@ export function baselineOf(move: Move, evidence: Evidence): Baseline | null {
     ...l1.own,
     ...(l2?.own ?? []),
   ];
-  const coins = coinsFor(move, evidence);
+  const coins = coinsFor(move, evidence)?.map(({ outpoint }) => outpoint);
   const commitment = valueOf(evidence.safety)?.localCommitment ?? null;
   return {
     wallet: { address: wallet.address, script: wallet.script },

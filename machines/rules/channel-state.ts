@@ -48,7 +48,11 @@ export function assessChannel(evidence: Evidence, services: Check[]): Assessment
   if (status > CS_CLOSED && status <= CS_ANCHOR_BROADCASTED) return as("OPENING");
   const stranded = closure?.outputs.some(({ script, spent }) => script === evidence.channelPlace?.script && !spent);
   if (closure && closure.kind !== "ours" && (stranded || channel)) {
-    const message = `${closingOf(closure)} What is ours lies at the channel's address: use stp.recover. ${OR_OPERATOR}`;
+    const next =
+      stranded || closure.outputsUnread
+        ? `What is ours lies at the channel's address: use stp.recover. ${OR_OPERATOR}`
+        : "Nothing of it lies at the channel's address, but the wallet still lists the channel: use stp.recover.";
+    const message = `${closingOf(closure)} ${next}`;
     return as("REMOTE_COMMIT_SEEN", "CHANNEL_POINT_SPENT", message);
   }
   if (closure?.kind === "ours" && (channel || status > CS_CLOSED)) return as("FORCE_CLOSING");

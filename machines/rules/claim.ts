@@ -36,8 +36,8 @@ export interface ClaimSighting {
   legs: Leg[];
   /** The day's estimate, within the policy, in sat/vB. */
   feeRate?: number;
-  /** What the transaction that takes our share paid the miner, and its inputs. */
-  fees?: FeesPaid & { inputs: number };
+  /** What the transaction that takes our share paid the miner, its inputs, and the highest estimate while it waited. */
+  fees?: FeesPaid & { inputs: number; estimate?: number };
   /** A visible transaction takes the commitment's plain output to our address. */
   taken: boolean;
   /** When that output was first seen spent by something else. */
@@ -131,6 +131,7 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
   const { state, problems } = assessChannel(evidence, []);
   const mature = isMature(kind, commitment, csvDelay);
   const [estimate, fee] = [valueOf(evidence.claiming)?.feeRate, taker && minerFeeOf(taker)];
+  const whileWaiting = Math.max(before?.fees?.estimate ?? 0, (taker?.confirmations === 0 && estimate) || 0);
   // The read after an overdue one is a person's or the watcher's, and starts the tries afresh.
   const unchanged =
     !before?.overdue && JSON.stringify([before?.legs, before?.mature]) === JSON.stringify([legs, mature]);
@@ -160,7 +161,15 @@ export function sightClaim(order: ClaimOrder, { txids, sighting: before }: Claim
     mature,
     ...(overdue && { overdue }),
     ...(estimate !== undefined && { feeRate: Math.min(estimate, limits.feeRateMax) }),
-    ...(taker && fee && { fees: { sats: fee, complete: true, inputs: taker.inputs.length } }),
+    ...(taker &&
+      fee && {
+        fees: {
+          sats: fee,
+          complete: true,
+          inputs: taker.inputs.length,
+          ...(whileWaiting > 0 && { estimate: whileWaiting }),
+        },
+      }),
     legs,
     taken: !!taker && (kind === "sweep" || (evidence.closure.ok && !closure?.halfPunished)),
     contestedAt: plain?.spent && !taker ? (before?.contestedAt ?? at) : null,
@@ -176,21 +185,23 @@ const isMature = (kind: ClaimKind, commitment: { confirmations: number } | null,
 const REPRICE_MS = 3_600_000;
 
 /** A sweep is planned days before it can be sent, so it pays the rate of its own day. */
-export function sweepRateOf({ move }: ClaimOrder, { sighting, offered }: Claim): number {
-  const waiting = !!offered && !!sighting?.taken;
-  return move.fixedRate && !waiting ? move.feeRate : (sighting?.feeRate ?? move.feeRate);
-}
+export const sweepRateOf = ({ move }: ClaimOrder, { sighting }: Claim): number =>
+  move.fixedRate ? move.feeRate : (sighting?.feeRate ?? move.feeRate);
 
-export function isUnderpriced({ sighting: it, offered, sentRate }: Claim): boolean {
+export function isUnderpriced(order: ClaimOrder, claim: Claim): boolean {
+  const { sighting: it, offered, sentRate } = claim;
   if (!it?.taken || !offered || it.actor !== "engine" || it.legs.at(-1)?.confirmations !== 0) return false;
-  return it.at - offered.at > REPRICE_MS && (it.feeRate ?? 0) > (sentRate ?? offered.feeRate);
+  return it.at - offered.at > REPRICE_MS && sweepRateOf(order, claim) > (sentRate ?? offered.feeRate);
 }
 
-/** The most that a sweep should have cost, at the rate that it was asked for. A wallet's own is held to the day's estimate. */
+/**
+ * The most that a sweep should have cost, at the rate that it was asked for. A wallet's own is held to the estimate of
+ * its day, or to the policy's highest rate if it was mined before the engine saw it.
+ */
 export function sweepFeeMax({ sighting, offered }: Claim): Amount | undefined {
-  const [feeRate, inputs] = [offered?.feeRate ?? sighting?.feeRate, sighting?.fees?.inputs];
-  if (feeRate === undefined || inputs === undefined) return undefined;
-  const fee = minerFee(VBYTES.overhead + inputs * (VBYTES.channelInput + VBYTES.output), feeRate);
+  if (!sighting?.fees) return undefined;
+  const { inputs, estimate = sighting.limits.feeRateMax } = sighting.fees;
+  const fee = minerFee(VBYTES.overhead + inputs * (VBYTES.channelInput + VBYTES.output), offered?.feeRate ?? estimate);
   return offered ? plus(fee, DUST) : plus(fee, OVERPAYMENT_MAX);
 }
 

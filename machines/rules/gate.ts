@@ -261,6 +261,9 @@ export function mayWait(checks: Check[], begun: boolean): boolean {
   const blocking = checks.filter(isBlocking);
   // A splice that L1 does not have may have been replaced, and a new plan must not hold the wallet for it.
   if (!begun && blocking.some(({ id, remedy }) => id === "channel_point" && remedy === "later")) return false;
+  // A payment that may be this one has also spent the funds, so only its depth or the deadline ends the wait.
+  const ids = blocking.filter(({ id, remedy }) => id !== "duplicate" || remedy === "wait").map(({ id }) => id);
+  if (ids.includes("duplicate") && !ids.includes("deadline")) return true;
   const remedies = blocking.map((check) => check.remedy);
   return !remedies.includes("fix") && (begun || !remedies.includes("later") || remedies.includes("wait"));
 }

@@ -1,11 +1,11 @@
-import { below, spare } from "../model/amount.ts";
+import { below } from "../model/amount.ts";
 import { quantity } from "../model/asset.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import type { Duplicate, Evidence, Overcharge, Wallet } from "../model/evidence.ts";
 import type { Move } from "../model/move.ts";
 import { failed, missing, verified, type Check } from "./check.ts";
-import { feeMargin } from "./coin-selection.ts";
-import { feesIn, positionOf } from "./economics.ts";
+import { areCoinsUnlisted, coinsFor, mostFees } from "./coins.ts";
+import { positionOf } from "./economics.ts";
 import { MOVES, usesL2 } from "./moves/index.ts";
 
 // The checks that keep a move to what was agreed: no higher fee than its preview showed, and no second payment.
@@ -24,12 +24,18 @@ export function checkOvercharge(move: Move, { memory }: Evidence): Check[] {
   return first ? [failed("overcharge", "fix", overchargeRefusal(first))] : [];
 }
 
+export const COINS_UNLISTED =
+  "The wallet has more coins than the indexer's reply can list, so nothing bounds the fees for spending them.";
+
 /** The wallet's coins and the Core Node's terms may have changed since the preview. A way out goes ahead regardless. */
 export function checkFeeLimit(move: Move, wallet: Wallet, evidence: Evidence): Check[] {
   const position = positionOf(evidence, usesL2(move));
   if (move.feeMax === undefined || !position || MOVES[move.kind].needs === "own") return [];
-  const { fees, position: after } = MOVES[move.kind].project(move, position, wallet);
-  const most = spare(feesIn(fees), after.coins === position.coins ? "0" : feeMargin(move.feeRate));
+  const spendsCoins = MOVES[move.kind].project(move, position, wallet).position.coins !== position.coins;
+  if (spendsCoins && areCoinsUnlisted(evidence) && !move.coinsUnlisted)
+    return [missing("fee_limit", "later", "FEES_CHANGED", COINS_UNLISTED)];
+  const coins = coinsFor(move, evidence)?.map(({ sats }) => sats) ?? position.coins;
+  const most = mostFees(move, { ...position, coins }, wallet);
   if (!below(move.feeMax, most)) return [verified("fee_limit", `It costs ${quantity(move.feeMax)} at most.`)];
   const message =
     `With the wallet's coins and the Core Node's terms as they are now, this could cost ${quantity(most)} in fees, ` +

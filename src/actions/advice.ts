@@ -8,6 +8,7 @@ import { isSighted } from "../../machines/steps/anomalies.ts";
 import type { Standing } from "../kit/action.ts";
 import type { Run } from "../runtime/records.ts";
 import type { Itinerary } from "./itinerary.ts";
+import { paysMiners } from "./pricing.ts";
 import type { StepView } from "./steps.ts";
 
 // What a report tells its reader to do. Each command in it works as printed.
@@ -50,8 +51,8 @@ export function nextCheckOf(run: Run, step: StepView | undefined): string | null
 }
 
 /** The command that makes a move by itself. */
-function commandFor(move: AnyMove): string {
-  const { kind, asset, amount, to } = move;
+function commandFor(move: AnyMove, action = actionOf(move)): string {
+  const { kind, asset, amount, to, feeRate, notes } = move;
   const transfer = { asset: nameOf(asset), amount };
   const fields: Partial<Record<AnyMove["kind"], Record<string, string | undefined>>> = {
     open: { "amount-sats": amount },
@@ -63,10 +64,23 @@ function commandFor(move: AnyMove): string {
     lock: transfer,
     lock_with_expand: transfer,
   };
-  const flags = Object.entries(fields[kind] ?? {}).flatMap(([name, value]) =>
+  const options = {
+    "fee-rate": paysMiners(move) ? String(feeRate) : undefined,
+    reason: kind === "splicing_in" || kind === "splicing_out" ? notes.reason : undefined,
+  };
+  const flags = Object.entries({ ...fields[kind], ...options }).flatMap(([name, value]) =>
     value ? `--${name} ${quote(value)}` : [],
   );
-  return ["stp run", actionOf(move), ...flags].join(" ");
+  return ["stp run", action, ...flags].join(" ");
+}
+
+/** One goal where it can be, since a cap counts the amount of each command. */
+function commandsFor(moves: AnyMove[]): string[] {
+  const [splice, unlock, ...more] = moves;
+  const enters = splice?.kind === "splicing_in" && unlock?.kind === "unlock" && more.length === 0;
+  return enters && splice.asset === unlock.asset && splice.amount === unlock.amount
+    ? [`${commandFor(splice, "stp.enter")} --unlock`]
+    : moves.map((move) => commandFor(move));
 }
 
 /** Whether an operation that ended early may be repeated. A step that did nothing says nothing of those before it. */
@@ -87,6 +101,6 @@ export function adviceAtEnd(
   const done = moves.filter((_move, index) => steps[index]?.ending === "confirmed");
   if (done.length === 0) return null;
   const warning = `Do not prepare this again, which would repeat what is done: ${done.map((move) => PLANS[move.kind].describe(move)).join("; ")}.`;
-  const rest = moves.slice(done.length).map(commandFor).join(", then: ");
+  const rest = commandsFor(moves.slice(done.length)).join(" && ");
   return moved === "partial" && rest ? `${warning} To finish it, run: ${rest}` : warning;
 }

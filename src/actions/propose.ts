@@ -4,11 +4,12 @@ import { refusal } from "../../machines/model/codes.ts";
 import { valueOf, type Evidence, type Place } from "../../machines/model/evidence.ts";
 import type { AnyMove, Move, Terms } from "../../machines/model/move.ts";
 import { isBlocking, refusalsOf, type Check } from "../../machines/rules/check.ts";
+import { areCoinsUnlisted } from "../../machines/rules/coins.ts";
 import { feesOf } from "../../machines/rules/core-fees.ts";
 import { feesIn, positionOf } from "../../machines/rules/economics.ts";
 import { checkFeeRate, mayWait, runChecks } from "../../machines/rules/gate.ts";
 import { actionOf, isRequest, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
-import { describeDuplicates } from "../../machines/rules/money-checks.ts";
+import { COINS_UNLISTED, describeDuplicates } from "../../machines/rules/money-checks.ts";
 import { forecast, moveOf, type Draft, type Setting } from "../../machines/rules/plans/forecast.ts";
 import { heightWarning } from "../../machines/rules/safety.ts";
 import { checkAble, checkIndexers, checkWallet } from "../../machines/rules/services.ts";
@@ -190,6 +191,7 @@ export async function propose<Terms extends Asked>(
   const channelId = evidence.channelPlace?.address ?? null;
   const fees = steps.map((step) => feesIn(step.fees));
   const repeats = await withDuplicates(moves, evidence, context);
+  const coinsUnlisted = after.coins !== setting.position.coins && areCoinsUnlisted(evidence);
   const plan = {
     machine: route.machine,
     network,
@@ -199,7 +201,11 @@ export async function propose<Terms extends Asked>(
     amount: draft.amount,
     from,
     to,
-    moves: repeats.moves.map((move, index) => ({ ...move, feeMax: fees[index] })),
+    moves: repeats.moves.map((move, index) => ({
+      ...move,
+      feeMax: fees[index],
+      ...(coinsUnlisted && { coinsUnlisted }),
+    })),
     fees,
   };
   return {
@@ -208,6 +214,7 @@ export async function propose<Terms extends Asked>(
     approval: [
       ...approval,
       ...repeats.approval,
+      ...(coinsUnlisted ? [COINS_UNLISTED] : []),
       ...(exposed && onL1 ? slowSplice(feeRate, rates) : []),
       ...(onL1 && typical.kind !== "force_close" ? overpayment(moves, setting, advised) : []),
     ],

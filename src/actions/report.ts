@@ -6,14 +6,13 @@ import type { AnyMove } from "../../machines/model/move.ts";
 import { refusalsOf, type Check } from "../../machines/rules/check.ts";
 import { strandedRisks } from "../../machines/rules/claim.ts";
 import { actionOf, isRequest, layerOf, PLANS, usesL2 } from "../../machines/rules/moves/index.ts";
-import { overchargeRefusal } from "../../machines/rules/money-checks.ts";
 import type { Moved, Outcome, Standing } from "../kit/action.ts";
 import type { Run } from "../runtime/records.ts";
 import { adviceAtEnd, nextCheckOf } from "./advice.ts";
-import { feesOf, overchargeOf, paidBy } from "./fees.ts";
+import { feeRiskOf, feesOf, paidBy } from "./fees.ts";
 import { waiversIn, type Itinerary } from "./itinerary.ts";
+import { policyNameOf } from "./mandate.ts";
 import { stepsOf, type StepView } from "./steps.ts";
-import { duplicatesIn } from "../../machines/operations/context.ts";
 
 export interface StepReport {
   action: string;
@@ -77,7 +76,7 @@ function reportStep(move: AnyMove, step: StepView | undefined): StepReport {
 function movedBy({ ending, attempt, attempts, claim, checks }: StepView): Moved {
   if (ending === "confirmed") return "all";
   if (claim) return claim.sighting?.taken ? "partial" : attempts > 0 ? "unknown" : "none";
-  if (!attempt && duplicatesIn(checks).length > 0) return "unknown";
+  if (!attempt && refusalsOf(checks).some(({ rule }) => rule === "POSSIBLE_DUPLICATE")) return "unknown";
   if (ending === "failed" || !attempt) return "none";
   return ending === null && attempt.sighting?.found && !attempt.sighting.replaced ? "partial" : "unknown";
 }
@@ -136,7 +135,7 @@ function advised(refusals: Refusal[], advice: string | null): Refusal[] {
   const verdict = refusals.find(({ rule }) => rule === "NOT_APPLIED") ?? refusals.at(-1);
   return refusals.map((it) => {
     const message = it.message.replace(" It is safe to prepare this again.", "");
-    return { ...it, message: it === verdict && advice ? `${message} ${advice}` : message };
+    return { ...it, message: it === verdict && advice ? `${message.replace(/(?<![.!?])$/, ".")} ${advice}` : message };
   });
 }
 
@@ -164,7 +163,9 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
   const ended = abandoned ? ENDED.abandoned : last && ENDED[last.state];
   const advice = adviceAtEnd(standing, plan, steps);
   const reasons = between ? (own.refusals ?? []) : last.refusals.length ? last.refusals : waiting;
-  const overcharges = steps.flatMap((step) => overchargeOf(step) ?? []);
+  // Only a goal's last step delivers. Its earlier ones move the amount among the wallet's own places.
+  const undelivered =
+    ["enter", "exit"].includes(plan.machine) && standing.outcome === "blocked" && standing.moved === "partial";
   const position =
     plan.moves.length > 1 && standing.outcome !== "confirmed"
       ? `Step ${Math.max(steps.length, 1)} of ${plan.moves.length}: `
@@ -185,7 +186,7 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
       (standing.moved !== "none" && last?.ending === "failed" ? ", but earlier steps did" : ""),
     nextCheck: nextCheckOf(run, last),
     risk: [
-      ...overcharges.map((it) => overchargeRefusal({ operationId: run.id, ...it }).message),
+      ...steps.flatMap((step) => feeRiskOf(step) ?? []),
       ...(advice && reasons.length === 0 ? [advice] : []),
       ...steps.flatMap(risksOf),
       ...problems.map(({ message }) => message),
@@ -197,6 +198,7 @@ export function reportRun(run: Run, plan: Itinerary): StpReport {
       steps,
       steps.map((step) => movedBy(step) !== "none"),
     ),
+    ...(undelivered && { undelivered: { [policyNameOf(plan.asset)]: plan.amount } }),
     waivers,
     steps: reports,
     checks: last?.checks ?? [],

@@ -2,16 +2,17 @@ import type { Network } from "../../machines/model/move.ts";
 import { listOperations, statusOf, type Register, type Reported } from "../kit/register.ts";
 import type { Store } from "../store/store.ts";
 import { withLateArrivals } from "./arrivals.ts";
+import { withOvercharge } from "./fees.ts";
 import { networkShown } from "./chain-name.ts";
 import type { Itinerary } from "./itinerary.ts";
 import { isBuiltIn, reportRun, unknownReport, type StpReport } from "./report.ts";
 
 export const reportFor = async (register: Register<StpReport>, id: string): Promise<Reported<StpReport>> =>
-  withLateArrivals(register.store, await statusOf(register, id.trim()));
+  upToDate(register.store, await statusOf(register, id.trim()));
 
 /** The unfinished operations, then the latest finished ones. */
 export const latestReports = async (register: Register<StpReport>): Promise<Reported<StpReport>[]> =>
-  Promise.all((await listOperations(register)).map((report) => withLateArrivals(register.store, report)));
+  Promise.all((await listOperations(register)).map((report) => upToDate(register.store, report)));
 
 /** For a program that has no engine, and so none of the user's actions. */
 export const builtInRegister = (store: Store, network: Network): Register<StpReport> => ({
@@ -19,3 +20,7 @@ export const builtInRegister = (store: Store, network: Network): Register<StpRep
   report: (run, { action, plan, chain }) =>
     isBuiltIn(action) ? reportRun(run, plan as Itinerary) : unknownReport(action, run, networkShown(chain, network)),
 });
+
+/** A report with what has happened outside its operation's own record. */
+export const upToDate = async <R extends StpReport & { operationId: string }>(store: Store, report: R): Promise<R> =>
+  withLateArrivals(store, await withOvercharge(store, report));

@@ -33,6 +33,8 @@ export const feeSummarySchema = z
 export interface ListedUtxo extends Utxo {
   /** L1 lists a plain output while it is still in the mempool. */
   unconfirmed?: true;
+  /** The indexer's own number for it, which rises with the block's height. */
+  utxoId?: number;
 }
 
 /** The id of an output that is in no block: the largest 64-bit number, which JSON rounds up. */
@@ -51,6 +53,7 @@ export const utxoSchema = z
       sats: Value,
       assets: balances,
       ...(rest.length > 0 && { others: rest }),
+      ...(UtxoId !== undefined && { utxoId: UtxoId }),
       ...(UtxoId === NO_UTXO_ID && { unconfirmed: true }),
     };
   });

@@ -73,7 +73,7 @@ export function describeReport(report: Report): string {
     ...(outcome === "confirmed" ? [] : [`${currentStatus}. ${MOVED[moved]}`]),
     ...listed(
       "Why:",
-      refusals.map(({ message, rule }) => `${message} (${rule})`),
+      refusals.map(({ message, rule }) => `(${rule}) ${message}`),
     ),
     ...listed("Risks:", risk),
     ...(next ? [`Next: ${next}`] : []),

@@ -1,3 +1,4 @@
+import { createECDH } from "node:crypto";
 import { below, minus, plus } from "../../machines/model/amount.ts";
 import { balanceOf, SATS } from "../../machines/model/asset.ts";
 import type { Layer } from "../../machines/model/evidence.ts";
@@ -16,8 +17,8 @@ import {
   type Reply,
 } from "./probe.ts";
 
-/** The curve's generator, whose key everyone knows: the test coins sent there are lost. */
-const STRANGER_KEY = "0279be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798";
+/** A new key that nobody keeps, so the test coins are lost. The engine would take a fixed one's second payment for a duplicate. */
+const strangerKey = (): string => createECDH("secp256k1").generateKeys("hex", "compressed");
 const SETTLE_MS_MAX = 6 * 3_600_000;
 
 /** Until the wallet has nothing unfinished and the indexers have caught up. */
@@ -67,7 +68,7 @@ const pays = (op: string, field: string, layer: Layer, amount: string): Clause =
   needs: "channel",
   async check(probe: Probe, channelId: string): Promise<string | null> {
     const { indexers } = probe.context;
-    const stranger = taprootAddress(STRANGER_KEY, probe.context.limits().network);
+    const stranger = taprootAddress(strangerKey(), probe.context.limits().network);
     const held = async (): Promise<string> => balanceOf((await indexers[layer].summary(stranger)) ?? {}, SATS);
     await probe.requireLeave(op, { asset: SATS, amount, [field]: stranger });
     const before = await held();

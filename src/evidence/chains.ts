@@ -10,7 +10,6 @@ import {
   type Utxo,
   type Wallet,
 } from "../../machines/model/evidence.ts";
-import { SPLICE_COINS } from "../../machines/rules/coins.ts";
 import { layerOf, MOVES } from "../../machines/rules/moves/index.ts";
 import { spendsFrom } from "../../machines/rules/moves/shape.ts";
 import { totalOf } from "../chain/assets.ts";
@@ -43,7 +42,7 @@ const NAMED_COINS_MAX = 500;
 function coinsAmong(free: ListedUtxo[], { move, since }: Query): Pick<ChainL1, "coins" | "largest"> {
   if (since || !move) return {};
   const sorted = free.toSorted(bySize(({ sats }) => sats));
-  const named = MOVES[move.kind].namedSpend && free.length > SPLICE_COINS ? plainAmong(sorted) : [];
+  const named = MOVES[move.kind].namedSpend && free.length > 1 ? plainAmong(sorted) : [];
   return {
     coins: sorted.map(({ sats }) => sats),
     ...(named.length > 0 && {

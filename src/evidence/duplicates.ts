@@ -4,8 +4,10 @@ import type { Baseline, Move } from "../../machines/model/move.ts";
 import { layerOf, MOVES } from "../../machines/rules/moves/index.ts";
 import { spendsFrom, type Scene } from "../../machines/rules/moves/shape.ts";
 import { PLAN_MS } from "../../machines/rules/timing.ts";
-import { withInputs } from "./inputs.ts";
-import { claims } from "./records.ts";
+import type { Depth } from "../chain/indexer.ts";
+import type { ListedUtxo } from "../chain/indexer-json.ts";
+import { CONCURRENCY, withInputs } from "./inputs.ts";
+import { accounted, claims } from "./records.ts";
 import type { Sources } from "./sources.ts";
 import { bySize } from "./trim.ts";
 
@@ -14,18 +16,25 @@ import { bySize } from "./trim.ts";
 
 const REPEATABLE: Move["kind"][] = ["send_assets", "splicing_out", "splicing_in", "unlock", "lock"];
 /** How many transactions are followed back from the wallet's own outputs or the channel's. */
-const HISTORY_MAX = 50;
-const OWN_OUTPUTS_MAX = 20;
+const HISTORY_MAX = 100;
+/** How many of an address's newest outputs are looked at, and how many of the wallet's largest. */
+const OUTPUTS_MAX = 20;
 const DUPLICATES_MAX = 20;
 const INPUTS_TRACED = 3;
-/** A week of blocks, and some to spare. */
-const L1_BLOCKS_MAX = 1_200;
+/** A walk that found nothing is saved once it is this long, so that most sends need no extra write. */
+const SAVED_FROM = 8;
+
+const newest = (utxos: ListedUtxo[]): ListedUtxo[] =>
+  utxos.toSorted((a, b) => (b.utxoId ?? 0) - (a.utxoId ?? 0)).slice(0, OUTPUTS_MAX);
+const txidsOf = (parts: { outpoint: string }[]): string[] => parts.map(({ outpoint }) => txidOf(outpoint));
 
 class Search {
   readonly found: Duplicate[] = [];
   private readonly visited = new Set<string>();
   private readonly layer: Layer;
   private readonly paysAnother: boolean;
+  /** Whether it has met a recent transaction of this wallet that the store lacks, with any effect. */
+  private unaccounted = false;
 
   constructor(
     private readonly sources: Sources,
@@ -40,43 +49,51 @@ class Search {
   async atPayee(): Promise<void> {
     const { move } = this.scene;
     if (!this.paysAnother || !move.to) return;
-    const indexer = this.sources.indexers[this.layer];
-    const { utxos } = await indexer.carriers(move.to.address, move.asset);
+    const { utxos } = await this.sources.indexers[this.layer].carriers(move.to.address, move.asset);
     const exact = utxos.filter(
       ({ sats, assets }) => (move.asset === SATS ? sats : balanceOf(assets, move.asset)) === move.amount,
     );
-    const txids = await this.unclaimed(exact.map(({ outpoint }) => txidOf(outpoint)));
-    const depths = this.layer === "btc_l1" ? await indexer.statuses(txids) : null;
-    for (const txid of txids)
-      if (!depths || (depths.get(txid)?.confirmations ?? Infinity) <= L1_BLOCKS_MAX) await this.judge(txid);
+    await this.visit(txidsOf(newest(exact)), OUTPUTS_MAX);
   }
 
-  /** Goes back through the wallet's own transactions, until those that the store knows. */
+  /** Goes back through the wallet's transactions, the store's own too: one made since a restore hides those before it. */
   async backFrom(tips: string[]): Promise<void> {
-    let budget = HISTORY_MAX;
-    for (let txids = await this.unclaimed(tips); txids.length > 0 && budget > 0; budget -= txids.length) {
-      const parents: string[] = [];
-      for (const txid of txids.slice(0, budget)) parents.push(...(await this.judge(txid)));
-      txids = await this.unclaimed(parents);
-    }
+    for (let txids = tips; txids.length > 0;) txids = await this.visit(txids, HISTORY_MAX - this.visited.size);
+    if (this.unaccounted || this.visited.size < SAVED_FROM) return;
+    await this.sources.store.transact((tx) => {
+      for (const txid of this.visited) tx.archive(accounted, txid, "stp.accounted/v1");
+    });
   }
 
-  private async unclaimed(all: string[]): Promise<string[]> {
-    const txids = [...new Set(all)].filter((txid) => !this.visited.has(txid));
+  /** Reads up to `count` of the transactions that are new to it, and gives those that the wallet's among them spend from. */
+  private async visit(all: string[], count: number): Promise<string[]> {
+    const txids = [...new Set(all)].filter((txid) => !this.visited.has(txid)).slice(0, HISTORY_MAX);
     if (txids.length === 0) return [];
-    const claimed = await this.sources.store.transact((tx) =>
-      Promise.all(txids.map((txid) => tx.recall(claims, txid))),
+    const known = await this.sources.store.transact((tx) =>
+      Promise.all(
+        txids.map(async (txid) => ({
+          txid,
+          done: !!(await tx.recall(accounted, txid)),
+          claimed: !!(await tx.recall(claims, txid)),
+        })),
+      ),
     );
-    for (const txid of txids) this.visited.add(txid);
-    return txids.filter((_txid, index) => claimed[index] === undefined);
+    const due = known.filter(({ done }) => !done).slice(0, count);
+    for (const { txid } of due) this.visited.add(txid);
+    const parents: string[][] = [];
+    for (let at = 0; at < due.length; at += CONCURRENCY)
+      parents.push(...(await Promise.all(due.slice(at, at + CONCURRENCY).map((it) => this.read(it.txid, it.claimed)))));
+    return parents.flat();
   }
 
-  /** Notes a transaction if it has the move's effect. Gives the transactions of ours that it spends from. */
-  private async judge(txid: string): Promise<string[]> {
+  /** Notes a transaction if it has the move's effect and no claim. Gives the transactions that it spends from, if it is ours. */
+  private async read(txid: string, claimed: boolean): Promise<string[]> {
     const { sources, scene, layer } = this;
     const indexer = sources.indexers[layer];
     const contents = await indexer.contents(txid);
+    // An anchor spends an output of the other chain, which this one does not have.
     if (!contents) return [];
+    if (claimed) return txidsOf(contents.inputs);
     const ours = [sources.owner.script, scene.channelScript];
     const bare: Tx = {
       layer,
@@ -88,21 +105,23 @@ class Search {
       claimedBy: null,
     };
     const tx = spendsFrom(bare, scene.channelScript) ? bare : await withInputs(indexer, bare, INPUTS_TRACED);
-    const parents = tx.inputs
-      .filter(({ script }) => ours.includes(script ?? ""))
-      .map(({ outpoint }) => txidOf(outpoint));
+    const parents = txidsOf(tx.inputs.filter(({ script }) => ours.includes(script ?? "")));
     const depth = parents.length > 0 ? await indexer.depth(txid) : null;
-    if (!depth || !this.isRecent(depth)) return [];
-    if (this.found.length < DUPLICATES_MAX && (await this.hasEffect(tx)))
+    if (parents.length === 0 || (depth && this.isOld(depth))) return [];
+    this.unaccounted = true;
+    if (!depth || !this.mayRepeat(depth)) return [];
+    if ((await this.hasEffect(tx)) && this.found.length < DUPLICATES_MAX)
       this.found.push({ layer, txid, confirmations: depth.confirmations });
     return parents;
   }
 
+  private isOld({ time = Infinity }: Depth): boolean {
+    return time <= this.sources.toWallTime(this.sources.now()) - PLAN_MS;
+  }
+
   /** Moving the wallet's own money again loses only fees, so that counts only since this very plan was made. */
-  private isRecent({ height, time }: { height: number | null; time?: number }): boolean {
-    if (height === null) return true;
-    if (this.paysAnother) return (time ?? Infinity) > this.sources.toWallTime(this.sources.now()) - PLAN_MS;
-    return height > (this.scene.move.plannedAt?.[this.layer] ?? Infinity);
+  private mayRepeat({ height }: Depth): boolean {
+    return this.paysAnother || height === null || height > (this.scene.move.plannedAt?.[this.layer] ?? Infinity);
   }
 
   /** On L1 only the indexer knows an output's assets, and only until it is spent. Unknown ones could be these. */
@@ -127,10 +146,7 @@ async function latestOf({ indexers, owner }: Sources, move: Move, { channel }: W
   if (MOVES[move.kind].needs !== "wallet")
     return [(layer === "btc_l1" ? channel?.point : channel?.lastPaymentId) ?? []].flat().map(txidOf);
   const { utxos } = await indexers[layer].carriers(owner.address, SATS);
-  return utxos
-    .sort(bySize(({ sats }) => sats))
-    .slice(0, OWN_OUTPUTS_MAX)
-    .map(({ outpoint }) => txidOf(outpoint));
+  return txidsOf([...newest(utxos), ...utxos.toSorted(bySize(({ sats }) => sats)).slice(0, OUTPUTS_MAX)]);
 }
 
 /** The recent transactions of this wallet that have a move's effect, and that no operation in the store has made. */
@@ -146,5 +162,5 @@ export async function findDuplicates(
   const search = new Search(sources, { move, baseline, channelScript: channelPlace?.script ?? "" });
   await search.backFrom(await latestOf(sources, move, wallet));
   await search.atPayee();
-  return search.found;
+  return search.found.toSorted((a, b) => a.txid.localeCompare(b.txid));
 }

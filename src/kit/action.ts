@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Refusal } from "../errors.ts";
 import type { Run } from "../runtime/records.ts";
 import type { Transaction } from "../store/store.ts";
-import type { Spending } from "./mandate.ts";
+import type { Amounts, Spending } from "./mandate.ts";
 
 export type Outcome = "confirmed" | "pending" | "blocked" | "failed" | "needs_operator";
 export type Moved = "none" | "partial" | "all" | "unknown";
@@ -26,6 +26,8 @@ export interface Standing {
   refusals: Refusal[];
   waivers: string[];
   fees?: Fees;
+  /** The amount of a plan that ended after some steps, and before the one that delivers it. */
+  undelivered?: Amounts;
 }
 
 /** What `prepare` found: what to show, and the plan that `execute` will run unchanged. */

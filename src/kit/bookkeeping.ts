@@ -24,11 +24,11 @@ export async function keepBooks<Context>(
   if (run.tree.root.done || action?.holds?.(run) === false) await releaseHold(tx, run.id);
   if (!run.tree.root.done) return;
   const approval = (await isApproved(tx, intent.id)) ? "human" : "policy";
-  const { outcome, moved, txIds, refusals, waivers, fees } = reportOf(desk, run);
+  const { outcome, moved, txIds, refusals, waivers, fees, undelivered } = reportOf(desk, run);
   const details = { operation_id: run.id, outcome, moved, tx_ids: txIds, waivers, ...(fees && { fees }) };
   const status = outcome === "confirmed" ? "executed" : "failed";
   await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, signingOf(desk));
-  await settleBudget(tx, run.id, { moved, fees }, desk.clock.now());
+  await settleBudget(tx, run.id, { moved, fees, undelivered }, desk.clock.now());
   await noteFinished(tx, run.id);
 }
 

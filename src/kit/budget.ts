@@ -30,22 +30,25 @@ export const reserve = (tx: Transaction, operationId: string, amounts: Amounts):
   tx.put(reserved, operationId, { operationId, amounts });
 
 /** What was paid replaces what was held for fees. */
-function withFeesPaid(held: Amounts | undefined, { asset, limit, paid, unread }: Fees): Amounts {
-  const amount = held ? Big(held[asset] ?? 0).minus(limit) : Big(0);
+function withFeesPaid(held: Amounts, { asset, limit, paid, unread }: Fees): Amounts {
+  const amount = Big(held[asset] ?? 0).minus(limit);
   const total = (amount.gt(0) ? amount : Big(0)).plus(paid).plus(unread);
-  return { ...held, ...(total.gt(0) || held?.[asset] ? { [asset]: total.toFixed() } : {}) };
+  return { ...held, ...(total.gt(0) || held[asset] ? { [asset]: total.toFixed() } : {}) };
 }
 
-/** Only an operation that certainly moved nothing gives its share back. One that held none still counts its fees. */
+/** Only what certainly did not move is given back. One that held none still counts its fees. */
 export async function settleBudget(
   tx: Transaction,
   operationId: string,
-  { moved, fees }: Pick<Standing, "moved" | "fees">,
+  { moved, fees, undelivered = {} }: Pick<Standing, "moved" | "fees" | "undelivered">,
   at: number,
 ): Promise<void> {
-  const { amounts: held } = (await tx.get(reserved, operationId)) ?? {};
+  const held = { ...(await tx.get(reserved, operationId))?.amounts };
+  for (const [asset, amount] of Object.entries(undelivered))
+    if (held[asset] !== undefined && Big(held[asset]).gte(amount))
+      held[asset] = Big(held[asset]).minus(amount).toFixed();
   tx.delete(reserved, operationId);
-  const amounts = fees ? withFeesPaid(held, fees) : (held ?? {});
+  const amounts = fees ? withFeesPaid(held, fees) : held;
   if (moved === "none" || Object.keys(amounts).length === 0) return;
   const hour = hourOf(at);
   for (const old of await tx.list(spent)) if (old.hour <= hour - HOURS_COUNTED) tx.delete(spent, String(old.hour));

@@ -1,6 +1,6 @@
 /** How the name of a field, flag or variable ends when its value is a secret. The source of a case-blind pattern. */
 export const SECRET_NAME =
-  "pass(?:word|wd|phrase)|pwd|(?<![a-z])pass|secret|mnemonic|seed(?:[ _-]?(?:phrase|words))?|preimage|(?<![a-z])wif|" +
+  "pass(?:word|wd|phrase)|pwd|(?<![a-z])(?:pass|pw|sk)|secret|mnemonic|seed(?:[ _-]?(?:phrase|words))?|preimage|(?<![a-z])wif|" +
   "(?:api|priv(?:ate)?|secret|access|signing|revocation)[ _-]?key|(?:access|auth|api|bearer|refresh|session)[ _-]?token|" +
   "credentials?|macaroon|cookie";
 

@@ -17,6 +17,8 @@ const FORMS = [
   /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?/g,
   /cHNidP8[A-Za-z\d+/=]+/g,
   /\beyJ[\w-]{8,2000}\.[\w-]{8,4000}\.[\w-]*/g,
+  // A public key is longer, and a txid is not called a key.
+  /(?<=(?<![a-z_-]|pub(?:lic)? )key\\?["']?[ :=]{1,3}\\?["']?(?:0x)?)[\da-f]{64}(?![\da-f])/gi,
   // Bytes as Go and JavaScript print them.
   /\[(?:\d{1,3}[, ]{1,2}){31,}\d{1,3}\]/g,
   // A login in a URL. A password may hold a bare @ or /, so it runs to the last @.
@@ -28,6 +30,10 @@ const FORMS = [
   /(?<=\bauthorization["']?[:=] ?["']?(?:Bearer|Basic|Token) )[\w.~+/=-]+/gi,
 ];
 
+/** Words and numbers joined by hyphens, as in the address of an order or an article. */
+const isSlug = (part: string): boolean =>
+  /[a-z]{3}/.test(part) && part.split("-").every((it) => /^(?:[a-z]+|\d{1,8})$/.test(it));
+
 /** Providers put a key in a URL's path or query. Indexers put txids and addresses there, which stay. */
 const inUrl = (url: string): string =>
   url
@@ -35,7 +41,7 @@ const inUrl = (url: string): string =>
       SETTING_NAME.test(name) ? `${before}${name}=${MARK}` : whole,
     )
     .replace(/(?<=[^/]\/)[\w-]{20,}(?=$|[/?#:,.)])/g, (part) =>
-      /\d/.test(part) && !isAddress(part) && !/^[\da-f]{64}$/.test(part) ? MARK : part,
+      /\d/.test(part) && !isSlug(part) && !isAddress(part) && !/^[\da-f]{64}$/.test(part) ? MARK : part,
     );
 
 const QUOTED = String.raw`\\"[^"]*(?:"|$)|"(?:[^"\\]|\\.)*(?:"|$)|'[^']*(?:'|$)|\[[^\]]*\]|“[^”]*”`;
@@ -54,6 +60,8 @@ function isSecret(name: string, joint: string, value: string, isFlag: boolean): 
   // In this field a token is more often an asset.
   if (/^token$/i.test(name)) return /^\W{0,2}(?=.*\d)[\w.=+/-]{16,}\W*$/.test(value) && !/0x[\da-f]{40}\b/i.test(value);
   if (joint.includes("=") || /^(\\?"|['“[])/.test(value)) return true;
+  // A pass is also a ticket.
+  if (/^pass$/i.test(name) && /^(?:[A-Za-z][a-z]*|[\d/-]+)\W{0,2}$/.test(value)) return false;
   const isWord = /^\(?[A-Za-z][a-z]*\W{0,2}$|^\d{1,3}\W{0,2}$/.test(value);
   // A phrase is found by its words, so a plain word after "mnemonic:" is the rest of a sentence.
   return /[:：]/.test(joint) && /pass|pwd|secret$/i.test(name) ? !PROSE.test(value) : !isWord && value.length >= 6;

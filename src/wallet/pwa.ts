@@ -131,6 +131,7 @@ export function pwaDialect(link: Link, version: "pwa" | "pwa-a"): Dialect {
           reservations: channels.reservations.result.reservations ?? [],
           lacks: LACKS,
           asksUser: true,
+          takesCoins: true,
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: wallet.public_key ?? null,

@@ -77,6 +77,7 @@ export function transcendDialect(link: Link, node: TranscendNode): Dialect {
           protection: { punish: link.network === "mainnet" ? "nobody" : "engine", sweep: "wallet" },
           reservations,
           lacks: LACKS,
+          takesCoins: true,
         },
         redeemScript: found?.redeemScript ?? null,
         walletKey: found?.walletKey ?? null,

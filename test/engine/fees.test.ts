@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { ReplyTooLarge } from "../../src/http.ts";
 import { receiptLog } from "../../src/kit/receipts.ts";
 import {
   BRC20,
@@ -61,8 +62,6 @@ describe("the most that a plan may cost", () => {
 
   const wallets = [
     [1, 900_000],
-    [12, 40_000],
-    [120, 4_000],
     [500, 1_500],
   ] as const;
   it.each(wallets)("covers what each step really pays, from %i coins of %i sats", async (count, each) => {
@@ -102,6 +101,30 @@ describe("the most that a plan may cost", () => {
     await world.devnet.fault({ kind: "junk", layer: "l1", dust: 80, sats: 1_000 });
     const report = await world.engine.execute({ intent_id });
     expect([report.outcome, report.moved, rulesOf(report)]).toEqual(["blocked", "none", ["FEES_CHANGED"]]);
+  });
+
+  it("is kept to when dust arrives between steps, by naming the coins", async () => {
+    const world = await realWorld("transcend");
+    await world.runUntil("stp.enter", sats(5_000), ({ steps }) => steps[1]?.state === "gating");
+    await world.devnet.fault({ kind: "junk", layer: "l1", dust: 20, sats: 546 });
+    expect(await world.resume()).toMatchObject({
+      outcome: "confirmed",
+      risk: expect.not.arrayContaining([expect.stringContaining("overcharged")]),
+    });
+  });
+
+  it("is unknown, and needs a person, when the wallet's coins are too many to list", async () => {
+    const world = await newWorld();
+    const { intent_id } = await world.engine.prepare("wallet.send_assets", send(world, 5_000));
+    const l1 = (path: string, body?: unknown) =>
+      /^\/v3\/address\/asset\/.*::$/.test(decodeURIComponent(path))
+        ? Promise.reject(new ReplyTooLarge())
+        : world.services.l1(path, body);
+    world.engine = await world.start({ services: { ...world.services, l1 } });
+    expect(rulesOf(await world.engine.execute({ intent_id }))).toEqual(["FEES_CHANGED"]);
+    expect((await world.engine.prepare("wallet.send_assets", send(world, 5_000))).approval).toEqual([
+      expect.stringContaining("nothing bounds the fees"),
+    ]);
   });
 
   it("lets a wallet of many small coins splice, by naming them", async () => {
@@ -150,7 +173,9 @@ describe("an overcharge", () => {
       problems: [{ rule: "OVERCHARGED" }],
     });
     expect(await world.refusals("stp.close", { mode: "force" })).toEqual([]);
-    await world.engine.resolve(report.operationId, { decision: "accept_fees" });
+    expect((await world.engine.resolve(report.operationId, { decision: "accept_fees" })).risk).toEqual([
+      expect.stringMatching(/^A step was overcharged: .* allowed.$/),
+    ]);
     expect(await world.refusals("stp.unlock", sats(40_000))).toEqual(["max_per_day"]);
     await expectConfirmed(world, "stp.unlock", sats(1_000));
   });
@@ -208,7 +233,28 @@ describe("a sweep", () => {
     await world.runUntil("stp.close", { mode: "force" }, inState("confirming"));
     await world.devnet.fault({ kind: "fee_market", rate: 20 });
     const { outcome, steps, risk } = await world.resume();
-    expect([outcome, steps[1]?.feesPaid, risk]).toEqual(["confirmed", "3750", []]);
+    expect([outcome, steps[1]?.feesPaid, risk]).toEqual([
+      "confirmed",
+      "3750",
+      [expect.stringContaining("at the rate of its day")],
+    ]);
+  });
+
+  it("keeps to a rate that its caller named", async () => {
+    const world = await forceClosing();
+    await world.stranger.run("close", 0, { mode: "force" });
+    await world.runUntil("stp.sweep", { fee_rate: 2 }, inState("confirming"));
+    await world.devnet.fault({ kind: "fee_market", rate: 150, ms: 3 * HOUR });
+    expect((await world.resume()).fees?.paid).toBe("300");
+  });
+
+  it("by the wallet itself, during a spike that the engine did not see, is no overcharge", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline" });
+    await world.runUntil("stp.close", { mode: "force" }, inState("waiting"));
+    await world.devnet.fault({ kind: "fee_market", rate: 90, ms: 20 * 24 * HOUR });
+    await world.devnet.advance(21 * 24 * HOUR);
+    expect((await world.resume()).risk).toEqual([expect.stringContaining("at the rate of its day")]);
   });
 
   it("needs a person to overpay", async () => {

@@ -4,8 +4,10 @@ import { join } from "node:path";
 import { split } from "shlex";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { lowdbStore } from "../../src/store/lowdb.ts";
+import { memoryStore } from "../../src/index.ts";
 import {
   expectConfirmed,
+  hasTransaction,
   HOUR,
   newWorld,
   RUNE,
@@ -124,7 +126,53 @@ describe("a state directory that was restored from a backup", () => {
     expect(rulesOf(stopped)).toEqual(["POSSIBLE_DUPLICATE"]);
     const before = Number(await paidTo(world, world.devnet.address, "l2"));
     const { outcome } = await world.engine.resolve(stopped.operationId, { decision: "not_applied" });
-    expect([outcome, Number(await paidTo(world, world.devnet.address, "l2")) - before]).toEqual(["confirmed", 5_000 - 10]);
+    expect([outcome, Number(await paidTo(world, world.devnet.address, "l2")) - before]).toEqual([
+      "confirmed",
+      5_000 - 10,
+    ]);
+  });
+
+  it.each(["another payment since", "21 larger coins"])(
+    "finds a payment that the payee has spent, behind %s",
+    async (behind) => {
+      const world = await newWorld();
+      const [to, empty] = [world.devnet.newAddress("payee"), world.devnet.newAddress("empty")];
+      if (behind === "21 larger coins") await world.devnet.fault({ kind: "junk", layer: "l1", dust: 21, sats: 2e6 });
+      const input = sats(5_000, { layer: "btc_l1", to });
+      await expectConfirmed(world, "wallet.send_assets", input);
+      const l1 = (path: string, body?: unknown) => world.services.l1(path.replace(to, empty), body);
+      world.engine = await world.start({ services: { ...world.services, l1 }, store: memoryStore() });
+      if (behind !== "21 larger coins")
+        await expectConfirmed(world, "wallet.send_assets", sats(777, { layer: "btc_l1", to: empty }));
+      expect((await world.engine.prepare("wallet.send_assets", input)).approval).toHaveLength(1);
+    },
+  );
+
+  it("waits for a payment in the mempool that has also spent the funds, and then asks a person", async () => {
+    const { world, to, backUp, restore } = await onDisk();
+    const { intent_id } = await world.engine.prepare("wallet.send_assets", sats(600_000, { layer: "btc_l1", to }));
+    await backUp();
+    const { engine } = world;
+    engine.on("progress", (report) => hasTransaction(report) && void engine.close());
+    await engine.execute({ intent_id });
+    await restore();
+    const report = await world.engine.execute({ intent_id });
+    expect([report.outcome, report.moved, rulesOf(report)[0]]).toEqual([
+      "needs_operator",
+      "unknown",
+      "POSSIBLE_DUPLICATE",
+    ]);
+  });
+
+  it("is searched for in a bounded number of calls, at a payee with 400 outputs of that amount", async () => {
+    const world = await newWorld();
+    const to = world.devnet.newAddress("shop");
+    await world.devnet.fault({ kind: "junk", layer: "l1", address: to, dust: 400, sats: 1_000 });
+    let calls = 0;
+    const l1 = (path: string, body?: unknown) => (calls++, world.services.l1(path, body));
+    world.engine = await world.start({ services: { ...world.services, l1 } });
+    await world.engine.prepare("wallet.send_assets", sats(1_000, { layer: "btc_l1", to }));
+    expect(calls).toBeLessThan(100);
   });
 
   it("is not suspected of it for a payment that is over a week old", async () => {
@@ -153,6 +201,21 @@ describe("a report", () => {
     );
     await expectConfirmed(world, action!, input);
     expect(await paidTo(world, world.devnet.address, "l2")).toBe("5000");
+  });
+
+  it("of an entry that only opened prints one command, for which the cap that allowed the plan has room", async () => {
+    const world = await newWorld({ policy: { max_per_day: { sats: "50000" } } });
+    await world.devnet.fault({ kind: "error_reply", op: "stp.splicing_in", message: "nope", code: "SAFETY_BLOCKED" });
+    const input = sats(25_000, { unlock: true, fee_rate: 3 });
+    const { refusals, undelivered } = await world.run("stp.enter", input);
+    expect([refusals.at(-1)?.message, undelivered]).toEqual([
+      expect.stringMatching(
+        /nope\. Do not .* run: stp run stp.enter --asset sats --amount 25000 --fee-rate 3 --unlock$/,
+      ),
+      { sats: "25000" },
+    ]);
+    await expectConfirmed(world, "stp.enter", input);
+    expect(await world.refusals("stp.lock", sats(20_000))).toEqual(["max_per_day"]);
   });
 
   it("of a plan that was abandoned while it waited says so", async () => {

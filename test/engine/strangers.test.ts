@@ -4,6 +4,7 @@ import { exportRecording } from "../../src/index.ts";
 import {
   BRC20,
   expectConfirmed,
+  runApproved,
   located,
   newWorld,
   punished,
@@ -195,7 +196,9 @@ it.each(["summary", "asset", "utxos"])(
         : world.services[layer](path, body);
     world.engine = await world.start({ services: { ...world.services, l1: flooded("l1"), l2: flooded("l2") } });
     await expectConfirmed(world, "stp.unlock", sats(5_000));
-    await expectConfirmed(world, "stp.exit", sats(4_000, { to_l1_address: world.devnet.newAddress("payee") }));
+    const exit = sats(4_000, { to_l1_address: world.devnet.newAddress("payee") });
+    const run = list === "asset" ? runApproved : expectConfirmed;
+    expect(await run(world, "stp.exit", exit)).toMatchObject({ outcome: "confirmed" });
     await expectConfirmed(world, "stp.close");
   },
 );

@@ -88,8 +88,16 @@ describe("text from outside", () => {
     "Send 5 ordx:f:secret to 1BvBMSEYstWetqTFn5Au4m4GFg7xJaNVN2",
     "please make sure you have enough balance before you try again later",
     "unable to open channel because input amount below dust limit",
+    "season pass 2026-27",
+    "monthly pass: March",
+    "https://shop.example/orders/2026-12-31-order-000123",
+    `public key ${TXID}`,
     "Basic authentication is required; write to help@example.com",
   ])("keeps %s as it is", (text) => expect(plainText(text)).toBe(text));
+
+  it.each([`invalid key ${TXID}`, `{"key":"${TXID}"}`, `sk=${TXID}`, "pw=Hunter2!x"])("loses the key in %s", (text) =>
+    expect(plainText(text)).toMatch(/^(invalid key |\{"key":"|sk=|pw=)\[removed\]("\})?$/),
+  );
 
   it("may be as large as a reply", () => expect(plainText("a".repeat(16 * 1024 * 1024)).length).toBeLessThan(302));
 

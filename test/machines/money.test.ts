@@ -95,9 +95,9 @@ describe("a sweep", () => {
     expect(ratesOn([...STUCK_SWEEP, unmined(500, { delayMs: HOURS, times: 9 })])).toEqual([2, LIMITS.feeRateMax]);
   });
 
-  it("keeps its caller's rate for the first try only", () => {
+  it("keeps to its caller's rate", () => {
     const script: Script = [{ claim: "ripe", estimate: 20, times: 2 }, { delayMs: HOURS }, unmined(20, { times: 3 })];
-    expect([ratesOn(script), ratesOn(script, true)]).toEqual([[20], [2, 20]]);
+    expect([ratesOn(script), ratesOn(script, true)]).toEqual([[20], [2]]);
   });
 
   it("is priced again an hour after a replacement that the wallet failed to send", () => {

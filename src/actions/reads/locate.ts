@@ -1,5 +1,7 @@
 import { least, minus, plus, type Amount } from "../../../machines/model/amount.ts";
 import { assetsIn, balanceOf, nameOf, SATS } from "../../../machines/model/asset.ts";
+import { valueOf } from "../../../machines/model/evidence.ts";
+import { claimable } from "../../../machines/rules/closure.ts";
 import { amountOn } from "../../../machines/rules/provenance.ts";
 import { defineRead } from "../define.ts";
 import { lookAt, onChannel, required } from "./looking.ts";
@@ -25,7 +27,10 @@ export const locate = defineRead({
   input: onChannel,
   async run(input, context) {
     const evidence = await lookAt(input, context, { survey: true });
-    const { address, channel } = required("The wallet", evidence.wallet);
+    const { address, channel: listed } = required("The wallet", evidence.wallet);
+    // A wallet may still list a channel that the Core Node has closed. Its funds are then counted where L1 has them.
+    const closure = valueOf(evidence.closure);
+    const channel = closure && closure.kind !== "ours" && !claimable("punish", evidence) ? null : listed;
     const [l1, l2] = [required("The L1 indexer", evidence.l1), required("The SatoshiNet indexer", evidence.l2)];
     const { unmanaged, unlisted = {} } = required("The channel's address", evidence.survey);
     const row = (asset: string): Location => {
