@@ -274,6 +274,8 @@ export interface Memory {
   uncovered: string[];
   /** A request may have reached the Core Node at the present height, and revoked the wallet's commitment. */
   doubted: boolean;
+  /** One such request's transaction confirmed, and the wallet stayed where it was. */
+  leftBehind?: boolean;
   /** Earlier lives of the channel revoked every height below this; `null` when the engine did not see them. */
   revokedBelow: number | null;
   /** Whether the engine has its own copy of every penalty that the wallet lists, and the wallet would hand over the next. */

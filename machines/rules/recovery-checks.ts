@@ -161,7 +161,8 @@ export function isBehind(
   const listed = l2.ok && l2.value.indexed >= l2.value.tip ? l2.value.channelOutpoints : null;
   const outspent =
     minedOutputs(channel, reservations).some((it) => listed?.includes(it) === false) ||
-    !!spent?.includes(channel.point);
+    !!spent?.includes(channel.point) ||
+    !!memory.leftBehind;
   return channel.height < Math.max(marks?.height ?? 0, theirs?.height ?? 0) || (!theirs && outspent);
 }
 

@@ -29,6 +29,13 @@ async function noteRequest(tx: Transaction, step: StepView, was: StepView | unde
   if (marks) tx.put(channelMarks, channelId, { ...marks, ended: sent });
 }
 
+/** A lock spends none of the channel's outputs, so without the Core Node's state only this shows that the wallet missed one. */
+async function noteLeftBehind(tx: Transaction, { attempt, refusals }: StepView): Promise<void> {
+  const doubt =
+    attempt && refusals.some(({ rule }) => rule === "WALLET_ROLLED_BACK") && (await tx.get(doubts, attempt.request.id));
+  if (doubt) tx.put(doubts, doubt.requestId, { ...doubt, landed: true });
+}
+
 /** Saves what later operations must know of a step. Resolves to a person's decision, if the step upheld one. */
 export async function recordStep(tx: Transaction, run: Run, before: Run | null): Promise<Decision | null> {
   const earlier = before ? stepsOf(before.tree) : [];
@@ -37,6 +44,7 @@ export async function recordStep(tx: Transaction, run: Run, before: Run | null):
     const was = earlier[index];
     if (was?.ending) continue;
     await noteRequest(tx, step, was);
+    await noteLeftBehind(tx, step);
     for (const txid of claimedBy(step)) {
       if (!claimedBy(was).includes(txid)) tx.archive(claims, txid, claimantOf(step.order));
     }

@@ -89,10 +89,12 @@ export async function remember(
   const uncovered = seen.filter(
     ({ txid, height, life }) => (height < (safety?.height ?? 0) || life !== channel?.life) && !harmless.has(txid),
   );
+  const open = await tx.list(doubts);
   return {
     channel,
     uncovered: uncovered.map(({ txid }) => txid),
-    doubted: (await tx.list(doubts)).length > 0,
+    doubted: open.length > 0,
+    ...(open.some(({ landed }) => landed) && { leftBehind: true }),
     tipSince: await tipSince(tx, read),
   };
 }

@@ -39,7 +39,15 @@ export const earlierLives = table(
 export const checkedLives = table("checked_lives", z.int());
 
 /** By request id: requests that may have reached the Core Node at a height that the channel has not passed. */
-export const doubts = table("doubts", z.object({ requestId: z.string(), height: z.int() }));
+export const doubts = table(
+  "doubts",
+  z.object({
+    requestId: z.string(),
+    height: z.int(),
+    /** Its transaction confirmed, and the wallet stayed where it was. */
+    landed: z.boolean().optional(),
+  }),
+);
 
 const commitmentSchema = z.object({
   format: z.literal("stp.commitment/v1"),

@@ -67,6 +67,17 @@ describe("a wallet that lost the last acknowledgement", () => {
     await expectConfirmed(world, "stp.enter", sats(700));
   });
 
+  it("of a lock is not called sound, though neither chain nor the Core Node can show that it is behind", async () => {
+    const world = await newWorld(withoutCoreNode("transcend"));
+    await expectConfirmed(world, "stp.open", { amount_sats: "100000" });
+    await expectConfirmed(world, "stp.unlock", sats(5_000));
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.lock", sats(700));
+    expect(await alarm(world)).toContain("moved on without the wallet");
+    await expectConfirmed(world, "stp.recover");
+    expect(await alarm(world)).not.toContain("moved on without the wallet");
+  });
+
   it("of a close has its record deleted by stp.recover, and opens again", async () => {
     const world = await worldWithChannel();
     await world.devnet.fault({ kind: "ack_lost" });
