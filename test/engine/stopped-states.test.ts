@@ -55,6 +55,17 @@ describe("an opening", () => {
   });
 });
 
+describe("a channel that was rebuilt on less than its reserve", () => {
+  it("takes an entry with an unlock, which brings the difference in", async () => {
+    const world = await worldWithChannel({ fees: { commitmentFee: 14_000 } });
+    await world.devnet.fault({ kind: "splice_interrupted", amount: 10_000 });
+    await expectConfirmed(world, "stp.close");
+    const { steps } = await expectConfirmed(world, "stp.recover");
+    expect(steps.map(({ action }) => action)).toEqual(["stp.rebuild"]);
+    await expectConfirmed(world, "stp.enter", sats(1_000, { unlock: true }));
+  });
+});
+
 describe("a wallet that lost the last acknowledgement", () => {
   it("of an unlock is led by the watcher through a recovery and a close to a new channel", async () => {
     const world = await worldWithChannel();

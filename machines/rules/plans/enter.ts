@@ -1,9 +1,9 @@
 import { below, most, plus, positive, spare, type Amount } from "../../model/amount.ts";
-import { quantity, SATS } from "../../model/asset.ts";
+import { balanceOf, quantity, SATS } from "../../model/asset.ts";
 import { valueOf } from "../../model/evidence.ts";
 import type { Move } from "../../model/move.ts";
 import { openMin } from "../core-fees.ts";
-import { availableInChannel, DUST, L2_FEE } from "../economics.ts";
+import { availableInChannel, DUST, L2_FEE, sidesOf } from "../economics.ts";
 import { unlockFeeFromChannel } from "../moves/unlock.ts";
 import { carrying, expandable, reopenPick, totalOn, worthAdopting } from "../provenance.ts";
 import { canReopen } from "../recovery-checks.ts";
@@ -45,7 +45,15 @@ export function planEnter({ amount, unlock, openSats }: EnterGoal, setting: Sett
   const forFee = unlock
     ? spare(unlockFeeFromChannel(after, asset), spare(availableInChannel(after, SATS), adopted))
     : "0";
-  const rest = spare(plus(amount, forFee), adopted);
+  // A channel that was rebuilt on a small output may hold less than the sats that must stay in it.
+  const toRelease =
+    unlock && asset === SATS
+      ? spare(
+          plus(amount, unlockFeeFromChannel(after, asset), after.fees.commitment),
+          balanceOf(sidesOf(after).local, SATS),
+        )
+      : "0";
+  const rest = most(spare(plus(amount, forFee), adopted), toRelease);
   if (positive(rest))
     moves.push(moveOf("splicing_in", asset === SATS && positive(adopted) ? most(rest, DUST) : rest, setting));
   if (unlock && asset !== SATS) moves.push(...unlockForFees(L2_FEE, after, setting));
