@@ -86,6 +86,7 @@ export function genesis(options: Options): World {
     approvals: [],
     faults: noFaults(),
     requests: [],
+    madeFor: {},
   });
   const coins = WALLET_COINS.map((value) => ({ script: world.keys.walletScript, value }));
   confirmAlone(world, coinbase(world, coins));

@@ -3,6 +3,7 @@ import { accountsSchema, assetAccounts } from "./assets/accounts.ts";
 import { anchorsAreBacked } from "./backing.ts";
 import { delayedCoins } from "./claims.ts";
 import { punishRecords } from "./operations/punish.ts";
+import { outflowSchema, outflowsOf } from "./outflows.ts";
 import { addressOf, isMarker } from "./scripts.ts";
 import { hexOf } from "./signing.ts";
 import { requestRecordSchema, type Tx } from "./state.ts";
@@ -40,6 +41,7 @@ export const ledgerSchema = z.object({
   assets: accountsSchema,
   balanced: z.boolean(),
   requests: z.array(requestRecordSchema),
+  outflows: z.array(outflowSchema),
   l1Transactions: z.array(
     z.object({ txid: text, hex: text, kind: text, prevouts: z.array(z.object({ script: text, value: text })) }),
   ),
@@ -134,6 +136,7 @@ export function ledgerOf(world: World): Ledger {
     assets,
     balanced: conserved && conserves(world.l1) && conserves(world.l2) && anchorsAreBacked(world),
     requests: state.requests.map((request) => ({ ...request })),
+    outflows: outflowsOf(world),
     get l1Transactions() {
       return signAll(world, made);
     },

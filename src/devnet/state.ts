@@ -308,6 +308,8 @@ export const stateSchema = z.object({
   approvals: z.array(approvalSchema).default([]),
   faults: faultsSchema,
   requests: z.array(requestRecordSchema),
+  /** By a request's place in `requests`: the transactions that the wallet made for it, whether or not they went out. */
+  madeFor: z.record(z.string(), z.array(txid)).default({}),
 });
 export type State = z.output<typeof stateSchema>;
 export type DevnetSnapshot = z.input<typeof stateSchema>;

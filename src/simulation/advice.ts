@@ -1,21 +1,22 @@
-import type { Decision } from "../../machines/model/attempt.ts";
+import type { Resolution } from "../actions/resolve.ts";
 import type { Report } from "../engine.ts";
 import type { Refusal } from "../errors.ts";
 
 // Commands are taken from the engine's words alone, so advice that only its author could follow does not count.
 
 export type Advice = { text: string } & (
-  | { kind: "resolve"; operationId: string; decision: Decision | null }
+  | { kind: "resolve"; operationId: string; decision: Resolution | null }
   | { kind: "resume" | "watch" }
   | { kind: "action"; action: string }
 );
 
 /** An action is also named as the step that a sentence is about, which is no advice. */
 const COMMAND =
-  /\bstp (?:resolve (?<id>[\w-]+)(?: --(?<flag>not-applied|abandon|applied (?<txid>[0-9a-f]{64})))?|(?<verb>resume|watch))|(?<!abandoned |request for |transaction of |during |operation )\bstp\.[a-z_]+/g;
+  /\bstp (?:resolve (?<id>[\w-]+)(?: --(?<flag>accept-fees|not-applied|abandon|applied (?<txid>[0-9a-f]{64})))?|(?<verb>resume|watch))|(?<!abandoned |request for |transaction of |during |operation )\bstp\.[a-z_]+/g;
 
-function decisionIn(flag: string | undefined, txid: string | undefined): Decision | null {
+function decisionIn(flag: string | undefined, txid: string | undefined): Resolution | null {
   if (txid) return { decision: "applied", txid };
+  if (flag === "accept-fees") return { decision: "accept_fees" };
   return flag ? { decision: flag === "abandon" ? "abandon" : "not_applied" } : null;
 }
 

@@ -1,7 +1,8 @@
 import type { Ledger } from "../devnet/index.ts";
 import type { Engine, Report } from "../engine.ts";
 import { EngineError, messageOf, type Refusal } from "../errors.ts";
-import { judgeErrand, type Errand } from "./errands.ts";
+import { judgeErrand, requestsOf, type Errand } from "./errands.ts";
+import { feesAreTrue, isFlagged, overchargeIsFlagged, planWasAffordable, wasOvercharged } from "./fees.ts";
 import type { Goal } from "./goals.ts";
 import {
   assetsConserved,
@@ -10,6 +11,7 @@ import {
   ownCommitmentNeverPunished,
   payeeAgrees,
 } from "./invariants.ts";
+import { sizeOf } from "./purse.ts";
 import { SECRETS } from "./secrets.ts";
 import { hold, L1_BLOCK_MS, type Stage } from "./stage.ts";
 import { count, type Tally } from "./tally.ts";
@@ -33,20 +35,21 @@ export interface AgentOptions {
 }
 
 /** Whatever the engine answers may reach a model. */
-function heard<T>(answer: T): T {
+export function heard<T>(answer: T): T {
   hold(noSecretWritten(JSON.stringify(answer ?? null), SECRETS));
   return answer;
 }
 
-/** What is wrong with a confirmed goal's destination. `before` is given for an entry, whose destination was not empty. */
+/** What is wrong with a confirmed goal's destination. An entry's was not empty, so it is judged against `before`. */
 function judgeArrival(
-  { tag, goal: { input, payment } }: Errand,
+  { tag, goal: { action, input, payment } }: Errand,
   to: string,
   after: Ledger,
   before: Ledger | null,
 ): string | null {
   if (payment) return payeeAgrees(after, payment, true);
-  if (!before || after.requests.slice(before.requests.length).some((it) => it.applied && it.tag !== tag)) return null;
+  if (!before || action !== "stp.enter") return null;
+  if (after.requests.slice(before.requests.length).some((it) => it.applied && it.tag !== tag)) return null;
   return entryArrived(before, after, { to, asset: String(input.asset), amount: String(input.amount) }, !!input.unlock);
 }
 
@@ -117,7 +120,7 @@ export class Agent {
     const { action, input } = goal;
     const errand = this.begin(goal);
     const keyed = { ...input, idempotency_key: errand.tag };
-    const before = action === "stp.enter" ? await stage.devnet.ledger() : null;
+    const before = await stage.devnet.ledger();
     const answer = await this.persist(async (): Promise<Answer> => {
       const { intent_id, policy, approval } = heard(await stage.engine.prepare(action, keyed));
       if (!policy.ok) return { report: null, refusals: policy.refusals };
@@ -161,28 +164,50 @@ export class Agent {
     count(tally.outcomes, outcome);
     count(tally.actions, report.action);
     const ledger = await stage.devnet.ledger();
+    errand.greedy = stage.greed.touched(errand.tag, requestsOf(errand, ledger));
     hold(
       stage.violation,
       outcome === "pending" ? "execute gave up on an operation" : null,
       judgeErrand(errand, ledger),
       outcome === "confirmed" ? judgeArrival(errand, stage.devnet.address, ledger, before) : null,
+      feesAreTrue(errand, ledger),
+      overchargeIsFlagged(errand, ledger),
+      before && planWasAffordable(errand, before, ledger),
       stage.trouble.leak,
       assetsConserved(ledger),
       ownCommitmentNeverPunished(ledger),
     );
+    count(tally.byCoins, sizeOf(stage.setting.purse));
+    if (outcome === "confirmed" && report.fees?.unread === "0") tally.exactFees++;
+    if (isFlagged(report)) count(tally.overcharges, "flagged");
+    else if (wasOvercharged(errand, ledger)) count(tally.overcharges, "unproven");
     if (outcome !== "needs_operator") return;
     count(tally.asked, report.refusals[0]?.rule ?? "no reason");
     hold(report.refusals.length === 0 ? "a person was asked, and not told why" : null);
   }
 
   private async conclude(goal: Goal, report: Report): Promise<void> {
-    const { stage } = this;
-    const { outcome, operationId, refusals } = report;
+    const { outcome, refusals } = report;
     if (outcome !== "confirmed") await this.options.onStop?.(this, { goal, report, refusals });
-    if (outcome !== "needs_operator") return;
-    await this.persist(async () => {
-      if ((await stage.engine.status(operationId)).nextCheck !== null)
-        await stage.engine.resolve(operationId, { decision: "abandon" });
-    });
+    await this.release(report);
+  }
+
+  /** Does what the owner must before the wallet sends again: abandons an operation that waits, and accepts its fees. */
+  async release(report: Report): Promise<void> {
+    const { stage } = this;
+    const { operationId } = report;
+    const ended =
+      report.outcome !== "needs_operator"
+        ? report
+        : await this.persist(async () => {
+            const now = await stage.engine.status(operationId);
+            return now.nextCheck === null ? now : stage.engine.resolve(operationId, { decision: "abandon" });
+          });
+    if (!isFlagged(report) && !isFlagged(ended)) return;
+    await stage.heal();
+    const payment = { asset: "sats", amount: "1000", layer: "btc_l1", to: stage.devnet.newAddress("after an overcharge") };
+    const { policy } = await this.persist(() => stage.engine.prepare("wallet.send_assets", payment));
+    hold(policy.ok ? "a payment was allowed after an overcharge that no person had seen" : null);
+    await this.persist(() => stage.engine.resolve(operationId, { decision: "accept_fees" }));
   }
 }

@@ -3,6 +3,8 @@ import type { Fault } from "../devnet/index.ts";
 import type { Mishap } from "./command.ts";
 import type { Goal } from "./goals.ts";
 import type { Cap } from "./invariants.ts";
+import type { Purse } from "./purse.ts";
+import { LEAKY_ERRORS } from "./secrets.ts";
 import { L1_BLOCK_MS, SETTLE_MS, type Setting } from "./stage.ts";
 import type { Moment } from "./trouble.ts";
 
@@ -31,6 +33,7 @@ export const messageFault: fc.Arbitrary<Fault> = fc.oneof(
     { kind: "error_reply", message: "bad gateway", applied: true },
     { kind: "error_reply", message: "internal error" },
   ),
+  fc.record({ kind: fc.constant("error_reply" as const), message: fc.constantFrom(...LEAKY_ERRORS), applied: fc.boolean() }),
   fc.record({ kind: fc.constant("request_delayed" as const), ms: between(1, SETTLE_MS) }),
 );
 
@@ -61,6 +64,13 @@ export const healingFault: fc.Arbitrary<Fault> = weighted<Fault>(
   [1, fc.record({ kind: fc.constant("service_down"), service: fc.constantFrom("wallet", "l1", "l2", "core"), ms })],
   [1, fc.record({ kind: fc.constant("reorg"), depth: between(1, 3) })],
 );
+
+/** The rate that a block takes changes, for long enough to outlast several operations. */
+export const feeMove: fc.Arbitrary<Fault> = fc.record({
+  kind: fc.constant("fee_market"),
+  rate: weighted([3, between(2, 12)], [1, between(13, 60)]),
+  ms: between(5 * L1_BLOCK_MS, 60 * L1_BLOCK_MS),
+});
 
 /** Those after which the wallet and the world may disagree for good. */
 export const lastingFault: fc.Arbitrary<Fault> = weighted<Fault>(
@@ -191,6 +201,15 @@ export const wishes: fc.Arbitrary<Wish> = weighted(
   ],
 );
 
+/** Payments to someone else, which must never be made twice. */
+export const payments: fc.Arbitrary<Wish> = fc.oneof(
+  moving("stp.exit", {}, "to_l1_address"),
+  moving("stp.unlock", {}, "to"),
+  moving("stp.splicing_out", {}, "to_l1_address"),
+  moving("wallet.send_assets", { layer: "btc_l1" }, "to"),
+  moving("wallet.send_assets", { layer: "satoshinet" }, "to"),
+);
+
 /** What a breach falls in the middle of: above all the splices, which it can beat. */
 export const wishesInChannel: fc.Arbitrary<Wish> = weighted(
   [4, moving("stp.splicing_in")],
@@ -214,13 +233,21 @@ function capOn(asset: string, largest: number, perDay: [number, number]): fc.Arb
 
 const caps: fc.Arbitrary<Cap[]> = fc
   .tuple(
-    sometimes(capOn("::", 9_000, [20_000, 80_000]), 8),
+    sometimes(fc.oneof(capOn("::", 9_000, [20_000, 80_000]), capOn("::", 30_000, [60_000, 200_000])), 4),
     sometimes(
       fc.oneof(capOn(RUNE, 900, [300, 1_200]), capOn(BRC20, 900, [300, 1_200]), capOn(ORDX, 60_000, [20_000, 80_000])),
       3,
     ),
   )
   .map((drawn) => drawn.filter((cap) => cap !== null));
+
+/** Large wallets are rare, since they are slow. Some hold too little for an opening or for a day's fees. */
+const purses: fc.Arbitrary<Purse> = fc
+  .tuple(
+    weighted([20, fc.constant(1)], [40, between(2, 20)], [6, between(21, 100)], [1, between(101, 499)], [1, fc.constant(500)]),
+    weighted([1, between(20_000, 150_000)], [3, between(500_000, 3_000_000)]),
+  )
+  .map(([count, total]) => ({ count, sats: Math.max(1_000, Math.floor(total / count)) }));
 
 /** Unless `hostile`, the contract's wallet with all its evidence. */
 export const settings = (hostile: boolean): fc.Arbitrary<Setting> =>
@@ -236,4 +263,6 @@ export const settings = (hostile: boolean): fc.Arbitrary<Setting> =>
     startsWithChannel: weighted([9, fc.constant(true)], [1, fc.constant(false)]),
     caps,
     otherFees: weighted([3, fc.constant(false)], [1, fc.constant(true)]),
+    coreUnderstates: sometimes(fc.constant(true), 4).map(Boolean),
+    purse: weighted<Purse | undefined>([1, fc.constant(undefined)], [2, purses]),
   });

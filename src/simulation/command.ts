@@ -3,6 +3,7 @@ import type { Fault } from "../devnet/index.ts";
 import type { Agent } from "./agent.ts";
 import type { Wish } from "./arbitraries.ts";
 import type { Goal } from "./goals.ts";
+import { LEAKY_ERRORS } from "./secrets.ts";
 
 /** What a run remembers of itself. */
 export interface Model {
@@ -54,6 +55,8 @@ export async function inject(agent: Agent, mishap: Mishap): Promise<boolean> {
     case "junk_at_channel":
       return inject(agent, { ...mishap, kind: "junk", address: stage.devnet.channelAddress });
     default:
+      if (mishap.kind === "fee_market") tally.feeMoves++;
+      if (mishap.kind === "error_reply" && LEAKY_ERRORS.includes(mishap.message)) tally.leakyErrors++;
       return stage.devnet.fault(mishap).then(
         () => true,
         () => false,

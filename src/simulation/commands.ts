@@ -5,6 +5,7 @@ import type { Agent } from "./agent.ts";
 import {
   between,
   clockStep,
+  feeMove,
   healingFault,
   junk,
   lastingFault,
@@ -13,7 +14,9 @@ import {
   wishes,
   type Wish,
 } from "./arbitraries.ts";
+import { restoredBackups } from "./backups.ts";
 import { breaches } from "./breach.ts";
+import { crowds } from "./callers.ts";
 import { delayedIntents } from "./clock-steps.ts";
 import { brief, command, goalOf, inject, type Command, type Mishap } from "./command.ts";
 import { displacements } from "./displacement.ts";
@@ -49,6 +52,8 @@ interface Mishaps {
   meanwhile: { fault: Fault | null; ms: number; stepMs: number; reboots: boolean; unlocks: number | null };
   garbling: Trouble["garbling"];
   lie: { how: Lie; answers: number } | null;
+  /** What the wallet adds to the fee rate. */
+  extraRate: number | null;
 }
 
 const upTo = (max: number): fc.Arbitrary<number> => fc.noBias(fc.nat(max));
@@ -59,12 +64,13 @@ function mishaps(hostile: boolean): fc.Arbitrary<Mishaps> {
     : healingFault;
   const ifHostile = <T>(arbitrary: fc.Arbitrary<T>, oneIn: number): fc.Arbitrary<T | null> =>
     hostile ? sometimes(arbitrary, oneIn) : fc.constant(null);
-  const how = fc.constantFrom("cut", "null", "hollow");
+  const how = fc.constantFrom("cut", "null", "hollow", "leaky_throw", "leaky_reply");
   return fc.record({
     before: sometimes(fault, 3),
     during: sometimes(
       fc.oneof(
         fc.record({ moment, mishap: clockStep }),
+        fc.record({ moment, mishap: feeMove }),
         fc.record({ moment, mishap: fc.record({ kind: fc.constant("full_disk" as const), ms: between(1, 600_000) }) }),
         fc.record({
           // Only a pause before the request can outlast its pass.
@@ -90,16 +96,18 @@ function mishaps(hostile: boolean): fc.Arbitrary<Mishaps> {
       6,
     ),
     lie: ifHostile(fc.record({ how: fc.constantFrom("hides", "flatters"), answers: upTo(20) }), 10),
+    extraRate: sometimes(between(1, 60), 12),
   });
 }
 
-const pursue = (wish: Wish, { before, during, outage, meanwhile, garbling, lie }: Mishaps): Command =>
+const pursue = (wish: Wish, { before, during, outage, meanwhile, garbling, lie, extraRate }: Mishaps): Command =>
   command(
-    `${wish.label} ${brief({ before, during, outage, meanwhile: outage && meanwhile, garbling, lie })}`,
+    `${wish.label} ${brief({ before, during, outage, meanwhile: outage && meanwhile, garbling, lie, extraRate })}`,
     async (model, agent) => {
       const { stage } = agent;
       if (before) await inject(agent, before);
       Object.assign(stage.trouble, structuredClone({ outage, garbling, lie }));
+      stage.greed.extraRate = extraRate ?? 0;
       if (during) stage.trouble.interrupt(during.moment, () => inject(agent, during.mishap));
       const report = await agent.pursue(goalOf(wish, model, agent), async () => {
         if (meanwhile.fault) await inject(agent, meanwhile.fault);
@@ -109,6 +117,7 @@ const pursue = (wish: Wish, { before, during, outage, meanwhile, garbling, lie }
         if (meanwhile.reboots) stage.clock.reboot();
       });
       stage.trouble.end();
+      stage.greed.extraRate = 0;
       // An agent that is refused waits a little, and one whose channel is lost asks to recover it.
       if (!report) await stage.devnet.advance(10 * L1_BLOCK_MS);
       if (report?.outcome === "needs_operator") await agent.pursue({ action: "stp.recover", input: {} });
@@ -193,6 +202,16 @@ export function commands(hostile: boolean): fc.Arbitrary<Command> {
       ),
     ],
     [2, delayedIntents],
+    [
+      5,
+      feeMove.map((it) =>
+        command(brief(it), async (_model, agent) => {
+          await inject(agent, it);
+        }),
+      ),
+    ],
+    [4, restoredBackups],
+    [4, crowds],
     [hostile ? 12 : 0, breaches],
     [hostile ? 2 : 0, displacements],
     [hostile ? 1 : 0, fc.integer({ min: 501, max: 599 }).map(lateRequest)],

@@ -20,6 +20,10 @@ export interface Errand {
   report: Report | null;
   /** A duplicate that lies beyond the engine's assumption, and that the engine has noticed. */
   excused?: Meant;
+  /** The wallet raised its fee rate, or the Core Node took a fee that it had not truly quoted. */
+  greedy?: boolean;
+  /** The store was restored from a backup that was made before it ended. */
+  forgotten?: boolean;
 }
 
 /** These deliver no amount that the caller chose, or have no one request that does. */

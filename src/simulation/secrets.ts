@@ -8,6 +8,14 @@ const PLANTED = {
 
 export const SECRETS: readonly string[] = Object.values(PLANTED);
 
+/** The same secrets as an error's text may hold them. One with a txid's shape can be known only by its name. */
+export const LEAKY_ERRORS: readonly string[] = [
+  `cannot import ${PLANTED.mnemonic}: bad checksum`,
+  `dial https://admin:${PLANTED.password}@node.invalid/rpc: connection reset`,
+  `unlock failed, password=${PLANTED.password}`,
+  `bad state ${JSON.stringify(PLANTED)}`,
+];
+
 /** The fields under which a reply nests its results, errors, channel records, reservations and penalties. */
 const NESTS = new Set([
   "result",

@@ -4,11 +4,12 @@ import { exportRecording } from "../recording/export.ts";
 import { stringifyRecording } from "../recording/file.ts";
 import { Agent } from "./agent.ts";
 import { settings } from "./arbitraries.ts";
+import { capHoldsWithFees } from "./caps.ts";
 import type { Command } from "./command.ts";
 import { commands } from "./commands.ts";
 import { PAIRINGS } from "./displacement.ts";
-import { deliveriesIn, judgeErrand } from "./errands.ts";
-import { assetsConserved, capsHold } from "./invariants.ts";
+import { judgeErrand } from "./errands.ts";
+import { assetsConserved } from "./invariants.ts";
 import { hold, L1_BLOCK_MS, Stage, type Setting } from "./stage.ts";
 import { emptyTally, type Tally } from "./tally.ts";
 import { walker } from "./walk.ts";
@@ -47,6 +48,7 @@ export async function play(agent: Agent, steps: Iterable<Command>): Promise<void
   await fc.asyncModelRun(() => ({ model: { payees: 0, over: false }, real: agent }), steps);
   await stage.heal();
   await stage.devnet.advance(30 * L1_BLOCK_MS);
+  agent.tally.leakyErrors += stage.trouble.leakyErrors;
   const ledger = await stage.devnet.ledger();
   const unfinished = (await stage.engine.list()).find(({ nextCheck }) => nextCheck !== null);
   const caps = stage.setting.caps.map((cap) => (stage.clock.mayHaveLeapt ? { ...cap, perDay: undefined } : cap));
@@ -56,7 +58,7 @@ export async function play(agent: Agent, steps: Iterable<Command>): Promise<void
     // A request may have arrived after its operation was judged.
     ...agent.errands.map((errand) => judgeErrand(errand, ledger)),
     assetsConserved(ledger),
-    ...caps.map((cap) => capsHold({ requests: deliveriesIn(agent.errands, ledger) }, cap)),
+    ...caps.map((cap) => capHoldsWithFees(agent.errands, ledger, cap)),
     stage.trouble.leak,
     (await stage.engine.verifyReceipts()).problem,
   );

@@ -4,7 +4,9 @@ import type { Services } from "../config/services.ts";
 import { createDevnet, type Devnet, type DevnetSnapshot, type DialectName, type Withheld } from "../devnet/index.ts";
 import { createEngine, deskOf, type Engine } from "../engine.ts";
 import type { Clock } from "../runtime/clock.ts";
+import { Greed } from "./greed.ts";
 import { channelFitToUse, passIsFresh, type Cap } from "./invariants.ts";
+import { emptyPurse, fillPurse, type Purse } from "./purse.ts";
 import { Trouble, type Disk } from "./trouble.ts";
 import { VirtualClock, type Machine } from "./virtual-clock.ts";
 
@@ -16,6 +18,10 @@ export interface Setting {
   caps: Cap[];
   /** Whether the Core Node charges other fees than the default ones, and keeps a reserve. */
   otherFees?: boolean;
+  /** Whether the Core Node quotes less for an opening than it takes. */
+  coreUnderstates?: boolean;
+  /** In place of ten coins of 100,000 sats and one of millions. */
+  purse?: Purse;
 }
 
 /** All that a stage needs in order to go on where another stands. */
@@ -69,11 +75,13 @@ const CLAIMS = /punish|sweep/;
 const limitsOf = (caps: Cap[], kind: "perOperation" | "perDay"): Record<string, string> =>
   Object.fromEntries(caps.flatMap((cap) => (cap[kind] === undefined ? [] : [[cap.asset, cap[kind]]])));
 
+const GENESIS_SATS = 1_000_000;
 const genesis = new Map<string, Promise<DevnetSnapshot>>();
 
-async function firstState(withChannel: boolean, otherFees: boolean): Promise<DevnetSnapshot> {
+async function firstState(withChannel: boolean, otherFees: boolean, emptied: boolean): Promise<DevnetSnapshot> {
   const fees = otherFees ? OTHER_FEES : {};
   const devnet = await createDevnet({ seed: 1, l1BlockMs: L1_BLOCK_MS, l2BlockMs: 3_000, csvDelay: CSV_DELAY, fees });
+  const carrierSats = Number((await devnet.ledger()).l1[devnet.address]) - GENESIS_SATS;
   await devnet.fund({ layer: "btc_l1", amount: "5000000" });
   const steps = [
     { op: "stp.open", amount_sats: "400000" },
@@ -83,12 +91,14 @@ async function firstState(withChannel: boolean, otherFees: boolean): Promise<Dev
     await devnet.request("wallet", "/", { ...step, chain: "devnet" });
     await devnet.advance(5 * L1_BLOCK_MS);
   }
-  return { ...(await devnet.snapshot()), requests: [] };
+  if (emptied) await emptyPurse(devnet, carrierSats);
+  return { ...(await devnet.snapshot()), requests: [], madeFor: {} };
 }
 
 /** A real engine on a devnet in virtual time, with everything that can go wrong between them. */
 export class Stage {
   readonly trouble: Trouble;
+  readonly greed: Greed;
   readonly clock: VirtualClock;
   /** Goes on each request that the engine sends, so that the ledger says whose it was. */
   tag = "";
@@ -113,18 +123,20 @@ export class Stage {
     { disk, machine }: Partial<Image> = {},
   ) {
     this.trouble = new Trouble(() => devnet.now(), disk);
+    this.greed = new Greed(setting);
     this.clock = new VirtualClock(devnet, machine && { ...machine });
   }
 
   static async create(setting: Setting): Promise<Stage> {
-    const { dialect, signed, startsWithChannel, otherFees = false } = setting;
-    const key = `${startsWithChannel} ${otherFees}`;
-    const first = genesis.get(key) ?? firstState(startsWithChannel, otherFees);
+    const { dialect, signed, startsWithChannel, otherFees = false, purse } = setting;
+    const key = `${startsWithChannel} ${otherFees} ${!purse}`;
+    const first = genesis.get(key) ?? firstState(startsWithChannel, otherFees, !!purse);
     genesis.set(key, first);
     // Without its commitments, a transcend node gives no evidence of them at all.
     const unsigned: Withheld[] = dialect === "transcend" ? [] : ["commitment_hex"];
     const withhold: Withheld[] = signed ? [] : [...unsigned, "raw_signatures", "finished_reservations"];
     const stage = new Stage(setting, await createDevnet({ from: await first, dialect, withhold }));
+    if (purse) await fillPurse(stage.devnet, purse);
     await stage.restart();
     return stage;
   }
@@ -155,6 +167,7 @@ export class Stage {
     await this.close();
     this.trouble.dead = false;
     const real = this.setting.dialect !== "contract";
+    const { coreNode, ...services } = this.trouble.between(this.services(real));
     this.engine = await createEngine({
       watch: false,
       env: { STP_WALLET_ADDRESS: this.devnet.address },
@@ -167,7 +180,7 @@ export class Stage {
         max_per_day: limitsOf(this.setting.caps, "perDay"),
         waive: real ? ["state_backup", "peer_state"] : [],
       },
-      services: this.trouble.between(this.services(real)),
+      services: { ...services, coreNode: coreNode && this.greed.quoting(coreNode, () => this.tag) },
       store: this.trouble.newStore(),
       clock: this.boundedClock(),
       resume: false,
@@ -198,6 +211,7 @@ export class Stage {
   /** Ends the devnet's faults and the machine's. */
   async heal(): Promise<void> {
     this.trouble.end();
+    this.greed.extraRate = 0;
     await this.devnet.heal();
   }
 
@@ -223,7 +237,7 @@ export class Stage {
       if (needsFitChannel(path, body) && this.devnet.now() > this.surprisedAt)
         this.violation ??= channelFitToUse({ channel: await this.devnet.channel() }, !real);
       await this.beforeRequest?.();
-      return wallet(path, tagged).finally(() => this.trouble.noteRequest());
+      return wallet(path, this.greed.meddle({ ...tagged }, this.tag)).finally(() => this.trouble.noteRequest());
     };
     return { ...rest, wallet: checked, coreNode: real ? undefined : coreNode };
   }

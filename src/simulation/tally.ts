@@ -15,6 +15,19 @@ export interface Tally {
   /** The stopped operations whose L1 transaction was replaced or evicted, by wallet, transaction and fate. */
   displaced: Counts;
   lateArrivals: number;
+  /** The operations, by how many plain coins the wallet began its run with. */
+  byCoins: Counts;
+  feeMoves: number;
+  /** The reports whose fees the ledger bore out to the sat. */
+  exactFees: number;
+  /** The operations that cost more than their limit, or had a step that did: `flagged`, or `unproven`. */
+  overcharges: Counts;
+  /** By what kept the operation from being made again. */
+  restores: Counts;
+  /** The callers that came at the same time as others, with an intent that was accepted. */
+  callers: number;
+  /** The errors that reached the engine with secrets in their text. */
+  leakyErrors: number;
   /** How the walks from stopped states ended: `free`, or the rule of the alarm. */
   walks: Counts;
   outcomes: Counts;
@@ -35,6 +48,13 @@ export const emptyTally = (): Tally => ({
   breachesDuring: {},
   displaced: {},
   lateArrivals: 0,
+  byCoins: {},
+  feeMoves: 0,
+  exactFees: 0,
+  overcharges: {},
+  restores: {},
+  callers: 0,
+  leakyErrors: 0,
   walks: {},
   outcomes: {},
   actions: {},

@@ -3,13 +3,13 @@ import type { Endpoint } from "../http.ts";
 import { applyRows, documentStore, type Live } from "../store/document.ts";
 import type { Store } from "../store/store.ts";
 import { noSecretWritten } from "./invariants.ts";
-import { SECRETS, withSecrets } from "./secrets.ts";
+import { LEAKY_ERRORS, SECRETS, withSecrets } from "./secrets.ts";
 
 // The faults that lie between the engine and the devnet: in its process, on its disk and on the wire.
 
 export class Outage extends Error {}
 
-export type Garbling = "cut" | "null" | "hollow";
+export type Garbling = "cut" | "null" | "hollow" | "leaky_throw" | "leaky_reply";
 export type Lie = "hides" | "flatters";
 
 /** A place in an operation: after so many writes, of which each step makes one, and then so many calls to a service. */
@@ -43,11 +43,13 @@ export class Trouble {
   outages = 0;
   /** What was wrong with the first write that held a secret, even if it was overwritten later. */
   leak: string | null = null;
+  /** How many errors have had secrets in their text. */
+  leakyErrors = 0;
 
   private diskFullUntil = 0;
   private interruption: (Moment & { strike: () => Promise<unknown> }) | null = null;
-  private readonly live: Live;
-  private readonly files: Disk["files"];
+  private live: Live;
+  private files: Disk["files"];
 
   constructor(
     private readonly now: () => number,
@@ -67,6 +69,11 @@ export class Trouble {
 
   copyDisk(): Disk {
     return copyOf({ live: this.live, files: this.files });
+  }
+
+  /** Puts a copy back. No engine may be open. */
+  restoreDisk(disk: Disk): void {
+    ({ live: this.live, files: this.files } = copyOf(disk));
   }
 
   /** Has `strike` happen at a moment, with the engine held there. `cancel` gives whether that had yet to come. */
@@ -164,6 +171,11 @@ export class Trouble {
     const { how } = this.garbling;
     this.garbling = null;
     if (how === "cut") throw new Error("the reply is not JSON");
+    if (how === "leaky_throw" || how === "leaky_reply") {
+      const message = LEAKY_ERRORS[this.leakyErrors++ % LEAKY_ERRORS.length];
+      if (how === "leaky_throw") throw new Error(message);
+      return { ok: false, code: -1, msg: message, error: { code: "INTERNAL", message } };
+    }
     return how === "null" ? null : { ok: true, code: 0, result: {}, data: {} };
   }
 

@@ -14,6 +14,8 @@ const WAITS_MS = [12 * L1_BLOCK_MS, 2 * STALE_MS, TWO_WEEKS_MS];
 const COMMANDS_MAX = 60;
 /** More than the channel's reserve and the fees of one unlock. */
 const UNLOCKABLE_SATS = 30_000;
+/** Enough for a few openings at a high fee rate. */
+const WALK_SATS = 1_000_000;
 
 const wordsIn = ({ report, refusals }: Answer): string => (report ? wordsOf(report) : messagesOf(refusals));
 
@@ -128,9 +130,9 @@ class Walk {
     const { asset = "sats", amount = "1000" } = this.goal.input;
     if (action === "stp.open") return { action, input: { amount_sats: "200000" } };
     if (action === "stp.expand") return { action, input: { asset } };
-    if (action === "stp.exit")
+    if (action === "stp.exit" || action === "stp.splicing_out")
       return { action, input: { asset, amount, to_l1_address: this.agent.stage.devnet.address } };
-    return { action, input: /enter|lock/.test(action) ? { asset, amount } : {} };
+    return { action, input: /enter|lock|splicing_in/.test(action) ? { asset, amount } : {} };
   }
 
   private async useChannel(): Promise<string | null> {
@@ -165,6 +167,12 @@ class Walk {
   }
 }
 
+/** No advice can free a wallet that has spent all it had. */
+async function topUp({ devnet, setting }: Stage): Promise<void> {
+  if (setting.purse && Number((await devnet.ledger()).l1[devnet.address] ?? 0) < WALK_SATS)
+    await devnet.fund({ layer: "btc_l1", amount: `${WALK_SATS}` });
+}
+
 /**
  * Walks from a stopped state, once for each decision that it offers. Each walk has its own copy of the devnet and the
  * store, so the run goes on as if there had been none. `tally` takes the walks' own operations.
@@ -178,6 +186,7 @@ export function walkFrom({ stage, tally: { walks } }: Agent, stop: Stop, tally: 
       const chosenOnly = decisions.reduce((text, it) => (it === chosen ? text : text.replace(it.text, "…")), words);
       const agent = new Agent(await Stage.from(image), tally, { name: "walk" });
       try {
+        await topUp(agent.stage);
         count(walks, await new Walk(agent, stop.goal).from(chosenOnly));
       } finally {
         await agent.stage.close();

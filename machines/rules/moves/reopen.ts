@@ -1,7 +1,9 @@
+import { positive, spare, type Amount } from "../../model/amount.ts";
 import { quantity, SATS } from "../../model/asset.ts";
 import type { Wallet } from "../../model/evidence.ts";
 import { CS_CLOSED } from "../../model/codes.ts";
 import { unacceptableFees } from "../core-fees.ts";
+import { estimated } from "../economics.ts";
 import { checkRebuild, checkReopen } from "../recovery-checks.ts";
 import { anchorsFor } from "./expand.ts";
 import { affordsOnL1, onL1 } from "./funds.ts";
@@ -29,12 +31,16 @@ export const reopen: MoveRules = {
         ],
 
   project(move, position) {
-    const channel = { inputs: 1, local: { [SATS]: move.amount }, remote: {} };
-    if (move.subjects?.length) return { position: { ...position, channel }, fees: [], risks: [] };
+    // Every life of a channel begins with the Core Node's reserve on its side, and here no opening fee covers that.
+    const { reserve } = position.fees;
+    const remote: Record<string, Amount> = positive(reserve) ? { [SATS]: reserve } : {};
+    const channel = { inputs: 1, local: { [SATS]: spare(move.amount, reserve) }, remote };
+    const fees = positive(reserve) ? [estimated("Core Node's reserve", reserve)] : [];
+    if (move.subjects?.length) return { position: { ...position, channel }, fees, risks: [] };
     const paid = onL1(fundingOf(move), move, position);
     return {
       position: { ...paid.position, channel },
-      fees: [paid.miner],
+      fees: [...fees, paid.miner],
       risks: ["The wallet sets a reopening's fee rate itself."],
     };
   },

@@ -2,6 +2,7 @@ import { positionOf } from "../assets/positions.ts";
 import { holding, isSats, requireWholeSats, toText } from "../assets/units.ts";
 import { contractHolds, withdraw } from "../contract.ts";
 import { agreedChannel, requirePeer, requireWallet, shakeHands, type Plan } from "../handshake.ts";
+import { noteSequel } from "../outflows.ts";
 import { RS, WalletError } from "../protocol.ts";
 import { addressOf } from "../scripts.ts";
 import type { Channel, Holding, Reservation } from "../state.ts";
@@ -55,6 +56,7 @@ function takeStep(world: World, action: LocalAction): string | undefined {
     requireWallet(world);
     requirePeer(world);
     const { txid } = withdraw(world, action.shortfall, action.feeRate);
+    noteSequel(world, action, [txid]);
     action.steps.push({ action: "withdraw", txid });
     return txid;
   }
@@ -63,6 +65,7 @@ function takeStep(world: World, action: LocalAction): string | undefined {
   const carrier = isSats(asset) ? { coin, amount: coin.value, ranges: [] } : world.assets.carrier(coin, asset);
   const expand = planExpand(world, agreedChannel(world), asset, carrier);
   shakeHands(world, expand);
+  noteSequel(world, action, expand.txs.map(({ txid }) => txid));
   action.steps.push(...expand.txs.slice(0, 1).map(({ txid }) => ({ action: "expand" as const, txid })));
   return action.steps.at(-1)?.txid;
 }

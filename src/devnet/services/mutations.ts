@@ -3,6 +3,7 @@ import { dialectOf } from "../dialects/index.ts";
 import type { MessageFault } from "../fault-schema.ts";
 import { shakeHands, type Plan } from "../handshake.ts";
 import { runMonitors } from "../monitor.ts";
+import { noteMade } from "../outflows.ts";
 import { PLAIN_SATS, RS, WalletError } from "../protocol.ts";
 import type { RequestRecord } from "../state.ts";
 import type { World } from "../world.ts";
@@ -43,6 +44,7 @@ function negotiate(world: World, plans: Iterable<Plan>, record: RequestRecord, f
       world.state.wallet.reservations.push({ ...reservation, status: RS.FAILED });
       break;
     }
+    noteMade(world, record, plan.txs.map(({ txid }) => txid));
     record.applied = shakeHands(world, plan, fault?.kind !== "ack_lost");
     if (fault?.kind === "ack_lost") throw lastRoundError(fault.message);
     runMonitors(world);
@@ -55,6 +57,7 @@ function carryOut(world: World, body: Body, record: RequestRecord, fault?: Messa
   if ("plans" in work) return negotiate(world, work.plans, record, fault);
   if (fault?.kind === "reservation_fails") return { txids: [] };
   const outcome = work.act(fault?.kind === "partial_broadcast");
+  noteMade(world, record, outcome.txids);
   record.applied = RECORD_OPS.includes(record.op);
   if (fault?.kind === "ack_lost") throw lastRoundError(fault.message);
   return outcome;

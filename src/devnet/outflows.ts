@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { boundSats, holding, requireUnits } from "./assets/units.ts";
+import { scriptOf } from "./scripts.ts";
+import type { RequestRecord, Tx } from "./state.ts";
+import { feeOf, total } from "./transaction.ts";
+import type { World } from "./world.ts";
+
+export const outflowSchema = z.object({
+  txid: z.string(),
+  /** The place in `requests` of the request that it was made for. A sweep has none, since the wallet may send it unasked. */
+  request: z.int().nullable(),
+  /** The sats that left the wallet and the channel together, other than the amount. A reveal gives some back. */
+  fee: z.int(),
+});
+export type Outflow = z.infer<typeof outflowSchema>;
+
+export function noteMade({ state }: World, record: RequestRecord, txids: string[]): void {
+  (state.madeFor[state.requests.lastIndexOf(record)] ??= []).push(...txids);
+}
+
+/** For the later transactions of an action that the wallet carries on by itself. */
+export function noteSequel({ state }: World, { steps: [first] }: { steps: { txid: string }[] }, txids: string[]): void {
+  Object.values(state.madeFor)
+    .findLast((made) => first && made.includes(first.txid))
+    ?.push(...txids);
+}
+
+const PAYMENTS = ["wallet.send_assets", "stp.unlock", "stp.splicing_out"];
+const BEGINNINGS = ["stp.open", "stp.reopen", "stp.rebuild"];
+
+/** The sats of the amount that a transaction gives to someone else, or to the contract, which gives them back. */
+function amountIn(world: World, tx: Tx, { op, asset, amount, to }: RequestRecord, ours: string[]): bigint {
+  const withdrawal = world.state.withdrawals.find(({ invoke }) => invoke === tx.txid);
+  if (withdrawal) return boundSats(withdrawal.item);
+  const payee = PAYMENTS.includes(op) ? scriptOf(to, world.state.chain) : undefined;
+  if (!payee || ours.includes(payee) || !tx.outputs.some(({ script }) => script === payee)) return 0n;
+  const known = world.assets.require(asset);
+  return boundSats(holding(known, requireUnits(amount, known.precision)));
+}
+
+function feeIn(world: World, tx: Tx, request: RequestRecord): bigint {
+  // An anchor and a de-anchor only mirror L1, except that a channel's first gives the Core Node its reserve.
+  if (tx.kind === "anchor") return BEGINNINGS.includes(request.op) ? BigInt(world.state.settings.fees.minReserveSats) : 0n;
+  if (tx.kind === "deanchor") return 0n;
+  // A close pays the Core Node what was already its own, and the wallet's share may wait at a delayed script.
+  if (request.op === "stp.close") return feeOf(tx);
+  const ours = [world.keys.walletScript, world.keys.channel.script];
+  const isOurs = ({ script }: { script: string }): boolean => ours.includes(script);
+  // The Core Node's own transactions, such as those of an etching, touch neither.
+  return total(tx.inputs.filter(isOurs)) - total(tx.outputs.filter(isOurs)) - amountIn(world, tx, request, ours);
+}
+
+/** What each transaction in a block or a mempool cost the wallet. A penalty pays its miner from what it takes. */
+export function outflowsOf(world: World): Outflow[] {
+  const { state } = world;
+  const visible = (txids: string[]): Tx[] =>
+    [...new Set(txids)].flatMap((txid) => (state.txs[txid] && world.isVisible(txid) ? world.tx(txid) : []));
+  const asked = state.requests.flatMap((record, request) =>
+    record.applied && !/punish|sweep|test_/.test(record.op)
+      ? visible(state.madeFor[request] ?? []).map((tx) => ({ txid: tx.txid, request, fee: Number(feeIn(world, tx, record)) }))
+      : [],
+  );
+  const sweeps = world.l1.transactions().filter(({ kind }) => kind === "sweep");
+  return [...asked, ...sweeps.map((tx) => ({ txid: tx.txid, request: null, fee: Number(feeOf(tx)) }))];
+}
