@@ -15,8 +15,8 @@ const INSCRIPTION_VBYTES_MAX = 450;
 const larger = (a: bigint, b: bigint): bigint => (a > b ? a : b);
 
 /** The wallet's size estimate at the SDK's highest rate. A Core Node that allows a higher rate sets more aside for it. */
-function minerFeeMax({ ins, outs }: Transaction, fees: CoreFees | undefined): bigint {
-  const vbytes = Math.ceil((42 + 386 * ins.length + 172 * Math.max(outs.length, 2)) / 4);
+function minerFeeMax(inputs: number, outputs: number, fees: CoreFees | undefined): bigint {
+  const vbytes = Math.ceil((42 + 386 * inputs + 172 * Math.max(outputs, 2)) / 4);
   const { commitment } = fees ?? DEFAULT_FEES;
   return larger(
     BigInt(COMMITMENT_FEE_RATE_MAX * vbytes),
@@ -55,10 +55,12 @@ export function faultInOutputs(tx: Transaction, side: Side, channel: Shares, spe
 
   const shiftMax = BigInt(channel.fees ? shiftOf(channel.fees) : BigInt(COMMITMENT_FEE_MAX) / 2n);
   const shift = side === "remote" ? shiftMax : 0n;
-  const feeMax = minerFeeMax(tx, channel.fees);
+  const feeMax = minerFeeMax(tx.ins.length, tx.outs.length, channel.fees);
   const due = ours - shift - feeMax - (side === "local" ? inscriptionReserve(tx, channel, feeMax) : 0n);
-  // The fee can leave our sats under the dust limit, and then the last output need not be ours.
-  if (due < BigInt(DUST)) {
+  // The fee can leave our sats under the dust limit, and then the last output need not be ours. The wallet pays
+  // for our output before it finds that it must leave it out.
+  const unmade = minerFeeMax(tx.ins.length, tx.outs.length + 1, channel.fees) - feeMax;
+  if (due - unmade < BigInt(DUST)) {
     const overpaid = tx.outs.slice(0, -1).find(({ value }) => value > spent - ours + shift);
     return overpaid ? `pays the Core Node ${sats(overpaid.value)}, and its balance is ${sats(theirs)}` : null;
   }

@@ -101,7 +101,9 @@ class Search {
   /** Moving the wallet's own money again loses only fees, so that counts only since this very plan was made. */
   private isRecent({ height, time }: { height: number | null; time?: number }): boolean {
     if (height === null) return true;
-    if (this.paysAnother) return (time ?? Infinity) > this.sources.toWallTime(this.sources.now()) - PLAN_MS;
+    // Either the date or the engine's own time may be the one that is ahead, and would make a new payment look old.
+    const now = this.sources.now();
+    if (this.paysAnother) return (time ?? Infinity) > Math.min(now, this.sources.toWallTime(now)) - PLAN_MS;
     return height > (this.scene.move.plannedAt?.[this.layer] ?? Infinity);
   }
 

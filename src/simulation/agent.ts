@@ -56,6 +56,8 @@ function judgeArrival(
 /** An agent that comes back after each crash and asks for the same thing, and its owner, who approves and abandons. */
 export class Agent {
   readonly errands: Errand[] = [];
+  /** To the engine, coins that an indexer hides during an errand have changed. */
+  private denialsAtStart = 0;
   private recovery: Promise<void> | null = null;
 
   constructor(
@@ -103,6 +105,7 @@ export class Agent {
     this.errands.push(errand);
     this.stage.tag = errand.tag;
     this.stage.clock.sleeps = 0;
+    this.denialsAtStart = this.stage.trouble.denials;
     return errand;
   }
 
@@ -172,7 +175,7 @@ export class Agent {
       outcome === "confirmed" ? judgeArrival(errand, stage.devnet.address, ledger, before) : null,
       feesAreTrue(errand, ledger),
       overchargeIsFlagged(errand, ledger),
-      before && planWasAffordable(errand, before, ledger),
+      before && stage.trouble.denials === this.denialsAtStart ? planWasAffordable(errand, before, ledger) : null,
       stage.trouble.leak,
       assetsConserved(ledger),
       ownCommitmentNeverPunished(ledger),

@@ -45,6 +45,8 @@ async function repeat(agent: Agent, { goal, tag, report: first }: Errand): Promi
 export const restoredBackup = (wish: Wish, at: Moment | null): Command =>
   command(`a backup from ${at ? brief(at) : "before"} is restored after ${wish.label}`, async (model, agent) => {
     const { stage } = agent;
+    // A date that leapt across a reboot passes for time, and the engine looks back only a week.
+    if (stage.clock.mayHaveLeapt) return;
     await stage.heal();
     let backup = stage.trouble.copyDisk();
     if (at) stage.trouble.interrupt(at, () => Promise.resolve((backup = stage.trouble.copyDisk())));

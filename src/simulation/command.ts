@@ -55,6 +55,7 @@ export async function inject(agent: Agent, mishap: Mishap): Promise<boolean> {
     case "junk_at_channel":
       return inject(agent, { ...mishap, kind: "junk", address: stage.devnet.channelAddress });
     default:
+      if (mishap.kind === "indexer_db_error") stage.trouble.denials++;
       if (mishap.kind === "fee_market") tally.feeMoves++;
       if (mishap.kind === "error_reply" && LEAKY_ERRORS.includes(mishap.message)) tally.leakyErrors++;
       return stage.devnet.fault(mishap).then(

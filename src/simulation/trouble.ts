@@ -45,6 +45,8 @@ export class Trouble {
   leak: string | null = null;
   /** How many errors have had secrets in their text. */
   leakyErrors = 0;
+  /** How often an indexer has hidden coins: by a lie, or by a failed database, which looks like an empty address. */
+  denials = 0;
 
   private diskFullUntil = 0;
   private interruption: (Moment & { strike: () => Promise<unknown> }) | null = null;
@@ -181,7 +183,10 @@ export class Trouble {
 
   private distort(reply: object, path: string): object {
     if (!this.lie || !path.includes("/simpleinfo/") || this.lie.answers-- <= 0) return reply;
-    if (this.lie.how === "hides") return { code: -1, msg: "No such mempool or blockchain transaction" };
+    if (this.lie.how === "hides") {
+      this.denials++;
+      return { code: -1, msg: "No such mempool or blockchain transaction" };
+    }
     const { data } = reply as { data?: { confirmations: number } };
     return data?.confirmations ? { ...reply, data: { ...data, confirmations: data.confirmations + 10 } } : reply;
   }
