@@ -116,7 +116,9 @@ class Search {
   }
 
   private isOld({ time = Infinity }: Depth): boolean {
-    return time <= this.sources.toWallTime(this.sources.now()) - PLAN_MS;
+    // Either the date or the engine's own time may be the one that is ahead, and would make a new payment look old.
+    const now = this.sources.now();
+    return time <= Math.min(now, this.sources.toWallTime(now)) - PLAN_MS;
   }
 
   /** Moving the wallet's own money again loses only fees, so that counts only since this very plan was made. */

@@ -49,8 +49,11 @@ export async function primaryAndStandby(settings: Record<string, string> = {}) {
     async failOver() {
       await primary.stop();
       promoted = true;
-      startStandby(new URL(url).port);
-      await until("pg_promote()");
+      await eventually(() => {
+        // A server exits at once if the old one's processes still hold its port or its shared memory.
+        if (standby?.exitCode !== null || standby.killed) startStandby(new URL(url).port);
+        return sql(url, "select 1 / pg_promote()::int");
+      });
     },
   };
 }
