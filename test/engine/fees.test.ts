@@ -123,6 +123,13 @@ describe("what was paid", () => {
     expect(policy.refusals).toMatchObject([{ observed: `${25_000 + Number(fees?.paid) + Number(fees_sats)}` }]);
   });
 
+  it("includes the reserve that a reopening gives the Core Node", async () => {
+    const world = await worldWithChannel({ fees: { minReserveSats: 3_000 } });
+    await expectConfirmed(world, "stp.close", {});
+    await world.devnet.fund({ layer: "btc_l1", amount: "80000", address: world.devnet.channelAddress });
+    expect((await expectConfirmed(world, "stp.reopen", {})).fees).toMatchObject({ limit: "3000", paid: "3000" });
+  });
+
   it("includes the contract's charge in a lock-with-expand", async () => {
     const world = await worldWithChannel();
     await expectConfirmed(world, "stp.unlock", sats(1_000));

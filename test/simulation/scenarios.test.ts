@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { wish } from "../../src/simulation/arbitraries.ts";
+import { restoredBackup } from "../../src/simulation/backups.ts";
 import { L1_BLOCK_MS, SETTLE_MS } from "../../src/simulation/stage.ts";
 import { play } from "../../src/testing.ts";
 import { breachDuring, moving, newAgent, timesApplied, WHOLE_DELAY_MS } from "./support.ts";
@@ -52,6 +54,16 @@ return Promise.resolve(stage.clock.reboot());
         1,
       ]);
     }
+  });
+});
+
+describe("a restored backup", () => {
+  it("does not pay again because the date was set a month ahead", async () => {
+    const agent = await newAgent();
+    agent.stage.stepClock(30 * 86_400_000);
+    await agent.pursue(moving("stp.unlock", 700));
+    await play(agent, [restoredBackup(wish("stp.unlock", moving("stp.unlock", 900).input, "to"), null)]);
+    expect(agent.tally.restores).toEqual({ "asked for approval": 1 });
   });
 });
 

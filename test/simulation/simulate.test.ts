@@ -54,8 +54,6 @@ describe("each invariant", () => {
     ["lost assets", () => invariants.assetsConserved(ledger())],
     ["a busy channel", () => invariants.channelFitToUse(ledger({ channel: { ...channel, busy: true } }))],
     ["a channel behind its peer", () => invariants.channelFitToUse(ledger({ channel: { ...channel, peerHeight: 2 } }))],
-    ["a broken daily cap", () => invariants.capsHold(ledger(), { asset: "::", perDay: "100" })],
-    ["an operation over its cap", () => invariants.capsHold(ledger(), { asset: "::", perOperation: "59" })],
     [
       "another asset",
       () => invariants.appliedAtMostOnce({ requests: [paid(0)] }, [{ ...paid(0), asset: "ordx:f:devx" }]),

@@ -1,0 +1,126 @@
+import { describe, expect, it, vi } from "vitest";
+import * as moneyChecks from "../../machines/rules/money-checks.ts";
+import { MOVES } from "../../machines/rules/moves/index.ts";
+import * as fees from "../../src/actions/fees.ts";
+import * as duplicates from "../../src/evidence/duplicates.ts";
+import * as budget from "../../src/kit/budget.ts";
+import * as idempotency from "../../src/kit/idempotency.ts";
+import * as mandate from "../../src/kit/mandate.ts";
+import { wish } from "../../src/simulation/arbitraries.ts";
+import { restoredBackup } from "../../src/simulation/backups.ts";
+import { crowd } from "../../src/simulation/callers.ts";
+import { LEAKY_ERRORS } from "../../src/simulation/secrets.ts";
+import * as results from "../../src/wallet/results.ts";
+import { play, type Agent, type Setting } from "../../src/testing.ts";
+import { moving, newAgent } from "./support.ts";
+
+const payment = wish("wallet.send_assets", { asset: "sats", amount: "5000", layer: "btc_l1" }, "to");
+const unlock = (amount: number) => wish("stp.unlock", { asset: "sats", amount: `${amount}` });
+
+async function splice(agent: Agent) {
+  await agent.pursue(moving("stp.splicing_in", 5_000));
+  await play(agent, []);
+}
+
+function overchargedSplice(agent: Agent) {
+  agent.stage.greed.extraRate = 40;
+  return splice(agent);
+}
+
+interface Sabotage {
+  setting?: Partial<Setting>;
+  scene: (agent: Agent) => Promise<unknown>;
+  spoil: () => unknown;
+  violation: string;
+}
+
+const SABOTAGES: Record<string, Sabotage> = {
+  "reports a sat less than it paid": {
+    scene: splice,
+    spoil() {
+      const { feesOf } = fees;
+      vi.spyOn(fees, "feesOf").mockImplementation((...given) => {
+        const read = feesOf(...given);
+        return { ...read, paid: `${Math.max(0, Number(read.paid) - 1)}` };
+      });
+    },
+    violation: "sats in fees, and reported",
+  },
+  "does not flag a wallet's overcharge": {
+    scene: overchargedSplice,
+    spoil: () => vi.spyOn(fees, "overchargeOf").mockReturnValue(null),
+    violation: "an overcharge was not flagged",
+  },
+  "does not flag a Core Node's overcharge": {
+    setting: { startsWithChannel: false, coreUnderstates: true },
+    scene: (agent) => agent.pursue({ action: "stp.open", input: { amount_sats: "200000" } }),
+    spoil: () => vi.spyOn(fees, "overchargeOf").mockReturnValue(null),
+    violation: "an overcharge was not flagged",
+  },
+  "goes on sending after an overcharge": {
+    scene: overchargedSplice,
+    spoil: () => vi.spyOn(moneyChecks, "checkOvercharge").mockReturnValue([]),
+    violation: "a payment was allowed after an overcharge",
+  },
+  "accuses honest services": {
+    scene: splice,
+    spoil: () => vi.spyOn(fees, "overchargeOf").mockImplementation(({ ending }) => ending && { paid: "2", limit: "1" }),
+    violation: "honest services were said to overcharge",
+  },
+  "leaves the fees out of a cap": {
+    setting: { caps: [{ asset: "::", perOperation: "5100" }] },
+    scene: splice,
+    spoil: () => vi.spyOn(mandate, "judge").mockReturnValue([]),
+    violation: "with its fees, more than the cap of 5100",
+  },
+  "accepts a plan that it cannot pay for": {
+    setting: { purse: { count: 30, sats: 1_000 } },
+    scene: (agent) => agent.pursue(moving("wallet.send_assets", 29_500, { layer: "btc_l1", to: agent.stage.devnet.newAddress("shop") })),
+    spoil: () => vi.spyOn(MOVES.send_assets, "refuse").mockReturnValue([]),
+    violation: "ran out of money on unchanged coins",
+  },
+  "pays again from a restored backup": {
+    scene: (agent) => play(agent, [restoredBackup(payment, null)]),
+    spoil: () => vi.spyOn(duplicates, "findDuplicates").mockResolvedValue([]),
+    violation: "wallet.send_assets 5000 was applied 2 times",
+  },
+  "resumes a payment that was made after the backup": {
+    scene: (agent) => play(agent, [restoredBackup(payment, { afterRequest: false, writes: 4, calls: 0 })]),
+    spoil: () => vi.spyOn(moneyChecks, "checkDuplicate").mockReturnValue([]),
+    violation: "wallet.send_assets 5000 was applied 2 times",
+  },
+  "lets two callers with one key each have an operation": {
+    scene: (agent) => play(agent, [crowd([[unlock(700), 2]])]),
+    spoil: () => vi.spyOn(idempotency, "bindKey").mockReturnValue(),
+    violation: "one idempotency key started two operations",
+  },
+  "holds callers only to the cap as it stood when they prepared": {
+    setting: { caps: [{ asset: "::", perDay: "1410" }] },
+    scene: (agent) => play(agent, [crowd([[unlock(700), 1], [unlock(701), 1]])]),
+    spoil: () => vi.spyOn(budget, "reserve").mockReturnValue(),
+    violation: "1421 :: left in a day with fees",
+  },
+  "keeps an error's text as it came": {
+    async scene(agent) {
+      for (const message of LEAKY_ERRORS) {
+        await agent.stage.devnet.fault({ kind: "error_reply", message, applied: true });
+        await agent.pursue(moving("stp.unlock", 700));
+      }
+    },
+    spoil: () =>
+      vi.spyOn(results, "resultOf").mockImplementation((reply, sentAt, at) => ({
+        ...results.unknownResult("", sentAt, at),
+        error: (reply as { error: { message: string } }).error.message,
+      })),
+    violation: "a secret was written",
+  },
+};
+
+describe("the simulation passes the real engine, and catches one that", () => {
+  it.each(Object.entries(SABOTAGES))("%s", async (_name, { setting, scene, spoil, violation }) => {
+    await scene(await newAgent(setting));
+    const agent = await newAgent(setting);
+    spoil();
+    await expect(scene(agent)).rejects.toThrow(violation);
+  });
+});
