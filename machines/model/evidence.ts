@@ -45,6 +45,8 @@ export interface CoreFees {
   /** Plain sats that must stay on the Core Node's side. */
   reserve: Amount;
   splicingOut: Amount;
+  /** No offer had been read, so the two fees that no commitment shows are the defaults. */
+  unquoted?: true;
 }
 
 export interface Channel extends Place {

@@ -21,18 +21,24 @@ export function marksOf({ wallet, safety }: Read, life: number): ChannelMarks | 
 function feesShown({ wallet, safety, offer }: Read): CoreFees | undefined {
   const [channel, snapshot] = [valueOf(wallet)?.channel, valueOf(safety)];
   if (!channel || !snapshot || !readsAgree(channel, snapshot) || snapshot.audit.outputs.status === "failed") return;
-  if (snapshot.shift !== undefined) return feesBehind(snapshot.shift, channel, offer);
+  if (snapshot.shift !== undefined)
+    return { ...feesBehind(snapshot.shift, channel, offer), ...(!offer && { unquoted: true }) };
   const fits = channel.lastPaymentId === null && offer?.reserve === balanceOf(channel.remote, SATS);
   return fits ? offer : undefined;
 }
 
+/** The first offer that is read replaces the defaults. What the commitments showed stays. */
+const withOffer = (fees: CoreFees, offer: CoreFees | undefined): CoreFees =>
+  fees.unquoted && offer ? { ...offer, commitment: fees.commitment, reserve: fees.reserve } : fees;
+
 /** The marks after a read. A life's fees are read once, and every later commitment is held to them. */
 export function advanceMarks(marks: ChannelMarks | null, read: Read): ChannelMarks | null {
   const next = advanceState(marks, read);
-  if (!next || next.fees) return next;
+  if (!next) return next;
   const current = !next.ended && valueOf(read.wallet)?.channel?.point === next.point;
-  const fees = (next.life === marks?.life ? marks.fees : undefined) ?? (current ? feesShown(read) : undefined);
-  return fees ? { ...next, fees } : next;
+  const known = next.fees ?? (next.life === marks?.life ? marks.fees : undefined);
+  const fees = known ? withOffer(known, read.offer) : current ? feesShown(read) : undefined;
+  return fees && fees !== next.fees ? { ...next, fees } : next;
 }
 
 /** The height never falls within one life of a channel. */

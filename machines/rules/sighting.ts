@@ -196,7 +196,8 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
   const reserved = found ? (reservation?.txs ?? []) : [];
   const own = [...related, ...[...reserved, ...(before?.txs ?? [])].flatMap(({ txid }) => txOf(txid) ?? [])];
   const charged = found && (ours || !principal) ? paidFor(own, activity, scene) : [];
-  const opened = rules.reservationType === "open" && !wallet?.channel?.lastPaymentId ? wallet?.channel?.remote : undefined;
+  const opened =
+    rules.reservationType === "open" && !wallet?.channel?.lastPaymentId ? wallet?.channel?.remote : undefined;
   const paid =
     seen && found && (ours || !principal) ? feesPaid(charged, scene, balanceOf(opened ?? {}, SATS)) : undefined;
   const fees = paid?.complete ? paid : ((before?.fees?.complete ? before.fees : paid) ?? before?.fees);

@@ -40,7 +40,8 @@ function amountIn(world: World, tx: Tx, { op, asset, amount, to }: RequestRecord
 
 function feeIn(world: World, tx: Tx, request: RequestRecord): bigint {
   // An anchor and a de-anchor only mirror L1, except that a channel's first gives the Core Node its reserve.
-  if (tx.kind === "anchor") return BEGINNINGS.includes(request.op) ? BigInt(world.state.settings.fees.minReserveSats) : 0n;
+  if (tx.kind === "anchor")
+    return BEGINNINGS.includes(request.op) ? BigInt(world.state.settings.fees.minReserveSats) : 0n;
   if (tx.kind === "deanchor") return 0n;
   // A close pays the Core Node what was already its own, and the wallet's share may wait at a delayed script.
   if (request.op === "stp.close") return feeOf(tx);
@@ -57,7 +58,11 @@ export function outflowsOf(world: World): Outflow[] {
     [...new Set(txids)].flatMap((txid) => (state.txs[txid] && world.isVisible(txid) ? world.tx(txid) : []));
   const asked = state.requests.flatMap((record, request) =>
     record.applied && !/punish|sweep|test_/.test(record.op)
-      ? visible(state.madeFor[request] ?? []).map((tx) => ({ txid: tx.txid, request, fee: Number(feeIn(world, tx, record)) }))
+      ? visible(state.madeFor[request] ?? []).map((tx) => ({
+          txid: tx.txid,
+          request,
+          fee: Number(feeIn(world, tx, record)),
+        }))
       : [],
   );
   const sweeps = world.l1.transactions().filter(({ kind }) => kind === "sweep");

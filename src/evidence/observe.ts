@@ -101,7 +101,7 @@ async function readWorld(sources: Sources, query: Query): Promise<Evidence> {
     ask(() => indexers.btc_l1.asset(query.asset)),
     channel && own ? ask(() => readSafety(sources, channel, own, marks)) : null,
     coreNode && place ? beyondL1(() => readPeer(coreNode, place.address)) : null,
-    coreNode && !(sameLife && marks.fees) ? beyondL1(() => readOffer(coreNode)) : null,
+    coreNode && !(sameLife && marks.fees && !marks.fees.unquoted) ? beyondL1(() => readOffer(coreNode)) : null,
     place && needsLedger ? beyondL1(() => indexers.satoshinet.wholeLedger(place.address)) : null,
     ask(() =>
       readL1(

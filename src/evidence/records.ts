@@ -15,7 +15,13 @@ export const channelMarks = table<ChannelMarks>(
     former: z.array(z.string()),
     ended: z.boolean(),
     fees: z
-      .object({ open: z.string(), commitment: z.string(), reserve: z.string(), splicingOut: z.string() })
+      .object({
+        open: z.string(),
+        commitment: z.string(),
+        reserve: z.string(),
+        splicingOut: z.string(),
+        unquoted: z.literal(true).optional(),
+      })
       .optional(),
   }),
 );

@@ -208,7 +208,12 @@ export class Agent {
           });
     if (!isFlagged(report) && !isFlagged(ended)) return;
     await stage.heal();
-    const payment = { asset: "sats", amount: "1000", layer: "btc_l1", to: stage.devnet.newAddress("after an overcharge") };
+    const payment = {
+      asset: "sats",
+      amount: "1000",
+      layer: "btc_l1",
+      to: stage.devnet.newAddress("after an overcharge"),
+    };
     const { policy } = await this.persist(() => stage.engine.prepare("wallet.send_assets", payment));
     hold(policy.ok ? "a payment was allowed after an overcharge that no person had seen" : null);
     await this.persist(() => stage.engine.resolve(operationId, { decision: "accept_fees" }));

@@ -33,7 +33,11 @@ export const messageFault: fc.Arbitrary<Fault> = fc.oneof(
     { kind: "error_reply", message: "bad gateway", applied: true },
     { kind: "error_reply", message: "internal error" },
   ),
-  fc.record({ kind: fc.constant("error_reply" as const), message: fc.constantFrom(...LEAKY_ERRORS), applied: fc.boolean() }),
+  fc.record({
+    kind: fc.constant("error_reply" as const),
+    message: fc.constantFrom(...LEAKY_ERRORS),
+    applied: fc.boolean(),
+  }),
   fc.record({ kind: fc.constant("request_delayed" as const), ms: between(1, SETTLE_MS) }),
 );
 
@@ -244,7 +248,13 @@ const caps: fc.Arbitrary<Cap[]> = fc
 /** Large wallets are rare, since they are slow. Some hold too little for an opening or for a day's fees. */
 const purses: fc.Arbitrary<Purse> = fc
   .tuple(
-    weighted([20, fc.constant(1)], [40, between(2, 20)], [6, between(21, 100)], [1, between(101, 499)], [1, fc.constant(500)]),
+    weighted(
+      [20, fc.constant(1)],
+      [40, between(2, 20)],
+      [6, between(21, 100)],
+      [1, between(101, 499)],
+      [1, fc.constant(500)],
+    ),
     weighted([1, between(20_000, 150_000)], [3, between(500_000, 3_000_000)]),
   )
   .map(([count, total]) => ({ count, sats: Math.max(1_000, Math.floor(total / count)) }));

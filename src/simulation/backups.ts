@@ -13,7 +13,9 @@ import type { Moment } from "./trouble.ts";
 async function adopt({ stage }: Agent, first: Report): Promise<Report> {
   let report = first;
   for (let steps = report.steps.length; steps > 0 && report.outcome === "needs_operator"; steps--) {
-    const advice = adviceIn(report.nextCheck ?? "").find((it) => it.kind === "resolve" && it.decision?.decision === "applied");
+    const advice = adviceIn(report.nextCheck ?? "").find(
+      (it) => it.kind === "resolve" && it.decision?.decision === "applied",
+    );
     if (advice?.kind !== "resolve" || !advice.decision) break;
     await stage.engine.resolve(advice.operationId, advice.decision);
     report = heard(await stage.engine.follow(report.operationId));
@@ -30,7 +32,9 @@ async function repeat(agent: Agent, { goal, tag, report: first }: Errand): Promi
   // The engine does not look for a move of the wallet's own money from before its plan: a repeat loses only fees.
   else if (!goal.payment) return "not asked again";
   else {
-    const { intent_id, policy, approval } = heard(await engine.prepare(goal.action, { ...goal.input, idempotency_key: tag }));
+    const { intent_id, policy, approval } = heard(
+      await engine.prepare(goal.action, { ...goal.input, idempotency_key: tag }),
+    );
     if (!policy.ok) return "refused";
     if (approval.some((reason) => reason.includes("already made the same payment"))) return "asked for approval";
     if (approval.length > 0) await engine.approve(intent_id);

@@ -49,16 +49,21 @@ async function execute(agent: Agent, callers: Caller[]): Promise<Caller[]> {
 
 /** Several callers prepare at once and execute at once, `copies` of them for each wish, under one idempotency key. */
 export const crowd = (wanted: [wish: Wish, copies: number][]): Command =>
-  command(`at once: ${wanted.map(([{ label }, copies]) => `${copies} of ${label}`).join(", ")}`, async (model, agent) => {
-    const errands = wanted.flatMap(([wish, copies]) => Array<Errand>(copies).fill(agent.begin(goalOf(wish, model, agent))));
-    let waiting = (await Promise.all(errands.map((errand) => prepare(agent, errand)))).flat();
-    agent.tally.callers += waiting.length;
-    // Those that found the wallet held come back with the same intent, which was judged before the others spent.
-    for (let before = Infinity; waiting.length > 0 && waiting.length < before; ) {
-      before = waiting.length;
-      waiting = await execute(agent, waiting);
-    }
-  });
+  command(
+    `at once: ${wanted.map(([{ label }, copies]) => `${copies} of ${label}`).join(", ")}`,
+    async (model, agent) => {
+      const errands = wanted.flatMap(([wish, copies]) =>
+        Array<Errand>(copies).fill(agent.begin(goalOf(wish, model, agent))),
+      );
+      let waiting = (await Promise.all(errands.map((errand) => prepare(agent, errand)))).flat();
+      agent.tally.callers += waiting.length;
+      // Those that found the wallet held come back with the same intent, which was judged before the others spent.
+      for (let before = Infinity; waiting.length > 0 && waiting.length < before;) {
+        before = waiting.length;
+        waiting = await execute(agent, waiting);
+      }
+    },
+  );
 
 export const crowds: fc.Arbitrary<Command> = fc
   .array(fc.tuple(wishes, between(1, 2)), { minLength: 2, maxLength: 4 })

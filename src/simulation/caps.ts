@@ -18,7 +18,9 @@ interface Spent {
 function spentBy(errand: Errand, ledger: Ledger, asset: string): Spent[] {
   const first = requestsOf(errand, ledger).find(({ applied }) => applied);
   if (!first) return [];
-  const amount = Big(deliveriesIn([errand], ledger).find((it) => it.asset === asset && it.op !== "stp.open")?.amount ?? 0);
+  const amount = Big(
+    deliveriesIn([errand], ledger).find((it) => it.asset === asset && it.op !== "stp.open")?.amount ?? 0,
+  );
   const left = asset === "::" ? feesOf(errand, ledger) : 0;
   const { paid = 0, unread = 0, limit = 0 } = errand.report?.fees ?? {};
   const beyondControl = errand.greedy === true || errand.excused !== undefined;
@@ -30,7 +32,11 @@ function spentBy(errand: Errand, ledger: Ledger, asset: string): Spent[] {
 const isForceClose = ({ goal }: Errand): boolean => goal.action === "stp.close" && goal.input.mode === "force";
 
 /** Holds a cap to all that left the wallet: each operation's amount, and its fees as the devnet's transactions show them. */
-export function capHoldsWithFees(errands: Errand[], ledger: Ledger, { asset, perOperation, perDay }: Cap): string | null {
+export function capHoldsWithFees(
+  errands: Errand[],
+  ledger: Ledger,
+  { asset, perOperation, perDay }: Cap,
+): string | null {
   const all = errands.flatMap((errand) => spentBy(errand, ledger, asset));
   for (const { errand, at, allowed } of all) {
     if (isForceClose(errand) || allowed.eq(0)) continue;

@@ -237,7 +237,7 @@ export class Stage {
       if (needsFitChannel(path, body) && this.devnet.now() > this.surprisedAt)
         this.violation ??= channelFitToUse({ channel: await this.devnet.channel() }, !real);
       await this.beforeRequest?.();
-      return wallet(path, this.greed.meddle({ ...tagged }, this.tag)).finally(() => this.trouble.noteRequest());
+      return wallet(path, this.greed.meddle(tagged as object, this.tag)).finally(() => this.trouble.noteRequest());
     };
     return { ...rest, wallet: checked, coreNode: real ? undefined : coreNode };
   }

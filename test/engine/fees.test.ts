@@ -162,6 +162,17 @@ describe("an overcharge", () => {
     await expectConfirmed(world, "stp.unlock", sats(1_000));
   });
 
+  it("is not seen in the Core Node's quoted fee, when the channel was first met by a read that did not ask for it", async () => {
+    const world = await worldWithChannel({ fees: { splicingOutFee: 3_500 } });
+    await expectConfirmed(world, "wallet.send_assets", send(world, 5_000));
+    const { risk } = await expectConfirmed(
+      world,
+      "stp.splicing_out",
+      sats(5_000, { to_l1_address: world.devnet.address }),
+    );
+    expect(risk).toEqual([]);
+  });
+
   it("by the Core Node stops the rest of the plan", async () => {
     const world = await newWorld({ fees: { manageFee: 170_000 }, withhold: ["fee_preview"] });
     const report = await world.run("stp.enter", sats(5_000, { open_sats: "200000" }));

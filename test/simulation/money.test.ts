@@ -75,7 +75,10 @@ const SABOTAGES: Record<string, Sabotage> = {
   },
   "accepts a plan that it cannot pay for": {
     setting: { purse: { count: 30, sats: 1_000 } },
-    scene: (agent) => agent.pursue(moving("wallet.send_assets", 29_500, { layer: "btc_l1", to: agent.stage.devnet.newAddress("shop") })),
+    scene: (agent) =>
+      agent.pursue(
+        moving("wallet.send_assets", 29_500, { layer: "btc_l1", to: agent.stage.devnet.newAddress("shop") }),
+      ),
     spoil: () => vi.spyOn(MOVES.send_assets, "refuse").mockReturnValue([]),
     violation: "ran out of money on unchanged coins",
   },
@@ -96,7 +99,13 @@ const SABOTAGES: Record<string, Sabotage> = {
   },
   "holds callers only to the cap as it stood when they prepared": {
     setting: { caps: [{ asset: "::", perDay: "1410" }] },
-    scene: (agent) => play(agent, [crowd([[unlock(700), 1], [unlock(701), 1]])]),
+    scene: (agent) =>
+      play(agent, [
+        crowd([
+          [unlock(700), 1],
+          [unlock(701), 1],
+        ]),
+      ]),
     spoil: () => vi.spyOn(budget, "reserve").mockReturnValue(),
     violation: "1421 :: left in a day with fees",
   },

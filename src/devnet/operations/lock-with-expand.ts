@@ -65,7 +65,11 @@ function takeStep(world: World, action: LocalAction): string | undefined {
   const carrier = isSats(asset) ? { coin, amount: coin.value, ranges: [] } : world.assets.carrier(coin, asset);
   const expand = planExpand(world, agreedChannel(world), asset, carrier);
   shakeHands(world, expand);
-  noteSequel(world, action, expand.txs.map(({ txid }) => txid));
+  noteSequel(
+    world,
+    action,
+    expand.txs.map(({ txid }) => txid),
+  );
   action.steps.push(...expand.txs.slice(0, 1).map(({ txid }) => ({ action: "expand" as const, txid })));
   return action.steps.at(-1)?.txid;
 }

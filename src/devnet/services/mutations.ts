@@ -44,7 +44,11 @@ function negotiate(world: World, plans: Iterable<Plan>, record: RequestRecord, f
       world.state.wallet.reservations.push({ ...reservation, status: RS.FAILED });
       break;
     }
-    noteMade(world, record, plan.txs.map(({ txid }) => txid));
+    noteMade(
+      world,
+      record,
+      plan.txs.map(({ txid }) => txid),
+    );
     record.applied = shakeHands(world, plan, fault?.kind !== "ack_lost");
     if (fault?.kind === "ack_lost") throw lastRoundError(fault.message);
     runMonitors(world);
