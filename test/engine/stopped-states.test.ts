@@ -55,6 +55,17 @@ describe("an opening", () => {
   });
 });
 
+describe("a channel that was rebuilt on less than its reserve", () => {
+  it("takes an entry with an unlock, which brings the difference in", async () => {
+    const world = await worldWithChannel({ fees: { commitmentFee: 14_000 } });
+    await world.devnet.fault({ kind: "splice_interrupted", amount: 10_000 });
+    await expectConfirmed(world, "stp.close");
+    const { steps } = await expectConfirmed(world, "stp.recover");
+    expect(steps.map(({ action }) => action)).toEqual(["stp.rebuild"]);
+    await expectConfirmed(world, "stp.enter", sats(1_000, { unlock: true }));
+  });
+});
+
 describe("a wallet that lost the last acknowledgement", () => {
   it("of an unlock is led by the watcher through a recovery and a close to a new channel", async () => {
     const world = await worldWithChannel();
@@ -65,6 +76,17 @@ describe("a wallet that lost the last acknowledgement", () => {
     expect(await alarm(world)).toContain("stp.close");
     expect((await runApproved(world, "stp.close")).outcome).toBe("confirmed");
     await expectConfirmed(world, "stp.enter", sats(700));
+  });
+
+  it("of a lock is not called sound, though neither chain nor the Core Node can show that it is behind", async () => {
+    const world = await newWorld(withoutCoreNode("transcend"));
+    await expectConfirmed(world, "stp.open", { amount_sats: "100000" });
+    await expectConfirmed(world, "stp.unlock", sats(5_000));
+    await world.devnet.fault({ kind: "ack_lost" });
+    await abandon(world, "stp.lock", sats(700));
+    expect(await alarm(world)).toContain("moved on without the wallet");
+    await expectConfirmed(world, "stp.recover");
+    expect(await alarm(world)).not.toContain("moved on without the wallet");
   });
 
   it("of a close has its record deleted by stp.recover, and opens again", async () => {
