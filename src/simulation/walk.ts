@@ -70,6 +70,9 @@ class Walk {
       ({ kind, text }) => kind === "action" && !leadsOut(this.tried.get(text) ?? ""),
     );
     if (circle) throw this.violation(`the alarm's advice leads in a circle, through ${circle.text}`);
+    // The stuck transaction may hold a small wallet's every coin.
+    const { devnet, setting } = this.agent.stage;
+    if (setting.purse) await devnet.fund({ layer: "btc_l1", amount: `${WALK_SATS}` });
     if ((await this.pay()) !== null) throw this.violation("a plain L1 payment does not work");
     return stuck.rule;
   }
