@@ -146,6 +146,13 @@ describe("what was paid", () => {
     expect(policy.refusals).toMatchObject([{ observed: `${25_000 + Number(fees?.paid) + Number(fees_sats)}` }]);
   });
 
+  it("includes the reserve that a reopening gives the Core Node", async () => {
+    const world = await worldWithChannel({ fees: { minReserveSats: 3_000 } });
+    await expectConfirmed(world, "stp.close", {});
+    await world.devnet.fund({ layer: "btc_l1", amount: "80000", address: world.devnet.channelAddress });
+    expect((await expectConfirmed(world, "stp.reopen", {})).fees).toMatchObject({ limit: "3000", paid: "3000" });
+  });
+
   it("includes the contract's charge in a lock-with-expand", async () => {
     const world = await worldWithChannel();
     await expectConfirmed(world, "stp.unlock", sats(1_000));
@@ -178,6 +185,17 @@ describe("an overcharge", () => {
     ]);
     expect(await world.refusals("stp.unlock", sats(40_000))).toEqual(["max_per_day"]);
     await expectConfirmed(world, "stp.unlock", sats(1_000));
+  });
+
+  it("is not seen in the Core Node's quoted fee, when the channel was first met by a read that did not ask for it", async () => {
+    const world = await worldWithChannel({ fees: { splicingOutFee: 3_500 } });
+    await expectConfirmed(world, "wallet.send_assets", send(world, 5_000));
+    const { risk } = await expectConfirmed(
+      world,
+      "stp.splicing_out",
+      sats(5_000, { to_l1_address: world.devnet.address }),
+    );
+    expect(risk).toEqual([]);
   });
 
   it("by the Core Node stops the rest of the plan", async () => {
