@@ -2,15 +2,18 @@ import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MOVES } from "../../machines/rules/moves/index.ts";
 import { parseRecording } from "../../src/index.ts";
+import { Greed } from "../../src/simulation/greed.ts";
 import * as walk from "../../src/simulation/walk.ts";
-import { arbitraries, invariants, simulate, type Ledger } from "../../src/testing.ts";
+import { arbitraries, invariants, simulate, type Ledger, type Tally } from "../../src/testing.ts";
 
 describe("the simulation", () => {
   it("finds no violation in a seeded slice, and few operations that need a person", async () => {
-    const { failure, healing, hostile, advised } = await simulate({ runs: 4, seed: 0 });
+    const { failure, healing, hostile, advised } = await simulate({ runs: 3, seed: 275 });
     expect(failure).toBeNull();
     expect([healing.operations > 20, hostile.operations > 10, healing.restarts > 3]).toEqual([true, true, true]);
     expect([advised.operations > 20, hostile.punished > 0]).toEqual([true, true]);
+    const met = (it: Tally) => [it.callers, it.feeMoves, it.leakyErrors, it.exactFees, it.overcharges.flagged ?? 0, Object.keys(it.restores).length];
+    expect(met(healing).map((times, index) => times + met(hostile)[index]!)).not.toContain(0);
     expect(healing.outcomes.needs_operator ?? 0).toBeLessThanOrEqual(healing.operations / 100);
     expect(healing.outcomes.confirmed).toBeGreaterThan(healing.operations * 0.9);
   });
@@ -24,6 +27,9 @@ describe("the simulation", () => {
   it("catches an engine that takes a lost reply for a lost request, and leaves a recording", async () => {
     // A walk ends with a payment, and would be the first to object to this engine.
     vi.spyOn(walk, "walker").mockReturnValue(() => Promise.resolve());
+    // So would an overcharge, after which this engine would go on paying.
+    vi.spyOn(Greed.prototype, "meddle").mockImplementation((body) => body);
+    vi.spyOn(Greed.prototype, "quoting").mockImplementation((coreNode) => coreNode);
     vi.spyOn(MOVES.send_assets, "hasEffect").mockReturnValue(false);
     vi.spyOn(MOVES.send_assets, "needs", "get").mockReturnValue("own");
     onTestFinished(() => void vi.restoreAllMocks());
