@@ -1,8 +1,9 @@
-import { below, minus, plus, spare, type Amount } from "../model/amount.ts";
-import { balanceOf, SATS } from "../model/asset.ts";
+import { below, minus, plus, positive, spare, times, type Amount } from "../model/amount.ts";
+import { assetsIn, balanceOf, protocolOf, SATS } from "../model/asset.ts";
 import type { FeesPaid } from "../model/attempt.ts";
 import { txidOf, type Activity, type Tx } from "../model/evidence.ts";
 import type { AnyMove } from "../model/move.ts";
+import { DUST } from "./economics.ts";
 import { satsOf } from "./moves/carriage.ts";
 import type { Scene } from "./moves/shape.ts";
 
@@ -51,13 +52,23 @@ function amountSent(txs: Tx[], { move, baseline }: Scene): Amount {
     : satsOf(move);
 }
 
+/** Our commitment sets sats aside in a taproot output to inscribe each BRC-20 again, and only the carriers come back. */
+function inscribedAfter(txs: Tx[], { move, baseline }: Scene): Amount {
+  const { point, local = {} } = baseline.channel ?? {};
+  const tickers = assetsIn(local).filter((it) => protocolOf(it) === "brc20" && positive(balanceOf(local, it))).length;
+  if (move.kind !== "force_close" || tickers === 0) return "0";
+  const commitment = txs.find(({ inputs }) => inputs.some(({ outpoint }) => outpoint === point));
+  const setAside = commitment?.outputs.findLast(({ script }) => /^5120.{64}$/.test(script ?? ""));
+  return spare(setAside?.sats ?? "0", times(DUST, tickers));
+}
+
 /** `reserve` is what an opening gave the Core Node inside the channel. */
 export function feesPaid(txs: Tx[], scene: Scene, reserve: Amount): FeesPaid {
   const { move, baseline } = scene;
   if (!txs.every(isPriced)) return { sats: "0", complete: false };
   // A close pays the Core Node its own share, and ours may go to a delayed script.
   if (move.kind === "close" || move.kind === "force_close")
-    return { sats: plus(...txs.map((tx) => minerFeeOf(tx) ?? "0")), complete: true };
+    return { sats: plus(...txs.map((tx) => minerFeeOf(tx) ?? "0"), inscribedAfter(txs, scene)), complete: true };
   const isOurs = ({ script }: { script: string | null }): boolean =>
     script === baseline.wallet.script || script === (scene.channelScript || baseline.channelPlace?.script);
   const left = minus(

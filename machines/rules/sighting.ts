@@ -198,8 +198,11 @@ export function sight(order: Order, attempt: Attempt, evidence: Evidence): Sight
   const charged = found && (ours || !principal) ? paidFor(own, activity, scene) : [];
   const opened =
     rules.reservationType === "open" && !wallet?.channel?.lastPaymentId ? wallet?.channel?.remote : undefined;
-  const paid =
+  const shown =
     seen && found && (ours || !principal) ? feesPaid(charged, scene, balanceOf(opened ?? {}, SATS)) : undefined;
+  // Nothing spends the stubs that an expand makes for a token, so only the wallet can say which transaction made them.
+  const stubsUnnamed = /^expand/.test(move.kind) && move.asset !== SATS && namedTxs.length + reserved.length === 0;
+  const paid = shown && stubsUnnamed ? { ...shown, complete: false } : shown;
   const fees = paid?.complete ? paid : ((before?.fees?.complete ? before.fees : paid) ?? before?.fees);
   const drain = activity.txs.find(
     (tx) => rules.needs === "no_channel" && tx.layer === "satoshinet" && spendsFrom(tx, scene.channelScript),

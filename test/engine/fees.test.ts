@@ -130,6 +130,31 @@ describe("what was paid", () => {
     expect((await expectConfirmed(world, "stp.reopen", {})).fees).toMatchObject({ limit: "3000", paid: "3000" });
   });
 
+  async function withBrc20OnBothSides() {
+    const world = await worldWithChannel();
+    for (const amount of ["5", "6"]) await expectConfirmed(world, "stp.splicing_in", { asset: BRC20, amount });
+    await expectConfirmed(world, "stp.unlock", sats(1_000));
+    await expectConfirmed(world, "stp.unlock", { asset: BRC20, amount: "2" });
+    return world;
+  }
+
+  it.each(["cooperative", "force"])("includes every inscription of a %s close, within its limit", async (mode) => {
+    const world = await withBrc20OnBothSides();
+    if (mode === "force") await world.devnet.fault({ kind: "peer_offline" });
+    const before = Number((await world.devnet.ledger()).fees.l1Miners);
+    const { fees, risk } = await expectConfirmed(world, "stp.close", { mode });
+    expect(fees?.paid).toBe(`${Number((await world.devnet.ledger()).fees.l1Miners) - before}`);
+    expect(risk.join()).not.toContain("--accept-fees");
+  });
+
+  it("is not called complete when the wallet never named an expand's stubs", async () => {
+    const world = await newWorld({ withhold: ["finished_reservations"] });
+    await expectConfirmed(world, "stp.open", { amount_sats: "100000" });
+    await world.devnet.fund({ layer: "btc_l1", asset: BRC20, amount: "5", address: world.devnet.channelAddress });
+    await world.devnet.fault({ kind: "request_delayed", ms: 1_000 });
+    expect((await expectConfirmed(world, "stp.expand", { asset: BRC20 })).fees?.unread).not.toBe("0");
+  });
+
   it("includes the contract's charge in a lock-with-expand", async () => {
     const world = await worldWithChannel();
     await expectConfirmed(world, "stp.unlock", sats(1_000));

@@ -12,7 +12,14 @@ describe("the simulation", () => {
     expect(failure).toBeNull();
     expect([healing.operations > 20, hostile.operations > 10, healing.restarts > 3]).toEqual([true, true, true]);
     expect([advised.operations > 20, hostile.punished > 0]).toEqual([true, true]);
-    const met = (it: Tally) => [it.callers, it.feeMoves, it.leakyErrors, it.exactFees, it.overcharges.flagged ?? 0, Object.keys(it.restores).length];
+    const met = (it: Tally) => [
+      it.callers,
+      it.feeMoves,
+      it.leakyErrors,
+      it.exactFees,
+      it.overcharges.flagged ?? 0,
+      Object.keys(it.restores).length,
+    ];
     expect(met(healing).map((times, index) => times + met(hostile)[index]!)).not.toContain(0);
     expect(healing.outcomes.needs_operator ?? 0).toBeLessThanOrEqual(healing.operations / 100);
     expect(healing.outcomes.confirmed).toBeGreaterThan(healing.operations * 0.9);

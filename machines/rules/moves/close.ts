@@ -5,8 +5,8 @@ import { credit, DUST, estimated, minerFee, sidesOf, type Position } from "../ec
 import { shortOf } from "./funds.ts";
 import { deAnchorOf, spendsFrom, type MoveRules, type Projection } from "./shape.ts";
 
-/** What a BRC-20's inscriptions may take from our sats, beyond its stubs. */
-const INSCRIPTIONS_VBYTES = 800;
+/** A BRC-20 is inscribed once for each side: a commit, a reveal, and the inputs that spend what they leave. */
+const INSCRIPTIONS_VBYTES = 1_100;
 
 /** The wallet's size estimate for spending the whole channel: two plain outputs, and up to three for each asset. */
 export function settlementFee({ local, remote, inputs }: NonNullable<Position["channel"]>, feeRate: number): Amount {
