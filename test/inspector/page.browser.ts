@@ -61,7 +61,7 @@ describe("the inspector's page", () => {
   it("keeps markup in a memo or a wallet's error as text, with the wallet down", async () => {
     const folder = newFolder();
     const devnet = await folder.serve("", { timing: { request_timeout_s: 20, settle_s: 20, poll_s: 0.1 } });
-    await devnet.fault({ kind: "error_reply", code: "INVALID_PARAMS", message: `no${MARKUP}` });
+    await devnet.fault({ kind: "error_reply", code: "SAFETY_BLOCKED", message: `no${MARKUP}` });
     await folder.stp(`run stp.enter --asset sats --amount 25000 --memo memo${MARKUP}`);
     await devnet.fault({ kind: "service_down", service: "wallet" });
     const page = await newPage((await inspect(folder)).url);
