@@ -58,7 +58,7 @@ function inscribedAfter(txs: Tx[], { move, baseline }: Scene): Amount {
   const tickers = assetsIn(local).filter((it) => protocolOf(it) === "brc20" && positive(balanceOf(local, it))).length;
   if (move.kind !== "force_close" || tickers === 0) return "0";
   const commitment = txs.find(({ inputs }) => inputs.some(({ outpoint }) => outpoint === point));
-  const setAside = commitment?.outputs.findLast(({ script }) => /^5120.{64}$/.test(script ?? ""));
+  const setAside = commitment?.outputs.findLast(({ script }) => /^5120.{64}$/.test(script));
   return spare(setAside?.sats ?? "0", times(DUST, tickers));
 }
 

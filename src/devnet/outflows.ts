@@ -15,7 +15,8 @@ export const outflowSchema = z.object({
 export type Outflow = z.infer<typeof outflowSchema>;
 
 export function noteMade({ state }: World, record: RequestRecord, txids: string[]): void {
-  (state.madeFor[state.requests.lastIndexOf(record)] ??= []).push(...txids);
+  const place = String(state.requests.lastIndexOf(record));
+  state.madeFor[place] = [...(state.madeFor[place] ?? []), ...txids];
 }
 
 /** For the later transactions of an action that the wallet carries on by itself. */
