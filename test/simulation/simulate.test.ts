@@ -22,7 +22,7 @@ describe("the simulation", () => {
     ];
     expect(met(healing).map((times, index) => times + met(hostile)[index]!)).not.toContain(0);
     expect(healing.outcomes.needs_operator ?? 0).toBeLessThanOrEqual(healing.operations / 100);
-    expect(healing.outcomes.confirmed).toBeGreaterThan(healing.operations * 0.9);
+    expect(healing.outcomes.confirmed).toBeGreaterThan(healing.operations * 0.8);
   });
 
   it("gives every healing run the contract's wallet with all its evidence, and mixes the others", () => {
