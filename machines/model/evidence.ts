@@ -294,6 +294,8 @@ export interface Memory {
   uncovered: string[];
   /** A request may have reached the Core Node at the present height, and revoked the wallet's commitment. */
   doubted: boolean;
+  /** How many such requests there are, when there are several. */
+  doubts?: number;
   /** One such request's transaction confirmed, and the wallet stayed where it was. */
   leftBehind?: boolean;
   /** Earlier lives of the channel revoked every height below this; `null` when the engine did not see them. */

@@ -18,6 +18,18 @@ function fallenBehind(evidence: Evidence): Refusal | null {
   return refusal("WALLET_ROLLED_BACK", "the latest state", "an earlier one", message);
 }
 
+/** The latest may still be under way, so at least two have ended without moving the channel. */
+const DOUBTS_MAX = 3;
+
+/** Without the Core Node's state, only repeated failure shows that it is a height ahead of the wallet. */
+function neverAdvances({ wallet, peer, memory: { doubts = 0 } }: Evidence): Refusal | null {
+  if (!valueOf(wallet)?.channel || peer?.ok || doubts < DOUBTS_MAX) return null;
+  const message =
+    `${doubts} requests in a row have not advanced the channel. The Core Node may be ahead of the wallet, whose ` +
+    "commitment may then be revoked. Do not force close. If no request gets through, ask the Core Node's operator.";
+  return refusal("MISSING_PEER_CHANNEL_STATE", "the wallet's height", "unknown", message);
+}
+
 function overdueSweep(evidence: Evidence): Refusal | null {
   const ours = claimable("sweep", evidence);
   const late = (ours?.confirmations ?? 0) - (csvDelayOf(evidence) ?? Infinity);
@@ -48,9 +60,12 @@ function amongDust(evidence: Evidence): Refusal | null {
 }
 
 export const deadEnds = (evidence: Evidence): Refusal[] =>
-  [fallenBehind(evidence), overdueSweep(evidence), deletedOpening(evidence), amongDust(evidence)].filter(
-    (it) => it !== null,
-  );
+  [
+    fallenBehind(evidence) ?? neverAdvances(evidence),
+    overdueSweep(evidence),
+    deletedOpening(evidence),
+    amongDust(evidence),
+  ].filter((it) => it !== null);
 
 /** The other rules send a person to `stp.recover` without regard to the wallet, and some wallets have none of its calls. */
 export function beyondRecovery(problems: Refusal[], { wallet }: Evidence): Refusal[] {

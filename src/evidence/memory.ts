@@ -94,6 +94,7 @@ export async function remember(
     channel,
     uncovered: uncovered.map(({ txid }) => txid),
     doubted: open.length > 0,
+    ...(open.length > 1 && { doubts: open.length }),
     ...(open.some(({ landed }) => landed) && { leftBehind: true }),
     tipSince: await tipSince(tx, read),
   };

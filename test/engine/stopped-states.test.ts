@@ -109,6 +109,17 @@ describe("a wallet that lost the last acknowledgement", () => {
 });
 
 describe("the alarm names who can free", () => {
+  it("a channel on which three requests in a row left no trace, until one gets through", async () => {
+    const world = await worldWithChannel(withoutCoreNode("pwa"));
+    await world.devnet.fault({ kind: "request_lost", op: "stp.unlock", count: 3 });
+    for (const amount of [701, 702]) await abandon(world, "stp.unlock", sats(amount));
+    expect(await alarm(world)).toBeNull();
+    await abandon(world, "stp.unlock", sats(703));
+    expect(await alarm(world)).toContain("the Core Node's operator");
+    await expectConfirmed(world, "stp.unlock", sats(704));
+    expect(await alarm(world)).toBeNull();
+  });
+
   it("a channel that both sides have forgotten", async () => {
     const world = await worldWithChannel();
     await expectConfirmed(world, "stp.unlock", sats(700));
