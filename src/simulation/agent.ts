@@ -72,7 +72,8 @@ export class Agent {
         hold(stage.violation);
         const message = heard(messageOf(error));
         const { diskFullMs } = stage.trouble;
-        if (/indexer could not be asked/.test(message)) await stage.clock.pass(L1_BLOCK_MS);
+        // A dead process cannot ask the indexer either, and no wait would end that.
+        if (/indexer could not be asked/.test(message) && !stage.trouble.dead) await stage.clock.pass(L1_BLOCK_MS);
         else if (/disk is full/.test(message) && diskFullMs > 0) await stage.clock.pass(diskFullMs);
         else if (/process is dead|disk is full|engine is closed/.test(message)) await this.recover(engine, meanwhile);
         else throw error;
