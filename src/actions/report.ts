@@ -112,6 +112,8 @@ const OTHER_TERMS =
 const NOT_RESTORED =
   "If neither the backup nor the Core Node has the channel's latest state, only the Core Node's operator can free its funds.";
 
+const NOT_REBUILT = "If the wallet cannot rebuild on that output, only the Core Node's operator can free it.";
+
 function risksOf({ order, attempt, ending, abandoned, claim }: StepView): string[] {
   const sighting = attempt?.sighting;
   const step = actionOf(order.move);
@@ -130,6 +132,7 @@ function risksOf({ order, attempt, ending, abandoned, claim }: StepView): string
       `A person abandoned ${step}. It may have moved, or may still: check the chains before repeating it.`,
     ending === "failed" && (order.move.kind === "open" || order.move.kind === "reopen") && OTHER_TERMS,
     (ending === "failed" || ending === "abandoned") && order.move.kind === "restore" && NOT_RESTORED,
+    (ending === "failed" || ending === "abandoned") && order.move.kind === "rebuild" && NOT_REBUILT,
     ending !== "abandoned" &&
       abandoned.length > 0 &&
       `A request for ${step} was given up as lost. If it arrives after all, the engine stops and reports it.`,

@@ -66,6 +66,16 @@ describe("a channel that was rebuilt on less than its reserve", () => {
   });
 });
 
+describe("a rebuilding that the wallet refuses", () => {
+  it("names who can free the output, since trying again would fail again", async () => {
+    const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "splice_interrupted", amount: 2_000 });
+    await expectConfirmed(world, "stp.close");
+    const { outcome, risk } = await world.run("stp.recover");
+    expect([outcome, risk.join(" ")]).toEqual(["failed", expect.stringContaining("only the Core Node's operator")]);
+  });
+});
+
 describe("a wallet that lost the last acknowledgement", () => {
   it("of an unlock is led by the watcher through a recovery and a close to a new channel", async () => {
     const world = await worldWithChannel();
