@@ -41,9 +41,9 @@ describe("a delayed request", () => {
       await stage.devnet.fault({ kind: "request_delayed", ms: SETTLE_MS - 1 });
       stage.trouble.outage = { kind: "crash", writes };
       const jump = () => {
-stage.clock.step(10 * SETTLE_MS);
-return Promise.resolve(stage.clock.reboot());
-};
+        stage.clock.step(10 * SETTLE_MS);
+        return Promise.resolve(stage.clock.reboot());
+      };
       const report = await agent.pursue(moving("stp.unlock", 700), jump);
       await stage.devnet.advance(SETTLE_MS);
       expect([agent.tally.restarts, report?.outcome, await timesApplied(agent, "stp.unlock")]).toEqual([
