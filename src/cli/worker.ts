@@ -7,6 +7,9 @@ import { startWorker } from "../worker/worker.ts";
 import { withDatabase } from "./database.ts";
 import { EXIT } from "./output.ts";
 
+/** Long enough for logs and metrics to be flushed. */
+const EXIT_MS = 5_000;
+
 /** Works until SIGTERM or SIGINT. The same signal again ends the process at once, which is as safe as a crash. */
 export async function work(flags: { config: string; healthPort?: number; healthHost: string }): Promise<void> {
   const log = standardLog();
@@ -32,4 +35,6 @@ export async function work(flags: { config: string; healthPort?: number; healthH
     log.error({ error: loggable(error) }, "worker failed");
     process.exitCode = EXIT.failed;
   }
+  // All work has ended, but a timer left over from a database outage would keep the process alive.
+  setTimeout(() => process.exit(), EXIT_MS).unref();
 }
