@@ -19,11 +19,13 @@ export default defineConfig(
   { files: ["**/*.js"], extends: [tseslint.configs.recommended] },
   {
     files: ["test/**/*.ts"],
+    ignores: ["test/sdks/**"],
     extends: [tseslint.configs.recommended],
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/no-floating-promises": "error" },
   },
-
+  // The packages that these import are installed only for their own run, so their types are not known here.
+  { files: ["test/sdks/**/*.ts"], extends: [tseslint.configs.recommended] },
   {
     files: ["machines/**"],
     rules: {

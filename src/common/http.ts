@@ -5,6 +5,7 @@ import { z } from "zod";
 import { parseOften } from "./compiled.ts";
 import { within } from "./abort.ts";
 import { messageOf, plainText } from "./errors.ts";
+import { requireShallow } from "./nesting.ts";
 
 /** One service that speaks JSON: a GET without a body, a POST with one. It rejects unless it has a whole answer. */
 export type Endpoint = (path: string, body?: unknown) => Promise<unknown>;
@@ -44,10 +45,11 @@ type Parser = (text: string) => unknown;
 
 const decoder = new TextDecoder();
 
-export function parseReply(text: string): unknown {
+export function parseReply(text: string, parse: Parser = JSON.parse): unknown {
   if (text.length > REPLY_BYTES_MAX) throw new ReplyTooLarge();
+  requireShallow(text);
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch {
     throw new Error("the reply is not JSON");
   }
@@ -64,7 +66,7 @@ async function readJson(response: IncomingMessage, parse: Parser): Promise<unkno
   const { statusCode = 0 } = response;
   const text = decoder.decode(Buffer.concat(chunks));
   if (statusCode < 200 || statusCode > 299) throw new HttpError(statusCode, text);
-  return statusCode === 201 && text === "" ? null : parse(text);
+  return statusCode === 201 && text === "" ? null : parseReply(text, parse);
 }
 
 /** A kept connection was closed by the server just as it was used again. */
@@ -106,7 +108,7 @@ export function httpEndpoint(
   {
     readOnly = false,
     headers,
-    parse = parseReply,
+    parse = JSON.parse,
   }: { readOnly?: boolean; headers?: Record<string, string>; parse?: Parser } = {},
 ): Endpoint {
   return async (path, body) => {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { databaseUrlSchema } from "../common/database-url.ts";
 import { parseOrExplain } from "../common/errors.ts";
 import { noteSecretsIn } from "../common/redaction/settings.ts";
 
@@ -18,9 +19,7 @@ const coreSchema = z.object({
   STP_DIR: variable(z.string()),
   STP_POLICY: variable(z.string()),
   STP_SETUP: variable(z.string()),
-  STP_DATABASE_URL: variable(
-    z.url({ protocol: /^postgres(ql)?$/, error: "must be a URL that starts with postgres: or postgresql:" }),
-  ),
+  STP_DATABASE_URL: variable(databaseUrlSchema),
 });
 
 export const coreVariables = (env: Environment = process.env): z.infer<typeof coreSchema> =>

@@ -1,5 +1,6 @@
 import { escape, unescape } from "node:querystring";
 import { split } from "shlex";
+import { withHost } from "../database-url.ts";
 import { isAddress, SETTING_NAME } from "./names.ts";
 
 // A service may quote a login or a key with nothing around it that marks it as one, so the configured ones are kept.
@@ -26,7 +27,8 @@ const looksLikeKey = (part: string): boolean =>
   !/testnet|mainnet/i.test(part) &&
   !isAddress(part);
 
-function keepOfUrl(text: string): void {
+function keepOfUrl(given: string): void {
+  const text = withHost(given);
   if (!URL.canParse(text)) return;
   const { username, password, protocol, pathname, searchParams } = new URL(text);
   const web = protocol.startsWith("http");

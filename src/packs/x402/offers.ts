@@ -1,10 +1,10 @@
-import { decodePaymentRequiredHeader } from "@x402/core/http";
 import { z } from "zod";
 import { CHAINS } from "../../../machines/evm/chains.ts";
 import { CLUSTERS } from "../../../machines/solana/clusters.ts";
 import { ALL_CHAINS, isCluster, type AnyChain } from "../../../machines/transaction/networks.ts";
 import type { Offer } from "../../../machines/x402/model.ts";
 import { EngineError, plainText } from "../../common/errors.ts";
+import { parseReply } from "../../common/http.ts";
 import { parseAddress } from "../signing/addresses.ts";
 import type { Reply } from "./http.ts";
 
@@ -46,7 +46,7 @@ function demandIn({ headers, body }: Reply): z.infer<typeof demandSchema> | unde
   const header = headers["payment-required"];
   try {
     return demandSchema.parse(
-      typeof header === "string" ? decodePaymentRequiredHeader(header) : JSON.parse(body.toString()),
+      parseReply((typeof header === "string" ? Buffer.from(header, "base64") : body).toString()),
     );
   } catch {
     return undefined;

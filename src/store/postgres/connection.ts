@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { Pool, PoolClient } from "pg";
 import { z } from "zod";
+import { withHost } from "../../common/database-url.ts";
 import { EngineError, messageOf, plainText } from "../../common/errors.ts";
 import { DatabaseClock } from "./clock.ts";
 import { peer } from "../../common/optional-peer.ts";
@@ -25,6 +26,8 @@ const RETRY_MS_MAX = 1_000;
 
 /** Lost connections, shutdowns, too many clients, deadlocks, and a primary that has become a standby. */
 const PASSING = /^(08|57P0[123]|53300|40001|40P01|25006)/;
+/** A prepared statement is missing, or is there already: the client's connection has been moved to another session. */
+const SESSION_CHANGED = /^(26000|42P05)$/;
 const serverErrorSchema = z.object({ severity: z.string(), code: z.string() });
 export const sqlStateOf = (error: unknown): string | undefined => serverErrorSchema.safeParse(error).data?.code;
 
@@ -54,8 +57,8 @@ export class Connection {
     private outageMs: number,
     readonly clock = new DatabaseClock(),
   ) {
-    const { host, pathname } = new URL(url);
-    this.name = host + pathname;
+    const { host, pathname, searchParams } = new URL(withHost(url));
+    this.name = (searchParams.get("host") ?? host) + pathname;
   }
 
   get closed(): boolean {
@@ -146,10 +149,10 @@ export class Connection {
   explain(error: unknown): EngineError {
     if (error instanceof EngineError) return error;
     const cause = plainText(messageOf(error instanceof AggregateError ? error.errors[0] : error));
-    return new EngineError(
-      "error",
-      `The database at ${this.name} cannot be used (${cause}). Check that it is running, its URL and its free space.`,
-    );
+    const advice = SESSION_CHANGED.test(sqlStateOf(error) ?? "")
+      ? "A pooler in transaction mode, such as PgBouncer, does this. Connect directly, or use its session mode."
+      : "Check that it is running, its URL and its free space.";
+    return new EngineError("error", `The database at ${this.name} cannot be used (${cause}). ${advice}`);
   }
 
   close(): Promise<void> {

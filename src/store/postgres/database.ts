@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { databaseUrlSchema } from "../../common/database-url.ts";
 import { EngineError, parseOrExplain } from "../../common/errors.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import type { Store } from "../store.ts";
@@ -43,10 +44,6 @@ export function withoutWriteRetries(database: Database): Database {
   return { ...database, store: (wallet) => postgresStore({ ...shared, connection }, keyOf(wallet)) };
 }
 
-const urlSchema = z.url({
-  protocol: /^postgres(ql)?$/,
-  error: "must be a URL that starts with postgres: or postgresql:",
-});
 const ENCODING = statement(
   "encoding",
   "select current_setting('server_encoding') as encoding",
@@ -76,7 +73,7 @@ async function setUp(connection: Connection, keeper: ClockKeeper, leaseMs: numbe
 
 /** Connects, and brings the schema `stp` up to date. A database that cannot be reached now is an error at once. */
 export async function connectDatabase(url: string, options: DatabaseOptions = {}): Promise<Database> {
-  const at = parseOrExplain(urlSchema, url, "not_configured", "The database's URL is not valid");
+  const at = parseOrExplain(databaseUrlSchema, url, "not_configured", "The database's URL is not valid");
   const { connections, lease_s, outage_s } = parseOrExplain(
     databaseOptionsSchema,
     options,

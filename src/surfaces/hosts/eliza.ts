@@ -1,6 +1,14 @@
 import { z } from "zod";
 import type { AnyEngine } from "../../engine.ts";
-import { toolsOf, type ToolOptions } from "../tools/tools.ts";
+import { messageOf, parseOrExplain } from "../../common/errors.ts";
+import { failureOf, type Envelope } from "../envelope.ts";
+import { toolsOf, type Tool, type ToolOptions } from "../tools/tools.ts";
+
+interface ElizaResult {
+  success: boolean;
+  text: string;
+  data: { envelope: object };
+}
 
 export interface ElizaPlugin {
   name: string;
@@ -14,25 +22,79 @@ export interface ElizaPlugin {
       message: unknown,
       state?: unknown,
       options?: unknown,
-    ) => Promise<{ success: boolean; text: string; data: { envelope: object } }>;
+      callback?: (content: { text: string; actions: string[] }) => Promise<unknown>,
+    ) => Promise<ElizaResult>;
   }[];
 }
 
-const given = z.object({ parameters: z.looseObject({}) });
+interface Runtime {
+  useModel(type: "OBJECT_LARGE", request: { prompt: string; temperature: number }): Promise<unknown>;
+}
 
-/** A plugin for elizaOS 1. An action's input is `options.parameters`, or else `message.content.parameters`. */
+const inputSchema = z.looseObject({});
+const given = z.object({ parameters: inputSchema });
+const messageSchema = z.object({
+  content: z.object({ text: z.string().optional(), parameters: inputSchema.optional() }),
+});
+const stateSchema = z.object({ text: z.string() });
+const earlierSchema = z.object({
+  context: z.object({ previousResults: z.array(z.object({ text: z.string().optional() })) }),
+});
+
+/** elizaOS 1 has its model choose an action by name alone, and leaves the action to ask the model for its input. */
+async function inputFromModel(runtime: Runtime, tool: Tool, conversation: (string | undefined)[]): Promise<object> {
+  const prompt = [
+    ...conversation.filter(Boolean),
+    `You are calling the tool ${tool.name}. ${tool.description}`,
+    `Answer with only its input, as a JSON object of this schema: ${JSON.stringify(tool.inputSchema)}`,
+    "Take each value from the conversation above. Leave out a field that it does not give, and never make one up.",
+  ].join("\n\n");
+  const answer = await runtime.useModel("OBJECT_LARGE", { prompt, temperature: 0 });
+  return parseOrExplain(inputSchema, answer, "invalid_input", `The model gave no input for ${tool.name}`);
+}
+
+async function inputOf(
+  tool: Tool,
+  runtime: unknown,
+  message: unknown,
+  state: unknown,
+  options: unknown,
+): Promise<object> {
+  const content = messageSchema.safeParse(message).data?.content;
+  const earlier = earlierSchema.safeParse(options).data?.context.previousResults ?? [];
+  const conversation = [stateSchema.safeParse(state).data?.text, content?.text, ...earlier.map(({ text }) => text)];
+  return (
+    given.safeParse(options).data?.parameters ??
+    content?.parameters ??
+    inputFromModel(runtime as Runtime, tool, conversation)
+  );
+}
+
+/**
+ * A plugin for elizaOS 1. An action's input is `options.parameters`, or else `message.content.parameters`, or else
+ * what the agent's model makes of the conversation.
+ */
 export const stpPlugin = (engine: AnyEngine, options: ToolOptions = {}): ElizaPlugin => ({
   name: "stp",
   description: "Moves money safely and once: prepare an action, then execute it.",
-  actions: toolsOf(engine, options).map(({ name, description, inputSchema, call }) => ({
-    name: `STP_ENGINE_${name.toUpperCase()}`,
-    description: `${description} Parameters: ${JSON.stringify(inputSchema.properties)}`,
-    validate: () => Promise.resolve(true),
-    async handler(_runtime, message, _state, handlerOptions) {
-      const args =
-        given.safeParse(handlerOptions).data ?? z.object({ content: given }).safeParse(message).data?.content;
-      const envelope = await call(args?.parameters);
-      return { success: envelope.ok, text: JSON.stringify(envelope), data: { envelope } };
-    },
-  })),
+  actions: toolsOf(engine, options).map((tool) => {
+    const name = `STP_ENGINE_${tool.name.toUpperCase()}`;
+    return {
+      name,
+      description: `${tool.description} Parameters: ${JSON.stringify(tool.inputSchema.properties)}`,
+      validate: () => Promise.resolve(true),
+      async handler(runtime, message, state, handlerOptions, callback) {
+        const envelope: Envelope<object> = await inputOf(tool, runtime, message, state, handlerOptions).then(
+          (input) => tool.call(input),
+          (error: unknown) => failureOf(tool.name, error),
+        );
+        const text = JSON.stringify(envelope);
+        // A handler that throws is shown to the model as failed, though its money may have moved.
+        await callback?.({ text, actions: [name] }).catch((error: unknown) =>
+          process.emitWarning(`elizaOS could not deliver the answer of ${name}: ${messageOf(error)}`),
+        );
+        return { success: envelope.ok, text, data: { envelope } };
+      },
+    };
+  }),
 });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseReply } from "../../../common/http.ts";
 import type { Request } from "../../../../machines/stp/model/attempt.ts";
 import { CS_READY } from "../../../../machines/stp/model/codes.ts";
 import type { Wallet } from "../../../../machines/stp/model/evidence.ts";
@@ -32,7 +33,7 @@ const statusSchema = ownSchema.extend({
   channels: z.object({
     all: z.object({
       result: z.object({
-        channels: z.string().transform((text) => channelsSchema.parse(JSON.parse(text)).map(sdkChannelOf)),
+        channels: z.string().transform((text) => channelsSchema.parse(parseReply(text)).map(sdkChannelOf)),
       }),
     }),
     reservations: z.object({ result: z.object({ reservations: z.array(reservationSchema).nullable() }) }),

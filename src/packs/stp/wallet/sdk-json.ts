@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseReply } from "../../../common/http.ts";
 import { floorTo, plus, saturatingSub } from "../../../../machines/amount.ts";
 import { SATS, type Balances } from "../../../../machines/stp/model/asset.ts";
 import type { Channel, Layer, Reservation } from "../../../../machines/stp/model/evidence.ts";
@@ -103,7 +104,7 @@ const detailsSchema = z.looseObject({
 export type ReservationDetails = z.infer<typeof detailsSchema>;
 
 /** A reservation's details come as JSON inside a string. */
-export const detailsTextSchema = z.string().transform((text) => parseOften(detailsSchema, JSON.parse(text)));
+export const detailsTextSchema = z.string().transform((text) => parseOften(detailsSchema, parseReply(text)));
 
 function txsIn(details: ReservationDetails): Reservation["txs"] {
   const named: [unknown, Layer, string?][] = [
