@@ -1,7 +1,7 @@
 const forbid = (name, comment, from, to) => ({ name, comment, severity: "error", from, to });
 const under = (...folders) => `^src/(${folders.join("|")})/`;
 
-/** Each of these layers may import only those before it, and of machines/ only its amounts and refusals. */
+/** Each of these layers may import only those before it, and of machines/ only its amounts, refusals and payments. */
 const LAYERS = ["common", "store", "runtime", "core", "recording"];
 const BITCOIN_LIBRARIES = "node_modules/(bitcoinjs-lib|tiny-secp256k1|@noble/secp256k1)/";
 /** The database keeps one clock for all its stores, and saves each operation's wake-up in the commit of its step. */
@@ -24,7 +24,7 @@ export default {
         { path: under(layer), pathNot: POSTGRES },
         {
           path: `^(src|machines)/|${BITCOIN_LIBRARIES}`,
-          pathNot: [under(...LAYERS.slice(0, index + 1)), "^machines/(amount|refusal)"],
+          pathNot: [under(...LAYERS.slice(0, index + 1)), "^machines/(amount|refusal|payments/)"],
         },
       ),
     ),

@@ -4,6 +4,8 @@ export interface Refusal {
   limit: string;
   observed: string;
   message: string;
+  /** Another operation holds a lock, and is expected to release it without anyone acting. */
+  retryable?: true;
 }
 
 export const refusal = (rule: string, limit: string | bigint, observed: string | bigint, message: string): Refusal => ({

@@ -4,6 +4,7 @@ import { bridgeMachine } from "../machines/evm/bridge.ts";
 import { callsMachine } from "../machines/evm/calls.ts";
 import { safeProposalMachine } from "../machines/evm/safe-proposal.ts";
 import { transactionMachine } from "../machines/evm/transaction/machine.ts";
+import { paymentsMachine } from "../machines/payments/plan.ts";
 import { purchaseMachine } from "../machines/x402/purchase.ts";
 import { machines } from "../machines/stp/index.ts";
 import { differences, updateFolder } from "./visualize/folder.ts";
@@ -17,6 +18,7 @@ const pages = await pagesOf(Object.values(machines), [
   bridgeMachine,
   safeProposalMachine,
   purchaseMachine,
+  paymentsMachine,
 ]);
 
 if (values.check) {

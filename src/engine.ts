@@ -5,19 +5,28 @@ import { untilAborted } from "./common/abort.ts";
 import { EngineError, parseOrExplain, redactingErrors } from "./common/errors.ts";
 import type { Action } from "./core/action.ts";
 import { awaitsAnswer } from "./core/admission.ts";
-import { approve, reject } from "./core/approvals.ts";
+import { approve, reject, unanswered } from "./core/approvals.ts";
 import { BackgroundWatch } from "./core/background-watch.ts";
+import { cancel, type Cancellation } from "./core/cancel.ts";
 import type { Configuration } from "./core/configuration.ts";
 import { chainsOf } from "./core/core.ts";
 import { descriptorOf, type Descriptor } from "./core/descriptors.ts";
+import type { RaisedAlarm } from "./core/events/alarms.ts";
+import { readBalances, type Balances } from "./core/history/balances.ts";
+import { prune, type Pruned, type PruneOptions } from "./core/history/prune.ts";
+import { searchHistory, type HistoryPage, type HistoryQuery } from "./core/history/search.ts";
+import { makeStatement, type Statement } from "./core/history/statement.ts";
 import { earlierUseOf } from "./core/idempotency.ts";
-import { viewOf } from "./core/intent-view.ts";
+import { viewOf, type BaseIntent } from "./core/intent-view.ts";
 import { intentIdSchema, loadIntent } from "./core/intents.ts";
 import { openCore, type OpenCore } from "./core/open.ts";
 import { findOperation, listOperations, statusOf, type BaseReport } from "./core/operation-status.ts";
 import type { Pack, Resolution } from "./core/pack.ts";
 import type { Policy, PolicyFile } from "./core/policy/schema.ts";
-import { connectAction, prepare } from "./core/prepare.ts";
+import type { PaymentsAction } from "./core/payments/pack.ts";
+import { prepare } from "./core/prepare.ts";
+import { connectAction } from "./core/proposal.ts";
+import { LockQueue } from "./core/queue.ts";
 import { verifyReceipts, type Verification } from "./core/receipts.ts";
 import { resolveOperation } from "./core/resolve.ts";
 import type {
@@ -50,6 +59,9 @@ import type { Setup } from "./setup.ts";
 export type Intent = IntentOf<StpAction>;
 export type Report = ReportOf<StpAction>;
 
+/** A plan's report is in no union of reports, so that a program that makes no plan need not narrow each one. */
+type WithPayments<A, Id> = Id extends PaymentsAction["id"] ? PaymentsAction : A;
+
 type Customs = readonly (CustomAction | CustomRead)[];
 type PolicyKeysOf<P> = (P extends { policy?: { keys?: infer Keys } } ? (keys: Keys) => void : never) extends (
   keys: infer All extends z.ZodRawShape,
@@ -79,6 +91,18 @@ export interface Resumed<R = Report> {
 }
 
 interface Events<R> {
+  /** It has ended, with any outcome. */
+  finished: [report: R];
+  /** An intent waits for a person's approval. */
+  approval_required: [intent: BaseIntent];
+  /** It has stopped for a person. */
+  needs_operator: [report: R];
+  /** It has made no progress for three hours, or has halted. */
+  stalled: [report: R];
+  /** Money is at risk outside any operation, as when a channel is breached. */
+  alarm: [alarm: RaisedAlarm];
+  /** While `payments.send` is prepared, after each payment. */
+  planning: [progress: { checked: number; total: number }];
   /** After each saved step. */
   progress: [report: R];
   /** The operation could not go on, and was left as it was last saved. */
@@ -121,6 +145,7 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
   /** @internal What this package's own surfaces work with. */
   core!: OpenCore;
   private background!: BackgroundWatch;
+  private queue!: LockQueue;
   private readonly calls = new Set<Promise<unknown>>();
   private readonly closing = new AbortController();
   private closed: Promise<void> | undefined;
@@ -131,6 +156,7 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
     // Each call that waits may listen for progress.
     engine.setMaxListeners(0);
     const core = (engine.core = await openCore(() => packsOf(options), options, engine));
+    engine.queue = new LockQueue(core);
     const ownOperationsOnly = options.resume === false || options.handOff;
     engine.background = new BackgroundWatch(options.watch !== false, (signal) =>
       runWatchers(core, { signal, background: true, ownOperationsOnly }),
@@ -191,12 +217,12 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
    * @throws `unknown_tool` or `invalid_input`, and `policy_refused` for an idempotency key that names other terms.
    */
   prepare<Id extends string>(
-    id: Known<Id, OperationId<A>>,
-    ...[input]: InputArgument<InputOf<A, Id>>
-  ): Promise<IntentOf<A, Id>> {
+    id: Known<Id, OperationId<A | PaymentsAction>>,
+    ...[input]: InputArgument<InputOf<WithPayments<A, Id>, Id>>
+  ): Promise<IntentOf<WithPayments<A, Id>, Id>> {
     return this.call(async () => {
       const intent = await prepare(this.core, id, input ?? {});
-      return { ...viewOf(this.core, intent), ...(await earlierUseOf(this.core.store, intent)) };
+      return { ...viewOf(this.core, intent), ...(await earlierUseOf(this.core, intent)) };
     });
   }
 
@@ -255,7 +281,38 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
   }
 
   /**
+   * The intents that wait for a person, oldest first.
+   *
+   * @example
+   * ```ts
+   * for (const { intent_id, summary } of await engine.approvals()) console.log(intent_id, summary);
+   * ```
+   */
+  approvals(): Promise<BaseIntent[]> {
+    return this.call(async () => {
+      const intents = await this.core.store.transact((tx) => unanswered(tx, this.core.clock.now()));
+      return intents.map((intent) => viewOf(this.core, intent));
+    });
+  }
+
+  /**
+   * Withdraws an intent, or stops an operation before its next send. A pending EVM transaction is replaced.
+   *
+   * @example
+   * ```ts
+   * const { result, message } = await engine.cancel(operationId, { timeout: 60_000 });
+   * console.log(result, message);
+   * ```
+   * @throws `invalid_input` for an unknown id, and for an operation that protects or recovers funds.
+   */
+  cancel(intentOrOperationId: string, wait: Wait = {}): Promise<Cancellation<ReportOf<A>>> {
+    const id = intentOrOperationId.trim();
+    return this.waiting(wait, (signal) => cancel(this.core, id.startsWith("si_") ? idIn(id) : id, signal));
+  }
+
+  /**
    * Carries an intent out, once. Executing it again gives the same operation. Once `cancel` aborts, nothing starts.
+   * With `queue` it waits its turn for a lock that is busy, though never behind an unknown result.
    *
    * @example
    * ```ts
@@ -268,11 +325,15 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
    */
   execute<R = ReportOf<A>>(
     input: { intent_id: IntentId<R> },
-    { cancel, ...wait }: Wait & { cancel?: AbortSignal } = {},
+    { cancel, queue, ...wait }: Wait & { cancel?: AbortSignal; queue?: boolean } = {},
   ): Promise<NoInfer<R>> {
     return this.waiting(wait, async (signal) => {
       const { intent_id } = parseOrExplain(executeSchema, input, "invalid_input", "The input of execute is not valid");
-      const { id } = await this.core.operations.start(intent_id, {}, cancel);
+      const id = queue
+        ? await untilAborted([signal, cancel, this.closing.signal], (stop, stopped) =>
+            this.queue.start(intent_id, stop, stopped, cancel),
+          )
+        : (await this.core.operations.start(intent_id, {}, cancel)).id;
       return this.core.operations.waitFor(id, signal);
     });
   }
@@ -306,7 +367,7 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
   }
 
   /**
-   * The unfinished operations, then the latest finished ones.
+   * The unfinished operations, then the ten latest finished ones. `history` has them all.
    *
    * @example
    * ```ts
@@ -315,6 +376,56 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
    */
   list(): Promise<ReportOf<A>[]> {
     return this.call(() => listOperations(this.core));
+  }
+
+  /**
+   * One page of the operations that match every field given, newest first. This reads only the store.
+   *
+   * @example
+   * ```ts
+   * const { operations, next } = await engine.history({ asset: "sats", since: "2026-12-01" });
+   * if (next) console.log(operations, await engine.history({ asset: "sats", since: "2026-12-01", cursor: next }));
+   * ```
+   */
+  history(query: HistoryQuery = {}): Promise<HistoryPage> {
+    return this.call(() => searchHistory(this.core, query));
+  }
+
+  /**
+   * What the engine's addresses hold now, on every pack's chains.
+   *
+   * @example
+   * ```ts
+   * for (const { place, asset, amount } of (await engine.balance()).balances) console.log(place, asset, amount);
+   * ```
+   */
+  balance(): Promise<Balances> {
+    return this.call(() => readBalances(this.core));
+  }
+
+  /**
+   * For each asset at each place: its opening balance, every movement and fee in the period, and its closing balance.
+   *
+   * @example
+   * ```ts
+   * const { accounts } = await engine.statement({ since: "2026-12", until: "2026-12" });
+   * for (const { asset, opening, closing } of accounts) console.log(asset, opening, closing);
+   * ```
+   */
+  statement(period: Pick<HistoryQuery, "since" | "until"> = {}): Promise<Statement> {
+    return this.call(() => makeStatement(this.core, period));
+  }
+
+  /**
+   * Drops old recordings, and intents that expired without starting. Receipts, keys, reports and history stay.
+   *
+   * @example
+   * ```ts
+   * console.log((await engine.prune({ keepDays: 30 })).recordings);
+   * ```
+   */
+  prune(options: PruneOptions = {}): Promise<Pruned> {
+    return this.call(() => prune(this.core, options));
   }
 
   /**
@@ -447,6 +558,7 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
       this.closing.abort();
       await Promise.all([this.background.end(), this.core.operations.close()]);
       await Promise.allSettled(this.calls);
+      await this.core.webhook?.close();
       await this.core.store.close();
     })());
   }
@@ -475,10 +587,11 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
 
 /** An engine with any packs, whose methods take any id and give the fields that every intent and report has. */
 export interface AnyEngine extends Omit<Engine<Action>, keyof EventEmitter> {
-  on(event: "progress", listener: (report: BaseReport) => void): unknown;
-  on(event: "halt", listener: (operationId: string, error: unknown) => void): unknown;
-  on(event: "channel", listener: (seen: ChannelWatch) => void): unknown;
-  off(event: "progress" | "halt" | "channel", listener: (...values: never[]) => void): unknown;
+  on<Event extends keyof Events<BaseReport>>(
+    event: Event,
+    listener: (...values: Events<BaseReport>[Event]) => void,
+  ): unknown;
+  off(event: keyof Events<BaseReport>, listener: (...values: never[]) => void): unknown;
 }
 
 /**

@@ -9,15 +9,24 @@ export {
   type Action,
   type ActionReport,
   type Fees,
+  type Holding,
   type Moved,
+  type Movement,
   type OperationAction,
   type Outcome,
   type Proposal,
   type ReadAction,
   type SavedOperation,
 } from "./core/action.ts";
+export type { Cancellation } from "./core/cancel.ts";
 export type { PriceSource } from "./core/configuration.ts";
 export type { Descriptor } from "./core/descriptors.ts";
+export type { RaisedAlarm } from "./core/events/alarms.ts";
+export type { Balances } from "./core/history/balances.ts";
+export type { HistoryEntry } from "./core/history/records.ts";
+export type { HistoryPage, HistoryQuery } from "./core/history/search.ts";
+export type { Statement, StatementAccount, StatementLine } from "./core/history/statement.ts";
+export type { PaymentResult, PaymentsReport } from "./core/payments/report.ts";
 export type { Explanation } from "./core/explanation.ts";
 export type { BaseIntent } from "./core/intent-view.ts";
 export type { BaseReport } from "./core/operation-status.ts";
@@ -26,6 +35,8 @@ export {
   type OperationControl,
   type Pack,
   type PackHost,
+  type Payer,
+  type Payment,
   type ReadEffect,
   type Resolution,
   type SendEffect,

@@ -2,6 +2,7 @@ import { CHAIN_NAMES } from "../machines/evm/chains.ts";
 import { CLUSTER_NAMES } from "../machines/solana/clusters.ts";
 import { EngineError } from "./common/errors.ts";
 import type { Pack } from "./core/pack.ts";
+import { paymentsFor } from "./core/payments/pack.ts";
 import { packOfAction, type CustomAction, type CustomRead, type WalletChain } from "./packs/custom-action.ts";
 import { policySource } from "./core/policy/source.ts";
 import { evm } from "./packs/evm/index.ts";
@@ -12,7 +13,7 @@ import { solana } from "./packs/solana/index.ts";
 import { x402 } from "./packs/x402/index.ts";
 import { chainOf } from "./packs/stp/chain-name.ts";
 import { stp } from "./packs/stp/index.ts";
-import { WALLET_LOCK } from "./packs/stp/plan.ts";
+import { L1_LOCK, WALLET_LOCK } from "./packs/stp/plan.ts";
 import { isStpAction } from "./packs/stp/reports/reporter.ts";
 
 /** The options that say what an engine can do. Export and replay take the same. */
@@ -49,7 +50,8 @@ function defaultPacks(options: StpConfiguration): Pack[] {
 
 export function packsOf(options: PackOptions & StpConfiguration): Pack[] {
   const { packs = defaultPacks(options), actions = [] } = options;
-  const walletChain: WalletChain = ({ network }) => stpAmong(packs) && { chain: chainOf(network), lock: WALLET_LOCK };
+  const walletChain: WalletChain = ({ network }) =>
+    stpAmong(packs) && { chain: chainOf(network), locks: [WALLET_LOCK, L1_LOCK] };
   const all = [...packs, ...actions.map((action) => packOfAction(action, walletChain))];
   const reserved = all
     .flatMap((pack) => (pack.id === "stp" ? [] : ((pack as Partial<Pack>).actions ?? [])))
@@ -59,5 +61,5 @@ export function packsOf(options: PackOptions & StpConfiguration): Pack[] {
       "not_configured",
       `The action "${reserved.id}" needs an id outside stp. and wallet., such as shop.pay.`,
     );
-  return all;
+  return [...all, ...paymentsFor(all)];
 }

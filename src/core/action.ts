@@ -54,6 +54,41 @@ export interface OutcomeSummary {
   fees?: Fees;
   /** The amount of a plan that ended after some steps, and before the one that delivers it. */
   undelivered?: Amounts;
+  /** A send gave no clear answer, and the chains have not yet shown what came of it. */
+  resultUnknown?: true;
+}
+
+/** Where one address keeps assets: a chain, or for STP `bitcoin`, `channel` or `satoshinet`. */
+export interface Place {
+  place: string;
+  address: string;
+}
+
+/** What was read at one place. */
+export interface Holding extends Place {
+  /** As an intent names the chain whose operations change it. */
+  chain: string;
+  /** By the policy's name for each asset. */
+  amounts: Amounts;
+  /** Whether an asset that is not in `amounts` is known to be absent. */
+  complete?: boolean;
+}
+
+/** One change that an operation made to a balance. */
+export interface Movement extends Place {
+  asset: string;
+  /** Negative for what leaves. */
+  amount: string;
+  kind: "transfer" | "fee";
+  /** The address that was paid, or the owner's own other place. */
+  counterparty?: string;
+}
+
+/** What a finished operation did to its owner's balances. */
+export interface Movements {
+  movements: Movement[];
+  /** The balances that it may have changed by amounts that it cannot tell. With no `asset`, all at that place. */
+  unitemized?: { place: string; asset?: string }[];
 }
 
 /** What an action must say of an operation. The engine fills in the rest. */
@@ -91,6 +126,12 @@ export interface Proposal<Plan = unknown, Preview extends object = object> {
   /** The terms that a person is shown. By default, the chain, the amounts and the recipients. */
   review?: [label: string, text: string][];
   risks?: string[];
+  /** The caller's note, by which `history` finds the operation. */
+  memo?: string;
+  /** The owner's balances that were read on the way. A statement tells outside movements from them. */
+  holdings?: Holding[];
+  /** Where it pays on several chains, all of them. */
+  chains?: string[];
   refusals?: Refusal[];
   /** Why a person must approve it, whatever the policy says. */
   approval?: string[];
@@ -111,6 +152,8 @@ interface Described<Id extends string, Input extends z.ZodObject> {
   input: Input;
   /** Whether it is among the tools that an agent gets by default. */
   featured?: boolean;
+  /** Other words by which `actions_search` finds it. */
+  keywords?: string[];
   /** Where it works on fewer chains than its pack. */
   chains?: string[];
 }
@@ -139,16 +182,28 @@ export interface OperationAction<
   kind: "operation";
   /** The input in one spelling, without estimates. An idempotency key is bound to this. By default, the input. */
   normalize?(input: z.output<Input>, context: Context): Promise<Normalized> | Normalized;
+  /** For an action that names its own requests: the idempotency key to use for the caller's `key`, and what it is bound to. */
+  identify?(
+    input: NoInfer<Normalized>,
+    key: string | null,
+    context: Context,
+  ): Promise<{ idempotencyKey: string; terms: Record<string, unknown> }>;
   /** Reads, and sends nothing. */
-  propose(input: NoInfer<Normalized>, context: Context): Promise<Proposal<Plan, Preview>> | Proposal<Plan, Preview>;
+  propose(
+    input: NoInfer<Normalized>,
+    context: Context,
+    idempotencyKey: string | null,
+  ): Promise<Proposal<Plan, Preview>> | Proposal<Plan, Preview>;
   /** Names the pack's machine that carries the plan out, and its input. */
   start(plan: NoInfer<Plan>, at: { operationId: string; now: number }): { machine: string; input: unknown };
   /** It reads nothing, so that a status or an export needs no connection. */
   report(operation: SavedOperation<NoInfer<Plan>>): Report;
   /** The report's own fields for an operation that has halted or was abandoned, which `report` is not asked about. */
   reportPlan?(plan: NoInfer<Plan>): Partial<NoInfer<Report>>;
-  /** Whether an operation still needs its locks. By default it does until it ends. */
-  needsLocks?(operation: SavedOperation<NoInfer<Plan>>): boolean;
+  /** Whether an operation still needs one of its locks. By default it does until it ends. */
+  needsLock?(operation: SavedOperation<NoInfer<Plan>>, lock: string, all: string[]): boolean;
+  /** For a statement, once it has ended. By default, its `spending` if all moved, and its report's fees. */
+  movements?(operation: SavedOperation<NoInfer<Plan>>): Movements;
   /** Writes that must land with a step. Resolves to a person's decision, if the step upheld one. */
   onCommit?(tx: Transaction, operation: SavedOperation<NoInfer<Plan>>, before: Tree | null): Promise<object | null>;
 }

@@ -1,13 +1,21 @@
 import { z } from "zod";
-import { refused, type Refusal } from "../common/errors.ts";
+import { EngineError, refused, type Refusal } from "../common/errors.ts";
 import { findRun, runs } from "../runtime/tables.ts";
 import { table, type Transaction } from "../store/store.ts";
-import { approvalDenied, approvalRequired, isApproved, isRejected, reasonsToAsk } from "./approvals.ts";
+import { approvalRequired, endWaiting, isApproved, isRejected, reasonsToAsk, requireNotRejected } from "./approvals.ts";
 import { policyRefusals, reserve, transactWithPrices, type Prices } from "./budget.ts";
+import { cancellationRefusals } from "./cancellations.ts";
 import type { EngineCore } from "./core.ts";
 import { bindKey, executedUnderKey } from "./idempotency.ts";
-import { expiryRefusals, isProtective, loadIntent, operationIdOf, type IntentRecord } from "./intents.ts";
-import { displacerOf, holdersOf, lockRefusal, takeLocks } from "./locks.ts";
+import {
+  expiryRefusals,
+  isProtective,
+  lastingRefusals,
+  loadIntent,
+  operationIdOf,
+  type IntentRecord,
+} from "./intents.ts";
+import { busyRefusals, displacerOf, holdersOf, lockRefusal, takeLocks } from "./locks.ts";
 import { findOperation, intentOf } from "./operation-status.ts";
 import { inPolicySpelling, type Spending } from "./policy/evaluate.ts";
 import { writeReceipt } from "./receipts.ts";
@@ -24,28 +32,51 @@ export async function startedBy(tx: Transaction, intent: IntentRecord): Promise<
 export function awaitsAnswer(core: EngineCore, intentId: string, always: boolean): Promise<boolean> {
   return core.store.transact(async (tx) => {
     const intent = await loadIntent(tx, intentId);
-    if (intent.refusals.length > 0 || core.clock.now() >= intent.expiresAt) return false;
+    if (lastingRefusals(intent).length > 0 || core.clock.now() >= intent.expiresAt) return false;
     if (!always && reasonsToAsk(core, intent).length === 0) return false;
     return !(await isApproved(tx, intent.id)) && !(await isRejected(tx, intent.id)) && !(await startedBy(tx, intent));
   });
 }
 
+/** How an intent comes to be executed, where that is not at once and by its caller. */
+export interface Admission {
+  /** When it began to wait for its locks. It need only have been current then, since its checks run again before each send. */
+  queuedAt?: number;
+  /** For one of a plan's payments: takes its share of the plan, or throws why not. */
+  claim?: (tx: Transaction) => Promise<void>;
+}
+
 /** Takes an intent's locks and its share of the caps, or throws why not. `false` when it has already started. */
-export async function admit(core: EngineCore, tx: Transaction, intent: IntentRecord, prices: Prices): Promise<boolean> {
+export async function admit(
+  core: EngineCore,
+  tx: Transaction,
+  intent: IntentRecord,
+  prices: Prices,
+  { queuedAt, claim }: Admission,
+): Promise<boolean> {
   if (await startedBy(tx, intent)) return false;
-  if (intent.refusals.length > 0) throw refused(intent.refusals);
-  if (await isRejected(tx, intent.id)) throw approvalDenied();
+  const isQueued = queuedAt !== undefined;
+  if ((isQueued ? lastingRefusals(intent) : intent.refusals).length > 0) throw refused(intent.refusals);
+  await requireNotRejected(tx, intent.id);
+  if (intent.partOf && !claim)
+    throw new EngineError(
+      "invalid_input",
+      `This intent is part of ${intent.partOf.planId}. Run that plan again instead.`,
+    );
+  await claim?.(tx);
   const holders = isProtective(intent) ? [] : await holdersOf(tx, intent);
+  const others = holders.filter(({ operationId }) => operationId !== intent.displaces);
+  const busy = await busyRefusals(core, tx, intent.action, others);
   const refusals = [
     ...(await policyRefusals(core, tx, intent, prices, null)),
-    ...expiryRefusals(intent, core.clock),
-    ...holders
-      .filter(({ operationId }) => operationId !== intent.displaces)
-      .map((holder) => lockRefusal(core.registry.packOf(intent.action), holder)),
+    ...expiryRefusals(intent, core.clock, queuedAt),
   ];
-  if (refusals.length > 0) throw refused(refusals);
+  // A caller who would wait for the lock hears first of a missing approval, which waiting cannot bring.
+  if (refusals.length > 0 || (busy.length > 0 && !isQueued)) throw refused([...refusals, ...busy]);
   const reasons = reasonsToAsk(core, intent);
   if (reasons.length > 0 && !(await isApproved(tx, intent.id))) throw approvalRequired(intent.id, reasons);
+  if (busy.length > 0) throw refused(busy);
+  endWaiting(tx, intent);
   if (!isProtective(intent)) {
     await takeLocks(tx, intent, operationIdOf(intent.id));
     reserve(tx, operationIdOf(intent.id), intent.spending.amounts, intent.spending.assets);
@@ -55,7 +86,7 @@ export async function admit(core: EngineCore, tx: Transaction, intent: IntentRec
 }
 
 /** By intent id: the status of the receipt that its last refusal at `execute` left. */
-const refusedExecutions = table("turned_away", z.string());
+export const refusedExecutions = table("turned_away", z.string());
 
 /** Leaves one receipt, however often a caller tries again. */
 export function recordRefusedExecution(core: EngineCore, intent: IntentRecord, refusals: Refusal[]): Promise<void> {
@@ -86,6 +117,7 @@ export async function sendRefusals(core: EngineCore, operationId: string): Promi
     return [
       ...(await policyRefusals(core, tx, intent, prices, operationId)),
       ...(unapproved ? [notApproved(`${reason} Prepare what is left again.`)] : []),
+      ...(await cancellationRefusals(tx, operationId)),
       ...(displacer ? [lockRefusal(core.registry.packOf(intent.action), displacer)] : []),
     ];
   });

@@ -1,11 +1,12 @@
 import Big from "big.js";
 import { z } from "zod";
+import { saturatingSub } from "../../machines/amount.ts";
 import type { Refusal } from "../common/errors.ts";
 import { within } from "../common/abort.ts";
 import { table, type Transaction } from "../store/store.ts";
 import type { Fees, OutcomeSummary } from "./action.ts";
 import type { EngineCore } from "./core.ts";
-import { amountsSchema, isProtective, type IntentRecord } from "./intents.ts";
+import { amountsSchema, isProtective, PAYMENTS_SEND, type IntentRecord } from "./intents.ts";
 import { evaluatePolicy, hasUsdCap, sumOf, type Amounts, type Spending } from "./policy/evaluate.ts";
 
 const HOUR_MS = 3_600_000;
@@ -50,6 +51,17 @@ async function usedByOthers(tx: Transaction, at: number, operationId: string | n
 /** `assets` are those that the operation is about. The rest of `amounts` are fees. */
 export const reserve = (tx: Transaction, operationId: string, amounts: Amounts, assets = Object.keys(amounts)): void =>
   tx.put(reserved, operationId, { operationId, ...usageOf(amounts, assets) });
+
+/** Takes one payment's share out of its plan's reservation, for the payment's own. `false` once the plan has ended. */
+export async function releaseShare(tx: Transaction, planId: string, share: Amounts): Promise<boolean> {
+  const reservation = await tx.get(reserved, planId);
+  if (!reservation) return false;
+  const left = Object.entries(reservation.amounts).map(
+    ([asset, amount]) => [asset, saturatingSub(amount, share[asset] ?? "0")] as const,
+  );
+  tx.put(reserved, planId, { ...reservation, amounts: Object.fromEntries(left) });
+  return true;
+}
 
 /** Replaces the reserved fee limit with the fees that were paid. */
 function withFeesPaid(held: Amounts, { asset, limit, paid, unread }: Fees): Amounts {
@@ -142,10 +154,12 @@ export async function policyRefusals(
   {
     action,
     chain,
+    chains = [chain],
     spending,
     standing,
     plan,
-  }: Pick<IntentRecord, "action" | "chain" | "spending" | "standing" | "plan">,
+    partOf,
+  }: Pick<IntentRecord, "action" | "chain" | "chains" | "spending" | "standing" | "plan" | "partOf">,
   prices: Prices,
   operationId: string | null,
 ): Promise<Refusal[]> {
@@ -161,7 +175,7 @@ export async function policyRefusals(
   );
   const general = evaluatePolicy(
     policy,
-    { action, chain, spending, protective },
+    { action: partOf ? PAYMENTS_SEND : action, chains, spending, protective },
     used.amounts,
     Object.fromEntries(known),
   );

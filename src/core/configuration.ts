@@ -20,6 +20,8 @@ export interface Configuration {
   policy?: string | PolicyFile | (() => Policy);
   /** For caps in USD. */
   prices?: PriceSource;
+  /** Where events are delivered. By default `STP_WEBHOOK_URL` and `STP_WEBHOOK_SECRET`. */
+  webhook?: { url: string; secret: string };
   /** In place of `process.env` and `process.cwd()`. */
   env?: Environment;
   cwd?: string;

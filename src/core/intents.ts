@@ -10,6 +10,7 @@ export const refusalSchema: z.ZodType<Refusal> = z.object({
   limit: z.string(),
   observed: z.string(),
   message: z.string(),
+  retryable: z.literal(true).optional(),
 });
 
 export const amountsSchema = z.record(z.string(), z.string().regex(/^\d+(\.\d+)?$/));
@@ -42,6 +43,11 @@ export const intentSchema = z.object({
   locks: z.array(z.string()).optional(),
   live: z.boolean().optional(),
   review: z.array(z.tuple([z.string(), z.string()])).optional(),
+  memo: z.string().optional(),
+  /** For a plan of payments: the chains that they are on. */
+  chains: z.array(z.string()).optional(),
+  /** For one of a plan's payments: the plan's operation, and the key that its caller gave. */
+  partOf: z.object({ planId: z.string(), key: z.string().nullable() }).optional(),
   expiresAt: z.number(),
   nonce: z.string(),
   /** Of all the above but the id. */
@@ -52,8 +58,18 @@ export type IntentRecord = z.infer<typeof intentSchema>;
 export const isProtective = ({ standing }: Pick<IntentRecord, "standing">): boolean =>
   standing === "protective" || standing === "urgent";
 
-const intents = table("intents", intentSchema);
+/** The action whose operation, a plan, pays through one operation of a pack for each payment. */
+export const PAYMENTS_SEND = "payments.send";
+
+/** Callers' idempotency keys are stored with this prefix, so that they cannot collide with the engine's own. */
+export const CALLER = "caller ";
+
+export const intents = table("intents", intentSchema);
 const secrets = table("secrets", z.hex().length(64));
+
+/** What refuses an intent even when it waits its turn for a lock. */
+export const lastingRefusals = ({ refusals }: { refusals: Refusal[] }): Refusal[] =>
+  refusals.filter(({ retryable }) => !retryable);
 
 export const intentIdSchema = z
   .string()
@@ -75,8 +91,7 @@ export const macOf = async (tx: Transaction, text: string): Promise<string> =>
     .update(text)
     .digest("hex");
 
-export function expiryRefusals({ expiresAt }: IntentRecord, clock: Clock): Refusal[] {
-  const now = clock.now();
+export function expiryRefusals({ expiresAt }: IntentRecord, clock: Clock, now = clock.now()): Refusal[] {
   const [limit, observed] = [isoDate(clock, expiresAt), isoDate(clock, now)];
   return now < expiresAt
     ? []
@@ -131,3 +146,7 @@ export async function loadIntent(tx: Transaction, id: string): Promise<IntentRec
   }
   return intent;
 }
+
+/** `null` for one that has been pruned. */
+export const findIntent = async (tx: Transaction, id: string): Promise<IntentRecord | null> =>
+  (await tx.getArchived(intents, id)) ? loadIntent(tx, id) : null;

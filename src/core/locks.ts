@@ -2,7 +2,9 @@ import { z } from "zod";
 import type { Refusal } from "../common/errors.ts";
 import { runs } from "../runtime/tables.ts";
 import { table, type Transaction } from "../store/store.ts";
+import type { EngineCore } from "./core.ts";
 import type { IntentRecord } from "./intents.ts";
+import { reportOf } from "./operation-status.ts";
 import type { Pack } from "./pack.ts";
 
 // An operation holds its locks until it ends, through unknown results and restarts. They are rows in the store.
@@ -19,7 +21,7 @@ type WithLocks = Pick<IntentRecord, "locks">;
 const ONLY_LOCK = "wallet";
 const earlierSchema = z.object({ intent: z.object({ chain: z.string(), locks: z.undefined().optional() }) });
 
-const locksOf = ({ locks = [ONLY_LOCK] }: WithLocks): string[] => locks;
+export const locksOf = ({ locks = [ONLY_LOCK] }: WithLocks): string[] => locks;
 
 const queueOf = async (tx: Transaction, lock: string): Promise<string[]> => (await tx.get(queues, lock)) ?? [];
 
@@ -65,6 +67,23 @@ export async function releaseLocks(tx: Transaction, intent: WithLocks, operation
     if (others.length > 0) tx.put(queues, lock, others);
     else tx.delete(queues, lock);
   }
+}
+
+/** One refusal for each operation among `holders`. It is worth retrying unless that operation's own result is in doubt. */
+export async function busyRefusals(
+  core: EngineCore,
+  tx: Transaction,
+  action: string,
+  holders: Holder[],
+): Promise<Refusal[]> {
+  const refusals: Refusal[] = [];
+  for (const holder of new Map(holders.map((it) => [it.operationId, it])).values()) {
+    const run = await tx.get(runs, holder.operationId);
+    const report = run && reportOf(core, run);
+    const retryable = report?.outcome === "pending" && !report.resultUnknown;
+    refusals.push({ ...lockRefusal(core.registry.packOf(action), holder), ...(retryable && { retryable }) });
+  }
+  return refusals;
 }
 
 export const lockRefusal = (pack: Pick<Pack, "lockHeld"> | undefined, { lock, operationId }: Holder): Refusal =>

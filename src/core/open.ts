@@ -4,6 +4,9 @@ import { storeWithClock } from "../runtime/stored-clock.ts";
 import type { Store } from "../store/store.ts";
 import type { Configuration } from "./configuration.ts";
 import type { EngineCore } from "./core.ts";
+import { Alarms } from "./events/alarms.ts";
+import { Webhook, webhookOf } from "./events/webhook.ts";
+import { PAYMENTS_SEND } from "./intents.ts";
 import { controlOf } from "./operation-control.ts";
 import { Operations } from "./operations.ts";
 import type { OperationControl, Pack } from "./pack.ts";
@@ -17,6 +20,9 @@ export interface OpenCore extends EngineCore {
   configuration: Configuration;
   operations: Operations;
   control: OperationControl;
+  webhook: Webhook | undefined;
+  /** Tells the engine's listeners of something that is no event of the outbox. */
+  emit: (event: string, value: unknown) => void;
 }
 
 /** A listener is the user's code. One that throws must not end the process, which may be in the middle of a send. */
@@ -42,11 +48,14 @@ export async function openCore(
     const registry = new Registry(packsOf());
     const { packs } = registry;
     const policyFile = policySource(configuration, packs);
-    const movers = packs.filter(({ actions }) => actions.some(({ kind }) => kind === "operation"));
+    const movers = packs.filter(({ actions }) =>
+      actions.some(({ id, kind }) => kind === "operation" && id !== PAYMENTS_SEND),
+    );
     const policy = resolvedPolicySource(policyFile, {
       actions: registry.actions.map(({ id }) => id),
       packs: movers.map((pack) => pack.policy ?? {}),
     });
+    const target = webhookOf(configuration);
     const database = await databaseOf(configuration);
     store ??= database;
     const owner = packs.find((pack) => pack.openState !== undefined);
@@ -55,7 +64,12 @@ export async function openCore(
     ({ store } = state);
 
     const contexts = new Map<Pack, Promise<unknown>>();
+    const emit = (event: string, value: unknown): void => queueMicrotask(() => emitSafely(events, event, value));
     const core: EngineCore = {
+      announce(event, value) {
+        emit(event, value);
+        webhook?.wake();
+      },
       ...{ registry, policy, prices: configuration.prices, reporterOf: registry.reporterOf },
       clock: state.clock,
       store: await storeWithClock(state.store, state.clock),
@@ -65,6 +79,8 @@ export async function openCore(
         return context;
       },
     };
+    const webhook = target && new Webhook(target, core.store);
+    const alarms = new Alarms(core, webhook);
     const operations = new Operations(core, configuration, {
       onProgress: (describe) => events.listenerCount("progress") > 0 && emitSafely(events, "progress", describe()),
       // Deferred, so that a halt while the engine opens reaches listeners that are added once it has.
@@ -74,16 +90,20 @@ export async function openCore(
     const host = {
       ...{ configuration, policy: policyFile, store: core.store, clock: core.clock, operations: control },
       contextOf: (id: string) => packs.filter((pack) => pack.id === id).map((pack) => core.contextOf(pack))[0],
-      emit: (event: string, value: unknown) => queueMicrotask(() => emitSafely(events, event, value)),
+      emit,
+      setAlarm: alarms.set.bind(alarms),
     };
+    const open = { ...core, configuration, operations, control, webhook, emit };
+    // The payments pack has no service of its own. It pays through the others, so it connects to the core.
+    const connectionOf = (pack: Pack): unknown =>
+      pack === owner ? state.connection : pack === registry.packOf(PAYMENTS_SEND) ? open : undefined;
     const connect = (pack: Pack): Promise<unknown> =>
-      redactingErrors(() => pack.connect?.(host, pack === owner ? state.connection : undefined)).catch(
-        (error: unknown) => {
-          contexts.delete(pack);
-          throw error;
-        },
-      );
-    return { ...core, configuration, operations, control };
+      redactingErrors(() => pack.connect?.(host, connectionOf(pack))).catch((error: unknown) => {
+        contexts.delete(pack);
+        throw error;
+      });
+    await webhook?.start();
+    return open;
   } catch (error) {
     await store?.close();
     throw error;

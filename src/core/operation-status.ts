@@ -5,6 +5,7 @@ import { isoDate, type Clock } from "../runtime/clock.ts";
 import { findRun, isDriven, runs, type Run } from "../runtime/tables.ts";
 import { table, type Store, type Transaction } from "../store/store.ts";
 import type { OutcomeSummary } from "./action.ts";
+import { progress } from "./events/progress.ts";
 import { intentSchema, type IntentRecord } from "./intents.ts";
 import { summaryOf, type Reporter } from "./summary.ts";
 
@@ -25,15 +26,25 @@ export interface OperationInfo {
   intent: string;
   startedAt: string;
   updatedAt: string;
+  memo?: string;
+  /** For one of the payments of `payments.send`, the plan's operation. */
+  planId?: string;
 }
 
-/** The fields of every report. `driven` is false when no process is working on the operation, as after a crash. */
-export type BaseReport = OperationInfo & OutcomeSummary & { driven: boolean };
+export type OperationReport = OperationInfo & OutcomeSummary;
+
+/** The fields of every report. */
+export interface BaseReport extends OperationReport {
+  /** False when no process is working on the operation, as after a crash. */
+  driven: boolean;
+  /** Since when it has made no progress, once that is hours. */
+  stalledSince?: string;
+}
 
 const metaSchema = z.object({ intent: intentSchema });
 export const intentOf = ({ meta }: Pick<Run, "meta">): IntentRecord => parseOften(metaSchema, meta).intent;
 
-export function reportOf(reader: Omit<OperationReader, "store">, run: Run): Omit<BaseReport, "driven"> {
+export function reportOf(reader: Omit<OperationReader, "store">, run: Run): OperationReport {
   const intent = intentOf(run);
   const dateOf = (at: number): string => (reader.clock ? isoDate(reader.clock, at) : new Date(at).toISOString());
   return {
@@ -44,12 +55,17 @@ export function reportOf(reader: Omit<OperationReader, "store">, run: Run): Omit
     ...summaryOf(run, intent, reader.reporterOf(intent.action)),
     startedAt: dateOf(run.startedAt),
     updatedAt: dateOf(run.updatedAt),
+    ...(intent.memo !== undefined && { memo: intent.memo }),
+    ...(intent.partOf && { planId: intent.partOf.planId }),
   };
 }
 
 /** A run's report, with what the store knows of it besides. */
 export async function fullReportOf(reader: OperationReader, run: Run): Promise<BaseReport> {
-  const report = { ...reportOf(reader, run), driven: !run.tree.root.done && (await isDriven(reader.store, run.id)) };
+  const { done } = run.tree.root;
+  const stalledSince = done ? undefined : (await reader.store.transact((tx) => tx.get(progress, run.id)))?.stalledSince;
+  const driven = !done && (await isDriven(reader.store, run.id));
+  const report = { ...reportOf(reader, run), driven, ...(stalledSince && { stalledSince }) };
   return (await reader.reporterOf(report.action)?.pack.amendReport?.(reader.store, report)) ?? report;
 }
 

@@ -9,16 +9,20 @@ import { Runtime, type Drive, type DriveOptions, type Program } from "../runtime
 import { awaitsNothing } from "../runtime/tree.ts";
 import { upgrade } from "../runtime/upgrade.ts";
 import type { Transaction } from "../store/store.ts";
-import { admit, recordRefusedExecution, startedBy } from "./admission.ts";
+import { admit, recordRefusedExecution, startedBy, type Admission } from "./admission.ts";
 import { withPrices, type Prices } from "./budget.ts";
+import { cancellations } from "./cancellations.ts";
 import type { Configuration } from "./configuration.ts";
 import type { EngineCore } from "./core.ts";
 import { effectsOf } from "./effects.ts";
+import { eventsOfHalt, type OperationEvent } from "./events/operation-events.ts";
 import { findAction } from "./find-action.ts";
 import { loadIntent, operationIdOf } from "./intents.ts";
 import { findOperation, fullReportOf, intentOf, reportOf, statusOf, type BaseReport } from "./operation-status.ts";
 import type { Pack } from "./pack.ts";
+import { noteApprovalRequired } from "./prepare.ts";
 import { onStepCommitted } from "./step-commit.ts";
+import { savedOperationOf } from "./summary.ts";
 
 /** How often to poll an operation that another process drives. */
 const FOLLOW_MS = 100;
@@ -39,6 +43,10 @@ export class Operations {
   private readonly closing = new AbortController();
   /** By operation id: the error that stopped its last drive here, until a step of it is saved. */
   private readonly halts = new Map<string, string>();
+  /** What each step's transaction found, until the step is announced. */
+  private readonly committed = new WeakMap<Run, { events: OperationEvent[]; isCancelled: boolean }>();
+  /** The operations whose machines have taken the event of their cancellation, or are being offered it. */
+  private readonly cancelled = new Set<string>();
 
   constructor(
     private readonly core: EngineCore,
@@ -59,7 +67,10 @@ export class Operations {
     this.runtime = new Runtime({
       ...{ handOff, parkAfterMs, store: core.store, clock: core.clock },
       programOf: (meta) => this.programOf(meta),
-      onCommit: (tx, run, before) => onStepCommitted(core, tx, run, before),
+      onCommit: async (tx, run, before) => {
+        const events = await onStepCommitted(core, tx, run, before);
+        this.committed.set(run, { events, isCancelled: !!(await tx.get(cancellations, run.id)) });
+      },
       onStep: (run) => this.announce(run),
       onInspect: (step, machine) => {
         this.halts.delete(step.id);
@@ -76,6 +87,7 @@ export class Operations {
     intentId: string,
     options?: DriveOptions,
     cancel?: AbortSignal,
+    admission: Admission = {},
   ): Promise<{ id: string; repeated: boolean }> {
     const { store, clock, registry } = this.core;
     const intent = await store.transact((tx) => loadIntent(tx, intentId));
@@ -90,7 +102,7 @@ export class Operations {
     const admitted = async (tx: Transaction, prices: Prices): Promise<boolean> => {
       if (cancel?.aborted && !(await startedBy(tx, intent)))
         throw new EngineError("error", "The call was cancelled, so it started nothing.");
-      return admit(this.core, tx, intent, prices);
+      return admit(this.core, tx, intent, prices, admission);
     };
     for (;;) {
       this.requireOpen();
@@ -103,8 +115,10 @@ export class Operations {
           options,
         ),
       ).catch(async (error: unknown) => {
-        if (error instanceof EngineError && error.refusals)
-          await recordRefusedExecution(this.core, intent, error.refusals);
+        const refusals = error instanceof EngineError ? error.refusals : undefined;
+        const waitsOn = admission.queuedAt !== undefined && refusals?.every(({ retryable }) => retryable);
+        if (refusals && !waitsOn) await recordRefusedExecution(this.core, intent, refusals);
+        await noteApprovalRequired(this.core, intent, error);
         throw error;
       });
       if (drive) this.watch(id, drive);
@@ -145,6 +159,19 @@ export class Operations {
     return upgrade(run, this.programOf(run.meta));
   }
 
+  /** Offers a cancelled operation its pack's event for that, unless it has taken one here. Another process's driver does the same. */
+  async offerCancellation(run: Run): Promise<void> {
+    if (this.options.handOff || this.whyUnrunnable(run)) return;
+    const intent = intentOf(run);
+    const event = this.core.registry
+      .packOf(intent.action)
+      ?.cancelEvent?.(savedOperationOf(this.upgrade(run).run, intent));
+    if (!event || this.cancelled.has(run.id)) return;
+    this.cancelled.add(run.id);
+    const taken = this.drive(run.id, event).then((drive) => drive?.taken ?? false);
+    if (!(await taken.catch(() => false))) this.cancelled.delete(run.id);
+  }
+
   /** Ends an operation without its machine. What it moved stays unknown. `false` when another process drives it. */
   abandon(id: string): Promise<boolean> {
     return this.runtime.abandon(id);
@@ -163,7 +190,12 @@ export class Operations {
     for (;;) {
       const run = await findOperation(this.core.store, id);
       const rests = run.tree.root.done || (this.options.handOff && awaitsNothing(run.tree));
-      if (rests || this.whyUnrunnable(run)) return fullReportOf(this.core, run);
+      if (rests || this.whyUnrunnable(run)) {
+        const report = await fullReportOf(this.core, run);
+        // Another process has taken the last step, so this engine's listeners have not heard of it.
+        if (rests && updatedAt > 0) this.core.announce(run.tree.root.done ? "finished" : "needs_operator", report);
+        return report;
+      }
       const drive = this.options.handOff ? null : await this.drive(id, event);
       const rested = drive && !stop.aborted && (await Promise.race([drive.rested, stopped]));
       if (rested && rested.tree.root.done) return fullReportOf(this.core, rested);
@@ -214,12 +246,20 @@ export class Operations {
 
   private announce(run: Run): void {
     for (const waiter of this.waiters) waiter(run);
+    const { events = [], isCancelled } = this.committed.get(run) ?? {};
+    this.tell(events);
+    if (isCancelled) void this.offerCancellation(run);
+    else this.cancelled.delete(run.id);
     const describe = (): BaseReport => {
       const report = reportOf(this.core, run);
       return { ...report, driven: report.outcome === "pending" };
     };
     // Deferred, so that a listener which closes the engine does so between two steps.
     queueMicrotask(() => this.listeners.onProgress(describe));
+  }
+
+  private tell(events: OperationEvent[]): void {
+    for (const { type, report } of events) this.core.announce(type, report);
   }
 
   private watch(id: string, { rested }: Drive): void {
@@ -233,5 +273,10 @@ export class Operations {
     if (this.halts.get(id) === messageOf(error)) return;
     this.halts.set(id, messageOf(error));
     this.listeners.onHalt(id, error);
+    // The store may be what halted it, and the listeners have been told above.
+    eventsOfHalt(this.core, id, messageOf(error)).then(
+      (events) => this.tell(events),
+      () => undefined,
+    );
   }
 }

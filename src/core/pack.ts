@@ -8,7 +8,7 @@ import type { RecordedStep } from "../runtime/tables.ts";
 import type { Migrate } from "../runtime/upgrade.ts";
 import type { Database } from "../store/postgres/database.ts";
 import type { Store, Transaction } from "../store/store.ts";
-import type { Action, OutcomeSummary, SavedOperation } from "./action.ts";
+import type { Action, Holding, OutcomeSummary, SavedOperation } from "./action.ts";
 import type { Configuration } from "./configuration.ts";
 import type { Explanation } from "./explanation.ts";
 import type { Spending } from "./policy/evaluate.ts";
@@ -62,6 +62,38 @@ export interface PackHost<Keys extends z.ZodRawShape = z.ZodRawShape> {
   contextOf: (packId: string) => Promise<unknown> | undefined;
   /** Tells the engine's listeners. */
   emit: (event: string, value: unknown) => void;
+  /** Says what is wrong with `subject` now, or with `null` that nothing is. Each change gives one `alarm` event. */
+  setAlarm: (subject: string, alarm: Alarm | null) => void;
+}
+
+/** Something that puts money at risk, and that no operation's report is about. */
+export interface Alarm {
+  state: string;
+  problems: Pick<Refusal, "rule" | "message">[];
+}
+
+/** One payment of `payments.send`. The amount is in the asset's own unit. */
+export interface Payment {
+  chain: string;
+  to: string;
+  asset: string;
+  amount: string;
+}
+
+/** How `payments.send` pays on a pack's chains. */
+export interface Payer<Context = unknown> {
+  /** As a payment names them, and as the pack's holdings name their places. */
+  chains: readonly string[];
+  /** Gives a payment in its one spelling, with the pack's action that makes it. It throws `invalid_input` for a bad one. */
+  request(payment: Payment, context: Context): Promise<{ payment: Payment; action: string; input: object }>;
+  /** The rules whose refusals clear by themselves, so that the payment is tried again. */
+  transientRules?: string[];
+}
+
+/** A place that could not be read, and why. */
+export interface UnreadPlace {
+  place: string;
+  problem: string;
 }
 
 export interface EffectCall {
@@ -138,6 +170,11 @@ export interface Pack<
   migrateRecording?(step: RecordedStep): RecordedStep;
   /** Checks its configuration for `stp doctor`, and sends nothing. */
   diagnose?(context: NoInfer<Context>): Promise<Finding[]>;
+  payer?: Payer<NoInfer<Context>>;
+  /** Reads the owner's balances: of the pack's usual assets, and of those of `assets` that are its own. */
+  holdings?(context: NoInfer<Context>, assets: string[]): Promise<(Holding | UnreadPlace)[]>;
+  /** The event that ends a cancelled operation sooner than the refusal of its next send would. */
+  cancelEvent?(operation: SavedOperation): AnyEventObject | undefined;
   /** Its own refusal for a lock that another operation holds. */
   lockHeld?(operationId: string): Refusal;
   /** What `stp resolve` asks before a decision, where that means something else for this pack than for STP. */

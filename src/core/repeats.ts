@@ -4,8 +4,9 @@ import { table } from "../store/store.ts";
 import type { EngineCore } from "./core.ts";
 import { digestOf, sha256 } from "../common/digest.ts";
 import { executedUnderKey } from "./idempotency.ts";
-import { loadIntent, operationIdOf, type IntentRecord } from "./intents.ts";
-import { prepare, requestOf } from "./prepare.ts";
+import { findIntent, operationIdOf, type IntentRecord } from "./intents.ts";
+import { prepare } from "./prepare.ts";
+import { requestOf } from "./proposal.ts";
 import { intentOf } from "./operation-status.ts";
 
 /**
@@ -41,7 +42,7 @@ export async function prepareRepeatable(
       return { round: last.round + 1, earlier: null, started: false };
     }
     const id = executed ?? last.intentId;
-    const intent = id ? await loadIntent(tx, id) : null;
+    const intent = id ? await findIntent(tx, id) : null;
     return {
       round: last.round,
       earlier: intent && (executed || isCurrent(intent)) ? intent : null,
@@ -55,7 +56,7 @@ export async function prepareRepeatable(
     if (intent.refusals.length > 0 || (last?.round ?? 0) !== round) return intent;
     // Equal requests that arrive together each prepare an intent, but only one is remembered for repeats. All must
     // return that one, or a person could approve an intent that no repeat finds.
-    const twin = last?.intentId ? await loadIntent(tx, last.intentId) : null;
+    const twin = last?.intentId ? await findIntent(tx, last.intentId) : null;
     if (twin && isCurrent(twin)) return twin;
     tx.archive(repeats, digest, { round, intentId: intent.id, answered: !!last?.answered });
     return intent;

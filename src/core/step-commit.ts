@@ -2,10 +2,13 @@ import { runs, type Run } from "../runtime/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import { isApproved } from "./approvals.ts";
 import { releaseReservation } from "./budget.ts";
+import { cancellations } from "./cancellations.ts";
 import type { EngineCore } from "./core.ts";
+import { eventsOfEnd, eventsOfStep, type OperationEvent } from "./events/operation-events.ts";
 import { findAction } from "./find-action.ts";
-import { saveIntent } from "./intents.ts";
-import { releaseLocks } from "./locks.ts";
+import { recordFinished } from "./history/finished.ts";
+import { PAYMENTS_SEND, saveIntent } from "./intents.ts";
+import { locksOf, releaseLocks } from "./locks.ts";
 import { intentOf, noteFinished, reportOf } from "./operation-status.ts";
 import { respelt } from "./policy/evaluate.ts";
 import { writeReceipt } from "./receipts.ts";
@@ -14,13 +17,16 @@ import { savedOperationOf, withEnding } from "./summary.ts";
 /** The action that a receipt names for a person's decision, after the command that takes one. */
 const RESOLVE = "stp.resolve";
 
-/** What lands with every step: the action's own records and, at the end, the receipt and the release of locks and caps. */
+/**
+ * What lands with every step: the action's own records, its events and, at the end, the receipt, the line of history
+ * and the release of locks and caps. Resolves to the events.
+ */
 export async function onStepCommitted(
   core: EngineCore,
   tx: Transaction,
   saved: Run,
   before: Run | null,
-): Promise<void> {
+): Promise<OperationEvent[]> {
   // Abandoning drops the child machines, and with them the transactions that a person is then told to check.
   const run = saved.abandoned && before ? withEnding(saved, reportOf(core, before)) : saved;
   const intent = intentOf(run);
@@ -29,8 +35,10 @@ export async function onStepCommitted(
   const action = run.abandoned ? null : findAction(core.registry.actions, intent.action, "operation");
   const decision = action ? await action.onCommit?.(tx, operation, before?.tree ?? null) : { decision: "abandon" };
   if (decision) await recordDecision(core, tx, run, decision);
-  if (operation.done || action?.needsLocks?.(operation) === false) await releaseLocks(tx, intent, run.id);
-  if (!operation.done) return;
+  const all = locksOf(intent);
+  const locks = all.filter((lock) => operation.done || action?.needsLock?.(operation, lock, all) === false);
+  await releaseLocks(tx, { locks }, run.id);
+  if (!operation.done) return eventsOfStep(core, tx, reportOf(core, run));
   const approval = (await isApproved(tx, intent.id)) ? "human" : "policy";
   // A report that throws must stop this commit, or the receipt would record for good that the outcome is unknown.
   if (action) action.report(operation);
@@ -40,14 +48,18 @@ export async function onStepCommitted(
   const status = outcome === "confirmed" ? "executed" : "failed";
   await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, core);
   const policy = core.policy();
-  const spent = {
-    moved,
+  const spent: Parameters<typeof releaseReservation>[2] = {
+    // A plan's payments have each counted what they spent.
+    moved: intent.action === PAYMENTS_SEND ? "none" : moved,
     fees: fees && { ...fees, asset: policy.spell.asset(fees.asset) },
     undelivered: respelt(undelivered ?? {}, policy),
   };
   await releaseReservation(tx, run.id, spent, core.clock.now());
   tx.archive(runs, run.id, withEnding(run, report));
+  tx.delete(cancellations, run.id);
   await noteFinished(tx, run.id);
+  await recordFinished(core, tx, run, report);
+  return eventsOfEnd(core, tx, report);
 }
 
 export function recordDecision(core: EngineCore, tx: Transaction, run: Run, decision: object): Promise<void> {

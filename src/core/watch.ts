@@ -2,11 +2,13 @@ import { setTimeout } from "node:timers/promises";
 import { untilAborted, within } from "../common/abort.ts";
 import { EngineError, messageOf, plainText, redactingErrors } from "../common/errors.ts";
 import { idleUntil } from "../runtime/clock.ts";
+import { readHoldings } from "./history/balances.ts";
 import type { OpenCore } from "./open.ts";
 import type { Pack, WatchOptions } from "./pack.ts";
 import { RECHECK_MS } from "../runtime/tree.ts";
 
 const POLL_MS = 5_000;
+const BALANCES_MS = 3_600_000;
 const ONCE_MS_MAX = 10_000;
 const STOP_MS_MAX = 1_000;
 
@@ -76,5 +78,10 @@ export async function runWatchers(core: OpenCore, options: WatchOptions): Promis
   const { packs } = core.registry;
   const driving =
     options.background || packs.some((pack) => pack.drivesOperations) ? null : driveUnfinished(core, options);
-  return watchPacks(core, packs, options).finally(() => driving);
+  // A statement dates an outside movement by the read that first shows it. One that fails is made up for by the next.
+  const reads = setInterval(() => void readHoldings(core).catch(() => undefined), BALANCES_MS).unref();
+  return watchPacks(core, packs, options).finally(() => {
+    clearInterval(reads);
+    return driving;
+  });
 }

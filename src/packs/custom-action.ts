@@ -111,8 +111,8 @@ export function defineAction(action: CustomAction | CustomRead): CustomAction | 
   return action;
 }
 
-/** The chain of the engine's wallet, whose network the engine has checked, and the lock of that wallet. */
-export type WalletChain = (policy: Policy) => { chain: string; lock: string } | undefined;
+/** The chain of the engine's wallet, whose network the engine has checked, and the locks of that wallet. */
+export type WalletChain = (policy: Policy) => { chain: string; locks: string[] } | undefined;
 
 const PUBLIC_CHAIN =
   /bitcoin|btc|satoshi|lightning|eth|evm|eip155|base|arbitrum|optimism|polygon|bnb|bsc|avalanche|sol|tron|mainnet|^\d+$/i;
@@ -145,7 +145,7 @@ function operationOf(custom: CustomAction, walletChain: WalletChain): Pack["acti
         ...{ summary, plan, risks, refusals, spending: { amounts, recipients } },
         preview: { asset: { name, amount: String(amount) }, to: [recipients].flat().join(", ") },
         live: custom.live ?? mayBeRealMoney(custom, Object.keys({ ...amounts }), policy(), wallet?.chain),
-        locks: [chain === wallet?.chain ? wallet.lock : chain],
+        locks: chain === wallet?.chain ? wallet.locks : [chain],
       };
     },
     start: (plan, { operationId }) => ({ machine: machine.id, input: { operationId, plan } }),

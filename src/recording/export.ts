@@ -1,5 +1,6 @@
 import manifest from "../../package.json" with { type: "json" };
 import { EngineError } from "../common/errors.ts";
+import { prunedUntil } from "../core/history/prune.ts";
 import { reportOf, requireRun } from "../core/operation-status.ts";
 import type { Registry } from "../core/registry.ts";
 import { recordingOf, started, type Run } from "../runtime/tables.ts";
@@ -25,9 +26,13 @@ export async function exportOperations(registry: Registry, store: Store, ids?: s
   const operations: Recording["operations"] = [];
   // A transaction each, so that a long export does not keep a running engine from its store.
   for (const id of new Set(wanted)) {
-    const [run, entries] = await store.transact(
-      async (tx) => [await requireRun(tx, id), await tx.readLog(recordingOf(id))] as const,
+    const [run, entries, until] = await store.transact(
+      async (tx) => [await requireRun(tx, id), await tx.readLog(recordingOf(id)), await prunedUntil(tx)] as const,
     );
+    const isPruned = entries.length === 0 && run.tree.root.done && run.updatedAt <= until;
+    if (isPruned && ids === undefined) continue;
+    if (isPruned)
+      throw new EngineError("invalid_input", `The recording of ${id} was pruned. Its report is kept: stp status ${id}`);
     if (entries.length === 0)
       throw new EngineError("error", `The recording of ${id} is gone. Restore it from a backup.`);
     operations.push(seal(headerOf(registry, run), entries));

@@ -9,6 +9,9 @@ import { storedForm, type Store, type Table, type Transaction } from "./store.ts
 const fileWriteSchema = z.object({ file: z.string(), offset: z.number(), text: z.string() });
 export type FileWrite = z.infer<typeof fileWriteSchema>;
 
+/** No record or log is empty, so a write of no text stands for deleting the file. */
+export const isDeletion = ({ text }: FileWrite): boolean => text === "";
+
 export const commitSchema = z.object({
   /** A table, a key, and the row as JSON or, if it is deleted, `null`. */
   rows: z.array(z.tuple([z.string(), z.string(), z.string().nullable()])),
@@ -80,6 +83,7 @@ function openTransaction(backend: Backend, live: Live): { tx: Transaction; commi
     return table;
   }
   const parse = <T>({ schema }: Table<T>, text: string): T => parseOften(schema, fromJson(text));
+  const remove = (file: string): void => void pending.set(file, { file, offset: 0, text: "" });
 
   const tx: Transaction = {
     get(table, key) {
@@ -91,7 +95,8 @@ function openTransaction(backend: Backend, live: Live): { tx: Transaction; commi
     delete: (table, key) => void draft(table).delete(key),
     getArchived(table, key) {
       const file = recordFile(table.name, key);
-      const text = pending.get(file)?.text ?? backend.read(file);
+      const own = pending.get(file);
+      const text = own && isDeletion(own) ? undefined : (own?.text ?? backend.read(file));
       return decode(file, () =>
         text === undefined ? undefined : parseOften(table.schema, parseOften(recordSchema, fromJson(text)).value),
       );
@@ -100,9 +105,13 @@ function openTransaction(backend: Backend, live: Live): { tx: Transaction; commi
       const file = recordFile(table.name, key);
       pending.set(file, { file, offset: 0, text: toJson({ format: RECORD_FORMAT, value: storedForm(table, value) }) });
     },
+    deleteArchived: (table, key) => remove(recordFile(table.name, key)),
+    deleteLog: (log) => remove(logFile(log.name)),
     readLog(log) {
       const file = logFile(log.name);
-      const lines = ((backend.read(file) ?? "") + (pending.get(file)?.text ?? "")).split("\n").filter(Boolean);
+      const own = pending.get(file);
+      const text = own && isDeletion(own) ? "" : (backend.read(file) ?? "") + (own?.text ?? "");
+      const lines = text.split("\n").filter(Boolean);
       return decode(file, () => lines.map((line) => parse(log, line)));
     },
     append(log, entry) {

@@ -1,4 +1,4 @@
-import { applyRows, documentStore, type Live } from "./document.ts";
+import { applyRows, documentStore, isDeletion, type Live } from "./document.ts";
 import type { Store } from "./store.ts";
 
 /** A store for tests and simulations. Everything passes through JSON, as it would on disk. */
@@ -12,7 +12,11 @@ export function memoryStore(): Store {
     load: () => live,
     save({ rows, outbox }) {
       applyRows(live, rows);
-      for (const { file, offset, text } of outbox) files.set(file, (offset ? (files.get(file) ?? "") : "") + text);
+      for (const write of outbox) {
+        const { file, offset, text } = write;
+        if (isDeletion(write)) files.delete(file);
+        else files.set(file, (offset ? (files.get(file) ?? "") : "") + text);
+      }
     },
     read: (file) => files.get(file),
     endOf: (file) => ({ size: files.get(file)?.length ?? 0, torn: false }),

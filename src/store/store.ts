@@ -27,9 +27,11 @@ export interface Transaction {
   /** Archived records: without number, and found only by key. */
   getArchived<T>(table: Table<T>, key: string): Promise<T | undefined>;
   archive<T>(table: Table<T>, key: string, value: T): void;
-  /** Logs, which only grow. */
+  deleteArchived(table: Table<unknown>, key: string): void;
+  /** Logs, which grow until they are deleted whole. One that is deleted is never appended to again. */
   readLog<T>(log: Table<T>): Promise<T[]>;
   append<T>(log: Table<T>, entry: T): void;
+  deleteLog(log: Table<unknown>): void;
 }
 
 export interface Lease {

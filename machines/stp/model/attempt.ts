@@ -75,6 +75,8 @@ export interface FeesPaid {
   complete: boolean;
   /** For a splicing-out, the part that the Core Node charged. */
   toCoreNode?: Amount;
+  /** The sats that left the wallet's own outputs, less those that came to them. Negative for a gain. */
+  fromWallet?: Amount;
 }
 
 /** What one read shows of an attempt. */

@@ -13,7 +13,7 @@ import { checkIndexers } from "./services.ts";
 import { POLL_TIMEOUT_MS } from "./timing.ts";
 import { VBYTES } from "./coin-selection.ts";
 import { DUST, minerFee, OVERPAYMENT_MAX } from "./economics.ts";
-import { minerFeeOf } from "./fees-paid.ts";
+import { leftScript, minerFeeOf } from "./fees-paid.ts";
 
 export type ClaimInput = StepInput<ClaimKind>;
 
@@ -173,6 +173,7 @@ export function assessClaim(stepInput: ClaimInput, { txids, status: before }: Cl
           sats: fee,
           complete: true,
           inputs: claimTx.inputs.length,
+          fromWallet: leftScript([claimTx], walletScript),
           ...(whileWaiting > 0 && { estimate: whileWaiting }),
         },
       }),

@@ -14,6 +14,12 @@ import { spendsFrom, type MatchContext } from "./steps/types.ts";
 const satsIn = (parts: { sats?: Amount }[]): Amount => parts.reduce((sum, { sats = "0" }) => plus(sum, sats), "0");
 const isPriced = ({ inputs }: Tx): boolean => inputs.every(({ sats }) => sats !== undefined);
 
+/** The sats that these transactions took from a script's outputs, less those that they paid to it. */
+export function leftScript(txs: Tx[], own: string | null): Amount {
+  const at = (parts: Tx["inputs"] | Tx["outputs"]): Amount => satsIn(parts.filter(({ script }) => script === own));
+  return minus(at(txs.flatMap(({ inputs }) => inputs)), at(txs.flatMap(({ outputs }) => outputs)));
+}
+
 /** What the miner got, or `null` while an input's value is not known. */
 export const minerFeeOf = (tx: Tx): Amount | null =>
   isPriced(tx) ? minus(satsIn(tx.inputs), satsIn(tx.outputs)) : null;
@@ -92,6 +98,7 @@ export function reserveGiven(own: Tx[], { step, channelScript }: MatchContext, e
 export function feesPaid(txs: Tx[], matchContext: MatchContext, reserve: Amount): FeesPaid {
   const { step, baseline } = matchContext;
   if (!txs.every(isPriced)) return { sats: "0", complete: false };
+  const fromWallet = leftScript(txs, baseline.wallet.script);
   // For a close, inputs less our outputs is not the fee: the Core Node takes its own share, and ours may go to a
   // delayed script. So only what miners get is counted.
   const toMiners = plus(...txs.map((tx) => minerFeeOf(tx) ?? "0"));
@@ -99,6 +106,7 @@ export function feesPaid(txs: Tx[], matchContext: MatchContext, reserve: Amount)
     return {
       sats: saturatingSub(plus(toMiners, inscribedAfter(txs, matchContext)), coreNodeDust(matchContext)),
       complete: true,
+      fromWallet,
     };
   const isOurs = ({ script }: { script: string | null }): boolean =>
     script === baseline.wallet.script || script === (matchContext.channelScript || baseline.channelAddress?.script);
@@ -110,8 +118,13 @@ export function feesPaid(txs: Tx[], matchContext: MatchContext, reserve: Amount)
   // the total is incomplete.
   const complete = step.kind !== "lock_with_expand" || txs.length > 1;
   const sats = saturatingSub(plus(left, reserve), amountSent(txs, matchContext));
-  if (step.kind !== "splicing_out") return { sats, complete };
+  if (step.kind !== "splicing_out") return { sats, complete, fromWallet };
   // The payee's output is the first. What else goes to neither us nor a miner is the Core Node's.
   const splice = txs.find((tx) => spendsFrom(tx, matchContext.channelScript));
-  return { sats, complete, toCoreNode: satsIn(splice?.outputs.slice(1).filter((output) => !isOurs(output)) ?? []) };
+  return {
+    sats,
+    complete,
+    fromWallet,
+    toCoreNode: satsIn(splice?.outputs.slice(1).filter((output) => !isOurs(output)) ?? []),
+  };
 }

@@ -26,13 +26,15 @@ export interface ResolvedPolicy {
   digest: string;
   /** What is wrong with the policy now, when the rest is from the last good one. */
   broken?: string;
-  intentTtlMs: number;
   readOnly: boolean;
   mainnet: boolean;
   humanApproval: boolean;
   allow: Record<"chains" | "actions" | "assets" | "recipients", string[] | null>;
   maxPerOperation: Amounts;
   maxPerDay: Amounts;
+  approvalAbove: Amounts;
+  /** Whether real money in an asset needs a person whatever `approvalAbove` says. */
+  alwaysNeedsPerson: (asset: string) => boolean;
   maxUsdPerOperation: number | null;
   maxUsdPerDay: number | null;
   allowUnknownPrice: boolean;
@@ -41,7 +43,7 @@ export interface ResolvedPolicy {
 /** What the policy is asked to allow. */
 export interface PolicyRequest {
   action: string;
-  chain: string;
+  chains: string[];
   spending: Spending;
   /** It pays only its owner, and so is held to no list or cap. */
   protective: boolean;
@@ -99,10 +101,10 @@ const explained = (asset: string, { companions }: Spending, refusals: Refusal[])
  * to mean that all others are unlimited.
  */
 export function unnamedAssets(
-  { maxPerOperation, maxPerDay, allow }: ResolvedPolicy,
+  { maxPerOperation, maxPerDay, approvalAbove, allow }: ResolvedPolicy,
   { assets, recipients, companions }: Spending,
 ): string[] {
-  const capped = Object.keys({ ...maxPerOperation, ...maxPerDay });
+  const capped = Object.keys({ ...maxPerOperation, ...maxPerDay, ...approvalAbove });
   // With allow_assets, an asset is either named there or refused.
   if (capped.length === 0 || recipients.length === 0 || allow.assets) return [];
   return assets
@@ -112,6 +114,26 @@ export function unnamedAssets(
         `The policy caps other assets and does not name ${asset}, which ` +
         `${companions?.includes(asset) ? SHARES : "this sends to someone else"}.`,
     );
+}
+
+/** Why a person must approve amounts that are above the policy's `approval_above`. */
+export const largeAmounts = ({ approvalAbove }: ResolvedPolicy, { amounts }: Spending): string[] =>
+  Object.entries(amounts).flatMap(([asset, amount]) => {
+    const threshold = approvalAbove[asset];
+    return threshold !== undefined && Big(amount).gt(threshold)
+      ? `${THIS} ${amount} ${asset} with fees, and the policy's approval_above is ${threshold}.`
+      : [];
+  });
+
+/** Whether real money may move with no person asked: the owner has bounded each asset both by the day and by the operation. */
+export function mayGoUnattended(policy: ResolvedPolicy, { assets }: Spending): boolean {
+  const { maxPerDay, maxUsdPerDay, allowUnknownPrice, approvalAbove, alwaysNeedsPerson } = policy;
+  const hasDailyCap = (asset: string): boolean =>
+    Object.hasOwn(maxPerDay, asset) || (maxUsdPerDay !== null && !allowUnknownPrice);
+  return (
+    assets.length > 0 &&
+    assets.every((asset) => !alwaysNeedsPerson(asset) && hasDailyCap(asset) && Object.hasOwn(approvalAbove, asset))
+  );
 }
 
 function over(
@@ -169,7 +191,7 @@ function overCaps(policy: ResolvedPolicy, spending: Spending, used: Amounts, pri
 /** Every rule of the policy that refuses. `used` is what other operations have taken of the day's caps. */
 export function evaluatePolicy(
   policy: ResolvedPolicy,
-  { action, chain, spending, protective }: PolicyRequest,
+  { action, chains, spending, protective }: PolicyRequest,
   used: Amounts,
   prices: Amounts,
 ): Refusal[] {
@@ -178,7 +200,7 @@ export function evaluatePolicy(
   if (protective) return [];
   if (policy.broken) return [{ rule: "policy", limit: "valid", observed: "not valid", message: policy.broken }];
   return [
-    ...outside("chains", [chain], policy),
+    ...outside("chains", chains, policy),
     ...outside("actions", [action], policy),
     ...spending.assets.flatMap((asset) => explained(asset, spending, outside("assets", [asset], policy))),
     ...outside("recipients", spending.recipients, policy),

@@ -48,9 +48,13 @@ function recipientIn(typed: string, policy: Policy, { packs }: KnownNames): stri
   return firstOf("allow_recipients", typed, [...parsed, ...anyText], "cannot be paid by this engine's packs");
 }
 
-function capsIn(key: "max_per_operation" | "max_per_day", policy: Policy, known: KnownNames): Amounts {
+function capsIn(
+  key: "max_per_operation" | "max_per_day" | "approval_above",
+  policy: Policy,
+  known: KnownNames,
+): Amounts {
   const amounts = new Map<string, string>();
-  for (const [typedName, typed] of Object.entries(policy[key])) {
+  for (const [typedName, typed] of Object.entries(policy[key] ?? {})) {
     const { name, decimals } = assetIn(key, typedName, known);
     const amount = /^\s*0\s*$/.test(String(typed)) ? { ok: true as const, value: "0" } : parseAmount(typed, decimals);
     if (amounts.has(name)) invalid(key, typedName, "is given twice");
@@ -75,7 +79,6 @@ export function resolvePolicy(policy: Policy, known: KnownNames): ResolvedPolicy
     },
     digest: digestOf({ ...policy, broken: undefined }),
     broken: policy.broken,
-    intentTtlMs: policy.intent_ttl_s * 1000,
     readOnly: policy.read_only,
     mainnet: policy.network === "mainnet",
     humanApproval: policy.human_approval,
@@ -87,6 +90,8 @@ export function resolvePolicy(policy: Policy, known: KnownNames): ResolvedPolicy
     },
     maxPerOperation: capsIn("max_per_operation", policy, known),
     maxPerDay: capsIn("max_per_day", policy, known),
+    approvalAbove: capsIn("approval_above", policy, known),
+    alwaysNeedsPerson: (asset) => known.packs.some((pack) => pack.alwaysNeedsPerson && pack.parseAsset?.(asset).ok),
     maxUsdPerOperation: policy.max_usd_per_trade,
     maxUsdPerDay: policy.max_usd_per_day,
     allowUnknownPrice: policy.unknown_verdict === "allow",

@@ -3,6 +3,8 @@ import type { Parsed } from "../../../machines/amount.ts";
 import type { Refusal } from "../../common/errors.ts";
 import type { Environment } from "../variables.ts";
 
+const DAY_S = 86_400;
+
 const names = z.array(z.string().max(200)).max(200).optional();
 const caps = z.record(z.string().max(200), z.union([z.string(), z.number()], "must be a decimal string")).default({});
 const usd = z.number().positive().nullable().default(null);
@@ -38,12 +40,17 @@ const coreSchema = z.strictObject({
   allow_recipients: names,
   max_per_operation: caps,
   max_per_day: caps,
+  approval_above: caps.unwrap().optional(),
   max_usd_per_trade: usd,
   max_usd_per_day: usd,
   unknown_verdict: z.enum(["refuse", "allow"]).default("refuse"),
   require_simulation: z.literal(true).optional(),
-  intent_ttl_s: z.int().min(1).max(3600).default(300),
+  intent_ttl_s: z.int().min(1).max(DAY_S).optional(),
 });
+
+/** How long an intent lasts, in seconds. A person may be hours from a terminal. */
+export const intentTtlOf = ({ intent_ttl_s }: Pick<Policy, "intent_ttl_s">, waitsForPerson: boolean): number =>
+  intent_ttl_s ?? (waitsForPerson ? DAY_S : 300);
 
 // eslint-disable-next-line @typescript-eslint/no-empty-object-type -- A zod shape with no keys.
 export type NoKeys = {};
@@ -65,6 +72,8 @@ export interface PackPolicy<Keys extends z.ZodRawShape = z.ZodRawShape> {
   check?(policy: Policy<Keys>, request: { action: string; plan: never }): Refusal[];
   /** Whether the policy, as it now is, leaves an intent that was not `live` without its proof of that. */
   isLive?(policy: Policy<Keys>, spending: { assets: string[] }): boolean;
+  /** Whether real money in its assets needs a person whatever `approval_above` says. */
+  alwaysNeedsPerson?: boolean;
   /** Its own ids for the core's rules, such as `allow_chains`. */
   ruleIds?: Record<string, string>;
   /** The price in USD of an asset whose price is fixed. `prices` is not asked about it. */

@@ -11,6 +11,7 @@ const withSafe = { chains: [...inputs.SAFE_CHAINS] };
 export const actions = [
   defineRead({
     id: "chain.read",
+    keywords: ["balance"],
     title: "Read an EVM chain",
     description: "Reads a balance, an allowance, the block number or one view function of a contract.",
     featured: true,
@@ -38,6 +39,7 @@ export const actions = [
   }),
   defineOperation({
     id: "evm.transfer",
+    keywords: ["pay", "send", "withdraw"],
     title: "Send a coin or a token",
     description: "Pays an address on an EVM chain, in the chain's coin or an ERC-20 token.",
     input: inputs.transferInput,

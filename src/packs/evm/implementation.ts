@@ -15,3 +15,4 @@ export { preflight } from "./transactions/preflight.ts";
 export { fillGap, sign } from "./transactions/signing.ts";
 export { trackBridge } from "./transactions/track-bridge.ts";
 export { track } from "./transactions/track.ts";
+export { readHoldings, requestPayment } from "./treasury.ts";

@@ -9,6 +9,7 @@ import type { Connection } from "./connection.ts";
 import { explain } from "./explain.ts";
 import { lazy } from "./lazy.ts";
 import { signingPolicy, type SigningPolicyKeys } from "../signing/policy.ts";
+import { CANCEL } from "../signing/steps.ts";
 import { transactions } from "./records.ts";
 import { optionsSchema, type EvmOptions } from "./settings.ts";
 
@@ -64,6 +65,9 @@ export function evm(options: EvmOptions = {}): EvmPack {
     chains: [...CHAIN_NAMES],
     connect: (host) => lazy("connect")(host, options),
     ...{ actions, effects, explain, policy: signingPolicy },
+    payer: { chains: CHAIN_NAMES, request: lazy("requestPayment") },
+    holdings: lazy("readHoldings"),
+    cancelEvent: () => CANCEL,
     waitsInRealTime: true,
     questions: {
       not_applied:

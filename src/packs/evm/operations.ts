@@ -5,6 +5,7 @@ import type { Transaction } from "../../store/store.ts";
 import { dropEndedProposals, proposals, raiseNonceFloor, scopeOf, transactions } from "./records.ts";
 import { notePayees } from "../signing/subject.ts";
 import { activePartOf, NO_RESULTS, reportCalls, type CallsReport } from "./reports/calls.ts";
+import { movementsOf } from "./reports/movements.ts";
 import { reportProposal, type ProposalReport } from "./reports/safe.ts";
 
 // How the pack's two machines are started, reported and ended.
@@ -12,7 +13,7 @@ import { reportProposal, type ProposalReport } from "./reports/safe.ts";
 type Lifecycle<Plan, Report extends CallsReport | ProposalReport> = Required<
   Pick<
     OperationAction<string, never, Plan, object, Report>,
-    "start" | "report" | "reportPlan" | "needsLocks" | "onCommit"
+    "start" | "report" | "reportPlan" | "needsLock" | "onCommit" | "movements"
   >
 >;
 
@@ -33,8 +34,9 @@ export const callsLifecycle: Lifecycle<CallsPlan, CallsReport> = {
   start: (plan, { operationId }) => ({ machine: "evm.calls", input: { operationId, plan: withoutSubject(plan) } }),
   report: reportCalls,
   reportPlan: () => NO_RESULTS,
+  movements: movementsOf,
   /** The lock guards an allowance, which the last transaction has used once it is mined. */
-  needsLocks(operation) {
+  needsLock(operation) {
     const { transaction, bridge } = activePartOf(operation);
     return !bridge && !(transaction?.context.until === "final" && transaction.context.observation?.inclusion);
   },
@@ -51,7 +53,9 @@ export const proposalLifecycle: Lifecycle<SafePlan, ProposalReport> = {
   }),
   report: reportProposal,
   reportPlan: () => ({ safeTxHash: null, safeNonce: null }),
-  needsLocks: () => false,
+  needsLock: () => false,
+  /** What it moves is the Safe's, and not the signer's own. */
+  movements: () => ({ movements: [] }),
   async onCommit(tx, { id, done, value, plan }) {
     if (!done) return null;
     tx.delete(proposals, id);

@@ -4,6 +4,7 @@ import type { NetworkOn } from "../../../machines/transaction/networks.ts";
 import { within } from "../../common/abort.ts";
 import { EngineError, messageOf, plainText, refused } from "../../common/errors.ts";
 import type { PackHost } from "../../core/pack.ts";
+import { intentTtlOf } from "../../core/policy/schema.ts";
 import { isoDate } from "../../runtime/clock.ts";
 import type { SigningPolicyKeys } from "./policy.ts";
 
@@ -31,11 +32,13 @@ export class SigningConnection {
 
   /** A signature that takes longer than an intent lasts is dropped, since what was checked is stale by then. */
   protected awaitSignature<T>(signing: () => Promise<T>): Promise<T> {
-    return within(this.host.policy().intent_ttl_s * 1000, Promise.resolve().then(signing)).catch((error: unknown) => {
-      // viem's errors go on to list the whole request.
-      const [cause = ""] = messageOf(error).split("\n");
-      throw new EngineError("error", `The signer did not sign (${plainText(cause).replace(/\.$/, "")}).`);
-    });
+    return within(intentTtlOf(this.host.policy(), false) * 1000, Promise.resolve().then(signing)).catch(
+      (error: unknown) => {
+        // viem's errors go on to list the whole request.
+        const [cause = ""] = messageOf(error).split("\n");
+        throw new EngineError("error", `The signer did not sign (${plainText(cause).replace(/\.$/, "")}).`);
+      },
+    );
   }
 
   /** Runs `work` while no other process or operation is in a turn of the same name. */

@@ -5,6 +5,9 @@ import type { StepSummary } from "../../core/action.ts";
 
 // One transaction's part of a report.
 
+/** What asks the transaction chart to end a signed transaction unmined, if the chain lets it. */
+export const CANCEL = { type: "RESOLVE", decision: "not_applied" };
+
 export const leafOf = (value: StateValue): string =>
   typeof value === "string" ? value : leafOf(Object.values(value)[0] ?? "");
 

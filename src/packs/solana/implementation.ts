@@ -6,3 +6,4 @@ export { proposeTransfer } from "./actions/transfer.ts";
 export { connect } from "./connection.ts";
 export { diagnose } from "./diagnose.ts";
 export { broadcast, preflight, sign, track } from "./transactions.ts";
+export { readHoldings, requestPayment } from "./treasury.ts";

@@ -10,18 +10,19 @@ import { definePack, type Pack, type PackEffect } from "../../core/pack.ts";
 import { explainEffects, explainGuards, TRANSACTION_EVENTS } from "../signing/explain.ts";
 import { lazyFunctionsOf } from "../signing/lazy.ts";
 import { signingPolicy, type SigningPolicyKeys } from "../signing/policy.ts";
+import { CANCEL } from "../signing/steps.ts";
 import { notePayees } from "../signing/subject.ts";
 import type { Connection } from "./connection.ts";
 import { readInput, swapInput, transferInput } from "./inputs.ts";
 import { transactions } from "./records.ts";
-import { report, type SolanaReport } from "./report.ts";
+import { movementsOf, report, type SolanaReport } from "./report.ts";
 import { optionsSchema, type SolanaOptions } from "./settings.ts";
 
 const lazy = lazyFunctionsOf(() => import("./implementation.ts"));
 
 const lifecycle: Pick<
   OperationAction<string, never, Plan, object, SolanaReport>,
-  "start" | "report" | "reportPlan" | "onCommit"
+  "start" | "report" | "reportPlan" | "onCommit" | "movements"
 > = {
   start: ({ subject: _subject, ...plan }, { operationId }) => ({
     machine: "transaction",
@@ -29,6 +30,7 @@ const lifecycle: Pick<
   }),
   report,
   reportPlan: () => ({ received: null }),
+  movements: movementsOf,
   async onCommit(tx, { id, done, value, plan }) {
     if (done) tx.delete(transactions, id);
     if (value === "confirmed") await notePayees(tx, plan.subject);
@@ -39,6 +41,7 @@ const lifecycle: Pick<
 const actions = [
   defineRead({
     id: "solana.read",
+    keywords: ["balance"],
     title: "Read Solana",
     description: "Reads a wallet's SOL, its balance of a token, or one token account.",
     input: readInput,
@@ -46,6 +49,7 @@ const actions = [
   }),
   defineOperation({
     id: "solana.transfer",
+    keywords: ["pay", "withdraw"],
     title: "Send SOL or a token",
     description: "Pays a Solana wallet in SOL or a token, and creates its token account if it has none.",
     input: transferInput,
@@ -128,6 +132,9 @@ export function solana(options: SolanaOptions = {}): SolanaPack {
   return definePack({
     ...{ id: "solana", chains: [...CLUSTER_NAMES], actions, effects, explain, policy: signingPolicy },
     connect: (host) => lazy("connect")(host, options),
+    payer: { chains: CLUSTER_NAMES, request: lazy("requestPayment") },
+    holdings: lazy("readHoldings"),
+    cancelEvent: () => CANCEL,
     waitsInRealTime: true,
     questions: {
       not_applied:

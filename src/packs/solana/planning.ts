@@ -7,6 +7,7 @@ import { amountsOf, cautionsOf, subjectOf, type Parties } from "../signing/subje
 import type { Connection } from "./connection.ts";
 import { mintAt, type Mint } from "./node/accounts.ts";
 import type { Node } from "./node/node.ts";
+import { holdingAt } from "./treasury.ts";
 
 /** What a Solana intent has besides the fields of every intent. */
 export interface SolanaPreview {
@@ -78,6 +79,7 @@ export async function propose(
       assets: Object.keys(subject.outflows),
       recipients: subject.recipients,
     },
+    holdings: [await holdingAt(node, account, mints)],
     refusals: [
       ...solana.signerRefusals(network),
       ...mints.flatMap(({ address, extensions }) => extensionRefusals(address, extensions)),

@@ -1,8 +1,10 @@
 import type { Plan, TransactionContext } from "../../../machines/solana/model.ts";
 import { changeOf } from "../../../machines/transaction/bounds.ts";
 import type { Verdict } from "../../../machines/transaction/model.ts";
+import { addressPart } from "../../../machines/transaction/subject.ts";
 import { assetOf, coinOf, inOwnUnit, quantity } from "../../../machines/transaction/tokens.ts";
-import type { ActionReport, SavedOperation } from "../../core/action.ts";
+import type { ActionReport, Movements, SavedOperation } from "../../core/action.ts";
+import { feeOf, transferOf } from "../signing/holdings.ts";
 import { AT_REST, failureOf, leafOf, stepStateOf, transactionsOf, UNSIGNED } from "../signing/steps.ts";
 
 export interface SolanaReport extends ActionReport {
@@ -82,4 +84,16 @@ export function report({ id, plan, value, context: saved, done }: SavedOperation
     outcome: AT_REST.includes(state) ? "needs_operator" : "pending",
     moved: UNSIGNED.includes(state) ? "none" : mined ? "partial" : "unknown",
   };
+}
+
+/** The mined transaction's changes to the sender's balances. Rent for a new token account is among its fees. */
+export function movementsOf(operation: SavedOperation<Plan>): Movements {
+  const { network, account, bounds, subject } = operation.plan;
+  const changes = (operation.context as TransactionContext).observation?.inclusion?.changes ?? [];
+  const tokens = [coinOf(network.chain), ...[...bounds.spends, ...bounds.receives].map(({ token }) => token)];
+  const transfers = changes.flatMap(({ owner, token: mint, amount }) => {
+    const token = tokens.find(({ address }) => address === mint);
+    return token && owner === account ? transferOf(account, token, amount, subject.recipients.map(addressPart)[0]) : [];
+  });
+  return { movements: [...transfers, ...feeOf(network.chain, account, report(operation).fees)] };
 }

@@ -7,14 +7,17 @@ import { chainOf } from "./chain-name.ts";
 import { parseAddress } from "./chain/addresses.ts";
 import { timeOf } from "./config/connect.ts";
 import { openState, type OwnedConnection } from "./config/open.ts";
-import type { StpContext } from "./context.ts";
+import { readEvidence, type StpContext } from "./context.ts";
 import { observe } from "./evidence/observe.ts";
 import { explanation } from "./explain/index.ts";
+import { holdingsIn } from "./holdings.ts";
 import { instruct } from "./instruct.ts";
 import { migrateRecording } from "./migrate.ts";
+import { payer } from "./payer.ts";
 import { parsePolicyAsset } from "./policy-names.ts";
 import { policyKeys, type StpPolicyKeys } from "./policy.ts";
 import { stpReporter } from "./reports/reporter.ts";
+import { stepsOf } from "./reports/steps.ts";
 import { resolveOperation } from "./resolve.ts";
 import { send } from "./send.ts";
 import { ChannelEvents } from "./watch/channel-events.ts";
@@ -23,9 +26,15 @@ import { watchChannel } from "./watch/watcher.ts";
 export type StpPack = Pack<typeof ACTIONS, StpContext, StpPolicyKeys>;
 export type StpAction = (typeof ACTIONS)[number];
 
-function connect({ store, clock, operations, emit }: PackHost<StpPolicyKeys>, connection: OwnedConnection): StpContext {
+function connect(
+  { store, clock, operations, emit, setAlarm }: PackHost<StpPolicyKeys>,
+  connection: OwnedConnection,
+): StpContext {
   const { wallet, adapter, indexers, coreNode, policy, limits, owner } = connection;
-  const channelEvents = new ChannelEvents((seen) => emit("channel", seen));
+  const channelEvents = new ChannelEvents(
+    (seen) => emit("channel", seen),
+    (alarm) => setAlarm("channel", alarm),
+  );
   return {
     ...{ wallet, adapter, indexers, coreNode, policy, limits, owner, store, clock, operations, channelEvents },
     ...timeOf(clock),
@@ -61,6 +70,13 @@ const pack: StpPack = {
   explain: explanation,
   ...stpReporter.pack,
   migrateRecording,
+  payer,
+  holdings: async (context) => holdingsIn(await readEvidence(context), context.owner.address),
+  // A step that waits at its gate has sent nothing, and abandoning it then ends it as refused.
+  cancelEvent({ tree }) {
+    const { state, attempts } = stepsOf(tree).at(-1) ?? {};
+    return state === "gating" && attempts === 0 ? { type: "RESOLVE", decision: "abandon" } : undefined;
+  },
   lockHeld: (operationId) => ({
     rule: "CHANNEL_BUSY",
     limit: "one operation a wallet",

@@ -31,6 +31,8 @@ export const planOf = (stored: unknown): StpPlan =>
 
 /** An operation holds this from its start, since a wallet runs one at a time. */
 export const WALLET_LOCK = "wallet";
+/** An operation that may use the wallet's coins on L1 holds this too, and an L1 payment keeps it after releasing the first. */
+export const L1_LOCK = "wallet on L1";
 
 export interface Holdings {
   l1: Balances;

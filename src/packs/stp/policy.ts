@@ -29,7 +29,7 @@ export type PolicyInput = PolicyFile<StpPolicyKeys>;
 export type StpPolicy = Policy<StpPolicyKeys>;
 
 /** STP's keys of the policy. Only the embedded devnet runs without a policy file. */
-export const policyKeys: PackPolicy<StpPolicyKeys> = { keys, isRequired: namesWallet };
+export const policyKeys: PackPolicy<StpPolicyKeys> = { keys, isRequired: namesWallet, alwaysNeedsPerson: true };
 
 export const limitsOf = ({ network, waive, csv_delay, max_fee_rate, confirmations, timing }: StpPolicy): Limits => ({
   network,

@@ -6,6 +6,7 @@ import { defineOperation } from "../../core/action.ts";
 import type { Fact } from "../../core/explanation.ts";
 import { definePack, type Pack, type PackEffect } from "../../core/pack.ts";
 import { explainEffects } from "../signing/explain.ts";
+import { transferOf } from "../signing/holdings.ts";
 import { lazyFunctionsOf } from "../signing/lazy.ts";
 import { signingPolicy, type SigningPolicyKeys } from "../signing/policy.ts";
 import { notePayees } from "../signing/subject.ts";
@@ -33,6 +34,9 @@ const actions = [
     }),
     report,
     reportPlan: () => ({ resource: null, delivered: false }),
+    movements: ({ plan: { account, token, amount, payTo }, context }) => ({
+      movements: (context as PurchaseContext).sighting?.payment ? [transferOf(account, token, -amount, payTo)] : [],
+    }),
     async onCommit(tx, { id, done, plan, context }) {
       if (done) tx.delete(authorizations, id);
       if (!done || !(context as PurchaseContext).sighting?.payment) return null;

@@ -7,6 +7,7 @@ import { EngineError, plainText } from "../../common/errors.ts";
 import type { Proposal } from "../../core/action.ts";
 import { parseToken, shown } from "../signing/addresses.ts";
 import type { Input } from "../signing/fields.ts";
+import { holdingOf } from "../signing/holdings.ts";
 import { amountsOf, cautionsOf, subjectOf } from "../signing/subject.ts";
 import type { Connection } from "./connection.ts";
 import type { purchaseInput } from "./input.ts";
@@ -86,13 +87,15 @@ export async function proposePurchase(
   const description = `Pay ${quantity(amount, token)} to ${shown(payTo)} for ${request.method} ${plainText(request.url.replace(/[?#].*/, ""))}`;
   const plan = { ...payment, request, payTo, amount, description, subject };
   const tooDear = `The seller asks for ${quantity(amount, token)}, and max_amount_base_units allows ${quantity(most, token)}.`;
+  const held = await payer.balance(payment);
   return {
+    holdings: [holdingOf(chain, plan.account, [{ token: plan.token, amount: held }])],
     ...{ summary: description, plan, chain, live: network.kind === "mainnet", locks: [] },
     spending: { amounts: amountsOf(outflows), recipients: subject.recipients },
     refusals: [
       ...refusals,
       ...(amount > most ? [refusal("PRICE_TOO_HIGH", most, amount, tooDear)] : []),
-      ...fundsRefusals(plan, await payer.balance(payment)),
+      ...fundsRefusals(plan, held),
     ],
     risks: cautionsOf(x402.host, subject),
     review: [

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { EngineError } from "../../common/errors.ts";
-import { damaged, type FileWrite } from "../document.ts";
+import { damaged, isDeletion, type FileWrite } from "../document.ts";
 import { makeDirectory, readIfPresent, readRange, syncDirectory, withFile, writeAt } from "./files.ts";
 
 const NEWLINE = 10;
@@ -21,7 +21,8 @@ export class HistoryFiles {
   /** Only a record's last version is written: a process that died after an older one would leave it for others to read. */
   add(outbox: FileWrite[]): void {
     for (const delivery of outbox) {
-      const earlier = isRecord(delivery.file) ? [] : (this.undelivered.get(delivery.file) ?? []);
+      const earlier =
+        isRecord(delivery.file) || isDeletion(delivery) ? [] : (this.undelivered.get(delivery.file) ?? []);
       earlier.push(delivery);
       this.undelivered.set(delivery.file, earlier);
     }
@@ -50,7 +51,7 @@ export class HistoryFiles {
   /** Once this returns, the files no longer need the journal. */
   sync(): void {
     this.requireDelivered();
-    for (const path of this.unsynced) withFile(path, fs.fdatasyncSync);
+    for (const path of this.unsynced) if (fs.existsSync(path)) withFile(path, fs.fdatasyncSync);
     for (const folder of new Set([...this.unsynced].map(dirname))) syncDirectory(folder);
     this.unsynced.clear();
   }
@@ -65,6 +66,7 @@ export class HistoryFiles {
     const path = join(this.dir, file);
     const deliveries = this.undelivered.get(file);
     if (!deliveries) return readIfPresent(path);
+    if (deliveries.some(isDeletion)) return undefined;
     const written = deliveries[0]?.offset ?? 0;
     const start = written > 0 ? fs.readFileSync(path).toString("utf8", 0, written) : "";
     return start + deliveries.map(({ text }) => text).join("");
@@ -78,15 +80,18 @@ export class HistoryFiles {
     return { size, torn: size > 0 && withFile(path, (fd) => readRange(fd, size - 1, size))[0] !== NEWLINE };
   }
 
-  private write({ file, offset, text }: FileWrite): void {
+  private write(delivery: FileWrite): void {
+    const { file, offset, text } = delivery;
     const path = join(this.dir, file);
     if (offset === 0) makeDirectory(dirname(path));
     else if (sizeOf(path) < offset) throw damaged(this.dir, `${file} has lost its end`);
-    withFile(path, (fd) => {
-      const end = offset + writeAt(fd, offset, text);
-      // A record is replaced whole. What follows in a log is a later commit's, and is delivered next.
-      if (isRecord(file) && fs.fstatSync(fd).size > end) fs.ftruncateSync(fd, end);
-    });
+    if (isDeletion(delivery)) fs.rmSync(path, { force: true });
+    else
+      withFile(path, (fd) => {
+        const end = offset + writeAt(fd, offset, text);
+        // A record is replaced whole. What follows in a log is a later commit's, and is delivered next.
+        if (isRecord(file) && fs.fstatSync(fd).size > end) fs.ftruncateSync(fd, end);
+      });
     this.unsynced.add(path);
   }
 }

@@ -8,7 +8,7 @@ import { storedForm, type Table, type Transaction } from "../store.ts";
 export type Live = ReadonlyMap<string, ReadonlyMap<string, string>>;
 
 export interface Write {
-  kind: "put" | "delete" | "archive" | "append";
+  kind: "put" | "delete" | "archive" | "append" | "delete_archived" | "delete_log";
   name: string;
   key: string;
   text: string;
@@ -44,7 +44,8 @@ export class TransactionBuffer {
     delete: (table, key) => void this.rows(table.name).delete(fileName(key)),
     getArchived: async (table, given) => {
       const key = fileName(given);
-      const own = this.pending("archive", table).findLast((write) => write.key === key);
+      const own = this.pending(table, "archive", "delete_archived").findLast((write) => write.key === key);
+      if (own?.kind === "delete_archived") return undefined;
       const text = own?.text ?? (await this.stored.archived(table.name, key));
       return text === null ? undefined : this.decode(table, text);
     },
@@ -55,8 +56,12 @@ export class TransactionBuffer {
         key: fileName(key),
         text: toJson(storedForm(table, value)),
       }),
+    deleteArchived: ({ name }, key) =>
+      void this.history.push({ kind: "delete_archived", name, key: fileName(key), text: "" }),
+    deleteLog: ({ name }) => void this.history.push({ kind: "delete_log", name, key: "", text: "" }),
     readLog: async (log) => {
-      const own = this.pending("append", log).map(({ text }) => text);
+      if (this.pending(log, "delete_log").length > 0) return [];
+      const own = this.pending(log, "append").map(({ text }) => text);
       return [...(await this.stored.log(log.name)), ...own].map((text) => this.decode(log, text));
     },
     append: (log, entry) =>
@@ -91,8 +96,8 @@ export class TransactionBuffer {
     return rows;
   }
 
-  private pending(kind: Write["kind"], { name }: Table<unknown>): Write[] {
-    return this.history.filter((write) => write.kind === kind && write.name === name);
+  private pending({ name }: Table<unknown>, ...kinds: Write["kind"][]): Write[] {
+    return this.history.filter((write) => kinds.includes(write.kind) && write.name === name);
   }
 
   private decode<T>({ name, schema }: Table<T>, text: string): T {

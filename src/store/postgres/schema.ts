@@ -77,8 +77,8 @@ end $$;
 `;
 
 // One statement, so that no lock is ever held while a client, which may be paused, is waited for.
-const commit = `
-create function stp.commit(
+const commit = (create: string, laterKinds = ""): string => `
+${create} function stp.commit(
   _wallet text, _base text, _commit text, _kinds text[], _names text[], _keys text[], _lines text,
   _wake text[], _wake_in_ms float8[], out recent text[]
 ) language plpgsql as $$
@@ -114,7 +114,7 @@ begin
       insert into stp.archived values (_wallet, _names[i], _keys[i], _values[i], _version)
       on conflict (wallet, name, key) do update set value = excluded.value, version = excluded.version;
     when 'append' then
-      insert into stp.logs values (_wallet, _names[i], _version, i, _values[i]);
+      insert into stp.logs values (_wallet, _names[i], _version, i, _values[i]);${laterKinds}
     end case;
   end loop;
   for i in 1 .. cardinality(_wake) loop
@@ -187,5 +187,20 @@ begin
 end $$;
 `;
 
+const historyDeletion = commit(
+  "create or replace",
+  `
+    when 'delete_archived' then
+      delete from stp.archived where wallet = _wallet and name = _names[i] and key = _keys[i];
+    when 'delete_log' then
+      delete from stp.logs where wallet = _wallet and name = _names[i];`,
+);
+
 /** A migration's version is its place in this list, from 1. One that has been released is never edited. */
-export const MIGRATIONS: readonly string[] = [records + wake + commit, clock, replicatedCommit, pgBossJobs];
+export const MIGRATIONS: readonly string[] = [
+  records + wake + commit("create"),
+  clock,
+  replicatedCommit,
+  pgBossJobs,
+  historyDeletion,
+];

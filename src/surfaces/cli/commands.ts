@@ -5,6 +5,7 @@ import type { Resumed } from "../../engine.ts";
 import { failureOf, type Failure } from "../envelope.ts";
 import { EngineError, refused } from "../../common/errors.ts";
 import { inputSchemaOf } from "../../core/input.ts";
+import { lastingRefusals } from "../../core/intents.ts";
 import { findAction } from "../../core/find-action.ts";
 import { inputFromFlags } from "./fields.ts";
 import { resultOfReport, exitCodeOf } from "./outcomes.ts";
@@ -37,7 +38,8 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
   }
   const outcome = await withEngine(verb === "run" ? watching(flags) : flags, async (engine, wait) => {
     const intent = await engine.prepare(id, input);
-    if (!intent.policy.ok) return { ...failureOf(id, refused(intent.policy.refusals)), intent };
+    const refusals = verb === "run" && flags.queue ? lastingRefusals(intent.policy) : intent.policy.refusals;
+    if (refusals.length > 0) return { ...failureOf(id, refused(intent.policy.refusals)), intent };
     const approving = intent.approval.length > 0 ? `have a person run stp approve ${intent.intent_id}, then ` : "";
     const next = `Nothing is sent yet. Before ${intent.expires_at}, ${approving}run: stp execute --intent ${intent.intent_id}`;
     const used = intent.already_started;
@@ -47,7 +49,7 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
     if (!flags.json) note(used?.message ?? describeIntent(intent));
     // An interrupt while planning means "do not start".
     wait.signal?.throwIfAborted();
-    return engine.execute({ intent_id: intent.intent_id }, wait);
+    return engine.execute({ intent_id: intent.intent_id }, { ...wait, queue: flags.queue });
   });
   return "outcome" in outcome ? resultOfReport(await finalReport(flags, outcome)) : outcome;
 }
@@ -66,7 +68,9 @@ export function callAction(verb: Verb, [name, ...args]: string[], flags: Flags):
 
 export function execute(intent_id: string, flags: Flags): Promise<void> {
   return respond("execute", flags, async () => {
-    const report = await withEngine(watching(flags), (engine, wait) => engine.execute({ intent_id }, wait));
+    const report = await withEngine(watching(flags), (engine, wait) =>
+      engine.execute({ intent_id }, { ...wait, queue: flags.queue }),
+    );
     return resultOfReport(await finalReport(flags, report));
   });
 }

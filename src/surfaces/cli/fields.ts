@@ -1,20 +1,19 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { EngineError, messageOf, plainText } from "../../common/errors.ts";
+import { onlyOnce } from "./options.ts";
 
-function jsonObject(text: string): Record<string, unknown> {
-  try {
-    return z.record(z.string(), z.unknown()).parse(JSON.parse(text));
-  } catch (error) {
-    throw new InvalidArgumentError(`It must be a JSON object (${plainText(messageOf(error))}).`);
-  }
-}
+const jsonOf =
+  <T>(schema: z.ZodType<T>, kind: string) =>
+  (text: string): T => {
+    try {
+      return schema.parse(JSON.parse(text));
+    } catch (error) {
+      throw new InvalidArgumentError(`It must be a JSON ${kind} (${plainText(messageOf(error))}).`);
+    }
+  };
 
-/** With money, the last of two values is not a safe guess. */
-function onlyOnce(text: string, earlier: unknown): string {
-  if (earlier !== undefined && earlier !== text) throw new InvalidArgumentError("It is given twice; give it once.");
-  return text;
-}
+const jsonObject = jsonOf(z.record(z.string(), z.unknown()), "object");
 
 function optionFor(field: string, schema: z.ZodType): Option {
   const flag = `--${field.replaceAll("_", "-")}`;
@@ -22,10 +21,15 @@ function optionFor(field: string, schema: z.ZodType): Option {
   if (inner instanceof z.ZodBoolean) {
     return new Option(`${flag} [true|false]`, schema.description).choices(["true", "false"]).preset("true");
   }
+  if (inner instanceof z.ZodArray && inner.element instanceof z.ZodObject)
+    return new Option(`${flag} <json>`, schema.description).argParser(jsonOf(z.array(z.unknown()), "array"));
   if (inner instanceof z.ZodArray) return new Option(`${flag} <value...>`, schema.description);
   if (inner instanceof z.ZodObject || inner instanceof z.ZodRecord)
     return new Option(`${flag} <json>`, schema.description).argParser(jsonObject);
-  return new Option(`${flag} <value>`, schema.description).argParser(onlyOnce);
+  // The action checks the value, and may take other spellings of it, so these are only shown.
+  const { enum: values } = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
+  const description = [schema.description ?? [], values ? `One of: ${values.join(", ")}.` : []].flat().join(" ");
+  return new Option(`${flag} <value>`, description).argParser(onlyOnce);
 }
 
 /** Reads `--<field> <value>` flags and `--input` into an action's input. Returns the help text if that is asked for. */

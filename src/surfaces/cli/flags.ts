@@ -15,6 +15,7 @@ export interface Flags {
   /** False with `--no-wait`. */
   wait?: boolean;
   timeout?: number;
+  queue?: boolean;
   env?: NodeJS.ProcessEnv;
   quiet?: boolean;
   /** `meanwhile` punishes and sweeps for as long as the command runs. With `itself`, the command prints what it sees. */

@@ -4,6 +4,7 @@ import { grouped, positive } from "../../../machines/amount.ts";
 import { quantity } from "../../../machines/stp/model/asset.ts";
 import type { BaseReport } from "../../core/operation-status.ts";
 import type { BaseIntent } from "../../core/intent-view.ts";
+import type { PaymentsReport } from "../../core/payments/report.ts";
 import type { Intent } from "../../engine.ts";
 import type { PurchaseReport } from "../../packs/x402/report.ts";
 import { isStpAction } from "../../packs/stp/reports/reporter.ts";
@@ -15,6 +16,9 @@ export function tableOf(head: string[], rows: string[][], numericFrom = head.len
   table.push(...rows.map((row) => row.map((cell, index) => (index < numericFrom ? cell : grouped(cell)))));
   return table.toString();
 }
+
+/** An ISO time to the minute. */
+export const minuteOf = (time: string): string => time.slice(0, 16).replace("T", " ");
 
 export const listed = (title: string, items: string[]): string[] =>
   items.length > 0 ? [title, ...items.map((it) => `  - ${it}`)] : [];
@@ -68,7 +72,13 @@ const MOVED = {
   all: "",
 };
 
-function describeFees({ fees, moved }: BaseReport): string[] {
+function describeFees({
+  fees,
+  moved,
+  feesPaid = {},
+}: BaseReport & Partial<Pick<PaymentsReport, "feesPaid">>): string[] {
+  const ofPlan = Object.entries(feesPaid).map(([asset, amount]) => `${grouped(amount)} ${asset}`);
+  if (ofPlan.length > 0) return [`Fees paid: ${ofPlan.join(", ")}.`];
   if (!fees || (moved === "none" && !positive(fees.paid))) return [];
   const unread = positive(fees.unread)
     ? `, and up to ${grouped(fees.unread)} ${fees.asset} that the chains have not shown`
@@ -91,6 +101,7 @@ function describeResource({ resource }: BaseReport & Partial<Pick<PurchaseReport
 
 export function describeReport(report: BaseReport): string {
   const { outcome, intent, operationId, currentStatus, moved, refusals, risk, nextCheck, driven } = report;
+  const { startedAt, updatedAt, stalledSince } = report;
   const undriven = outcome === "pending" && !driven && !nextCheck?.includes("stp resume");
   // What it waits for is shown even then if it names a command or an operation, since resuming alone would not help.
   const next = [
@@ -100,6 +111,8 @@ export function describeReport(report: BaseReport): string {
   const motion = moved === "partial" && nextCheck === null ? "Part of it has moved." : MOVED[moved];
   return [
     `${OUTCOMES[outcome]}: ${intent} (${operationId}).`,
+    `Started ${minuteOf(startedAt)} UTC${nextCheck === null ? `, ended ${minuteOf(updatedAt)} UTC` : ""}.`,
+    ...(stalledSince ? [`It has made no progress since ${minuteOf(stalledSince)} UTC.`] : []),
     ...describeSteps(report),
     ...(report.steps.length === 0 ? listed("Transactions:", report.txIds) : []),
     ...describeFees(report),

@@ -1,21 +1,10 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addRecordingCommands } from "./recording-commands.ts";
 import type { DevnetCommands } from "./pack-devnet.ts";
 import type { Flags } from "./flags.ts";
-
-function numberIn(low: number, high: number): (text: string) => number {
-  return (text) => {
-    const value = /^\d+(\.\d+)?$/.test(text.trim()) ? Number(text) : NaN;
-    if (value >= low && value <= high) return value;
-    throw new InvalidArgumentError(`Give a number from ${low} to ${high}.`);
-  };
-}
-
-const waits = (command: Command): Command =>
-  command
-    .option("--no-wait", "return once the first request is sent")
-    .option("--timeout <s>", "return after this many seconds, leaving it pending", numberIn(0, 2_000_000));
+import { numberIn, waits } from "./options.ts";
+import { addTreasuryCommands } from "./treasury-commands.ts";
 
 /** The commands load on demand, which keeps `--help` quick. */
 const load = (): Promise<typeof import("./commands.ts")> => import("./commands.ts");
@@ -45,8 +34,10 @@ function addActionCommands(program: Command): void {
       );
   takesAction("read", "run an action that moves nothing");
   takesAction("prepare", "plan an action, and show its steps, fees and risks");
-  waits(takesAction("run", "prepare an action, and execute it"));
-  waits(program.command("execute").description("carry out a prepared intent, once"))
+  const queues = (command: Command): Command =>
+    waits(command).option("--queue", "wait its turn if another operation holds its lock");
+  queues(takesAction("run", "prepare an action, and execute it"));
+  queues(program.command("execute").description("carry out a prepared intent, once"))
     .requiredOption("--intent <id>", "the intent_id from prepare")
     .action(async (options: { intent: string }, command: Command) =>
       (await load()).execute(options.intent, flagsOf(command)),
@@ -118,11 +109,19 @@ function addServiceCommands(program: Command): void {
     );
   program
     .command("mcp")
-    .description("serve the actions as MCP tools, over stdio")
+    .description("serve the actions as MCP tools, over stdio or HTTP")
+    .option("--http", "serve Streamable HTTP on loopback, to callers with the bearer token")
+    .addOption(
+      new Option("--port <n>", "the port; by default a free one")
+        .argParser(numberIn(0, 65_535))
+        .implies({ http: true }),
+    )
     .addOption(
       new Option("--toolsets <name>", "the goals, or every action").choices(["default", "all"]).default("default"),
     )
-    .action(async (_options: unknown, command: Command) => (await import("./mcp.ts")).mcp(command.optsWithGlobals()));
+    .action(async ({ http }: { http?: boolean }, command: Command) =>
+      (http ? (await import("./mcp-http.ts")).mcpOverHttp : (await import("./mcp.ts")).mcp)(command.optsWithGlobals()),
+    );
   program
     .command("receipts")
     .description("the chain of receipts")
@@ -272,6 +271,7 @@ export function createProgram(): Command {
     .description("take sats to SatoshiNet and back on a new devnet, through a lost reply and a crash")
     .action(async (_options: unknown, command: Command) => (await import("./demo.ts")).demo(flagsOf(command)));
   addActionCommands(program);
+  addTreasuryCommands(program);
   addOperationCommands(program);
   addServiceCommands(program);
   addRecordingCommands(program, numberIn(0, 65_535));

@@ -1,29 +1,35 @@
 import { createLogUpdate } from "log-update";
+import { PAYMENTS_SEND } from "../../core/intents.ts";
 import type { AnyEngine } from "../../engine.ts";
 import { note, printable } from "./output.ts";
 import { describeSteps } from "./format.ts";
 
 const RECENT_MAX = 3;
+const PLANNING_STEP = 25;
 
 /** Shows progress on stderr: redrawn in place at a terminal, a line a change otherwise. Returns how to end it. */
 export function showProgress(engine: AnyEngine): () => void {
+  const checking = ({ checked, total }: { checked: number; total: number }): string =>
+    `Checked ${checked} of ${total} payments.`;
   if (process.stderr.isTTY) {
     const draw = createLogUpdate(process.stderr, { showCursor: true });
+    engine.on("planning", (it) => (it.checked < it.total ? draw(checking(it)) : draw.clear()));
     engine.on("progress", (report) => {
+      // A plan's own report counts its payments, and its steps would not fit on the screen.
+      if (report.planId) return;
+      const steps = report.action === PAYMENTS_SEND ? [] : describeSteps(report);
       const reasons = report.refusals.map(({ message }) => `  ${message}`);
       draw(
-        printable(
-          [`${report.intent} (${report.operationId})`, ...describeSteps(report), report.currentStatus, ...reasons].join(
-            "\n",
-          ),
-        ),
+        printable([`${report.intent} (${report.operationId})`, ...steps, report.currentStatus, ...reasons].join("\n")),
       );
     });
     return () => draw.clear();
   }
   // A wait alternates between a few states, so a line is shown only if it is not among the last few.
   let recent: string[] = [];
-  engine.on("progress", ({ operationId, currentStatus, refusals }) => {
+  engine.on("planning", (it) => it.checked % PLANNING_STEP === 0 && note(checking(it)));
+  engine.on("progress", ({ operationId, currentStatus, refusals, planId }) => {
+    if (planId) return;
     const line = [`${operationId}: ${currentStatus}.`, ...refusals.map(({ message }) => message)].join(" ");
     if (recent.includes(line)) return;
     recent = [line, ...recent].slice(0, RECENT_MAX);

@@ -10,7 +10,7 @@ export const watching = (flags: Flags): Flags => ({ ...flags, watches: "meanwhil
 
 /** Whether `--no-wait` may return: the first request has been sent, or is refused for now. */
 const underWay = ({ steps, refusals, txIds }: BaseReport): boolean =>
-  refusals.length > 0 || (steps[0] ? !["gating", "sending"].includes(steps[0].state) : txIds.length > 0);
+  refusals.length > 0 || (steps[0] ? !["planned", "gating", "sending"].includes(steps[0].state) : txIds.length > 0);
 
 /** An engine for one command, which drives only what it is asked to. An interrupt leaves the work safe to resume. */
 export async function withEngine<T>(flags: Flags, work: (engine: AnyEngine, wait: Wait) => Promise<T>): Promise<T> {

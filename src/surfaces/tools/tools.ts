@@ -6,10 +6,11 @@ import { EngineError, parseOrExplain, plainText, refused } from "../../common/er
 import { toPlainJson } from "../../common/json.ts";
 import { ANY_OBJECT, portable, REPORT, type Descriptor, type ObjectSchema } from "../../core/descriptors.ts";
 import { intentIdSchema } from "../../core/intents.ts";
+import { shortIntent, shortReport } from "../../core/short-forms.ts";
 import { askPerson, asksHost, type AskOptions, type Call } from "./asking.ts";
 
 export interface ToolOptions extends AskOptions {
-  /** `default` is the goals and `stp_locate`. */
+  /** `default` is the actions that are `featured`. */
   toolsets?: "default" | "all";
   /** How long `execute` waits before it answers `pending`, in milliseconds. The work goes on. */
   wait?: number;
@@ -37,6 +38,7 @@ export const WAIT_MS = 45_000;
 const executeSchema = z.strictObject({ intent_id: intentIdSchema.describe("From a tool that prepared an action.") });
 const statusSchema = z.strictObject({
   operation_id: z.string().max(100).optional().describe("Without it, the unfinished and latest operations are listed."),
+  detail: z.boolean().optional().describe("The whole report, with every check, step and transaction."),
 });
 const searchSchema = z.strictObject({
   query: z.string().max(200).optional().describe("Words to look for. Without it, every action is listed."),
@@ -81,7 +83,9 @@ function actionTool(
     outputSchema: output_schema,
     online: true,
   };
-  return tool(described, (args) => (kind === "prepare" ? engine.prepare(id, args) : engine.read(id, args)));
+  return tool(described, (args) =>
+    kind === "prepare" ? engine.prepare(id, args).then(shortIntent) : engine.read(id, args),
+  );
 }
 
 function executeTool(engine: AnyEngine, { wait = WAIT_MS, ...asking }: ToolOptions): Tool {
@@ -103,7 +107,7 @@ function executeTool(engine: AnyEngine, { wait = WAIT_MS, ...asking }: ToolOptio
     const input = parseOrExplain(executeSchema, args, "invalid_input", "The input of execute is not valid");
     await askPerson(engine, input.intent_id, asking, call);
     const timeout = Math.max(0, wait - (performance.now() - started));
-    return engine.execute(input, { timeout, signal: call.signal, cancel: call.signal });
+    return shortReport(await engine.execute(input, { timeout, signal: call.signal, cancel: call.signal }));
   });
 }
 
@@ -135,17 +139,20 @@ function metaTools(engine: AnyEngine, offered: Descriptor[]): Tool[] {
       "Read an operation's status",
       "Says how an operation stands, or lists the unfinished and latest ones.",
       statusSchema,
-      async ({ operation_id }) =>
+      async ({ operation_id, detail }) =>
         operation_id
-          ? engine.status(operation_id)
+          ? engine.status(operation_id).then((report) => (detail ? report : shortReport(report)))
           : {
-              operations: (await engine.list()).map(({ operationId, intentId, intent, outcome, moved }) => ({
-                operationId,
-                intentId,
-                intent,
-                outcome,
-                moved,
-              })),
+              operations: (await engine.list())
+                .filter(({ planId, outcome }) => !planId || outcome === "needs_operator")
+                .map(({ operationId, intentId, intent, outcome, moved, startedAt }) => ({
+                  operationId,
+                  intentId,
+                  intent,
+                  outcome,
+                  moved,
+                  startedAt,
+                })),
             },
     ),
     meta(
@@ -158,8 +165,12 @@ function metaTools(engine: AnyEngine, offered: Descriptor[]): Tool[] {
           .toLowerCase()
           .split(/[^a-z0-9]+/)
           .filter(Boolean);
-        const score = ({ id, title, description }: Descriptor): number =>
-          words.filter((word) => `${id} ${title} ${description}`.toLowerCase().includes(word)).length;
+        // A word that an action goes by counts for more than one that its description happens to have.
+        const score = ({ id, title, description }: Descriptor): number => {
+          const { keywords = [] } = engine.core.registry.actions.find((it) => it.id === id) ?? {};
+          const count = (text: string): number => words.filter((word) => text.toLowerCase().includes(word)).length;
+          return 2 * count([id, title, ...keywords].join(" ")) + count(description);
+        };
         const found = engine
           .actions()
           .filter((it) => words.length === 0 || score(it) > 0)

@@ -15,7 +15,7 @@ import type { Metrics } from "./metrics.ts";
 /** A wallet's or an account's packs, services and policy, as `createEngine` takes them. `env` is empty unless it is given. */
 export type WalletConfiguration = Pick<
   Setup,
-  "env" | "cwd" | "wallet" | "services" | "packs" | "actions" | "prices"
+  "env" | "cwd" | "wallet" | "services" | "packs" | "actions" | "prices" | "webhook"
 > & {
   policy?: Setup["policy"] | Record<string, unknown>;
   /** Stands in for a policy file that breaks before this worker's first job on it. */
@@ -33,9 +33,9 @@ export interface JobRunnerOptions {
 /** The options that open this state and no other. With no wallet, the STP pack would take the embedded devnet's. */
 function optionsFor(
   id: StateId,
-  { env = {}, cwd, policy, wallet, services, packs, actions, prices }: WalletConfiguration,
+  { env = {}, cwd, policy, wallet, services, packs, actions, prices, webhook }: WalletConfiguration,
 ): Setup {
-  const options = { env, cwd, policy: policy as Setup["policy"], wallet, services, packs, actions, prices };
+  const options = { env, cwd, policy: policy as Setup["policy"], wallet, services, packs, actions, prices, webhook };
   const hasStp = !!stpAmong(packsOf({ packs }));
   if ("address" in id && hasStp && namesWallet(options))
     return { ...options, env: { ...env, STP_WALLET_ADDRESS: id.address } };

@@ -52,7 +52,11 @@ export class Polls {
       const pauseMs = await this.jobRunner.run(wallet, { ...this.engineOptions, identify: false }, async (engine) => {
         const options = { signal, breachOnly: true, ownOperationsOnly: true, pollTimeoutMs: SCAN_TIMEOUT_MS };
         const stp = await requireStp(engine.core);
-        if (!(await watchChannel(stp, options, onBreach))) this.breaches.delete(wallet);
+        const tell = (seen: ChannelWatch): void => {
+          onBreach(seen);
+          stp.channelEvents.announce(seen);
+        };
+        if (!(await watchChannel(stp, options, tell))) this.breaches.delete(wallet);
         return pauseOf(stp);
       });
       return pauseMs ?? retryMs;
@@ -101,6 +105,7 @@ export class Polls {
     if (stp)
       await watchChannel(stp, { ...options, last }, (seen, tried) => {
         this.report(wallet, seen, (poll ?? last)?.seen);
+        stp.channelEvents.announce(seen);
         poll = { seen, tried };
       });
     await watchPacks(

@@ -7,6 +7,7 @@ import { changeOf } from "../../../../machines/transaction/bounds.ts";
 import { labelOf, quantity } from "../../../../machines/transaction/tokens.ts";
 import { EngineError } from "../../../common/errors.ts";
 import { checksummed } from "../../signing/addresses.ts";
+import { intentTtlOf } from "../../../core/policy/schema.ts";
 import type { Connection } from "../connection.ts";
 import { venueOf, type swapInput, type VenueName } from "../inputs.ts";
 import { type Input } from "../../signing/fields.ts";
@@ -73,7 +74,10 @@ export async function quoteSwap(input: SwapInput, evm: Connection): Promise<Swap
 /** The first route that works, with its minimum taken from what really arrives, since a quoter cannot see a tax. */
 async function uniswapOffer(session: Session, order: Order): Promise<Offer> {
   const { evm, node, block, account } = session;
-  const deadline = block.timestamp + BigInt(evm.host.policy().intent_ttl_s + DEADLINE_MARGIN_S);
+  const policy = evm.host.policy();
+  // The deadline is in the calldata that a person approves, so it must outlast their wait. The minimum bounds the loss.
+  const mayAskPerson = policy.network === "mainnet" || policy.human_approval || !!policy.approval_above;
+  const deadline = block.timestamp + BigInt(intentTtlOf(policy, mayAskPerson) + DEADLINE_MARGIN_S);
   const routes = await uniswapRoutes(node, order);
   let [route, expected] = [routes[0], routes[0].quote.buyAmount];
   for (const tried of routes) {

@@ -7,7 +7,8 @@ import { refusal, type Refusal } from "../../../../machines/refusal.ts";
 import { feeLimitFor, likelyFee, usualFeeMax, raised } from "../../../../machines/evm/transaction/fees.ts";
 import type { Proposal } from "../../../core/action.ts";
 import { checksummed } from "../../signing/addresses.ts";
-import { tokenAbi } from "../node/abis.ts";
+import { holdingOf } from "../../signing/holdings.ts";
+import { balanceAt } from "../treasury.ts";
 import { estimateGas, marketAt, surchargeOf } from "../node/gas.ts";
 import { unlessRefused } from "../../signing/rpc.ts";
 import { simulationView, unsignedOf, type CallsPreview } from "./preview.ts";
@@ -16,6 +17,8 @@ import { amountsOf, cautionsOf, subjectOf, type Parties } from "../../signing/su
 
 export type CallsProposal = Proposal<CallsPlan, CallsPreview>;
 export type Steps = [...Omit<Step, "feeLimit">[], Omit<Step, "feeLimit">];
+
+type Funds = Bounds["spends"][number] & { held: bigint };
 
 /** What an action wants done, before it is priced and judged. */
 export interface Goal extends Pick<CallsProposal, "summary" | "risks" | "refusals" | "approval" | "locks"> {
@@ -58,20 +61,20 @@ async function priced(
   );
 }
 
-/** The whole plan must be affordable at its highest fees, or it could stop half way. */
-async function fundsRefusals(
-  { node, account, block, network }: Session,
-  { spends }: Bounds,
-  feeLimit: bigint,
-): Promise<Refusal[]> {
+/** The account's balance of each token that the plan spends, and of the coin, with how much of it the plan needs. */
+function fundsOf({ node, account, block, network }: Session, { spends }: Bounds, feeLimit: bigint): Promise<Funds[]> {
   const coin = coinOf(network.chain);
   const sent = spends.find(({ token }) => token.address === NATIVE)?.amount ?? 0n;
   const needs = [...spends.filter(({ token }) => token.address !== NATIVE), { token: coin, amount: sent + feeLimit }];
-  const refusals = needs.map(async ({ token, amount }): Promise<Refusal[]> => {
+  return Promise.all(
+    needs.map(async (it) => ({ ...it, held: await balanceAt(node, account, it.token, block.number) })),
+  );
+}
+
+/** The whole plan must be affordable at its highest fees, or it could stop half way. */
+function fundsRefusals({ account }: Session, funds: Funds[], feeLimit: bigint): Refusal[] {
+  return funds.flatMap(({ token, amount, held }): Refusal[] => {
     const isCoin = token.address === NATIVE;
-    const held = isCoin
-      ? await node.balance(account, block.number)
-      : ((await node.read(token.address, tokenAbi, "balanceOf", [account], block.number)) ?? 0n);
     if (held >= amount) return [];
     const most = isCoin ? held - feeLimit : held;
     const advice = most > 0n ? `The most that it can send is ${most} base units.` : "Fund it first.";
@@ -85,7 +88,6 @@ async function fundsRefusals(
       ),
     ];
   });
-  return (await Promise.all(refusals)).flat();
 }
 
 /** Simulates a goal, prices it, and lists what the policy must judge. */
@@ -110,7 +112,8 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
     coinOf(network.chain),
     await subjectOf(evm.host, session, { ...parties, outflows: bounds.spends }),
   ];
-  const short = await fundsRefusals(session, bounds, limit);
+  const funds = await fundsOf(session, bounds, limit);
+  const short = fundsRefusals(session, funds, limit);
   // Lack of funds is why such a simulation fails, and says it better.
   const outOfBounds = short.length > 0 && simulation.failure !== null ? [] : boundsRefusals(bounds, simulation);
   const unsigned = steps.map(({ description, call }) => ({
@@ -129,6 +132,13 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
       assets: Object.keys(subject.outflows),
       recipients: subject.recipients,
     },
+    holdings: [
+      holdingOf(
+        network.chain,
+        account,
+        funds.map(({ token, held }) => ({ token, amount: held })),
+      ),
+    ],
     refusals: [...session.refusals, ...(goal.refusals ?? []), ...short, ...outOfBounds],
     approval: [
       ...(goal.approval ?? []),

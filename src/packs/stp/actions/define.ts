@@ -4,10 +4,11 @@ import { STEP_MACHINES } from "../../../../machines/stp/index.ts";
 import { PLAN_MS } from "../../../../machines/stp/rules/timing.ts";
 import { defineRead, type OperationAction, type ReadAction } from "../../../core/action.ts";
 import type { StpContext } from "../context.ts";
+import { needsLock } from "../locks.ts";
 import { planOf, type Preview, type StpPlan, type StpProposal } from "../plan.ts";
+import { movementsOf } from "../reports/movements.ts";
 import type { StpReport } from "../reports/report.ts";
 import { stpReporter } from "../reports/reporter.ts";
-import { stepsOf } from "../reports/steps.ts";
 import { recordStep } from "../step-records.ts";
 import { propose, type NormalizedInput, type Route } from "./propose.ts";
 import { withSharedOutputs } from "./shared-outputs.ts";
@@ -51,7 +52,7 @@ export function defineStpOperation<
   Input extends z.ZodObject,
   Normalized extends NormalizedInput,
 >(
-  action: Pick<StpOperation<Id, Input>, "id" | "title" | "description" | "input" | "featured"> & {
+  action: Pick<StpOperation<Id, Input>, "id" | "title" | "description" | "input" | "featured" | "keywords"> & {
     normalize: (input: z.output<Input>, context: StpContext) => Normalized | Promise<Normalized>;
   },
   routeFor: (normalized: NoInfer<Normalized>) => Route<NoInfer<Normalized>> & AmendOption,
@@ -66,8 +67,8 @@ export function defineStpOperation<
       return { ...(route.amend?.(proposal) ?? proposal), review: reviewOf(proposal.preview) };
     },
     start,
-    // A penalty or a sweep can wait for days and conflicts with no other operation, so it releases the wallet's lock.
-    needsLocks: ({ tree }) => !stepsOf(tree).at(-1)?.claim,
+    needsLock,
+    movements: movementsOf,
     onCommit: recordStep,
   };
 }

@@ -13,6 +13,7 @@ const { asset, amount, to_l1_address, channel_id, fee_rate, memo, reason } = fie
 export const enter = defineStpOperation(
   {
     id: "stp.enter",
+    keywords: ["deposit", "fund"],
     featured: true,
     title: "Bring an asset in from Bitcoin L1",
     description:
@@ -49,6 +50,7 @@ export const enter = defineStpOperation(
 export const exit = defineStpOperation(
   {
     id: "stp.exit",
+    keywords: ["withdraw"],
     featured: true,
     title: "Take an asset out to Bitcoin L1",
     description: "Delivers an amount to an address on L1, drawing on SatoshiNet first and the channel second.",

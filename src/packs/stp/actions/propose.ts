@@ -18,7 +18,9 @@ import { findDuplicates } from "../evidence/duplicates.ts";
 import { reading } from "../evidence/sources.ts";
 import type { Proposal } from "../../../core/action.ts";
 import { readEvidence, type StpContext } from "../context.ts";
-import { holdingsOf, isWaiver, waiversIn, WALLET_LOCK, type StpProposal } from "../plan.ts";
+import { holdingsIn } from "../holdings.ts";
+import { locksFor } from "../locks.ts";
+import { holdingsOf, isWaiver, waiversIn, type StpProposal } from "../plan.ts";
 import { overpayment, paysMiners, slowSplice, underpayment, walletFeeRate } from "./pricing.ts";
 import { misspeltCaps, spendingOf } from "./spending.ts";
 
@@ -247,7 +249,9 @@ export async function propose<Normalized extends NormalizedInput>(
     ],
     priority: route.priority,
     live: network === "mainnet",
-    locks: [WALLET_LOCK],
+    locks: locksFor(steps.length > 0 ? steps : [typical]),
+    memo: notes.memo,
+    holdings: holdingsIn(evidence, wallet).filter((it) => "amounts" in it),
     plan,
     spending: spendingOf(plan, context.owner, plannerInput.position.fees),
     preview: {

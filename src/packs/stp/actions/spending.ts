@@ -71,8 +71,8 @@ export function spendingOf(plan: StpPlan, owner: AddressWithScript, fees: CoreFe
  */
 export async function misspeltCaps(context: StpContext, asset: string): Promise<Refusal[]> {
   const { indexers } = context;
-  const { max_per_operation, max_per_day } = context.policy();
-  const names = Object.keys({ ...max_per_operation, ...max_per_day })
+  const { max_per_operation, max_per_day, approval_above } = context.policy();
+  const names = Object.keys({ ...max_per_operation, ...max_per_day, ...approval_above })
     .map(parseAsset)
     .flatMap((it) => (it.ok && it.value !== SATS ? it.value : []));
   const others = asset === SATS ? [] : names.filter((name) => policyNameOf(name) !== policyNameOf(asset));

@@ -15,6 +15,7 @@ const SEND = "Send from the wallet";
 const sendAssets = defineStpOperation(
   {
     ...describedBy("send_assets", SEND),
+    keywords: ["transfer", "pay"],
     input: z.strictObject({
       layer,
       asset,

@@ -215,6 +215,7 @@ export function reportRun(run: Pick<SavedOperation, "id" | "tree">, plan: StpPla
       begun.map((progress) => movedBy(progress) !== "none"),
     ),
     ...(undelivered && { undelivered: { [policyNameOf(plan.asset)]: plan.amount } }),
+    ...(last?.state === "reconciling" && { resultUnknown: true }),
     waivers,
     steps: reports,
     checks: last?.checks ?? [],

@@ -1,4 +1,5 @@
 import type { ChannelWatch } from "../../../../machines/stp/rules/watch.ts";
+import type { Alarm } from "../../../core/pack.ts";
 
 /** Tells the engine's listeners what the watcher, or any other read, sees of the channel. */
 export class ChannelEvents {
@@ -6,12 +7,16 @@ export class ChannelEvents {
   lastBreach: ChannelWatch | null = null;
   private lastSeen: ChannelWatch | undefined;
 
-  constructor(private readonly emit: (seen: ChannelWatch) => void) {}
+  constructor(
+    private readonly emit: (seen: ChannelWatch) => void,
+    private readonly setAlarm: (alarm: Alarm | null) => void,
+  ) {}
 
   announce(seen: ChannelWatch): void {
     this.lastSeen = seen;
     if (seen.state === "PUNISH_REQUIRED") this.lastBreach = seen;
     this.emit(seen);
+    this.setAlarm(seen.alarm ? seen : null);
   }
 
   /** Each read of an operation sees the same breach again, and a watcher says more of it, so it is told once. */

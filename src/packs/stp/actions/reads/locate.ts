@@ -1,8 +1,7 @@
 import { min, minus, plus, type Amount } from "../../../../../machines/amount.ts";
 import { assetsIn, balanceOf, nameOf, SATS } from "../../../../../machines/stp/model/asset.ts";
-import { valueOf } from "../../../../../machines/stp/model/evidence.ts";
-import { claimable } from "../../../../../machines/stp/rules/on-chain-commitment.ts";
 import { amountOn } from "../../../../../machines/stp/rules/provenance.ts";
+import { isClosedByCoreNode } from "../../holdings.ts";
 import { defineStpRead } from "../define.ts";
 import { readChannel, onChannel, required } from "./read-channel.ts";
 
@@ -21,6 +20,7 @@ export interface AssetLocation {
 export const locate = defineStpRead({
   id: "stp.locate",
   featured: true,
+  keywords: ["balance"],
   title: "Find where each asset is",
   description:
     "Lists what the wallet holds on L1, in the channel, unmanaged at the channel's address and on SatoshiNet.",
@@ -28,10 +28,7 @@ export const locate = defineStpRead({
   async run(input, context) {
     const evidence = await readChannel(input, context, { addressScan: true });
     const { address, channel: listed } = required("The wallet", evidence.wallet);
-    // A wallet may still list a channel that the Core Node has closed. Its funds are then counted where L1 has them.
-    const onChainCommitment = valueOf(evidence.onChainCommitment);
-    const channel =
-      onChainCommitment && onChainCommitment.kind !== "ours" && !claimable("punish", evidence) ? null : listed;
+    const channel = isClosedByCoreNode(evidence) ? null : listed;
     const [l1, l2] = [required("The L1 indexer", evidence.l1), required("The SatoshiNet indexer", evidence.l2)];
     const { unmanaged, unlisted = {} } = required("The channel's address", evidence.addressScan);
     const row = (asset: string): AssetLocation => {

@@ -1,0 +1,114 @@
+import type { Refusal } from "../refusal.ts";
+
+/**
+ * `sending` has started, and `settling` is on its chain or in its mempool. `stopped` waits for a person. `unpaid` is
+ * proven to have moved nothing, and `unknown` ended without that proof.
+ */
+export type PaymentState = "waiting" | "sending" | "settling" | "stopped" | "paid" | "unpaid" | "unknown";
+
+/** How one payment stands. */
+export interface Standing {
+  state: PaymentState;
+  operationId?: string;
+  txId?: string;
+  fee?: { asset: string; amount: string };
+  /** Why it is not paid. */
+  refusal?: Refusal;
+}
+
+export interface Row extends Standing {
+  /** Those that its operation takes. */
+  locks: string[];
+  /** How often it could not be started for a reason that may pass. */
+  setbacks?: number;
+}
+
+/** A row's new standing, by its index. */
+export type Change = Standing & { index: number };
+
+/** The locks that some operation holds. `stuck` is one whose holder waits for a person. */
+export type HeldLocks = Record<string, "busy" | "stuck">;
+
+export interface Look {
+  changes: Change[];
+  held: HeldLocks;
+  cancelled: boolean;
+}
+
+export interface LookRequest extends Omit<Look, "changes"> {
+  /** The rows whose operations have not ended. */
+  open: (Pick<Change, "index" | "state"> & { operationId: string })[];
+  /** Those that the waiting rows need. */
+  locks: string[];
+  /** Whether to wait a while for something to differ from the above. */
+  patient: boolean;
+  /** Whether operations that wait for a person are to look again. */
+  recheck: boolean;
+}
+
+export interface PlanInput {
+  rows: Row[];
+}
+
+export interface PlanContext extends PlanInput, Omit<Look, "changes"> {
+  recheck: boolean;
+}
+
+/** Nodes keep only so many unmined transactions of one account, by default 16 for certain. */
+const SENDING_MAX = 16;
+/** A block can take many minutes to be final, and each unfinished operation is live state. */
+const UNDER_WAY_MAX = 200;
+const SETBACKS_MAX = 5;
+
+export const countOf = (rows: Standing[], ...states: PaymentState[]): number =>
+  rows.filter(({ state }) => states.includes(state)).length;
+
+/** The rows that may start now, in order: each needs its locks free, and no two may share one. */
+export function dueRows({ rows, held, cancelled }: PlanContext): number[] {
+  const room = Math.min(SENDING_MAX - countOf(rows, "sending"), UNDER_WAY_MAX - countOf(rows, "sending", "settling"));
+  const taken = new Set(Object.keys(held));
+  const due: number[] = [];
+  for (const [index, { state, locks }] of rows.entries()) {
+    if (cancelled || due.length >= room) break;
+    if (state !== "waiting" || locks.some((lock) => taken.has(lock))) continue;
+    for (const lock of locks) taken.add(lock);
+    due.push(index);
+  }
+  return due;
+}
+
+const waitingRows = ({ rows, cancelled }: PlanContext): Row[] =>
+  cancelled ? [] : rows.filter(({ state }) => state === "waiting");
+
+/** Whether something will change with nobody acting. */
+export const goesOnByItself = (context: PlanContext): boolean =>
+  countOf(context.rows, "sending", "settling") > 0 ||
+  waitingRows(context).some(({ locks }) => locks.every((lock) => context.held[lock] !== "stuck"));
+
+export const needsPerson = (context: PlanContext): boolean =>
+  countOf(context.rows, "stopped") + waitingRows(context).length > 0;
+
+export const lookRequestOf = (context: PlanContext, patient: boolean): LookRequest => ({
+  open: context.rows.flatMap(({ state, operationId }, index) =>
+    operationId && ["sending", "settling", "stopped"].includes(state) ? { index, state, operationId } : [],
+  ),
+  locks: [...new Set(waitingRows(context).flatMap(({ locks }) => locks))],
+  ...{ held: context.held, cancelled: context.cancelled, recheck: context.recheck, patient },
+});
+
+/** A change to `waiting` with a refusal is a setback. After too many the row ends, with nothing sent. */
+export function withChanges(rows: Row[], changes: Change[]): Row[] {
+  const changed = [...rows];
+  for (const { index, ...standing } of changes) {
+    const { locks = [], setbacks = 0 } = rows[index] ?? {};
+    const isSetback = standing.state === "waiting" && !!standing.refusal;
+    const state = isSetback && setbacks + 1 >= SETBACKS_MAX ? "unpaid" : standing.state;
+    changed[index] = {
+      ...standing,
+      state,
+      locks,
+      ...(state === "waiting" && { setbacks: setbacks + Number(isSetback) }),
+    };
+  }
+  return changed;
+}

@@ -1,0 +1,69 @@
+import { paymentsMachine } from "../../../machines/payments/plan.ts";
+import type { PlanInput } from "../../../machines/payments/rules.ts";
+import type { OperationAction } from "../action.ts";
+import { PAYMENTS_SEND } from "../intents.ts";
+import type { OpenCore } from "../open.ts";
+import type { Pack } from "../pack.ts";
+import { look } from "./look.ts";
+import { inputFor, type MemoPayment, type PaymentsInput, type PaymentsPlan } from "./model.ts";
+import { identifyPlan } from "./once.ts";
+import { proposePayments, type PaymentsPreview } from "./propose.ts";
+import { paymentsReporter, type PaymentsReport } from "./report.ts";
+import { normalizePayments } from "./requests.ts";
+import { startPayments } from "./start.ts";
+
+export type PaymentsAction = OperationAction<
+  typeof PAYMENTS_SEND,
+  PaymentsInput,
+  PaymentsPlan,
+  PaymentsPreview,
+  PaymentsReport,
+  OpenCore,
+  { payments: MemoPayment[] }
+>;
+
+const actionFor = (chains: string[]): PaymentsAction => ({
+  id: PAYMENTS_SEND,
+  kind: "operation",
+  title: "Pay one recipient or many",
+  description:
+    "Pays a list of recipients, on any chains, under one intent. Preparing the same list again pays only those who are not yet paid.",
+  keywords: ["transfer", "send", "payroll", "batch", "invoice"],
+  featured: true,
+  input: inputFor(chains),
+  normalize: async ({ payments }, core) => ({ payments: await normalizePayments(core, payments) }),
+  identify: ({ payments }, key, core) => identifyPlan(core, payments, key),
+  propose: proposePayments,
+  start: ({ payments }) => ({
+    machine: paymentsMachine.id,
+    input: {
+      rows: payments.map(({ locks, earlier }) => ({ state: "waiting", ...earlier, locks })),
+    } satisfies PlanInput,
+  }),
+  ...paymentsReporter,
+  movements: () => ({ movements: [] }),
+});
+
+const packFor = (chains: string[]): Pack<readonly [PaymentsAction], OpenCore> => ({
+  id: "payments",
+  chains,
+  connect: (_host, core) => core as OpenCore,
+  actions: [actionFor(chains)],
+  machines: [paymentsMachine],
+  effects: { look: { kind: "read", run: look }, startPayments: { kind: "idempotent", run: startPayments } },
+  cancelEvent: () => ({ type: "RECHECK" }),
+  // Its pauses must not make a devnet's time pass under the payments that are under way.
+  waitsInRealTime: true,
+});
+
+/** By their chains. A worker opens an engine for each job, and a pack's machines are checked once. */
+const made = new Map<string, Pack>();
+
+/** The pack of `payments.send`, where any of these packs can pay. */
+export function paymentsFor(packs: readonly Partial<Pack>[]): Pack[] {
+  const chains = packs.flatMap(({ payer }) => payer?.chains ?? []);
+  if (chains.length === 0) return [];
+  const pack = made.get(chains.join()) ?? packFor(chains);
+  made.set(chains.join(), pack);
+  return [pack];
+}

@@ -1,0 +1,40 @@
+import { NATIVE, type Address, type ChainName } from "../../../machines/evm/chains.ts";
+import type { Token } from "../../../machines/evm/types.ts";
+import type { Holding } from "../../core/action.ts";
+import type { Payer, Payment, UnreadPlace } from "../../core/pack.ts";
+import { parseToken } from "../signing/addresses.ts";
+import { holdingOf, holdingsOn } from "../signing/holdings.ts";
+import { readPayment } from "../signing/payments.ts";
+import type { Connection } from "./connection.ts";
+import { tokenAbi } from "./node/abis.ts";
+import type { Node } from "./node/node.ts";
+import { tokenAt, tokenIn } from "./node/tokens.ts";
+import { listedToken } from "../../../machines/transaction/tokens.ts";
+
+export async function requestPayment(typed: Payment, evm: Connection): ReturnType<Payer["request"]> {
+  const chain = typed.chain as ChainName;
+  const { payment, token, units } = await readPayment(
+    chain,
+    typed,
+    async (name) => listedToken(chain, name) ?? tokenIn((await evm.reach(chain)).node, "asset", name),
+  );
+  return { payment, action: "evm.transfer", input: { chain, to: payment.to, token, amount: units } };
+}
+
+export const balanceAt = async (node: Node, account: Address, { address }: Token, block: number): Promise<bigint> =>
+  address === NATIVE
+    ? node.balance(account, block)
+    : ((await node.read(address, tokenAbi, "balanceOf", [account], block)) ?? 0n);
+
+export function readHoldings(evm: Connection, assets: string[]): Promise<(Holding | UnreadPlace)[]> {
+  return holdingsOn(evm.signer ? evm.settings.rpc : {}, assets, async (chain, names) => {
+    const [{ node }, account] = [await evm.reach(chain), evm.account("address")];
+    const { number } = await node.block();
+    const addresses = names.map((name) => parseToken(chain, name)).flatMap((it) => (it.ok ? it.value : []));
+    const held = addresses.map(async (address) => {
+      const token = await tokenAt(node, address);
+      return { token, amount: await balanceAt(node, account, token, number) };
+    });
+    return holdingOf(chain, account, await Promise.all(held));
+  });
+}

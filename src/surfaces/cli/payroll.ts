@@ -1,0 +1,113 @@
+import { isUtf8 } from "node:buffer";
+import fs from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { parse } from "csv-parse/sync";
+import { z } from "zod";
+import { EngineError, messageOf, plainText } from "../../common/errors.ts";
+import { PAYMENTS_MAX, type MemoPayment } from "../../core/payments/model.ts";
+import { decimalMarkOf, plainAmount } from "./payroll-amounts.ts";
+
+const BYTES_MAX = 1024 * 1024;
+const REQUIRED = ["chain", "to", "asset", "amount"] as const;
+const COLUMNS = [...REQUIRED, "memo"] as const;
+const DELIMITERS = [",", ";", "\t", "|"];
+
+export interface Payroll {
+  payments: MemoPayment[];
+  /** The line on which each payment begins. */
+  lines: number[];
+}
+
+interface Row {
+  cells: string[];
+  line: number;
+}
+
+const recordsSchema = z.array(z.object({ record: z.array(z.string()), info: z.object({ lines: z.int() }) }));
+
+/** Text that is copied from a page brings characters along that cannot be seen. */
+const cleaned = (cell: string): string =>
+  cell
+    .replace(/[\u200b\u200e\u200f\u2060\ufeff]/g, "")
+    .replace(/\s+/g, " ")
+    .trim();
+const namesIn = (cells: string[]): string[] => cells.map((cell) => cleaned(cell).toLowerCase());
+const isHeader = (cells: string[]): boolean => REQUIRED.every((name) => namesIn(cells).includes(name));
+
+function invalid(where: string, why: string): never {
+  throw new EngineError("invalid_input", `${where}: ${why} Nothing was sent.`);
+}
+
+function textOf(path: string): string {
+  try {
+    if (fs.statSync(path).size > BYTES_MAX) throw new Error("it is larger than 1 MiB");
+    const bytes = fs.readFileSync(path);
+    // Excel's plain CSV is in the system's code page, and has no byte order mark.
+    return legacyHookDecode(bytes, isUtf8(bytes) ? "utf-8" : "windows-1252");
+  } catch (error) {
+    return invalid(plainText(path), `The file cannot be read (${messageOf(error)}).`);
+  }
+}
+
+/** The header and the rows below it. What stands above the header, such as a title, is passed over. */
+function tableIn(path: string): { header: Row; rows: Row[]; delimiter: string } {
+  const lines = textOf(path).split(/\r*\n|\r/);
+  const [found] = lines.flatMap((text, at) =>
+    DELIMITERS.filter((delimiter) => isHeader(text.replaceAll('"', "").split(delimiter))).map((delimiter) => ({
+      at,
+      delimiter,
+    })),
+  );
+  if (!found)
+    invalid(
+      plainText(path),
+      `No line names the columns ${REQUIRED.join(", ")}. Save it as CSV with that header, and memo if you like.`,
+    );
+  const { at, delimiter } = found;
+  try {
+    const options = { delimiter, info: true, ltrim: delimiter !== "\t", relax_column_count: true, relax_quotes: true };
+    const [header = { cells: [], line: 0 }, ...rows] = recordsSchema
+      .parse(parse(lines.slice(at).join("\n"), options))
+      .map(({ record, info }) => ({
+        cells: record.map(cleaned),
+        line: at + info.lines - record.join().split("\n").length + 1,
+      }));
+    return { header, delimiter, rows: rows.filter(({ cells }) => cells.some(Boolean) && !isHeader(cells)) };
+  } catch (error) {
+    return invalid(plainText(path), `A quoted cell is not closed (${plainText(messageOf(error))}).`);
+  }
+}
+
+/** Reads a file of payments. Other columns than ours are the owner's own, and are passed over. */
+export function readPayroll(path: string): Payroll {
+  const { header, rows: all, delimiter } = tableIn(path);
+  const names = namesIn(header.cells);
+  const twice = COLUMNS.find((name) => names.indexOf(name) !== names.lastIndexOf(name));
+  if (twice) invalid(`Line ${header.line}`, `There are two columns named ${twice}. Rename one.`);
+  const cellOf = ({ cells }: Row, name: (typeof COLUMNS)[number]): string => cells[names.indexOf(name)] ?? "";
+  const isTotal = (row: Row): boolean =>
+    /^(grand |sub)?(totals?|sum)\b/i.test(row.cells.find(Boolean) ?? "") &&
+    !(cellOf(row, "chain") && cellOf(row, "to"));
+  const rows = all.filter((row) => !isTotal(row));
+  if (rows.length === 0) invalid(plainText(path), "It has no payment below its header.");
+  if (rows.length > PAYMENTS_MAX)
+    invalid(plainText(path), `It has ${rows.length} payments. Split it into files of at most ${PAYMENTS_MAX}.`);
+
+  const mark = decimalMarkOf(rows.map((row) => cellOf(row, "amount")));
+  const payments = rows.map((row): MemoPayment => {
+    const where = `Line ${row.line}`;
+    const [chain = "", to = "", asset = "", typed = "", memo = ""] = COLUMNS.map((name) => cellOf(row, name));
+    // An unquoted 1,500 is two cells, and moves all after it one column on.
+    const next = row.cells[names.indexOf("amount") + 1] ?? "";
+    const isSplit = delimiter === "," && /^\d+$/.test(next) && row.cells.length > names.length;
+    if (isSplit || row.cells.slice(names.length).some(Boolean))
+      invalid(where, `It has more cells than the header. Put quotes around a cell that has "${delimiter}" in it.`);
+    const missing = REQUIRED.find((name) => !cellOf(row, name));
+    if (missing) invalid(where, `It has no ${missing}. Fill that in, or remove the row.`);
+    // Semicolons stand between columns where the comma is the decimal mark, and a point there may group thousands.
+    const amount = plainAmount(typed, mark, delimiter === ",");
+    if (!amount.ok) invalid(where, `The amount "${typed}" ${amount.reason}.`);
+    return { chain, to, asset, amount: amount.value, ...(memo && { memo }) };
+  });
+  return { payments, lines: rows.map(({ line }) => line) };
+}

@@ -1,0 +1,86 @@
+import { timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { ErrorCode } from "@modelcontextprotocol/sdk/types.js";
+import { sha256 } from "../../common/digest.ts";
+import { messageOf } from "../../common/errors.ts";
+import { parseReply } from "../../common/http.ts";
+import type { AnyEngine } from "../../engine.ts";
+import type { ToolOptions } from "../tools/tools.ts";
+import { createMcpServer } from "./server.ts";
+
+const PATH = "/mcp";
+const REQUEST_BYTES_MAX = 1024 * 1024;
+const REQUESTS_AT_ONCE_MAX = 64;
+
+/** Why a request is turned away unread. A web page sends an Origin or, after DNS rebinding, a foreign Host. */
+function whyRejected({ headers, socket, method, url }: IncomingMessage, token: string): [number, string] | null {
+  const hosts = ["127.0.0.1", "localhost"].map((host) => `${host}:${socket.localPort ?? 0}`);
+  if (headers.origin !== undefined || !hosts.includes(headers.host ?? ""))
+    return [403, "Only local programs may call this."];
+  const [, given = ""] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "") ?? [];
+  if (!timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(token))))
+    return [401, "Send the header Authorization: Bearer and the server's token."];
+  if (url !== PATH) return [404, `The endpoint is ${PATH}.`];
+  if (method !== "POST") return [405, "This server keeps no session, so it takes only POST."];
+  if (headers["content-length"] === undefined) return [411, "Send a Content-Length."];
+  return Number(headers["content-length"]) > REQUEST_BYTES_MAX ? [413, "A request may have at most 1 MiB."] : null;
+}
+
+function refuse(response: ServerResponse, status: number, message: string): void {
+  const headers = {
+    "content-type": "application/json",
+    connection: "close",
+    ...(status === 401 && { "www-authenticate": "Bearer" }),
+  };
+  response
+    .writeHead(status, headers)
+    .end(JSON.stringify({ jsonrpc: "2.0", id: null, error: { code: ErrorCode.InvalidRequest, message } }));
+}
+
+export interface McpHttpServer {
+  url: string;
+  close(): Promise<void>;
+}
+
+/**
+ * Serves the tools over Streamable HTTP on loopback. Whoever has the token is the agent, so no answer of a caller's counts
+ * as an approval: a person gives that with `stp approve`, as the user that runs this.
+ */
+export async function serveMcp(
+  engine: AnyEngine,
+  { port, token, toolsets }: { port: number; token: string } & Pick<ToolOptions, "toolsets">,
+): Promise<McpHttpServer> {
+  let busy = 0;
+  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const [status, why = ""] =
+      whyRejected(request, token) ?? (busy > REQUESTS_AT_ONCE_MAX ? [429, "Too many requests at once."] : []);
+    if (status) return refuse(response, status, why);
+    const body = parseReply(await text(request));
+    const mcp = createMcpServer(engine, { toolsets, ask: "policy", approve: () => undefined });
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+    const ended = once(response, "close").then(() => mcp.close());
+    await mcp.connect(transport);
+    await transport.handleRequest(request, response, body);
+    await ended;
+  }
+  const server = createServer((request, response) => {
+    busy++;
+    answer(request, response)
+      .catch((error: unknown) =>
+        response.headersSent ? response.destroy() : refuse(response, 400, messageOf(error).replace("reply", "request")),
+      )
+      .finally(() => busy--);
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${PATH}`,
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, "close");
+    },
+  };
+}
