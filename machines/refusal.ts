@@ -4,7 +4,7 @@ export interface Refusal {
   limit: string;
   observed: string;
   message: string;
-  /** Another operation holds a lock, and is expected to release it without anyone acting. */
+  /** It comes from other work that is under way, and is expected to clear with nobody acting. */
   retryable?: true;
 }
 

@@ -86,8 +86,6 @@ export interface Payer<Context = unknown> {
   chains: readonly string[];
   /** Gives a payment in its one spelling, with the pack's action that makes it. It throws `invalid_input` for a bad one. */
   request(payment: Payment, context: Context): Promise<{ payment: Payment; action: string; input: object }>;
-  /** The rules whose refusals clear by themselves, so that the payment is tried again. */
-  transientRules?: string[];
 }
 
 /** A place that could not be read, and why. */

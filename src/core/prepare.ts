@@ -1,4 +1,4 @@
-import { EngineError } from "../common/errors.ts";
+import { EngineError, type Refusal } from "../common/errors.ts";
 import type { Transaction } from "../store/store.ts";
 import { awaitApproval, reasonsToAsk, waitingUnderKey } from "./approvals.ts";
 import { policyRefusals, transactWithPrices } from "./budget.ts";
@@ -13,6 +13,9 @@ import { busyRefusals, holdersOf } from "./locks.ts";
 import { intentTtlOf } from "./policy/schema.ts";
 import { draftOf, requestOf, type Asked } from "./proposal.ts";
 import { writeReceipt } from "./receipts.ts";
+
+/** With no operation of the engine's in its way, there is no turn that it could wait for. */
+const withoutRetry = ({ retryable: _retryable, ...refusal }: Refusal): Refusal => refusal;
 
 /** The intent that an equal request under the same key has started, or that waits for a person. */
 async function earlierIntent(
@@ -69,7 +72,9 @@ export async function prepare(core: EngineCore, name: string, given: unknown, ow
     const held = draft.standing === "ordinary" ? await busyRefusals(core, tx, draft.action, holders) : [];
     // The action may have noticed the lock holder's work itself, and refused under the same rule. The lock's refusal
     // also names the operation, so only that one is kept.
-    const own = draft.refusals.filter(({ rule }) => !held.some((it) => it.rule === rule));
+    const own = draft.refusals
+      .filter(({ rule, retryable }) => !(retryable && held.some((it) => it.rule === rule)))
+      .map((it) => (held.length > 0 ? it : withoutRetry(it)));
     const refusals = [...(await policyRefusals(core, tx, draft, prices, null)), ...held, ...own];
     const judged = { ...draft, refusals, displaces, approval: [...draft.approval, ...takeover] };
     const waitsForPerson = lastingRefusals(judged).length === 0 && reasonsToAsk(core, judged).length > 0;

@@ -48,6 +48,18 @@ export function storeContract(open: () => Store) {
     expect(await everything(store)).toEqual([[], "short", []]);
   });
 
+  it("deletes an archived record and a log, and nothing else", async () => {
+    const store = open();
+    await store.transact((tx) => ["a", "b"].forEach((key) => (tx.archive(notes, key, key), tx.append(diary, key))));
+    await store.transact(async (tx) => {
+      for (const key of ["a", "never there"]) tx.deleteArchived(notes, key);
+      tx.deleteLog(diary);
+      expect([await tx.getArchived(notes, "a"), await tx.readLog(diary)]).toEqual([undefined, []]);
+    });
+    expect(await everything(store)).toEqual([[], undefined, []]);
+    expect(await store.transact((tx) => tx.getArchived(notes, "b"))).toBe("b");
+  });
+
   it("keeps a log in order, whatever characters its entries hold", async () => {
     const store = open();
     const entries = ["DEV•NET•RUNE", "two\nlines", "", "😀", "last"];

@@ -4,6 +4,7 @@ import { EngineError } from "../../common/errors.ts";
 import type { Proposal } from "../action.ts";
 import { readHoldings } from "../history/balances.ts";
 import { balanceIn } from "../history/books.ts";
+import { lastingRefusals } from "../intents.ts";
 import type { OpenCore } from "../open.ts";
 import { sumOf, type Amounts } from "../policy/evaluate.ts";
 import type { Draft } from "../proposal.ts";
@@ -75,7 +76,7 @@ async function refusalsOf(core: OpenCore, planKey: string, { index, payment, dra
   const pack = packFor(core, payment);
   const refusals = [
     ...(await core.store.transact((tx) => repeatRefusals(core, tx, planKey, payment))),
-    ...draft.refusals.filter(({ rule }) => rule !== pack.lockHeld?.("").rule),
+    ...lastingRefusals(draft),
     ...(pack.policy?.check?.(core.policy().file, { action: draft.action, plan: draft.plan as never }) ?? []),
   ];
   return refusals.map((it) => ({ ...it, message: `${labelOf(index)}: ${it.message}` }));

@@ -7,7 +7,7 @@ import { notApproved } from "../admission.ts";
 import { isApproved, reasonsToAsk, saveApproval } from "../approvals.ts";
 import { releaseShare } from "../budget.ts";
 import { cancellationRefusals } from "../cancellations.ts";
-import { CALLER, operationIdOf, saveIntent, type IntentRecord } from "../intents.ts";
+import { CALLER, lastingRefusals, operationIdOf, saveIntent, type IntentRecord } from "../intents.ts";
 import type { OpenCore } from "../open.ts";
 import { findOperation, intentOf, statusOf } from "../operation-status.ts";
 import type { EffectCall } from "../pack.ts";
@@ -16,7 +16,7 @@ import type { Draft } from "../proposal.ts";
 import { writeReceipt } from "../receipts.ts";
 import type { PaymentsPlan, PlannedPayment } from "./model.ts";
 import { latestFor, leftUnpaid, notePayment, repeatRefusals, standingOf } from "./once.ts";
-import { draftFor, packFor } from "./requests.ts";
+import { draftFor } from "./requests.ts";
 
 /** One payment of one run of a plan. */
 interface Part extends PlannedPayment {
@@ -57,8 +57,8 @@ async function startPayment(core: OpenCore, part: Part, signal: AbortSignal): Pr
   // After a crash, this run may have started it already.
   if (latest && (latest.planId === planId || !leftUnpaid(latest))) return standingOf(latest);
   const draft = await draftFor(core, payment);
-  const refusals = [...draft.refusals, ...overShare(part, draft)];
-  if (refusals.length > 0) throw refused(refusals);
+  const [why] = [...lastingRefusals(draft), ...overShare(part, draft), ...draft.refusals];
+  if (why) return { state: why.retryable ? "waiting" : "unpaid", refusal: why };
   const intent = await core.store.transact(async (tx) => {
     const saved = await saveIntent(tx, {
       ...{ ...draft, displaces: null, idempotencyKey: `payment ${planId} ${index}` },
@@ -72,16 +72,13 @@ async function startPayment(core: OpenCore, part: Part, signal: AbortSignal): Pr
   return standingOf(await statusOf(core, id));
 }
 
-/** How a payment stands that has not started. `waiting` is tried again, and with a refusal only a few times. */
-function unstarted(core: OpenCore, { payment }: Part, error: unknown): Standing {
+/** How a payment stands that could not start. A busy lock is waited for, and an error is tried again a few times. */
+function unstarted(error: unknown): Standing {
   const { code = "error", refusals = [] } = error instanceof EngineError ? error : {};
-  const { transientRules = [] } = packFor(core, payment).payer;
-  const lasting = refusals.filter(({ rule, retryable }) => !retryable && !transientRules.includes(rule));
-  if (refusals.length > 0 && refusals.every(({ retryable }) => retryable)) return { state: "waiting" };
-  const why =
-    lasting[0] ?? refusals[0] ?? refusal("NOT_STARTED", "started", "not started", plainText(messageOf(error)));
-  const mayPass = refusals.length > 0 ? lasting.length === 0 : code === "error";
-  return { state: mayPass ? "waiting" : "unpaid", refusal: why };
+  const [why] = lastingRefusals({ refusals });
+  if (refusals.length > 0) return why ? { state: "unpaid", refusal: why } : { state: "waiting" };
+  const failure = refusal("NOT_STARTED", "started", "not started", plainText(messageOf(error)));
+  return { state: code === "error" ? "waiting" : "unpaid", refusal: failure };
 }
 
 /** Starts these payments of a plan, each at most once however often this is called. */
@@ -101,7 +98,7 @@ export async function startPayments(
       const latest = await core.store.transact((tx) => latestFor(core, tx, planKey, part.payment));
       return latest && (latest.planId === planId || !leftUnpaid(latest))
         ? standingOf(latest)
-        : unstarted(core, part, error);
+        : unstarted(error);
     });
     changes.push({ index, ...standing });
   }

@@ -2,12 +2,10 @@ import type { Payer } from "../../core/pack.ts";
 import { nameOf } from "../../../machines/stp/model/asset.ts";
 import { normalizeFields } from "./actions/normalize.ts";
 import type { StpContext } from "./context.ts";
-import { TRANSIENT_RULES } from "./send.ts";
 
 /** A payment comes from the wallet's own outputs on its layer, and never from the channel. */
 export const payer: Payer<StpContext> = {
   chains: ["bitcoin", "satoshinet"],
-  transientRules: [...TRANSIENT_RULES, "MISSING_L2_UTXO_STATUS"],
   async request({ chain, ...typed }, context) {
     const layer = chain === "bitcoin" ? "btc_l1" : "satoshinet";
     const { asset, amount, to } = await normalizeFields({ ...typed, layer }, context);

@@ -6,7 +6,7 @@ import { sharedOutputRefusals } from "./actions/shared-outputs.ts";
 import type { StpContext } from "./context.ts";
 
 /** These can clear with nobody acting on this operation, so a plan that has begun waits them out. */
-export const TRANSIENT_RULES = ["CHANNEL_BUSY", "unknown_price", "policy", "MISSING_L1_TX_STATUS"];
+const TRANSIENT_RULES = ["CHANNEL_BUSY", "unknown_price", "policy", "MISSING_L1_TX_STATUS"];
 
 const refused = (refusals: Refusal[], context: StpContext): Reply => ({
   result: "rejected",

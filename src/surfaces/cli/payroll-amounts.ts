@@ -3,6 +3,7 @@ import type { Parsed } from "../../../machines/amount.ts";
 // Amounts as spreadsheets write them: with a decimal comma or point, and with thousands grouped or not.
 
 type Mark = "." | ",";
+type Convention = Mark | "plain" | undefined;
 
 /** A mark before exactly three digits, such as in 1,500, may be either kind. */
 const EITHER = /^[1-9]\d{0,2}[.,]\d{3}$/;
@@ -18,18 +19,21 @@ const ungrouped = (cell: string): string =>
 
 const marksFor = (cell: string): Mark[] => MARKS.filter((mark) => FORMS[mark].test(ungrouped(cell)));
 
-/** The decimal mark that the amounts show, if they show one and not the other. */
-export function decimalMarkOf(cells: string[]): Mark | undefined {
+/**
+ * The file's decimal mark, where its amounts show one and not the other. Where they show none, a file with commas between
+ * its columns is as a program writes it, with a point. Other delimiters stand where the comma may be the decimal mark.
+ */
+export function conventionOf(cells: string[], delimiter: string): Convention {
   const shown = new Set(cells.map(marksFor).flatMap((marks) => (marks.length === 1 ? marks : [])));
-  return shown.size === 1 ? [...shown][0] : undefined;
+  return shown.size === 1 ? [...shown][0] : shown.size === 0 && delimiter === "," ? "plain" : undefined;
 }
 
 /** A cell as a plain decimal. One that is no number is given back, for the payment's own check to explain. */
-export function plainAmount(cell: string, fileMark: Mark | undefined, pointIsDecimal: boolean): Parsed<string> {
+export function plainAmount(cell: string, convention: Convention): Parsed<string> {
   const text = ungrouped(cell);
-  const mark = EITHER.test(text)
-    ? (fileMark ?? (pointIsDecimal && text.includes(".") ? "." : undefined))
-    : marksFor(cell)[0];
+  const fileMark = convention === "plain" ? undefined : convention;
+  const plainMark = convention === "plain" && text.includes(".") ? "." : undefined;
+  const mark = EITHER.test(text) ? (fileMark ?? plainMark) : marksFor(cell)[0];
   if (mark === undefined && EITHER.test(text)) {
     const [whole, rest] = text.split(/[.,]/);
     const asDecimal = `${whole}.${rest}0`;

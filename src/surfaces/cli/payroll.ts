@@ -5,7 +5,7 @@ import { parse } from "csv-parse/sync";
 import { z } from "zod";
 import { EngineError, messageOf, plainText } from "../../common/errors.ts";
 import { PAYMENTS_MAX, type MemoPayment } from "../../core/payments/model.ts";
-import { decimalMarkOf, plainAmount } from "./payroll-amounts.ts";
+import { conventionOf, plainAmount } from "./payroll-amounts.ts";
 
 const BYTES_MAX = 1024 * 1024;
 const REQUIRED = ["chain", "to", "asset", "amount"] as const;
@@ -65,16 +65,19 @@ function tableIn(path: string): { header: Row; rows: Row[]; delimiter: string } 
     );
   const { at, delimiter } = found;
   try {
-    const options = { delimiter, info: true, ltrim: delimiter !== "\t", relax_column_count: true, relax_quotes: true };
+    const options = { delimiter, info: true, ltrim: delimiter !== "\t", relax_column_count: true };
     const [header = { cells: [], line: 0 }, ...rows] = recordsSchema
-      .parse(parse(lines.slice(at).join("\n"), options))
+      .parse(parse(lines.fill("", 0, at).join("\n"), { ...options, skip_empty_lines: true }))
       .map(({ record, info }) => ({
         cells: record.map(cleaned),
-        line: at + info.lines - record.join().split("\n").length + 1,
+        line: info.lines - record.join().split("\n").length + 1,
       }));
     return { header, delimiter, rows: rows.filter(({ cells }) => cells.some(Boolean) && !isHeader(cells)) };
   } catch (error) {
-    return invalid(plainText(path), `A quoted cell is not closed (${plainText(messageOf(error))}).`);
+    return invalid(
+      plainText(path),
+      `A quoted cell is not closed, or a quote stands inside a cell (${plainText(messageOf(error))}).`,
+    );
   }
 }
 
@@ -93,7 +96,10 @@ export function readPayroll(path: string): Payroll {
   if (rows.length > PAYMENTS_MAX)
     invalid(plainText(path), `It has ${rows.length} payments. Split it into files of at most ${PAYMENTS_MAX}.`);
 
-  const mark = decimalMarkOf(rows.map((row) => cellOf(row, "amount")));
+  const convention = conventionOf(
+    rows.map((row) => cellOf(row, "amount")),
+    delimiter,
+  );
   const payments = rows.map((row): MemoPayment => {
     const where = `Line ${row.line}`;
     const [chain = "", to = "", asset = "", typed = "", memo = ""] = COLUMNS.map((name) => cellOf(row, name));
@@ -102,10 +108,14 @@ export function readPayroll(path: string): Payroll {
     const isSplit = delimiter === "," && /^\d+$/.test(next) && row.cells.length > names.length;
     if (isSplit || row.cells.slice(names.length).some(Boolean))
       invalid(where, `It has more cells than the header. Put quotes around a cell that has "${delimiter}" in it.`);
+    if (delimiter === "," && /^[1-9]\d{0,2}$/.test(typed) && /^\d{3}(\.\d+)?$/.test(next))
+      invalid(
+        where,
+        `The amount may go on in the next cell, as ${typed},${next}. Write it with no comma or, if it is ${typed}, as ${typed}.0.`,
+      );
     const missing = REQUIRED.find((name) => !cellOf(row, name));
     if (missing) invalid(where, `It has no ${missing}. Fill that in, or remove the row.`);
-    // Semicolons stand between columns where the comma is the decimal mark, and a point there may group thousands.
-    const amount = plainAmount(typed, mark, delimiter === ",");
+    const amount = plainAmount(typed, convention);
     if (!amount.ok) invalid(where, `The amount "${typed}" ${amount.reason}.`);
     return { chain, to, asset, amount: amount.value, ...(memo && { memo }) };
   });

@@ -57,6 +57,7 @@ const NO_ESTIMATE = refusal(
   "unknown",
   "The indexer gave no fee estimate. Pass fee_rate.",
 );
+const DURING_OTHER_WORK = ["CHANNEL_BUSY", "MISSING_L1_TX_STATUS", "MISSING_L2_UTXO_STATUS"];
 const TOTAL_LOSS =
   "It accepts a total loss: if this commitment was revoked, the Core Node can take everything in the channel.";
 
@@ -237,9 +238,13 @@ export async function propose<Normalized extends NormalizedInput>(
     })),
     fees,
   };
+  // The gate runs again before the send, so a plan that these alone refuse can wait for the wallet's other work.
+  const marked = refusals.map((it) =>
+    steps.length > 0 && DURING_OTHER_WORK.includes(it.rule) ? { ...it, retryable: true as const } : it,
+  );
   return {
     summary,
-    refusals: [...new Map(refusals.map((it) => [it.message, it])).values(), ...(await misspeltCaps(context, asset.id))],
+    refusals: [...new Map(marked.map((it) => [it.message, it])).values(), ...(await misspeltCaps(context, asset.id))],
     approval: [
       ...approval,
       ...repeats.approval,

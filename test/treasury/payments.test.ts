@@ -1,0 +1,167 @@
+import { describe, expect, it } from "vitest";
+import { exportRecording, replay, toolsOf, type PaymentsReport } from "../../src/index.ts";
+import { RUNE, rulesOf, runApproved } from "../support/world.ts";
+import { fundedWorld, pay, payment } from "./support.ts";
+
+const SEND = "wallet.send_assets";
+const statesOf = ({ payments }: { payments: { state: string }[] }) => payments.map(({ state }) => state);
+
+describe("payments.send", () => {
+  it("pays on both layers under one intent, with a result for each, and replays", async () => {
+    const world = await fundedWorld();
+    const payments = [
+      payment(world, "a", "bitcoin"),
+      payment(world, "b"),
+      payment(world, "c", "bitcoin"),
+      payment(world, "d"),
+    ];
+    const report = await pay(world, payments);
+    expect(report).toMatchObject({ outcome: "confirmed", moved: "all", currentStatus: "4 of 4 paid" });
+    expect(report.payments).toMatchObject(payments.map((it) => ({ ...it, state: "paid", txId: expect.any(String) })));
+    expect(await world.requests(SEND)).toEqual({ received: 4, applied: 4 });
+    expect(await world.engine.status(report.payments[1]!.operationId!)).toMatchObject({ planId: report.operationId });
+    expect(replay(await exportRecording(world.store)).divergence).toBeNull();
+  });
+
+  it("pays nobody twice for the same list in any order or spelling, says when it was paid, and pays anew under a key", async () => {
+    const world = await fundedWorld();
+    const [a, b] = [payment(world, "a"), payment(world, "b")];
+    const first = await pay(world, [a, b]);
+    const respelt = [
+      { ...b, chain: " SatoshiNet", amount: "1 000" },
+      { ...a, to: a.to.toUpperCase() },
+    ];
+    const again = await world.engine.prepare("payments.send", { payments: respelt });
+    expect(again.already_started?.message).toContain(`were paid at ${first.updatedAt}, as ${first.operationId}`);
+    expect((await world.engine.execute({ intent_id: again.intent_id })).operationId).toBe(first.operationId);
+    expect((await world.requests(SEND)).applied).toBe(2);
+    await pay(world, [a, b], { idempotency_key: "february" });
+    expect((await world.requests(SEND)).applied).toBe(4);
+    await expect(pay(world, [a], { idempotency_key: "february" })).rejects.toThrow(/other terms/);
+  });
+
+  it("refuses an edited list that would repeat a payment, even when both were prepared first", async () => {
+    const world = await fundedWorld();
+    const [a, b, c] = ["a", "b", "c"].map((name) => payment(world, name));
+    const early = await world.engine.prepare("payments.send", { payments: [a!, c!] });
+    await pay(world, [a!, b!]);
+    const { policy } = await world.engine.prepare("payments.send", { payments: [c!, a!] });
+    expect(policy.refusals).toMatchObject([{ rule: "ALREADY_PAID", message: expect.stringMatching(/^Payment 2: /) }]);
+    expect(statesOf(await world.engine.execute({ intent_id: early.intent_id }))).toEqual(["unpaid", "paid"]);
+    expect((await world.requests(SEND)).applied).toBe(3);
+  });
+
+  it("pays only those left unpaid when it is run again", async () => {
+    // On mainnet a request that is proven lost is not sent again by itself.
+    const world = await fundedWorld({ chain: "mainnet" });
+    const payments = ["a", "b", "c"].map((name) => payment(world, name));
+    await world.devnet.fault({ kind: "request_lost", op: SEND, count: 1 });
+    const first = (await runApproved(world, "payments.send", { payments })) as unknown as PaymentsReport;
+    expect([first.outcome, first.moved, statesOf(first)]).toEqual(["blocked", "partial", ["unpaid", "paid", "paid"]]);
+    const intent = await world.engine.prepare("payments.send", { payments });
+    expect(intent).toMatchObject({ made_earlier: 2, totals: { sats: "1000" } });
+    await world.engine.approve(intent.intent_id);
+    expect(await world.engine.execute({ intent_id: intent.intent_id })).toMatchObject({ outcome: "confirmed" });
+    expect((await world.requests(SEND)).applied).toBe(3);
+  });
+
+  it("pays each once when the engine is closed at every step", async () => {
+    const world = await fundedWorld();
+    const payments = [payment(world, "a"), payment(world, "b", "bitcoin"), payment(world, "c")];
+    for (let round = 0, outcome = ""; outcome !== "confirmed"; round++) {
+      expect(round).toBeLessThan(100);
+      const engine = await world.start();
+      const { intent_id } = await engine.prepare("payments.send", { payments });
+      let steps = 0;
+      engine.on("progress", () => ++steps === 3 + round && void engine.close());
+      ({ outcome } = await engine.execute({ intent_id }));
+      await engine.close();
+    }
+    expect(await world.requests(SEND)).toEqual({ received: 3, applied: 3 });
+  });
+
+  it("stops behind a payment whose result is unclear, and never makes an abandoned one again", async () => {
+    const world = await fundedWorld();
+    const payments = [payment(world, "a"), payment(world, "b")];
+    await world.devnet.fault({ kind: "empty_ok", op: SEND, count: 1 });
+    const { intent_id } = await world.engine.prepare("payments.send", { payments });
+    const held = await world.engine.execute({ intent_id });
+    expect([held.outcome, held.moved, statesOf(held)]).toEqual(["needs_operator", "unknown", ["stopped", "waiting"]]);
+    expect(held.nextCheck).toContain(`stp status ${held.payments[0]!.operationId}`);
+    await world.engine.resolve(held.payments[0]!.operationId!, { decision: "abandon" });
+    expect(statesOf(await world.engine.execute({ intent_id }))).toEqual(["unknown", "paid"]);
+    expect((await world.engine.prepare("payments.send", { payments })).intent_id).toBe(intent_id);
+    expect((await world.requests(SEND)).applied).toBe(1);
+  });
+
+  it("names every bad payment and each repeated one, and sends nothing", async () => {
+    const world = await fundedWorld();
+    const good = payment(world, "a");
+    const prepare = (payments: (typeof good)[]) => world.engine.prepare("payments.send", { payments });
+    await expect(prepare([{ ...good, to: "nobody" }, good, { ...good, amount: "1.5" }])).rejects.toThrow(
+      /^Payment 1: to: .*\nPayment 3: amount: /,
+    );
+    await expect(prepare([good, payment(world, "b"), good])).rejects.toThrow(/Payment 3 repeats payment 1/);
+    await expect(prepare([{ ...good, chain: "base" }])).rejects.toThrow(/must be one of bitcoin, satoshinet/);
+    await expect(prepare(Array(1001).fill(good))).rejects.toThrow(/at most 1000/);
+    expect((await world.requests(SEND)).received).toBe(0);
+  });
+
+  it("pays a Rune", async () => {
+    const world = await fundedWorld();
+    await world.devnet.fund({ layer: "satoshinet", asset: RUNE, amount: "50" });
+    const report = await pay(world, [{ ...payment(world, "a"), asset: RUNE, amount: "7" }]);
+    expect(report.outcome).toBe("confirmed");
+  });
+
+  it("is among the default tools", async () => {
+    const { engine } = await fundedWorld();
+    expect(toolsOf(engine).map(({ name }) => name)).toContain("payments_send");
+  });
+});
+
+describe("the policy on a plan", () => {
+  const three = (world: Awaited<ReturnType<typeof fundedWorld>>, amount = "1000") =>
+    ["a", "b", "c"].map((name) => payment(world, name, "satoshinet", amount));
+
+  it.each([
+    [{ max_per_day: { sats: "2500" } }, "max_per_day"],
+    [{ max_per_operation: { sats: "2500" } }, "max_per_operation"],
+    [{ allow_recipients: [] }, "allow_recipients"],
+    [{ allow_chains: ["base"] }, "allow_chains"],
+    [{ allow_actions: ["wallet.send_assets"] }, "allow_actions"],
+  ])("judges the whole list: %j", async (policy, rule) => {
+    const world = await fundedWorld({ policy });
+    expect(await world.refusals("payments.send", { payments: three(world) })).toContain(rule);
+  });
+
+  it("refuses a list that the balance covers only one by one", async () => {
+    const world = await fundedWorld();
+    expect(await world.refusals("payments.send", { payments: three(world, "20000") })).toEqual(["INSUFFICIENT_FUNDS"]);
+  });
+
+  it("counts each payment once against the day, at the fee that it paid", async () => {
+    const world = await fundedWorld({ policy: { max_per_day: { sats: "3060" }, allow_actions: ["payments.send"] } });
+    expect((await pay(world, three(world))).outcome).toBe("confirmed");
+    const { policy } = await world.engine.prepare("payments.send", { payments: [payment(world, "d")] });
+    expect(policy.refusals).toMatchObject([{ rule: "max_per_day", observed: String(3 * 1010 + 1020) }]);
+  });
+
+  it("takes one approval for all", async () => {
+    const world = await fundedWorld({ policy: { human_approval: true } });
+    const { intent_id } = await world.engine.prepare("payments.send", { payments: three(world) });
+    await expect(world.engine.execute({ intent_id })).rejects.toMatchObject({ code: "approval_required" });
+    await world.engine.approve(intent_id);
+    expect((await world.engine.execute({ intent_id })).outcome).toBe("confirmed");
+    expect(await world.engine.approvals()).toEqual([]);
+  });
+
+  it("leaves a payment unpaid whose fee has more than doubled since the plan", async () => {
+    const world = await fundedWorld();
+    const payments = [payment(world, "a", "bitcoin"), payment(world, "b")];
+    const { intent_id } = await world.engine.prepare("payments.send", { payments });
+    await world.devnet.fault({ kind: "fee_market", rate: 40 });
+    const report = await world.engine.execute({ intent_id });
+    expect([statesOf(report), rulesOf(report)]).toEqual([["unpaid", "paid"], ["ABOVE_PLAN"]]);
+  });
+});
