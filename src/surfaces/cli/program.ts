@@ -142,6 +142,21 @@ function addServiceCommands(program: Command): void {
     );
 }
 
+function addPolicyCommands(program: Command): void {
+  program
+    .command("policy")
+    .description("the policy file")
+    .command("compile")
+    .description("print the policy as a hosted signer's own, and list what that signer cannot enforce")
+    .addOption(new Option("--target <name>", "the signer").choices(["cdp", "privy", "turnkey"]).makeOptionMandatory())
+    .requiredOption("--address <address>", "the signer's EVM or Solana account")
+    .option("--network <chain>", "compile for this chain alone, such as base")
+    .option("--user <id>", "for Turnkey, the user whose API key the agent holds")
+    .action(async (_options: unknown, command: Command) =>
+      (await import("./policy-compile.ts")).compilePolicy(command.optsWithGlobals()),
+    );
+}
+
 function addDatabaseCommands(program: Command): void {
   program
     .command("worker")
@@ -275,6 +290,7 @@ export function createProgram(): Command {
   addOperationCommands(program);
   addServiceCommands(program);
   addRecordingCommands(program, numberIn(0, 65_535));
+  addPolicyCommands(program);
   addDatabaseCommands(program);
   addWalletCommands(program);
   addDevnetCommands(program);

@@ -67,14 +67,14 @@ export const safeTxOf = ({ call }: Proposed, nonce: number): Record<string, stri
   ...{ gasToken: ZERO_ADDRESS, refundReceiver: ZERO_ADDRESS, nonce: BigInt(nonce) },
 });
 
-const FIELDS = {
+export const SAFE_TX_FIELDS = {
   ...{ to: "address", value: "uint256", data: "bytes", operation: "uint8", safeTxGas: "uint256", baseGas: "uint256" },
   ...{ gasPrice: "uint256", gasToken: "address", refundReceiver: "address", nonce: "uint256" },
 };
 
 export const typedDataOf = (proposed: Proposed, nonce: number): TypedDataDefinition => ({
   domain: { chainId: CHAINS[proposed.network.chain].id, verifyingContract: proposed.safe },
-  types: { SafeTx: Object.entries(FIELDS).map(([name, type]) => ({ name, type })) },
+  types: { SafeTx: Object.entries(SAFE_TX_FIELDS).map(([name, type]) => ({ name, type })) },
   primaryType: "SafeTx",
   message: safeTxOf(proposed, nonce),
 });

@@ -8,8 +8,8 @@ import type { Node } from "../node/node.ts";
 
 // The contracts that a hosted venue's transaction may go to. Each has one address on all five mainnets.
 
-const LIFI_DIAMOND: Address = "0x1231deb6f5749ef6ce6943a275a1d3e7486f4eae";
-const ZEROEX_ALLOWANCE_HOLDER: Address = "0x0000000000001ff3684f28c67538d4d072c22734";
+export const LIFI_DIAMOND: Address = "0x1231deb6f5749ef6ce6943a275a1d3e7486f4eae";
+export const ZEROEX_ALLOWANCE_HOLDER: Address = "0x0000000000001ff3684f28c67538d4d072c22734";
 const ZEROEX_REGISTRY: Address = "0x00000000000004533fe15556b1e086bb1a72ceae";
 /** The registry's id for the Settler that takers submit to. */
 const TAKER_SUBMITTED = 2n;

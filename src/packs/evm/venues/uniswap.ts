@@ -21,7 +21,7 @@ const COMMON: Deployment = {
   quoter: "0x61ffe014ba17989e743c5f6cb21bf9697530b21e",
 };
 
-const DEPLOYMENTS: Record<Mainnet, Deployment> = {
+export const DEPLOYMENTS: Record<Mainnet, Deployment> = {
   ethereum: { ...COMMON, v2: "0x7a250d5630b4cf539739df2c5dacb4c659f2488d" },
   base: {
     router: "0x2626664c2603336e57b271c5c0b26f421741e481",
