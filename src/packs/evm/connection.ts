@@ -18,7 +18,7 @@ export class Connection extends SigningConnection {
     readonly settings: EvmSettings,
   ) {
     super(host);
-    this.signer = settings.signer === "viem-local-fork" ? forkSigner() : settings.signer;
+    this.signer = settings.signer === "viem-local-fork" ? forkSigner(host.configuration.env) : settings.signer;
   }
 
   /** A chain's node, once it has shown that it is that chain. */

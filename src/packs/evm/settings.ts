@@ -9,7 +9,10 @@ type Service = (typeof NAMES.services)[number];
 export type EvmOptions = Options<ChainName, Service, EvmSigner>;
 export type EvmSettings = Settings<ChainName, Service, EvmSigner>;
 
-export const optionsSchema = optionsSchemaOf(
-  NAMES,
-  z.object({ address: z.string().regex(/^0x[\da-f]{40}$/i), signTransaction: method, signTypedData: method }),
-);
+export const signerSchema = z.object({
+  address: z.string().regex(/^0x[\da-f]{40}$/i),
+  signTransaction: method,
+  signTypedData: method,
+});
+
+export const optionsSchema = optionsSchemaOf(NAMES, signerSchema);

@@ -13,6 +13,8 @@ export interface SigningNote {
 /** Signs, and never sends. Any viem account that holds or reaches a key is one. */
 export interface EvmSigner {
   address: Address;
+  /** Its name in `stp doctor` and the `status` tool. */
+  kind?: string;
   signTransaction(transaction: TransactionSerializableEIP1559, note?: SigningNote): Promise<Hex>;
   signTypedData(data: TypedDataDefinition, note?: SigningNote): Promise<Hex>;
   /** Where it may sign. By default on testnets and mainnets, and not on a fork of a mainnet. */

@@ -34,7 +34,8 @@ export class SigningConnection {
     return within(this.host.policy().intent_ttl_s * 1000, Promise.resolve().then(signing)).catch((error: unknown) => {
       // viem's errors go on to list the whole request.
       const [cause = ""] = messageOf(error).split("\n");
-      throw new EngineError("error", `The signer did not sign (${plainText(cause).replace(/\.$/, "")}).`);
+      const code = error instanceof EngineError ? error.code : "error";
+      throw new EngineError(code, `The signer did not sign (${plainText(cause).replace(/\.$/, "")}).`);
     });
   }
 

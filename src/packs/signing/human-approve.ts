@@ -34,5 +34,6 @@ export function humanApprove<Signer extends { address: string; networks?: unknow
     name,
     asking(Reflect.get(signer, name) as Sign),
   ]);
-  return { address: signer.address, networks: signer.networks, ...Object.fromEntries(methods) } as Signer;
+  const { address, networks } = signer;
+  return { kind: "human-approve", address, networks, ...Object.fromEntries(methods) } as Signer;
 }

@@ -10,6 +10,8 @@ export interface SolanaLocalSignerOptions {
   secretKey?: Uint8Array | number[] | string;
   /** In place of `secretKey`: a key that is forgotten when the process ends. */
   generate?: boolean;
+  /** Unused, since the engine broadcasts. Sato Kit takes it. */
+  rpc?: unknown;
 }
 
 /** PKCS #8's header for an Ed25519 seed. */
@@ -19,6 +21,7 @@ function signerOf(seed: Uint8Array): SolanaSigner {
   const key = createPrivateKey({ key: Buffer.concat([PKCS8, seed]), format: "der", type: "pkcs8" });
   const address = toBase58(createPublicKey(key).export({ format: "der", type: "spki" }).subarray(-32));
   return {
+    kind: "solana-local",
     address,
     networks: ["fork", "testnet"],
     signTransactions: (transactions) =>
@@ -52,6 +55,7 @@ const optionsSchema = z
       .refine(({ length }) => length === 64, NOT_A_KEY)
       .optional(),
     generate: z.boolean().optional(),
+    rpc: z.unknown().optional(),
   })
   .refine(({ secretKey, generate }) => !secretKey === !!generate, "give either secretKey or generate: true");
 

@@ -30,7 +30,9 @@ async function verified(raw: Hex, asked: TransactionSerializableEIP1559, account
   }
 }
 
-async function signAt(evm: Connection, request: SignRequest | FillRequest, nonce: number): Promise<Signed> {
+type Asked = Pick<SignRequest, "network" | "account" | "call" | "gas" | "price" | "description">;
+
+export async function signAt(evm: Connection, request: Asked, nonce: number): Promise<Signed> {
   const { network, account, call, gas, price, description } = request;
   const fees = { gas, maxFeePerGas: price.maxFee, maxPriorityFeePerGas: price.tip };
   const asked = { type: "eip1559", chainId: CHAINS[network.chain].id, nonce, ...call, ...fees } as const;
