@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Refusal } from "../common/errors.ts";
 import { isoDate, type Clock } from "../runtime/clock.ts";
+import type { Run } from "../runtime/tables.ts";
 import { table, type Transaction } from "../store/store.ts";
 import { digestOf } from "../common/digest.ts";
 import type { IntentRecord } from "./intents.ts";
@@ -13,6 +14,8 @@ export const receiptLog = table("receipts", z.looseObject({ seq: z.int(), hash: 
  * cut off, or its file deleted.
  */
 export const receiptHead = table("receipt_head", z.object({ count: z.int(), hash: z.string() }));
+
+export type Receipt = z.infer<typeof receiptLog.schema>;
 
 export interface ReceiptInput {
   intent: IntentRecord;
@@ -42,10 +45,7 @@ export interface ReceiptFields {
   stp?: object;
 }
 
-export function lineAfter(
-  head: { count: number; hash: string },
-  facts: ReceiptFields,
-): z.infer<typeof receiptLog.schema> {
+export function lineAfter(head: { count: number; hash: string }, facts: ReceiptFields): Receipt {
   const { approval, policy_digest, expires_at, stp, ...rest } = facts;
   const line = {
     schema: "sato.receipt/v1",
@@ -65,7 +65,7 @@ export async function writeReceipt(
   tx: Transaction,
   entry: ReceiptInput,
   { policy, clock }: { policy: () => { digest: string }; clock: Clock },
-): Promise<void> {
+): Promise<Receipt> {
   const { intent, action = intent.action, status, approval, refusals = [] } = entry;
   const line = lineAfter((await tx.get(receiptHead, "head")) ?? EMPTY, {
     created_at: isoDate(clock, clock.now()),
@@ -82,7 +82,17 @@ export async function writeReceipt(
   });
   tx.append(receiptLog, line);
   tx.put(receiptHead, "head", { count: line.seq + 1, hash: line.hash });
+  return line;
 }
+
+/** An ended operation keeps a copy of its receipt, since finding it in the log would take a read of the whole. */
+export const withFinalReceipt = (run: Run, receipt: Receipt): Run => ({
+  ...run,
+  meta: { ...(run.meta as object), receipt },
+});
+
+export const finalReceiptOf = ({ meta }: Run): Receipt | undefined =>
+  receiptLog.schema.safeParse((meta as { receipt?: unknown }).receipt).data;
 
 export interface Verification {
   ok: boolean;

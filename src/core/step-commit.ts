@@ -8,7 +8,7 @@ import { saveIntent } from "./intents.ts";
 import { releaseLocks } from "./locks.ts";
 import { intentOf, noteFinished, reportOf } from "./operation-status.ts";
 import { respelt } from "./policy/evaluate.ts";
-import { writeReceipt } from "./receipts.ts";
+import { withFinalReceipt, writeReceipt } from "./receipts.ts";
 import { savedOperationOf, withEnding } from "./summary.ts";
 
 /** The action that a receipt names for a person's decision, after the command that takes one. */
@@ -38,7 +38,7 @@ export async function onStepCommitted(
   const { outcome, moved, txIds, refusals, waivers, fees, undelivered } = report;
   const details = { operation_id: run.id, outcome, moved, tx_ids: txIds, waivers, ...(fees && { fees }) };
   const status = outcome === "confirmed" ? "executed" : "failed";
-  await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, core);
+  const receipt = await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, core);
   const policy = core.policy();
   const spent = {
     moved,
@@ -46,13 +46,13 @@ export async function onStepCommitted(
     undelivered: respelt(undelivered ?? {}, policy),
   };
   await releaseReservation(tx, run.id, spent, core.clock.now());
-  tx.archive(runs, run.id, withEnding(run, report));
+  tx.archive(runs, run.id, withFinalReceipt(withEnding(run, report), receipt));
   await noteFinished(tx, run.id);
 }
 
-export function recordDecision(core: EngineCore, tx: Transaction, run: Run, decision: object): Promise<void> {
+export async function recordDecision(core: EngineCore, tx: Transaction, run: Run, decision: object): Promise<void> {
   const details = { operation_id: run.id, ...decision };
-  return writeReceipt(
+  await writeReceipt(
     tx,
     { intent: intentOf(run), action: RESOLVE, status: "executed", approval: "human", details },
     core,

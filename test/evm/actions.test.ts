@@ -122,7 +122,7 @@ describe("approvals", () => {
     await devnet.fault({ kind: "log_range", blocks: 20 });
     const list = (token: string, kind?: "erc721") => engine.read("token.approvals.list", { chain, token, kind });
     expect(await list("USDC")).toMatchObject({
-      coverage: { complete: true },
+      searched: { complete: true },
       approvals: [
         { spender: unlimited, is_max_uint256: true },
         { spender: permitted, via: "permit2", allowance: "5" },
@@ -145,7 +145,7 @@ describe("approvals", () => {
     const { engine, devnet } = await newWorld();
     await devnet.fault({ kind: "method_missing", method: "eth_getLogs" });
     const listed = await engine.read("token.approvals.list", { chain, token: "USDC", spenders: [newAddress()] });
-    expect(listed).toMatchObject({ coverage: { complete: false }, approvals: [{ allowance: "0" }] });
+    expect(listed).toMatchObject({ searched: { complete: false }, approvals: [{ allowance: "0" }] });
   });
 });
 

@@ -17,7 +17,7 @@ describe("a Safe", () => {
     const { engine, safe, account, devnet, tokens } = await withSafe();
     const info = await engine.read("safe.info", { chain: "base", safe_address: safe.address });
     expect(info).toMatchObject({
-      nonce: 0,
+      nonce: "0",
       threshold: 2,
       owners: [account, expect.any(String)],
       version: "1.4.1",

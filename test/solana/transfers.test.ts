@@ -351,6 +351,22 @@ describe("the policy", () => {
 });
 
 describe("a signer", () => {
+  it("is tested by the doctor, which sends nothing and notices another key", async () => {
+    const { engine, start, sent } = await newWorld();
+    const probe = async ({ core }: typeof engine) => {
+      const [pack] = core.registry.packs;
+      return (await pack!.diagnose!(await core.contextOf(pack!))).at(-1);
+    };
+    const mistaken = await start({
+      signer: ({ address }) => ({ ...solanaLocalSigner({ generate: true }), address }),
+    });
+    expect([await probe(engine), await probe(mistaken), sent()]).toMatchObject([
+      { id: "signer", status: "verified" },
+      { id: "signer", status: "failed" },
+      [],
+    ]);
+  });
+
   it("that signs other bytes, or that a person stops, gets nothing broadcast", async () => {
     const forging = (own: Awaited<ReturnType<typeof newSigner>>) => ({
       address: own.address,

@@ -9,11 +9,13 @@ interface Service {
   headers: (apiKey: string | undefined) => Record<string, string | undefined>;
 }
 
+export const SATO_URL = "https://satohub.ai";
+
 const SERVICES: Record<ServiceName, Service> = {
   lifi: { title: "LI.FI", url: "https://li.quest", headers: (key) => ({ "x-lifi-api-key": key }) },
   "0x": { title: "0x", url: "https://api.0x.org", headers: (key) => ({ "0x-api-key": key, "0x-version": "v2" }) },
   jupiter: { title: "Jupiter", url: "https://api.jup.ag", headers: (key) => ({ "x-api-key": key }) },
-  sato: { title: "Sato", url: "https://satohub.ai", headers: () => ({}) },
+  sato: { title: "Sato", url: SATO_URL, headers: () => ({}) },
   safe: {
     title: "The Safe Transaction Service",
     url: "https://api.safe.global",

@@ -15,7 +15,7 @@ export interface SolanaPreview {
     ok: boolean;
     method: "simulateTransaction";
     /** The slot. */
-    block: number;
+    block: string;
     /** In compute units. */
     gas_estimate: string | null;
     error: string | null;
@@ -103,7 +103,7 @@ export async function propose(
         ...{
           ok: simulation.failure === null,
           method: "simulateTransaction",
-          block: simulation.block,
+          block: String(simulation.block),
           error: simulation.failure,
         },
         ...{ gas_estimate: simulation.failure === null ? simulation.gasUsed.join() : null, as_of: solana.now() },

@@ -20,6 +20,9 @@ export interface PurchasePreview {
   /** Sato Kit's form of the payment. `amount` is in base units. */
   unsigned: { kind: "x402_payment"; network: string; resource: string; pay_to: string; asset: string; amount: string };
   x402_version: 1 | 2;
+  /** Sato Kit's intents all have these two. */
+  simulation: null;
+  fee_disclosure: null;
 }
 
 function requestOf({ url, method, body, headers = {} }: PurchaseRequest): HttpRequest {
@@ -115,6 +118,8 @@ export async function proposePurchase(
         amount: String(amount),
       },
       x402_version: offer.version,
+      simulation: null,
+      fee_disclosure: null,
     },
   };
 }

@@ -1,11 +1,13 @@
 import type { Action } from "../../core/action.ts";
 import type { BaseReport } from "../../core/operation-status.ts";
 import { packsOf } from "../../packs.ts";
-import type { Resumed } from "../../engine.ts";
+import type { AnyEngine, Resumed } from "../../engine.ts";
 import { failureOf, type Failure } from "../envelope.ts";
 import { EngineError, refused } from "../../common/errors.ts";
 import { inputSchemaOf } from "../../core/input.ts";
 import { findAction } from "../../core/find-action.ts";
+import { kitReceipt } from "../sato-kit/receipt.ts";
+import { signingPacksOf } from "../sato-kit/status.ts";
 import { inputFromFlags } from "./fields.ts";
 import { resultOfReport, exitCodeOf } from "./outcomes.ts";
 import { EXIT, note, respond, type CommandResult } from "./output.ts";
@@ -33,7 +35,7 @@ function listActions(all: Action[], verb: Verb): CommandResult {
 async function perform(verb: Verb, id: string, input: object, flags: Flags): Promise<CommandResult | Failure> {
   if (verb === "read") {
     const result = await withEngine(flags, (engine) => engine.read(id, input));
-    return { result, text: describeRead(id, result) };
+    return { result, text: describeRead(id, result), satoKit: { action: id } };
   }
   const outcome = await withEngine(verb === "run" ? watching(flags) : flags, async (engine, wait) => {
     const intent = await engine.prepare(id, input);
@@ -41,9 +43,10 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
     const approving = intent.approval.length > 0 ? `have a person run stp approve ${intent.intent_id}, then ` : "";
     const next = `Nothing is sent yet. Before ${intent.expires_at}, ${approving}run: stp execute --intent ${intent.intent_id}`;
     const used = intent.already_started;
+    const prepared = { result: intent, satoKit: signingPacksOf(engine).length > 0 ? { action: id, intent } : {} };
     if (verb === "prepare" && used)
-      return { result: intent, text: `${used.message}\nTo see how it stands: stp status ${used.operation_id}` };
-    if (verb === "prepare") return { result: intent, text: `${describeIntent(intent)}\n${next}` };
+      return { ...prepared, text: `${used.message}\nTo see how it stands: stp status ${used.operation_id}` };
+    if (verb === "prepare") return { ...prepared, text: `${describeIntent(intent)}\n${next}` };
     if (!flags.json) note(used?.message ?? describeIntent(intent));
     // An interrupt while planning means "do not start".
     wait.signal?.throwIfAborted();
@@ -53,7 +56,7 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
 }
 
 export function callAction(verb: Verb, [name, ...args]: string[], flags: Flags): Promise<void> {
-  return respond(name ?? verb, flags, async () => {
+  return respond(name ?? verb, { ...flags, command: verb }, async () => {
     const all = packsOf(await optionsOf(flags)).flatMap(({ actions }) => actions);
     if (name === undefined || ["-h", "--help"].includes(name)) return listActions(all, verb);
     const action = findAction(all, name, verb === "read" ? "read" : "operation");
@@ -64,10 +67,22 @@ export function callAction(verb: Verb, [name, ...args]: string[], flags: Flags):
   });
 }
 
+async function withReceipt(engine: AnyEngine, report: BaseReport): Promise<CommandResult & { result: BaseReport }> {
+  // An error here must not make an operation that has paid look as if it had failed.
+  const receipt =
+    signingPacksOf(engine).length > 0 ? await kitReceipt(engine, report).catch(() => undefined) : undefined;
+  return { ...resultOfReport(report), result: report, satoKit: { receipt } };
+}
+
 export function execute(intent_id: string, flags: Flags): Promise<void> {
-  return respond("execute", flags, async () => {
-    const report = await withEngine(watching(flags), (engine, wait) => engine.execute({ intent_id }, wait));
-    return resultOfReport(await finalReport(flags, report));
+  return respond("execute", { ...flags, command: "execute" }, async () => {
+    const answer = await withEngine(watching(flags), async (engine, wait) =>
+      withReceipt(engine, await engine.execute({ intent_id }, wait)),
+    );
+    const { outcome, operationId } = answer.result;
+    // As in `finalReport`, a pending one may have saved another step since.
+    if (outcome !== "pending") return answer;
+    return withEngine(flags, async (engine) => withReceipt(engine, await engine.status(operationId)));
   });
 }
 

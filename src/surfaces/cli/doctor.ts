@@ -3,6 +3,7 @@ import type { AnyEngine } from "../../engine.ts";
 import { stpAmong } from "../../packs.ts";
 import { namesWallet } from "../../packs/stp/config/settings.ts";
 import type { Diagnosis } from "../../packs/stp/reports/diagnosis.ts";
+import { examineAsSatoKit } from "./doctor-sato.ts";
 import { EXIT, respond } from "./output.ts";
 import { describeChecks, listed } from "./format.ts";
 import { withEngine } from "./session.ts";
@@ -39,9 +40,12 @@ async function examine(
   return { wallet: hasWallet ? await engine.diagnose() : null, packs, state };
 }
 
-export function doctor(flags: Flags): Promise<void> {
-  return respond("doctor", flags, async () => {
-    const { wallet, packs, state } = await withEngine(flags, examine);
+export function doctor(flags: Flags & { online?: boolean }): Promise<void> {
+  return respond("doctor", { ...flags, command: "doctor" }, async () => {
+    const [{ wallet, packs, state }, sato] = await withEngine(
+      flags,
+      async (engine) => [await examine(engine), await examineAsSatoKit(engine, flags.online ?? false)] as const,
+    );
     const healthy =
       (wallet?.healthy ?? true) &&
       Object.values(packs)
@@ -51,9 +55,10 @@ export function doctor(flags: Flags): Promise<void> {
       ...(Object.keys(packs).length > 0 ? [state] : []),
       ...(wallet ? describeWallet(wallet) : []),
       ...Object.entries(packs).flatMap(([id, findings]) => [`The ${id} pack:`, ...describeChecks(findings)]),
+      ...sato.lines,
     ].join("\n");
     return {
-      result: { ...wallet, packs, healthy },
+      result: { ...sato.fields, ...wallet, packs, healthy },
       text: text || "No pack has anything to check.",
       exitCode: healthy ? EXIT.done : EXIT.failed,
     };

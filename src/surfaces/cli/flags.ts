@@ -1,4 +1,5 @@
 import { ALL_CHAINS } from "../../../machines/transaction/networks.ts";
+import { EngineError } from "../../common/errors.ts";
 import { coreVariables } from "../../core/variables.ts";
 import { databaseUrlOf, statedDirectory } from "../../core/state.ts";
 import { namesRpc } from "../../packs/signing/settings.ts";
@@ -7,11 +8,13 @@ import { loadSetup, type Setup } from "../../setup.ts";
 import { lowdbStore } from "../../store/file/lowdb.ts";
 import { StateFile } from "../../store/file/state-file.ts";
 import { accounts, owners } from "../../store/owner.ts";
+import { withSatoKitRpc } from "../sato-kit/variables.ts";
 
 export interface Flags {
   json?: boolean;
   policy?: string;
   setup?: string;
+  rpc?: string;
   /** False with `--no-wait`. */
   wait?: boolean;
   timeout?: number;
@@ -44,6 +47,13 @@ async function accountInDirectory({ env }: Flags): Promise<Setup | undefined> {
 /** The engine's options for a command. A flag outranks the setup module. */
 export async function optionsOf(flags: Flags): Promise<Setup> {
   const path = setupPathOf(flags);
+  // A module's own RPCs would outrank the flag, and one of them may be a mainnet's where the flag names a fork.
+  if (path !== undefined && flags.rpc !== undefined)
+    throw new EngineError("invalid_input", "--rpc does not apply to a setup module. Give the RPC in that module.");
+  if (flags.rpc !== undefined && !/^https?:\/\/\S+$/.test(flags.rpc.trim()))
+    throw new EngineError("invalid_input", "--rpc must be a URL that starts with http: or https:.");
+  const env = path === undefined ? withSatoKitRpc(flags.env ?? process.env, flags.rpc) : undefined;
+  if (env) return { packs: undefined, policy: flags.policy, env };
   if (path === undefined && !namesRpc(ALL_CHAINS, flags.env))
     return (await accountInDirectory(flags)) ?? { policy: flags.policy, env: flags.env };
   const setup = path === undefined ? {} : await loadSetup(path);

@@ -98,8 +98,11 @@ function addOperationCommands(program: Command): void {
 function addServiceCommands(program: Command): void {
   program
     .command("doctor")
-    .description("check the configuration, and list what evidence the wallet gives")
-    .action(async (_options: unknown, command: Command) => (await import("./doctor.ts")).doctor(flagsOf(command)));
+    .description("check the configuration, the RPCs and the signers, and list what evidence the wallet gives")
+    .option("--online", "also read Sato's action status, and send it this folder's template files to check for drift")
+    .action(async (_options: unknown, command: Command) =>
+      (await import("./doctor.ts")).doctor(command.optsWithGlobals()),
+    );
   program
     .command("simulate")
     .description("run the engine on the devnet under random faults, and check its promises")
@@ -257,13 +260,14 @@ export function createProgram(): Command {
     .option("--json", "print one JSON envelope on stdout")
     .option("--policy <file>", "the policy file; by default STP_POLICY or policy.json")
     .option("--setup <module>", "a module whose default export is createEngine's options; by default STP_SETUP")
+    .option("--rpc <url>", "the RPC of an EVM chain, in place of each SATO_RPC_URL_<CHAIN>")
     .configureHelp({ showGlobalOptions: true })
     .addHelpText("after", "\nExit codes: 0 done, 1 error or failed, 2 refused, 3 not finished.");
   program.configureOutput({
     outputError(text, write) {
       const error = { code: "invalid_input", message: text.replace(/^error: /, "").trim() };
       if (process.argv.includes("--json"))
-        console.log(JSON.stringify({ ok: false, tool: program.args[0] ?? "stp", error }));
+        console.log(JSON.stringify({ ok: false, tool: program.args[0] ?? "stp", command: program.args[0], error }));
       else write(text);
     },
   });

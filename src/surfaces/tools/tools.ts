@@ -6,6 +6,7 @@ import { EngineError, parseOrExplain, plainText, refused } from "../../common/er
 import { toPlainJson } from "../../common/json.ts";
 import { ANY_OBJECT, portable, REPORT, type Descriptor, type ObjectSchema } from "../../core/descriptors.ts";
 import { intentIdSchema } from "../../core/intents.ts";
+import { withSatoKitFields } from "../sato-kit/tool-results.ts";
 import { askPerson, asksHost, type AskOptions, type Call } from "./asking.ts";
 
 export interface ToolOptions extends AskOptions {
@@ -194,5 +195,6 @@ const optionsSchema = z.object({
 export function toolsOf(engine: AnyEngine, given: ToolOptions = {}): Tool[] {
   const options = parseOrExplain(optionsSchema, given, "not_configured", "The tools' options are not valid");
   const offered = engine.actions().filter(({ toolsets }) => toolsets.includes(options.toolsets));
-  return [...offered.map((it) => actionTool(engine, it)), executeTool(engine, options), ...metaTools(engine, offered)];
+  const tools = [...offered.map((it) => actionTool(engine, it)), executeTool(engine, options)];
+  return withSatoKitFields(engine, [...tools, ...metaTools(engine, offered)]);
 }

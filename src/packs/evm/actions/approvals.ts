@@ -50,7 +50,9 @@ export interface Approvals {
   token: Address;
   kind: Kind;
   /** How far the search for spenders went. */
-  coverage: { complete: boolean; from_block: number; to_block: number };
+  searched: { complete: boolean; from_block: number; to_block: number };
+  /** The same, in words. */
+  coverage: string;
   /** Each spender that was named, and each other that has an approval. */
   approvals: {
     spender: Address;
@@ -97,9 +99,11 @@ export async function listApprovals(input: Input<typeof approvalsListInput>, evm
     },
   );
   const from_block = Math.max(...searches.map(({ from }) => from));
+  const complete = from_block === 0 && logged.length <= DISCOVERED_MAX;
   return {
     ...{ chain, owner: checksummed(owner), token: checksummed(token), kind },
-    coverage: { complete: from_block === 0 && logged.length <= DISCOVERED_MAX, from_block, to_block: head },
+    searched: { complete, from_block, to_block: head },
+    coverage: `The named spenders, and those in the logs of blocks ${from_block} to ${head}.${complete ? "" : " There may be others."}`,
     approvals: (await Promise.all(rows)).flat(),
     as_of: evm.now(),
   };

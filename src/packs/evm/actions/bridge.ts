@@ -55,6 +55,7 @@ export interface BridgeQuotes {
     from_usd: string | null;
   })[];
   order: "as_requested";
+  as_of: string;
   note: string;
 }
 
@@ -77,7 +78,7 @@ export async function quoteBridge(input: BridgeInput, evm: Connection): Promise<
     ...{ from_amount: String(order.amount), to_amount: output, to_amount_min: minimum },
     ...{ est_duration_s: quote?.durationS ?? null, from_usd: quote?.sellUsd ?? null },
   }));
-  return { lane: "cross-chain", quotes, order: "as_requested", note: MAY_NOT_ARRIVE };
+  return { lane: "cross-chain", quotes, order: "as_requested", note: MAY_NOT_ARRIVE, as_of: evm.now() };
 }
 
 export async function proposeBridge(input: BridgeInput, evm: Connection): Promise<CallsProposal> {

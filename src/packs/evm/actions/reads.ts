@@ -20,7 +20,7 @@ type ReadInput = Input<typeof chainReadInput>;
 export interface ChainRead {
   kind: ReadInput["kind"];
   chain: string;
-  block_number: number;
+  block_number: string;
   /** An amount is a string of base units, as is any integer in a contract's answer that may pass 2^48. */
   result: unknown;
   /** An amount in its own unit, with its name. */
@@ -102,7 +102,7 @@ export async function readChain(input: ReadInput, evm: Connection): Promise<Chai
   const { kind, chain } = input;
   const { node } = await evm.reach(chain);
   const { number } = await node.block();
-  const common = { kind, chain, block_number: number, display: null, as_of: evm.now() };
+  const common = { kind, chain, block_number: String(number), display: null, as_of: evm.now() };
   if (kind === "block_number") return { ...common, result: String(number) };
   if (kind === "contract_read") return { ...common, result: await readContract(node, input, number) };
   const [amount, token] = await readAmount(evm, node, input, number);

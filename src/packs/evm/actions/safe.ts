@@ -8,6 +8,7 @@ import { type Bounds, type Call, type Simulation } from "../../../../machines/ev
 import { labelOf, quantity } from "../../../../machines/transaction/tokens.ts";
 import { refusal } from "../../../../machines/refusal.ts";
 import { EngineError } from "../../../common/errors.ts";
+import { toPlainJson } from "../../../common/json.ts";
 import type { Proposal } from "../../../core/action.ts";
 import { checksummed } from "../../signing/addresses.ts";
 import type { Connection } from "../connection.ts";
@@ -19,14 +20,20 @@ import { requireContract, tokenAt } from "../node/tokens.ts";
 import { simulationView, unsignedOf, type SimulationView, type UnsignedTransaction } from "../planning/preview.ts";
 import { openSession, type Session } from "../planning/session.ts";
 import { amountsOf, cautionsOf, subjectOf, type Parties } from "../../signing/subject.ts";
-import { readSafe, safeTxHashOf, type SafeState } from "../safe/contract.ts";
+import { readSafe, safeTxHashOf, typedDataOf, type SafeState } from "../safe/contract.ts";
 import { nextNonce, twinRefusals } from "../safe/effects.ts";
 import { servicePathOf } from "../safe/service.ts";
 import { requirePayable } from "./transfer.ts";
 
 type ProposeInput = Input<typeof safeProposeInput>;
 
-export type SafeInfo = SafeState & { chain: string; safe_address: Address; service_url: string | null; as_of: string };
+export type SafeInfo = Omit<SafeState, "nonce"> & {
+  nonce: string;
+  chain: string;
+  safe_address: Address;
+  service_url: string | null;
+  as_of: string;
+};
 
 export async function safeInfo(
   { chain, safe_address }: Input<typeof safeInfoInput>,
@@ -35,7 +42,7 @@ export async function safeInfo(
   const { node } = await evm.reach(chain);
   const { owners, modules, guard, ...rest } = await readSafe(node, safe_address, (await node.block()).number);
   return {
-    ...{ chain, safe_address: checksummed(safe_address), ...rest },
+    ...{ chain, safe_address: checksummed(safe_address), ...rest, nonce: String(rest.nonce) },
     ...{ owners: owners.map(checksummed), modules: modules.map(checksummed), guard: guard && checksummed(guard) },
     // A configured URL may hold a login.
     service_url: evm.settings.services.safe.url ? null : `https://api.safe.global${servicePathOf(chain)}`,
@@ -140,6 +147,9 @@ export interface SafePreview {
   simulation: SimulationView;
   /** The one that it would take now. */
   safe_nonce: number;
+  /** Sato Kit's form of the SafeTx, on that nonce. */
+  unsigned: { kind: "typed_data"; chain: string; chain_id: number; signer: Address; [member: string]: unknown };
+  fee_disclosure: null;
 }
 
 export async function proposeToSafe(input: ProposeInput, evm: Connection): Promise<Proposal<SafePlan, SafePreview>> {
@@ -210,6 +220,11 @@ export async function proposeToSafe(input: ProposeInput, evm: Connection): Promi
       inner_tx: unsignedOf(chain, safe, call),
       simulation: await simulationView(node, simulation, evm.now()),
       safe_nonce: nonce,
+      fee_disclosure: null,
+      unsigned: {
+        ...{ kind: "typed_data", chain, chain_id: CHAINS[chain].id, signer: checksummed(account) },
+        ...(JSON.parse(toPlainJson(typedDataOf({ network, safe, call }, nonce))) as object),
+      },
     },
   };
 }

@@ -47,6 +47,7 @@ export interface SwapQuotes {
     sell_usd: string | null;
   })[];
   order: "as_requested";
+  as_of: string;
   note: string;
 }
 
@@ -66,6 +67,7 @@ export async function quoteSwap(input: SwapInput, evm: Connection): Promise<Swap
   return {
     quotes,
     order: "as_requested",
+    as_of: evm.now(),
     note: "A quote leaves out a token's own transfer tax. swap.prepare simulates the swap, and shows what arrives.",
   };
 }

@@ -17,7 +17,7 @@ export interface BalanceChange {
 export interface SimulationView {
   ok: boolean;
   method: "eth_simulateV1";
-  block: number;
+  block: string;
   gas_estimate: string | null;
   error: string | null;
   as_of: string;
@@ -40,7 +40,7 @@ export async function simulationView(node: Node, simulation: Simulation, as_of: 
     };
   });
   return {
-    ...{ ok: failure === null, method: "eth_simulateV1", block, error: failure, as_of },
+    ...{ ok: failure === null, method: "eth_simulateV1", block: String(block), error: failure, as_of },
     gas_estimate: failure === null ? String(gasUsed.reduce((sum, gas) => sum + gas, 0n)) : null,
     balance_changes: await Promise.all(balance_changes),
     allowance_changes: allowances

@@ -73,6 +73,7 @@ export interface SolanaQuotes {
     as_of: string;
   }[];
   order: "as_requested";
+  as_of: string;
   note: string;
 }
 
@@ -108,6 +109,7 @@ export async function quoteSwap(input: SwapInput, solana: Connection): Promise<S
   return {
     quotes,
     order: "as_requested",
+    as_of: solana.now(),
     note: "The network fee and rent are apart, and solana.swap.prepare shows them.",
   };
 }
