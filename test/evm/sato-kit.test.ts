@@ -130,11 +130,11 @@ describe("what was written for Sato Kit", () => {
     );
     onTestFinished(() => client.close());
     await client.listTools();
-    async function call(name: string, input?: object, shape = RESULTS[name] ?? intent): Promise<any> {
+    async function call(name: string, input?: object, shape = RESULTS[name] ?? intent) {
       const { structuredContent, content, isError } = await client.callTool({ name, arguments: input as never });
       expect(isError, JSON.stringify(content)).toBeUndefined();
       expect(shape.safeParse(structuredContent).error?.issues, name).toBeUndefined();
-      return structuredContent;
+      return JSON.parse(JSON.stringify(structuredContent));
     }
     async function run(name: string, input: object, shape?: z.ZodType) {
       const prepared = await call(name, input);

@@ -9,7 +9,14 @@ import { createViemAccount } from "@privy-io/node/viem";
 import { ApiKeyStamper } from "@turnkey/api-key-stamper";
 import { TurnkeyClient } from "@turnkey/http";
 import { createAccount } from "@turnkey/viem";
-import { hashTypedData, parseSignature, parseTransaction, type Hex } from "viem";
+import {
+  hashTypedData,
+  parseSignature,
+  parseTransaction,
+  type Hex,
+  type TransactionSerializable,
+  type TypedDataDefinition,
+} from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 import { onTestFinished } from "vitest";
 import { cdpSigner, privySigner, turnkeySigner } from "../../../src/signers.ts";
@@ -20,7 +27,7 @@ process.env.DISABLE_CDP_USAGE_TRACKING = process.env.DISABLE_CDP_ERROR_REPORTING
 
 export type Mode = "signs" | "tampers" | "denies" | "echoes";
 type Reply = [status: number, body: object];
-type Request = { path: string; body: any; headers: IncomingHttpHeaders };
+type Request = { path: string; body: ReturnType<typeof JSON.parse>; headers: IncomingHttpHeaders };
 
 /** The server's key. While the mode is `tampers`, it signs something that is slightly off. */
 async function serve(key: Hex, answer: (request: Request, vault: Vault) => Promise<Reply>) {
@@ -50,9 +57,10 @@ function vaultOf(key: Hex) {
       vault.quoted.push(...credentials.map((it) => String(it).split(" ").at(-1)!));
       return `cannot use ${vault.quoted.join(" or ")}`;
     },
-    transaction: (fields: any) => account.signTransaction(vault.mode === "tampers" ? { ...fields, value: 1n } : fields),
+    transaction: (fields: TransactionSerializable) =>
+      account.signTransaction(vault.mode === "tampers" ? { ...fields, value: 1n } : fields),
     // As EIP-712 says, the domain is hashed by the type that the request gives it.
-    typedData(data: any) {
+    typedData(data: TypedDataDefinition) {
       const domain = vault.mode === "tampers" ? { ...data.domain, chainId: 1 } : data.domain;
       return account.sign({ hash: hashTypedData({ ...data, domain, types: { EIP712Domain: [], ...data.types } }) });
     },
