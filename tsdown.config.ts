@@ -15,6 +15,7 @@ export default defineConfig([
       solana: "src/solana.ts",
       x402: "src/x402.ts",
       policy: "src/policy.ts",
+      signers: "src/signers.ts",
       mcp: "src/surfaces/mcp/server.ts",
       postgres: "src/postgres.ts",
       testing: "src/testing.ts",

@@ -11,7 +11,7 @@ import { PAYMENTS_SEND, saveIntent } from "./intents.ts";
 import { locksOf, releaseLocks } from "./locks.ts";
 import { intentOf, noteFinished, reportOf } from "./operation-status.ts";
 import { respelt } from "./policy/evaluate.ts";
-import { writeReceipt } from "./receipts.ts";
+import { withFinalReceipt, writeReceipt } from "./receipts.ts";
 import { savedOperationOf, withEnding } from "./summary.ts";
 
 /** The action that a receipt names for a person's decision, after the command that takes one. */
@@ -46,7 +46,7 @@ export async function onStepCommitted(
   const { outcome, moved, txIds, refusals, waivers, fees, undelivered } = report;
   const details = { operation_id: run.id, outcome, moved, tx_ids: txIds, waivers, ...(fees && { fees }) };
   const status = outcome === "confirmed" ? "executed" : "failed";
-  await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, core);
+  const receipt = await writeReceipt(tx, { intent, status, approval, refusals, txHash: txIds.at(-1), details }, core);
   const policy = core.policy();
   const spent: Parameters<typeof releaseReservation>[2] = {
     // A plan's payments have each counted what they spent.
@@ -55,16 +55,16 @@ export async function onStepCommitted(
     undelivered: respelt(undelivered ?? {}, policy),
   };
   await releaseReservation(tx, run.id, spent, core.clock.now());
-  tx.archive(runs, run.id, withEnding(run, report));
+  tx.archive(runs, run.id, withFinalReceipt(withEnding(run, report), receipt));
   tx.delete(cancellations, run.id);
   await noteFinished(tx, run.id);
   await recordFinished(core, tx, run, report);
   return eventsOfEnd(core, tx, report);
 }
 
-export function recordDecision(core: EngineCore, tx: Transaction, run: Run, decision: object): Promise<void> {
+export async function recordDecision(core: EngineCore, tx: Transaction, run: Run, decision: object): Promise<void> {
   const details = { operation_id: run.id, ...decision };
-  return writeReceipt(
+  await writeReceipt(
     tx,
     { intent: intentOf(run), action: RESOLVE, status: "executed", approval: "human", details },
     core,

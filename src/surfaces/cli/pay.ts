@@ -48,7 +48,7 @@ const planned = (intent: BaseIntent): CommandResult => ({
 });
 
 async function carryOut(
-  input: object,
+  input: { payments: MemoPayment[]; idempotency_key?: string },
   flags: PayFlags,
   show: (text: string) => void,
 ): Promise<CommandResult | Failure> {

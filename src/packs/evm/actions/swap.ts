@@ -48,6 +48,7 @@ export interface SwapQuotes {
     sell_usd: string | null;
   })[];
   order: "as_requested";
+  as_of: string;
   note: string;
 }
 
@@ -67,6 +68,7 @@ export async function quoteSwap(input: SwapInput, evm: Connection): Promise<Swap
   return {
     quotes,
     order: "as_requested",
+    as_of: evm.now(),
     note: "A quote leaves out a token's own transfer tax. swap.prepare simulates the swap, and shows what arrives.",
   };
 }
