@@ -14,6 +14,7 @@ export default defineConfig([
       evm: "src/evm.ts",
       solana: "src/solana.ts",
       x402: "src/x402.ts",
+      "sato-os": "src/sato-os.ts",
       mcp: "src/surfaces/mcp/server.ts",
       postgres: "src/postgres.ts",
       testing: "src/testing.ts",

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { bridgeMachine } from "../machines/evm/bridge.ts";
 import { callsMachine } from "../machines/evm/calls.ts";
+import { handOffMachine } from "../machines/evm/hand-off/machine.ts";
 import { safeProposalMachine } from "../machines/evm/safe-proposal.ts";
 import { transactionMachine } from "../machines/evm/transaction/machine.ts";
 import { purchaseMachine } from "../machines/x402/purchase.ts";
@@ -16,6 +17,7 @@ const pages = await pagesOf(Object.values(machines), [
   callsMachine,
   bridgeMachine,
   safeProposalMachine,
+  handOffMachine,
   purchaseMachine,
 ]);
 

@@ -8,7 +8,8 @@ import type { Transfer } from "./transaction/model.ts";
 import type { Network } from "./types.ts";
 
 export interface BridgeInput {
-  source: { network: Network; account: Address; hash: Hex };
+  /** `logRange` is the account's part of a receipt that also holds others' deposits. */
+  source: { network: Network; account: Address; hash: Hex; logRange?: [from: number, to: number] };
   delivery: Delivery;
 }
 

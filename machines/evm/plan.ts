@@ -29,6 +29,8 @@ export interface CallsPlan {
   delivery: Delivery | null;
   /** Whether the venue is Uniswap, whose router pays out exactly what it unwraps. */
   paysOutUnwrapped: boolean;
+  /** Set where it was planned with no signer, so that only another wallet can carry it out. */
+  signerless?: true;
   subject: PolicySubject;
 }
 

@@ -103,6 +103,16 @@ export interface Proposal<Plan = unknown, Preview extends object = object> {
   priority?: "rescue" | "protective" | "urgent";
 }
 
+/** How an operation begins. */
+export interface Start {
+  machine: string;
+  input: unknown;
+  /** Why it cannot begin in this way. The intent is left unused. */
+  obstacle?: string;
+  /** Writes that must land with its admission. */
+  onAdmit?: (tx: Transaction) => Promise<void>;
+}
+
 interface Described<Id extends string, Input extends z.ZodObject> {
   /** Dotted lower-case words, such as `points.pay`. */
   id: Id;
@@ -142,7 +152,7 @@ export interface OperationAction<
   /** Reads, and sends nothing. */
   propose(input: NoInfer<Normalized>, context: Context): Promise<Proposal<Plan, Preview>> | Proposal<Plan, Preview>;
   /** Names the pack's machine that carries the plan out, and its input. */
-  start(plan: NoInfer<Plan>, at: { operationId: string; now: number }): { machine: string; input: unknown };
+  start(plan: NoInfer<Plan>, at: { operationId: string; now: number }): Start;
   /** It reads nothing, so that a status or an export needs no connection. */
   report(operation: SavedOperation<NoInfer<Plan>>): Report;
   /** The report's own fields for an operation that has halted or was abandoned, which `report` is not asked about. */

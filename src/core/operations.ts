@@ -9,6 +9,7 @@ import { Runtime, type Drive, type DriveOptions, type Program } from "../runtime
 import { awaitsNothing } from "../runtime/tree.ts";
 import { upgrade } from "../runtime/upgrade.ts";
 import type { Transaction } from "../store/store.ts";
+import type { Start } from "./action.ts";
 import { admit, recordRefusedExecution, startedBy } from "./admission.ts";
 import { withPrices, type Prices } from "./budget.ts";
 import type { Configuration } from "./configuration.ts";
@@ -70,12 +71,13 @@ export class Operations {
 
   /**
    * Starts the intent's operation, unless `cancel` has aborted. `repeated` when another call had done so, which is
-   * decided in one transaction.
+   * decided in one transaction. `instead` carries the intent out on another of its pack's machines.
    */
   async start(
     intentId: string,
     options?: DriveOptions,
     cancel?: AbortSignal,
+    instead?: Start,
   ): Promise<{ id: string; repeated: boolean }> {
     const { store, clock, registry } = this.core;
     const intent = await store.transact((tx) => loadIntent(tx, intentId));
@@ -84,13 +86,18 @@ export class Operations {
     }
     const id = operationIdOf(intent.id);
     const action = findAction(registry.actions, intent.action, "operation");
-    const { machine, input } = action.start(intent.plan, { operationId: id, now: clock.now() });
+    const { machine, input, obstacle, onAdmit } =
+      instead ?? action.start(intent.plan, { operationId: id, now: clock.now() });
     // `meta` is rewritten at every step, so the preview and the review, which a run never reads, are left out.
     const meta = { intent: { ...intent, preview: {}, review: undefined } };
     const admitted = async (tx: Transaction, prices: Prices): Promise<boolean> => {
       if (cancel?.aborted && !(await startedBy(tx, intent)))
         throw new EngineError("error", "The call was cancelled, so it started nothing.");
-      return admit(this.core, tx, intent, prices);
+      if (obstacle && intent.refusals.length === 0 && !(await startedBy(tx, intent)))
+        throw new EngineError("not_configured", obstacle);
+      const isNew = await admit(this.core, tx, intent, prices);
+      if (isNew) await onAdmit?.(tx);
+      return isNew;
     };
     for (;;) {
       this.requireOpen();

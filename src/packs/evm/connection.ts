@@ -1,4 +1,5 @@
 import { isMainnet, lower, type Address, type ChainName } from "../../../machines/evm/chains.ts";
+import type { Deliver } from "../../../machines/evm/hand-off/model.ts";
 import { type Network } from "../../../machines/evm/types.ts";
 import { EngineError, refused } from "../../common/errors.ts";
 import { requireSameNetwork, SigningConnection, type SigningHost } from "../signing/connection.ts";
@@ -11,6 +12,8 @@ import { forkSigner } from "./signers.ts";
 /** The context of the pack's actions and effects: its nodes, its signer and the engine. */
 export class Connection extends SigningConnection {
   readonly signer: EvmSigner | undefined;
+  /** By operation id: what passes its calls on, while a caller in this process is handing it off. */
+  readonly deliveries = new Map<string, Deliver>();
   private readonly nodes = new Map<ChainName, Node>();
 
   constructor(
@@ -42,7 +45,7 @@ export class Connection extends SigningConnection {
     if (!this.signer)
       throw new EngineError(
         "not_configured",
-        `There is no signer. Pass one to evm(), or on a fork set SATO_SIGNER=viem-local-fork.`,
+        `There is no signer. Pass one to evm(), or on a fork set SATO_SIGNER=viem-local-fork. To plan for an outside wallet, give its address.`,
       );
     const own = lower(this.signer.address);
     if ((stated ?? own) === own) return own;

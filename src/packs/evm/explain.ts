@@ -16,6 +16,10 @@ const EVENTS: Record<string, string> = {
   savedProposal: "Asked the store for the signature",
   postProposal: "Posted the proposal",
   trackProposal: "Looked at the Safe",
+  simulateHandOff: "Simulated the calls",
+  deliverCalls: "Handed the calls off",
+  trackHandOff: "Looked up the hashes that came back",
+  claimExecution: "Reserved the hash for this operation",
 };
 
 const preflightFacts = ({ simulation, gas, market }: Preflight): Fact[] => [

@@ -1,5 +1,6 @@
 import { callsMachine } from "../../../machines/evm/calls.ts";
 import { CHAIN_NAMES } from "../../../machines/evm/chains.ts";
+import { handOffMachine } from "../../../machines/evm/hand-off/machine.ts";
 import { safeProposalMachine } from "../../../machines/evm/safe-proposal.ts";
 import type { TransactionRef } from "../../../machines/evm/transaction/model.ts";
 import { parseOrExplain } from "../../common/errors.ts";
@@ -7,6 +8,7 @@ import { definePack, type Pack, type PackEffect } from "../../core/pack.ts";
 import { actions } from "./catalog.ts";
 import type { Connection } from "./connection.ts";
 import { explain } from "./explain.ts";
+import { handOffEffects } from "./hand-off/index.ts";
 import { lazy } from "./lazy.ts";
 import { signingPolicy, type SigningPolicyKeys } from "../signing/policy.ts";
 import { transactions } from "./records.ts";
@@ -41,6 +43,7 @@ const effects: Record<string, PackEffect<Connection>> = {
   savedProposal: { kind: "read", run: lazy("savedProposal") },
   postProposal: { kind: "send", run: lazy("postProposal") },
   trackProposal: { kind: "read", run: lazy("trackProposal") },
+  ...handOffEffects,
 };
 
 export type EvmPack = Pack<typeof actions, Connection, SigningPolicyKeys>;
@@ -67,9 +70,9 @@ export function evm(options: EvmOptions = {}): EvmPack {
     waitsInRealTime: true,
     questions: {
       not_applied:
-        "Cancel it? The engine signs a transfer of nothing on its nonce, at the going fee up to 0.05 ETH or 50 POL, and the chain decides which of the two is mined.",
+        "Cancel it? If it is signed, the engine signs a transfer of nothing on its nonce, at the going fee up to 0.05 ETH or 50 POL, and the chain decides which of the two is mined.",
     },
-    machines: [callsMachine, safeProposalMachine],
+    machines: [callsMachine, safeProposalMachine, handOffMachine],
     diagnose: lazy("diagnose"),
   });
 }

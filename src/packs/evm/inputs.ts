@@ -30,7 +30,7 @@ const data = z
 
 const chain = z.enum(CHAIN_NAMES);
 const mainnet = z.enum(MAINNETS);
-const own = address("The signer's address, which is the default.").optional();
+const own = address("The signer's address, which is the default. With no signer, an outside wallet's.").optional();
 const value = uint("The coin to send with it, in wei.").default(0n);
 
 export const chainReadInput = z.object({

@@ -1,13 +1,18 @@
 import { transactionIdOf, type CallsContext } from "../../../machines/evm/calls.ts";
+import { handOffMachine } from "../../../machines/evm/hand-off/machine.ts";
+import type { HandOffContext } from "../../../machines/evm/hand-off/model.ts";
+import type { ProposalContext } from "../../../machines/evm/safe-proposal.ts";
 import type { CallsPlan, SafePlan } from "../../../machines/evm/plan.ts";
+import { isCall } from "../../../machines/transaction/model.ts";
 import type { OperationAction, SavedOperation } from "../../core/action.ts";
 import type { Transaction } from "../../store/store.ts";
-import { dropEndedProposals, proposals, raiseNonceFloor, scopeOf, transactions } from "./records.ts";
+import { dropEndedProposals, markUsed, proposals, raiseNonceFloor, scopeOf, transactions } from "./records.ts";
 import { notePayees } from "../signing/subject.ts";
 import { activePartOf, NO_RESULTS, reportCalls, type CallsReport } from "./reports/calls.ts";
+import { reportHandOff } from "./reports/hand-off.ts";
 import { reportProposal, type ProposalReport } from "./reports/safe.ts";
 
-// How the pack's two machines are started, reported and ended.
+// How the pack's machines are started, reported and ended.
 
 type Lifecycle<Plan, Report extends CallsReport | ProposalReport> = Required<
   Pick<
@@ -17,29 +22,42 @@ type Lifecycle<Plan, Report extends CallsReport | ProposalReport> = Required<
 >;
 
 /** Only the policy reads a plan's subject, and a machine's context is saved at every step. */
-const withoutSubject = (plan: CallsPlan | SafePlan): object =>
+export const withoutSubject = (plan: CallsPlan | SafePlan): object =>
   Object.fromEntries(Object.entries(plan).filter(([key]) => key !== "subject"));
 
-async function endCalls(tx: Transaction, { id, plan, value, context }: SavedOperation<CallsPlan>): Promise<void> {
+async function endCalls(tx: Transaction, { id, plan, context }: SavedOperation<CallsPlan>): Promise<void> {
   for (const [step, { observation }] of (context as CallsContext).results.entries()) {
     tx.delete(transactions, transactionIdOf(id, step));
+    if (observation?.inclusion && isCall(observation.inclusion))
+      markUsed(tx, scopeOf(plan.network, plan.account), observation.inclusion.hash, id);
     if (observation?.inclusion?.final)
       await raiseNonceFloor(tx, scopeOf(plan.network, plan.account), observation.nonce + 1);
   }
-  if (value === "confirmed") await notePayees(tx, plan.subject);
 }
 
+export const isHandOff = ({ tree }: SavedOperation): boolean => tree.root.machine === handOffMachine.id;
+
+const NO_SIGNER =
+  "This intent was planned with no signer, so the engine cannot execute it. For its wallet to sign it, run: stp hand-off calls --intent <intent_id>";
+
 export const callsLifecycle: Lifecycle<CallsPlan, CallsReport> = {
-  start: (plan, { operationId }) => ({ machine: "evm.calls", input: { operationId, plan: withoutSubject(plan) } }),
-  report: reportCalls,
+  start: (plan, { operationId }) => ({
+    machine: "evm.calls",
+    input: { operationId, plan: withoutSubject(plan) },
+    ...(plan.signerless && { obstacle: NO_SIGNER }),
+  }),
+  report: (operation) => (isHandOff(operation) ? reportHandOff(operation) : reportCalls(operation)),
   reportPlan: () => NO_RESULTS,
   /** The lock guards an allowance, which the last transaction has used once it is mined. */
   needsLocks(operation) {
+    // Another wallet may never answer, and must not hold the token's lock for good.
+    if (isHandOff(operation)) return !(operation.context as HandOffContext).left;
     const { transaction, bridge } = activePartOf(operation);
     return !bridge && !(transaction?.context.until === "final" && transaction.context.observation?.inclusion);
   },
   async onCommit(tx, operation) {
-    if (operation.done) await endCalls(tx, operation);
+    if (operation.done && !isHandOff(operation)) await endCalls(tx, operation);
+    if (operation.done && operation.value === "confirmed") await notePayees(tx, operation.plan.subject);
     return null;
   },
 };
@@ -52,11 +70,14 @@ export const proposalLifecycle: Lifecycle<SafePlan, ProposalReport> = {
   report: reportProposal,
   reportPlan: () => ({ safeTxHash: null, safeNonce: null }),
   needsLocks: () => false,
-  async onCommit(tx, { id, done, value, plan }) {
+  async onCommit(tx, { id, done, value, plan, context }) {
     if (!done) return null;
     tx.delete(proposals, id);
     await dropEndedProposals(tx);
-    if (value === "executed") await notePayees(tx, plan.subject);
+    const execution = (context as ProposalContext).sighting?.execution;
+    if (value !== "executed" || !execution) return null;
+    markUsed(tx, scopeOf(plan.network, plan.safe), execution.hash, id);
+    await notePayees(tx, plan.subject);
     return null;
   },
 };

@@ -79,3 +79,21 @@ export async function dropEndedProposals(tx: Transaction): Promise<void> {
   for (const { operationId } of await tx.list(proposals))
     if (!(await isOpen(tx, operationId))) tx.delete(proposals, operationId);
 }
+
+/** By operation id: the hashes that came back from another wallet. Whichever process drives the operation reads them here. */
+export const returnedHashes = table(
+  "evm_returned_hashes",
+  z.object({ format: z.literal("evm.hashes/v1"), hashes: z.array(hex) }),
+);
+
+/** By scope and the hash of a transaction or a user operation: the operation whose evidence that is. */
+const usedHashes = table("evm_used_hashes", z.object({ format: z.literal("evm.used/v1"), operationId: z.string() }));
+
+export const markUsed = (tx: Transaction, scope: string, hash: Hex, operationId: string): void =>
+  tx.archive(usedHashes, `${scope}-${hash}`, { format: "evm.used/v1", operationId });
+
+/** The operation that signed this hash, or that it has confirmed. */
+export async function userOf(tx: Transaction, scope: string, hash: Hex): Promise<string | null> {
+  const signer = (await recordsIn(tx, scope)).find(({ attempts }) => attempts.some((it) => it.hash === hash));
+  return (signer ?? (await tx.getArchived(usedHashes, `${scope}-${hash}`)))?.operationId ?? null;
+}

@@ -39,7 +39,8 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
     const intent = await engine.prepare(id, input);
     if (!intent.policy.ok) return { ...failureOf(id, refused(intent.policy.refusals)), intent };
     const approving = intent.approval.length > 0 ? `have a person run stp approve ${intent.intent_id}, then ` : "";
-    const next = `Nothing is sent yet. Before ${intent.expires_at}, ${approving}run: stp execute --intent ${intent.intent_id}`;
+    const command = "signerless" in intent ? "hand-off calls" : "execute";
+    const next = `Nothing is sent yet. Before ${intent.expires_at}, ${approving}run: stp ${command} --intent ${intent.intent_id}`;
     const used = intent.already_started;
     if (verb === "prepare" && used)
       return { result: intent, text: `${used.message}\nTo see how it stands: stp status ${used.operation_id}` };

@@ -95,6 +95,28 @@ function addOperationCommands(program: Command): void {
     );
 }
 
+function addHandOffCommands(program: Command): void {
+  const handOff = program.command("hand-off").description("have another wallet sign an EVM intent");
+  handOff
+    .command("calls")
+    .description("give a prepared intent's unsigned calls, once; it can then no longer be executed here")
+    .requiredOption("--intent <id>", "the intent_id from prepare")
+    .option("--again", "give them again, where the wallet never got them")
+    .option("--fork", "the wallet is on the same fork, with a throwaway key")
+    .action(async (_options: unknown, command: Command) =>
+      (await import("./hand-off.ts")).calls(command.optsWithGlobals()),
+    );
+  handOff
+    .command("follow")
+    .description("follow the wallet's transactions, and hold them to the intent")
+    .argument("<operation>", "the operation's id")
+    .argument("<hash...>", "each transaction's hash")
+    .option("--timeout <s>", "return after this many seconds, leaving it pending", numberIn(0, 2_000_000))
+    .action(async (id: string, hashes: string[], _options: unknown, command: Command) =>
+      (await import("./hand-off.ts")).follow(id, hashes, flagsOf(command)),
+    );
+}
+
 function addServiceCommands(program: Command): void {
   program
     .command("doctor")
@@ -273,6 +295,7 @@ export function createProgram(): Command {
     .action(async (_options: unknown, command: Command) => (await import("./demo.ts")).demo(flagsOf(command)));
   addActionCommands(program);
   addOperationCommands(program);
+  addHandOffCommands(program);
   addServiceCommands(program);
   addRecordingCommands(program, numberIn(0, 65_535));
   addDatabaseCommands(program);

@@ -144,7 +144,7 @@ export interface SafePreview {
 
 export async function proposeToSafe(input: ProposeInput, evm: Connection): Promise<Proposal<SafePlan, SafePreview>> {
   const [{ chain, safe_address: safe }, call] = [input, callIn(input)];
-  const session = await openSession(evm, chain, "signer", input.signer);
+  const session = await openSession(evm, chain, "signer", evm.account("signer", input.signer));
   const { node, network, account, block } = session;
   const state = await readSafe(node, safe, block.number);
   if (call.data !== "0x") await requireContract(node, call.to, "call.to");

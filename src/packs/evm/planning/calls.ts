@@ -75,7 +75,7 @@ async function fundsRefusals(
     if (held >= amount) return [];
     const most = isCoin ? held - feeLimit : held;
     const advice = most > 0n ? `The most that it can send is ${most} base units.` : "Fund it first.";
-    const needed = `${quantity(amount, token)}${isCoin ? " with the highest fee" : ""}`;
+    const needed = `${quantity(amount, token)}${isCoin && feeLimit > 0n ? " with the highest fee" : ""}`;
     return [
       refusal(
         "INSUFFICIENT_FUNDS",
@@ -110,18 +110,21 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
     coinOf(network.chain),
     await subjectOf(evm.host, session, { ...parties, outflows: bounds.spends }),
   ];
-  const short = await fundsRefusals(session, bounds, limit);
+  // A paymaster may pay an outside wallet's fee.
+  const short = await fundsRefusals(session, bounds, evm.signer ? limit : 0n);
   // Lack of funds is why such a simulation fails, and says it better.
   const outOfBounds = short.length > 0 && simulation.failure !== null ? [] : boundsRefusals(bounds, simulation);
   const unsigned = steps.map(({ description, call }) => ({
     description,
     unsigned: unsignedOf(network.chain, account, call),
   }));
+  const signerless = evm.signer ? {} : { signerless: true as const };
   const dear = limit > usualFeeMax(network.chain);
   return {
     ...{ summary, locks, chain: network.chain, live: subject.networks.some(({ kind }) => kind === "mainnet") },
     plan: {
       ...{ network, account, bounds, delivery, subject, paysOutUnwrapped: parties.venue === "uniswap" },
+      ...signerless,
       steps: steps.map(({ description, call, feeLimit }) => ({ description, call, feeLimit })),
     },
     spending: {
@@ -150,6 +153,7 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
     ],
     preview: {
       ...{ output: null, fee_disclosure: null, ...goal.preview },
+      ...signerless,
       steps: unsigned,
       unsigned: (unsigned.at(-1) as CallsPreview["steps"][number]).unsigned,
       simulation: await simulationView(node, simulation, evm.now()),

@@ -89,4 +89,6 @@ export interface CallsPreview {
   /** What a swap or a bridge is to give, in base units. */
   output: { asset: string; expected: string; minimum: string } | null;
   fee_disclosure: FeeDisclosure | null;
+  /** Present where the engine has no signer, so that the intent can only be handed off. */
+  signerless?: true;
 }

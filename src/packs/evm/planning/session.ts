@@ -9,7 +9,7 @@ import type { Log } from "../node/rpc.ts";
 import { simulate, type Watched } from "../node/simulate.ts";
 import { scopeOf } from "../records.ts";
 import { contestedPrice, holdersOf } from "../transactions/holders.ts";
-import { signerRefusals, type EvmSigner } from "../signer.ts";
+import { signerRefusals } from "../signer.ts";
 
 /** One account on one block, on which a whole plan is made. */
 export interface Session {
@@ -23,7 +23,7 @@ export interface Session {
   simulate(calls: Call[], watched: Watched): Promise<{ simulation: Simulation; logs: Log[] }>;
 }
 
-/** `field` is the input that may state the signer's address. */
+/** `field` is the input that may state the signer's address or, where there is no signer, an outside wallet's. */
 export async function openSession(
   evm: Connection,
   chain: ChainName,
@@ -31,10 +31,10 @@ export async function openSession(
   stated: Address | undefined,
 ): Promise<Session> {
   const { node, network } = await evm.reach(chain);
-  const [account, block] = [evm.account(field, stated), await node.block()];
+  const [account, block] = [!evm.signer && stated ? stated : evm.account(field, stated), await node.block()];
   return {
     ...{ evm, node, network, account, block },
-    refusals: signerRefusals(evm.signer as EvmSigner, network, isMainnet(chain)),
+    refusals: evm.signer ? signerRefusals(evm.signer, network, isMainnet(chain)) : [],
     simulate: (calls, watched) => simulate(node, calls, watched, block.number),
   };
 }

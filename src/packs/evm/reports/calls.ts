@@ -8,6 +8,7 @@ import {
 } from "../../../../machines/evm/bridge.ts";
 import type { CallsContext } from "../../../../machines/evm/calls.ts";
 import { NATIVE, type Address } from "../../../../machines/evm/chains.ts";
+import type { SatoOsProposal, Target } from "../../../../machines/evm/hand-off/model.ts";
 import type { CallsPlan } from "../../../../machines/evm/plan.ts";
 import { assetOf, coinOf, inOwnUnit, listedToken, quantity } from "../../../../machines/transaction/tokens.ts";
 import { type Token } from "../../../../machines/evm/types.ts";
@@ -30,6 +31,8 @@ export interface CallsReport extends ActionReport {
   replacedBy: string | null;
   /** Of `erc8004.register`. */
   agentId: string | null;
+  /** Of an intent that another wallet carries out. */
+  handOff?: { to: Target; proposals: SatoOsProposal[] };
 }
 
 export const NO_RESULTS = { received: null, replacedBy: null, agentId: null };
@@ -64,7 +67,10 @@ const receivedOf = (token: Token, units: bigint): CallsReport["received"] => ({
   baseUnits: String(units),
 });
 
-function resultsOf({ bounds, paysOutUnwrapped }: CallsPlan, inclusion: Inclusion): Partial<CallsReport> {
+export function resultsOf(
+  { bounds, paysOutUnwrapped }: CallsPlan,
+  inclusion: Pick<Inclusion, "transfers" | "unwrapped" | "minted">,
+): Partial<CallsReport> {
   const [expected] = bounds.receives;
   const coin = paysOutUnwrapped ? inclusion.unwrapped : 0n;
   const units =
@@ -80,7 +86,10 @@ function resultsOf({ bounds, paysOutUnwrapped }: CallsPlan, inclusion: Inclusion
   return { received, agentId, currentStatus: `Confirmed${got}` };
 }
 
-function arrivalOf({ delivery, network, bounds }: CallsPlan, { verdict, payout }: BridgeResult): Partial<CallsReport> {
+export function arrivalOf(
+  { delivery, network, bounds }: CallsPlan,
+  { verdict, payout }: BridgeResult,
+): Partial<CallsReport> {
   const [wanted, sent] = [delivery?.token as Token, bounds.spends[0] as CallsPlan["bounds"]["spends"][number]];
   const chain = verdict === "refunded" ? network.chain : wanted.chain;
   const tokenOf = (address: Address): Token =>
@@ -109,7 +118,7 @@ function arrivalOf({ delivery, network, bounds }: CallsPlan, { verdict, payout }
   };
 }
 
-function bridgeStep({ delivery, network }: CallsPlan, state: string, payout: Payout | null): StepSummary[] {
+export function bridgeStep({ delivery, network }: CallsPlan, state: string, payout: Payout | null): StepSummary[] {
   if (!delivery) return [];
   const { side, hash, confirmations, final } = payout ?? {};
   const [role, layer] = side === "source" ? ["refund", network.chain] : ["delivery", delivery.network.chain];

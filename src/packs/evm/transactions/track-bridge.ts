@@ -13,7 +13,8 @@ import { bridgeStatus } from "../venues/lifi.ts";
 
 async function depositOf(evm: Connection, { source, delivery }: BridgeInput): Promise<Relay> {
   const receipt = await receiptOf(await evm.nodeOf(source.network), source.hash);
-  const deposit = receipt && depositIn(receipt.logs, source.network.chain, delivery.network.chain);
+  const logs = receipt?.logs.slice(...(source.logRange ?? []));
+  const deposit = logs && depositIn(logs, source.network.chain, delivery.network.chain);
   if (deposit) return deposit;
   throw new Error(`The RPC for ${source.network.chain} shows no deposit with Across in ${source.hash}.`);
 }

@@ -66,9 +66,9 @@ async function winnerOf(
   return isOutside(found) ? outsider(node, request, nonce, found, head) : null;
 }
 
-function effectsIn(
+export function effectsIn(
   logs: Log[],
-  { owners, account, network }: TrackRequest,
+  { owners, account, network }: Pick<TrackRequest, "owners" | "account" | "network">,
 ): Pick<Inclusion, "transfers" | "unwrapped" | "minted"> {
   const wrapped = wrappedOf(network.chain);
   const transfers = transfersIn(logs);
