@@ -17,7 +17,7 @@ export const finalize = ({ devnet }: World) => devnet.mine(2);
 /** Sends a call as a wallet would, and mines it, whether or not it reverts. */
 export async function send({ devnet, account }: World, { to, data, value = 0n }: Call, from: Address = account) {
   const sent = { account: from, chain: null, to, data, value: BigInt(value), gas: 5_000_000n };
-  const hash = await devnet.client.sendTransaction(sent);
+  const hash = await devnet.client.sendTransaction({ ...sent, maxPriorityFeePerGas: 1_000_000n });
   await devnet.mine();
   return hash;
 }
@@ -98,3 +98,8 @@ export async function bundlerOf(world: World) {
   }
   return { newWallet, bundle };
 }
+
+export const payment = (world: World, from: Address = world.account, to = newAddress()) => ({
+  ...world.transfer(usdc(5), to),
+  from,
+});

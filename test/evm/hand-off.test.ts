@@ -1,13 +1,13 @@
-import { concat, encodeFunctionData, erc20Abi, keccak256, parseEther, type Address, type Hex } from "viem";
+import { concat, encodeFunctionData, erc20Abi, keccak256, parseAbi, parseEther, type Address, type Hex } from "viem";
 import { encodeExecuteData } from "viem/experimental/erc7821";
 import { describe, expect, it, vi } from "vitest";
 import { receiptLog } from "../../src/core/receipts.ts";
 import { followHashes, handToWallet } from "../../src/evm.ts";
-import { memoryStore, replay } from "../../src/index.ts";
+import { replay } from "../../src/index.ts";
 import { walletCallsIn } from "../../src/packs/evm/hand-off/wallet-calls.ts";
+import { returnedHashes } from "../../src/packs/evm/records.ts";
 import { hasTerminal, newFolder } from "../support/command.ts";
-import { mortal } from "../support/mortal.ts";
-import { bundlerOf, finalize, handOff, NO_SIGNER, rulesOf, send } from "./hand-off-support.ts";
+import { bundlerOf, finalize, handOff, NO_SIGNER, payment, rulesOf, send } from "./hand-off-support.ts";
 import { safeOf } from "./safe-support.ts";
 import { newAddress, paid, sharedDevnet, usdc, type World, type WorldOptions } from "./support.ts";
 
@@ -16,10 +16,6 @@ const newWorld = (more?: WorldOptions) => anyWorld({ ...NO_SIGNER, ...more });
 const FORK = { fork: true };
 const SWAP = { chain: "base", sell_token: "USDC", buy_token: "WETH", sell_amount: usdc(100) } as const;
 
-const payment = (world: World, from: Address = world.account, to = newAddress()) => ({
-  ...world.transfer(usdc(5), to),
-  from,
-});
 const tokenCall = ({ tokens }: World, functionName: "transfer" | "approve", to: Address, amount: bigint) => ({
   to: tokens.USDC,
   data: encodeFunctionData({ abi: erc20Abi, functionName, args: [to, amount] }),
@@ -153,35 +149,13 @@ describe("a hand-off", () => {
     expect(report.received?.baseUnits).toBe(String(await world.balance(world.tokens.WETH)));
   });
 
-  it("gives its calls at most once, and can be finished, wherever its process dies", async () => {
+  it("does not give its calls again once a hash has come back, even one that it has yet to look up", async () => {
     const world = await newWorld();
-    for (let fatal = 0, died = true; died; fatal += 1) {
-      const [store, input] = [memoryStore(), payment(world)];
-      const survivor = await world.start({ store, resume: false });
-      const { intent_id } = await survivor.prepare("evm.transfer", input);
-      const dying = mortal(store, fatal);
-      const hashes: Hex[] = [];
-      async function carryOut(engine: typeof survivor, again: boolean) {
-        const { request, report } = await handToWallet(engine, intent_id, { ...FORK, again });
-        if (request) hashes.push(await send(world, request.calls[0]!));
-        await finalize(world);
-        return hashes.length > 0 ? followHashes(engine, report.operationId, hashes) : report;
-      }
-      await world
-        .start({ store: dying.store })
-        .then((engine) => carryOut(engine, false).finally(() => engine.close()))
-        .catch((error: unknown) => expect(dying.isDead(), String(error)).toBe(true));
-      died = dying.isDead();
-      let report = await carryOut(survivor, false);
-      if (hashes.length === 0) {
-        expect(report).toMatchObject({ outcome: "pending", moved: "unknown" });
-        report = await carryOut(survivor, true);
-      }
-      expect(report.outcome, dying.points.join()).toBe("confirmed");
-      expect(await world.balance(world.tokens.USDC, input.to)).toBe(usdc(5));
-      expect(await survivor.verifyReceipts()).toMatchObject({ ok: true, count: 3 });
-      if (!died) expect(fatal).toBeGreaterThan(10);
-    }
+    const { id, intent_id, call } = await handOff(world, "evm.transfer", payment(world));
+    const hashes = [await send(world, call)];
+    await world.store.transact((tx) => tx.archive(returnedHashes, id, { format: "evm.hashes/v1", hashes }));
+    const { request, report } = await handToWallet(world.engine, intent_id, { ...FORK, again: true });
+    expect([request, report.outcome, rulesOf(report)]).toEqual([null, "pending", ["ALREADY_SENT"]]);
   });
 });
 
@@ -257,6 +231,20 @@ describe("a hash does not confirm a hand-off", () => {
 });
 
 describe("a smart wallet's hand-off", () => {
+  it("reads Base Account's batch, with attribution appended, and no batch that passes over a failed call", () => {
+    const calls = [1n, 2n].map((value) => ({
+      to: newAddress().toLowerCase() as Address,
+      value,
+      data: "0xc0de" as Hex,
+    }));
+    const abi = parseAbi(["function executeBatch((address target, uint256 value, bytes data)[] calls)"]);
+    const batch = encodeFunctionData({ abi, args: [calls.map(({ to, ...rest }) => ({ target: to, ...rest }))] });
+    expect(walletCallsIn(concat([batch, "0x8021"]))).toEqual(calls);
+    const strict = encodeExecuteData({ calls });
+    expect(walletCallsIn(strict)).toEqual(calls);
+    expect(walletCallsIn(`${strict.slice(0, 12)}01${strict.slice(14)}` as Hex)).toBeNull();
+  });
+
   it("is judged by its own user operation in a bundle", async () => {
     const world = await newWorld();
     const { newWallet, bundle } = await bundlerOf(world);

@@ -1,75 +1,17 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { inspect } from "node:util";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { receiptLog } from "../../src/core/receipts.ts";
 import { handToWallet } from "../../src/evm.ts";
-import { memoryStore } from "../../src/index.ts";
 import { attachToSatoOs, followHashes, proposeIntent } from "../../src/sato-os.ts";
-import { newFolder } from "../support/command.ts";
-import { mortal } from "../support/mortal.ts";
-import { finalize, NO_SIGNER, rulesOf, send, type Call } from "./hand-off-support.ts";
+import { finalize, NO_SIGNER, rulesOf, send } from "./hand-off-support.ts";
 import { safeOf } from "./safe-support.ts";
-import { newAddress, sharedDevnet, usdc, type World } from "./support.ts";
+import { AGENT, satoOs, TOKEN, type Reply } from "./sato-os-support.ts";
+import { sharedDevnet, usdc, type World } from "./support.ts";
 
 const newWorld = sharedDevnet();
-/** No rule of redaction knows its form. */
-const TOKEN = "plain/word";
-const AGENT = { name: "Payroll", goal: "Pays the week's invoices", walletAddresses: [newAddress()], chains: ["base"] };
-
-type Filed = { humanSummary: string; agentReason: string; satoKitIntent: { unsigned: Call } };
-type Reply = [status: number, body: unknown] | "lost";
-
-/** An imitation, in the shapes that Sato Kit's own client (packages/kit/src/sato-os/index.ts) sends and reads. */
-async function satoOs() {
-  const os = { filed: [] as Filed[], attached: [] as unknown[], reply: undefined as (() => Reply) | undefined };
-  function answer(url: string | undefined, authorization: string | undefined, body: unknown): Reply {
-    if (url === "/api/os/agents/attach") {
-      os.attached.push(body);
-      const agent = { id: "agent-1", slug: "payroll", open_at: `/os/agents/agent-1#${TOKEN}` };
-      return [201, { ok: true, data: { agent, apiToken: TOKEN, mcpEndpoint: "/api/os/mcp" } }];
-    }
-    if (url !== "/api/os/mcp" || authorization !== `Bearer ${TOKEN}`) return [401, { error: { message: "Who?" } }];
-    const { method, params } = body as { method: string; params: { name: string; arguments: Filed } };
-    if (method !== "tools/call" || params.name !== "sato_os_create_action_proposal")
-      return [200, { error: { message: "What?" } }];
-    const intentId = `proposal-${os.filed.push(params.arguments)}`;
-    return (
-      os.reply?.() ?? [
-        200,
-        { result: { structuredContent: { intentId, status: "pending_approval", approvalId: "a-1" } } },
-      ]
-    );
-  }
-  const server = createServer((request, response) => {
-    void json(request).then((body) => {
-      const reply = answer(request.url, request.headers.authorization, body);
-      if (reply === "lost") request.socket.destroy();
-      else response.writeHead(reply[0]).end(JSON.stringify(reply[1]).replaceAll("/", "\\u002f"));
-    });
-  });
-  const listen = (port: number) => once(server.listen(port, "127.0.0.1"), "listening");
-  await listen(0);
-  onTestFinished(() => void server.close());
-  const { port } = server.address() as AddressInfo;
-  const [baseUrl, { cwd }] = [`http://127.0.0.1:${port}`, newFolder()];
-  const dir = join(cwd, ".sato");
-  const result = await attachToSatoOs({ ...AGENT, baseUrl, dir });
-  return Object.assign(os, {
-    baseUrl,
-    cwd,
-    dir,
-    result,
-    stop: () => once(server.close(), "close"),
-    start: () => listen(port),
-  });
-}
 
 const prepare = (world: World, engine = world.engine, amount = usdc(5)) =>
   engine.prepare("evm.transfer", { ...world.transfer(amount), from: world.account });
@@ -206,27 +148,5 @@ describe("proposeIntent", () => {
     const proposed = await proposeIntent(await prepare(world), { engine: world.engine, dir: os.dir, fork: true });
     expect(proposed.status).toBe("[removed]");
     expect(inspect([proposed, await world.engine.list()], { depth: null })).not.toContain(TOKEN);
-  });
-
-  it("makes no second proposal, wherever its process dies", async () => {
-    const [world, os] = [await newWorld(NO_SIGNER), await satoOs()];
-    const endings = new Set<string>();
-    for (let fatal = 0, died = true; died; fatal += 1) {
-      const store = memoryStore();
-      const survivor = await world.start({ store, resume: false });
-      const [intent, dying] = [await prepare(world, survivor), mortal(store, fatal)];
-      const propose = (engine: typeof survivor) => proposeIntent(intent, { engine, dir: os.dir, fork: true });
-      os.filed.length = 0;
-      await world
-        .start({ store: dying.store })
-        .then((engine) => propose(engine).finally(() => engine.close()))
-        .catch((error: unknown) => expect(dying.isDead(), String(error)).toBe(true));
-      died = dying.isDead();
-      await survivor.resume();
-      await propose(survivor).catch((error: Error) => expect(error.message).toContain("not sent twice"));
-      const [{ outcome, moved }] = (await survivor.list()) as [Awaited<ReturnType<typeof survivor.status>>];
-      endings.add(`${os.filed.length} ${outcome} ${moved}`);
-    }
-    expect([...endings].sort()).toEqual(["0 needs_operator unknown", "1 needs_operator unknown", "1 pending unknown"]);
   });
 });

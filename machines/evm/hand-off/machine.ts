@@ -13,6 +13,7 @@ import type {
   Execution,
   HandOffContext,
   HandOffInput,
+  OperationRef,
   Sighting,
   TrackRequest,
 } from "./model.ts";
@@ -60,7 +61,7 @@ const giveAgain = { RELEASE: { guard: "walletNeverGotThem", target: "simulating"
 export const handOffMachine = setup({
   types: { input: {} as HandOffInput, context: {} as HandOffContext, events: {} as OutsideEvent | ReleaseEvent },
   actors: {
-    simulateHandOff: effect<Pick<HandOffInput, "plan">, Check>(),
+    simulateHandOff: effect<OperationRef, Check>(),
     deliverCalls: effect<{ step: number }, Sent>(),
     trackHandOff: effect<TrackRequest, Sighting[]>(),
     claimExecution: effect<ClaimRequest, boolean>(),
@@ -125,7 +126,7 @@ export const handOffMachine = setup({
       description: "Simulating the calls",
       invoke: {
         src: "simulateHandOff",
-        input: ({ context: { plan } }) => ({ plan }),
+        input: ({ context: { operationId, plan } }) => ({ operationId, plan }),
         onDone: { target: "checking", actions: assign({ check: ({ event }) => event.output, problem: null }) },
         onError: { target: "routing", actions: "noteFailure" },
       },

@@ -59,6 +59,7 @@ export interface Execution extends Pick<Inclusion, "transfers" | "unwrapped" | "
 /** What the chain shows of one hash that came back. */
 export interface Sighting {
   hash: Hex;
+  /** Whether the node has it outside any block, or could not say. */
   pooled: boolean;
   /** Empty until it is mined. */
   executions: Execution[];
@@ -67,6 +68,8 @@ export interface Sighting {
 export interface Check {
   simulation: Simulation;
   now: number;
+  /** Whether a hash has come back, which the machine may not have looked up yet. */
+  answered: boolean;
 }
 
 export interface HandOffContext extends HandOffInput {
@@ -89,5 +92,6 @@ export interface HandOffContext extends HandOffInput {
   arrival: BridgeResult | null;
 }
 
-export type TrackRequest = Pick<HandOffContext, "operationId" | "plan" | "vouched">;
-export type ClaimRequest = Pick<HandOffInput, "operationId" | "plan"> & Pick<Execution, "id">;
+export type OperationRef = Pick<HandOffInput, "operationId" | "plan">;
+export type TrackRequest = OperationRef & Pick<HandOffContext, "vouched">;
+export type ClaimRequest = OperationRef & Pick<Execution, "id">;

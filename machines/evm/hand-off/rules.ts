@@ -11,6 +11,10 @@ type Plan = HandOffContext["plan"];
 /** Everything against letting the calls leave, once they have been simulated. */
 export function releaseRefusals({ check, plan, expiresAt }: HandOffContext): Refusal[] {
   if (!check) return [refusal("simulation_required", "simulated", "unknown", "Nothing was simulated.")];
+  if (check.answered)
+    return [
+      refusal("ALREADY_SENT", "no hash", "a hash", "A hash has come back, so the calls are not given out again."),
+    ];
   return check.now < expiresAt
     ? boundsRefusals(plan.bounds, check.simulation)
     : [refusal("intent_ttl", "in time", "expired", "The intent has expired, so its calls are not given out.")];

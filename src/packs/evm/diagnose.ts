@@ -13,7 +13,7 @@ async function diagnoseChain(evm: Connection, chain: ChainName): Promise<Finding
   await simulate(node, [{ to: ZERO_ADDRESS, data: "0x", value: 0n }], { owner: ZERO_ADDRESS }, head);
   const found = `A ${network.kind} at block ${head}, final to ${finalized}, which can simulate.`;
   if (!evm.signer)
-    return { id: chain, status: "missing", message: `${found} There is no signer, so only reads work, and hand-offs.` };
+    return { id: chain, status: "missing", message: `${found} There is no signer, so only reads and hand-offs work.` };
   const balance = await node.balance(evm.account("signer"));
   const problems = [
     ...signerRefusals(evm.signer, network, isMainnet(chain)).map(({ message }) => message),

@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { callsMachine } from "../../../machines/evm/calls.ts";
 import { isMainnet } from "../../../machines/evm/chains.ts";
 import { handOffMachine, type ReleaseEvent } from "../../../machines/evm/hand-off/machine.ts";
 import type { Deliver, HandOffContext, Target } from "../../../machines/evm/hand-off/model.ts";
@@ -32,8 +33,9 @@ export interface Release {
 function startOf(core: OpenCore, intent: IntentRecord, { to, fork }: Release): Start {
   const { action, expiresAt } = intent;
   const operationId = operationIdOf(intent.id);
-  const own = findAction(core.registry.actions, action, "operation").start(intent.plan, { operationId, now: 0 });
-  if (own.machine !== "evm.calls" || !core.registry.machinesOf(core.registry.packOf(action))[handOffMachine.id])
+  const own = findAction(core.registry.actions, action, "operation");
+  const hasMachine = handOffMachine.id in core.registry.machinesOf(core.registry.packOf(action));
+  if (!hasMachine || own.start(intent.plan, { operationId, now: core.clock.now() }).machine !== callsMachine.id)
     throw new EngineError(
       "invalid_input",
       `Only an intent that is made of EVM transactions can be handed off, and ${action} is not. Execute it with a signer.`,

@@ -1,5 +1,11 @@
 import type { Address, Hex } from "../../../../machines/evm/chains.ts";
-import type { Check, Execution, Sighting, TrackRequest } from "../../../../machines/evm/hand-off/model.ts";
+import type {
+  Check,
+  Execution,
+  OperationRef,
+  Sighting,
+  TrackRequest,
+} from "../../../../machines/evm/hand-off/model.ts";
 import type { Call } from "../../../../machines/evm/types.ts";
 import { isSameAllowance } from "../../../../machines/transaction/bounds.ts";
 import { unlessRefused } from "../../signing/rpc.ts";
@@ -17,11 +23,14 @@ import { walletCallsIn } from "./wallet-calls.ts";
 
 type Plan = TrackRequest["plan"];
 
-export async function simulateHandOff({ plan }: { plan: Plan }, evm: Connection): Promise<Check> {
+const hashesOf = async ({ host }: Connection, operationId: string): Promise<Hex[]> =>
+  (await host.store.transact((tx) => tx.getArchived(returnedHashes, operationId)))?.hashes ?? [];
+
+export async function simulateHandOff({ operationId, plan }: OperationRef, evm: Connection): Promise<Check> {
   const node = await evm.nodeOf(plan.network);
   const calls = plan.steps.map(({ call }) => call);
   const { simulation } = await simulate(node, calls, plan.bounds, (await node.block()).number);
-  return { simulation, now: evm.host.clock.now() };
+  return { simulation, now: evm.host.clock.now(), answered: (await hashesOf(evm, operationId)).length > 0 };
 }
 
 type Part = Pick<Execution, "id" | "succeeded" | "direct" | "calls" | "fee" | "logRange"> & { entryPoint?: Address };
@@ -93,9 +102,14 @@ async function sightingOf(evm: Connection, node: Node, plan: Plan, hash: Hex): P
 }
 
 export async function trackHandOff({ operationId, plan, vouched }: TrackRequest, evm: Connection): Promise<Sighting[]> {
-  const returned = await evm.host.store.transact((tx) => tx.getArchived(returnedHashes, operationId));
-  const hashes = [...new Set([...(returned?.hashes ?? []), ...(vouched ? [vouched] : [])])];
+  const hashes = [...new Set([...(await hashesOf(evm, operationId)), ...(vouched ? [vouched] : [])])];
   if (hashes.length === 0) return [];
   const node = await evm.nodeOf(plan.network);
-  return Promise.all(hashes.map((hash) => sightingOf(evm, node, plan, hash)));
+  const reads = hashes.map((hash) => sightingOf(evm, node, plan, hash));
+  // A wrong hash may be of a kind of transaction that cannot be read, and must not hide the right one.
+  const settled = await Promise.allSettled(reads);
+  if (settled.every(({ status }) => status === "rejected")) return Promise.all(reads);
+  return hashes.map((hash, at) =>
+    settled[at]?.status === "fulfilled" ? settled[at].value : { hash, pooled: true, executions: [] },
+  );
 }

@@ -23,13 +23,14 @@ const EXCESS_SHOWN = 3;
 const excessIn = ({ plan }: HandOffContext, execution: Execution): string =>
   excessOf(plan, execution).slice(0, EXCESS_SHOWN).join(", and ");
 
-function whyStray(context: HandOffContext, { hash, executions: [execution] }: Sighting): Refusal {
+function whyStray(context: HandOffContext, { hash, executions }: Sighting): Refusal {
   const because = (rule: string, words: string): Refusal => refusal(rule, "this intent", hash, `${hash} ${words}.`);
   const { plan } = context;
+  const execution = executions.find((it) => stepsIn(plan, it).length > 0) ?? executions[0];
   if (!execution)
     return because(
       "HASH_NOT_FOUND",
-      `is not on ${plan.network.chain}. It may be of another chain, replaced, or a user operation's hash and not a transaction's`,
+      `is not on ${plan.network.chain}. It may be waiting, of another chain, replaced, or a user operation's hash and not a transaction's`,
     );
   const verdict = verdictOn(context, execution);
   if (verdict === "older") return because("HASH_TOO_OLD", "was mined before the hand-off");
