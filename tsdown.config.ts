@@ -16,6 +16,7 @@ export default defineConfig([
       x402: "src/x402.ts",
       policy: "src/policy.ts",
       signers: "src/signers.ts",
+      "sato-os": "src/sato-os.ts",
       mcp: "src/surfaces/mcp/server.ts",
       postgres: "src/postgres.ts",
       testing: "src/testing.ts",

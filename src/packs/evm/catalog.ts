@@ -1,5 +1,6 @@
 import { MAINNETS } from "../../../machines/evm/chains.ts";
 import { defineOperation, defineRead } from "../../core/action.ts";
+import { identifyExchange } from "./actions/second-prepare.ts";
 import * as inputs from "./inputs.ts";
 import { lazy } from "./lazy.ts";
 import { callsLifecycle, proposalLifecycle } from "./operations.ts";
@@ -34,6 +35,7 @@ export const actions = [
     featured: true,
     ...onMainnets,
     input: inputs.swapInput,
+    identify: identifyExchange("swap.prepare"),
     propose: lazy("proposeSwap"),
     ...callsLifecycle,
   }),
@@ -82,6 +84,7 @@ export const actions = [
     description: "Moves a token to another EVM chain, and follows it until it arrives or is refunded.",
     ...onMainnets,
     input: inputs.bridgeInput,
+    identify: identifyExchange("bridge.prepare"),
     propose: lazy("proposeBridge"),
     ...callsLifecycle,
   }),

@@ -43,7 +43,8 @@ async function perform(verb: Verb, id: string, input: object, flags: Flags): Pro
     const refusals = verb === "run" && flags.queue ? lastingRefusals(intent.policy) : intent.policy.refusals;
     if (refusals.length > 0) return { ...failureOf(id, refused(intent.policy.refusals)), intent };
     const approving = intent.approval.length > 0 ? `have a person run stp approve ${intent.intent_id}, then ` : "";
-    const next = `Nothing is sent yet. Before ${intent.expires_at}, ${approving}run: stp execute --intent ${intent.intent_id}`;
+    const command = "signerless" in intent ? "hand-off calls" : "execute";
+    const next = `Nothing is sent yet. Before ${intent.expires_at}, ${approving}run: stp ${command} --intent ${intent.intent_id}`;
     const used = intent.already_started;
     const prepared = { result: intent, satoKit: signingPacksOf(engine).length > 0 ? { action: id, intent } : {} };
     if (verb === "prepare" && used)

@@ -47,3 +47,16 @@ export function movementsOf(operation: SavedOperation<CallsPlan>): Movements {
     ],
   };
 }
+
+/** Another wallet may make more calls in the same transaction, so only what the intent named is itemized. */
+export function handOffMovements({
+  plan: { network, account, bounds, subject },
+  value,
+}: SavedOperation<CallsPlan>): Movements {
+  const [payee] = subject.recipients.map(addressPart);
+  const spends = value === "confirmed" ? bounds.spends : [];
+  return {
+    movements: spends.map(({ token, amount }) => transferOf(account, token, -amount, payee)),
+    unitemized: subject.networks.map(({ chain }) => ({ place: chain })),
+  };
+}
