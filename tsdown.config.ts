@@ -2,7 +2,7 @@ import { defineConfig } from "tsdown";
 
 /** Finding and linking the hundreds of files in these would take most of a short command's time. */
 const INLINED =
-  /^(zod|xstate|bitcoinjs-lib|@noble|@scure|@exodus|@magiceden-oss|micro-ordinals|lossless-json|lowdb|commander|@inquirer|cli-table3|log-update|quick-lru|big\.js|canonicalize|env-paths|shlex)(\/|$)/;
+  /^(zod|xstate|bitcoinjs-lib|@noble|@scure|@exodus|@magiceden-oss|micro-ordinals|lossless-json|lowdb|commander|@inquirer|cli-table3|log-update|quick-lru|big\.js|canonicalize|env-paths|shlex|p-map)(\/|$)/;
 
 const node = { target: "node20", fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false } } as const;
 

@@ -111,6 +111,7 @@ describe("cancel", () => {
 
   it("does not stop a force close half way", async () => {
     const world = await worldWithChannel();
+    await world.devnet.fault({ kind: "peer_offline" });
     const { operationId } = await world.runUntil("stp.close", { mode: "force" }, hasTransaction);
     await expect(world.engine.cancel(operationId)).rejects.toThrow(/could lose them/);
   });

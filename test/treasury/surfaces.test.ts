@@ -32,7 +32,7 @@ describe("the tools", () => {
       expect(report).toMatchObject({ outcome: "confirmed", moved: "all", refusals: [], nextCheck: null });
       const { operationId: operation_id } = report;
       expect(await call("status", { operation_id })).toEqual(report);
-      expect(countTokens(JSON.stringify(report))).toBeLessThanOrEqual(400);
+      expect(countTokens(JSON.stringify(report)), JSON.stringify(report)).toBeLessThanOrEqual(400);
       expect(await call("status", { operation_id, detail: true })).toEqual(
         await world.engine.status(operation_id as string),
       );
