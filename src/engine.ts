@@ -34,7 +34,7 @@ import type {
 } from "./core/types.ts";
 import { runWatchers } from "./core/watch.ts";
 import { packsOf, stpAmong, type PackOptions } from "./packs.ts";
-import type { ActionOf, CustomAction, CustomRead } from "./packs/custom-action.ts";
+import type { ActionOf, OwnAction } from "./packs/custom-action.ts";
 import type { StpOptions } from "./packs/stp/config/services.ts";
 import type { StpContext } from "./packs/stp/context.ts";
 import type { StpAction, StpPack } from "./packs/stp/index.ts";
@@ -50,7 +50,7 @@ import type { Setup } from "./setup.ts";
 export type Intent = IntentOf<StpAction>;
 export type Report = ReportOf<StpAction>;
 
-type Customs = readonly (CustomAction | CustomRead)[];
+type Customs = readonly OwnAction[];
 type PolicyKeysOf<P> = (P extends { policy?: { keys?: infer Keys } } ? (keys: Keys) => void : never) extends (
   keys: infer All extends z.ZodRawShape,
 ) => void

@@ -2,7 +2,7 @@ import { CHAIN_NAMES } from "../machines/evm/chains.ts";
 import { CLUSTER_NAMES } from "../machines/solana/clusters.ts";
 import { EngineError } from "./common/errors.ts";
 import type { Pack } from "./core/pack.ts";
-import { packOfAction, type CustomAction, type CustomRead, type WalletChain } from "./packs/custom-action.ts";
+import { packOfAction, type OwnAction, type PackAction, type WalletChain } from "./packs/custom-action.ts";
 import { policySource } from "./core/policy/source.ts";
 import { evm } from "./packs/evm/index.ts";
 import { namesRpc } from "./packs/signing/settings.ts";
@@ -18,7 +18,7 @@ import { isStpAction } from "./packs/stp/reports/reporter.ts";
 /** The options that say what an engine can do. Export and replay take the same. */
 export interface PackOptions<
   Packs extends readonly Pack[] = readonly Pack[],
-  Own extends readonly (CustomAction | CustomRead)[] = readonly (CustomAction | CustomRead)[],
+  Own extends readonly OwnAction[] = readonly OwnAction[],
 > {
   /** By default `stp()`, with `evm()`, `solana()` and `x402()` where the environment names their RPCs. */
   packs?: Packs;
@@ -47,10 +47,24 @@ function defaultPacks(options: StpConfiguration): Pack[] {
   return namesWallet(options) || policySource(options, all)().network === "devnet" ? all : all.slice(1);
 }
 
+function withActions(packs: readonly Pack[], added: PackAction[]): readonly Pack[] {
+  return added.reduce((all, { pack: id, action }) => {
+    if (!all.some((pack) => pack.id === id))
+      throw new EngineError("not_configured", `The action ${action.id} needs the ${id} pack. Add ${id}() to packs.`);
+    return all.map((pack) => (pack.id === id ? { ...pack, actions: [...pack.actions, action] } : pack));
+  }, packs);
+}
+
 export function packsOf(options: PackOptions & StpConfiguration): Pack[] {
   const { packs = defaultPacks(options), actions = [] } = options;
   const walletChain: WalletChain = ({ network }) => stpAmong(packs) && { chain: chainOf(network), lock: WALLET_LOCK };
-  const all = [...packs, ...actions.map((action) => packOfAction(action, walletChain))];
+  const all = [
+    ...withActions(
+      packs,
+      actions.filter((it) => "pack" in it),
+    ),
+    ...actions.flatMap((it) => ("pack" in it ? [] : packOfAction(it, walletChain))),
+  ];
   const reserved = all
     .flatMap((pack) => (pack.id === "stp" ? [] : ((pack as Partial<Pack>).actions ?? [])))
     .find(({ id }) => isStpAction(id));

@@ -8,7 +8,7 @@ import type { Pack } from "./pack.ts";
 import { isCoreKey } from "./policy/schema.ts";
 import type { Reporter } from "./summary.ts";
 
-const ID_LENGTH_MAX = 40;
+export const ID_LENGTH_MAX = 40;
 /** The tools that every engine has, whose names an action's tool must not take. */
 const RESERVED_TOOLS = ["actions_search", "actions_describe"];
 

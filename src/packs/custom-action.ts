@@ -4,6 +4,7 @@ import type { Refusal } from "../common/errors.ts";
 import {
   defineOperation,
   defineRead,
+  type Action,
   type Moved,
   type OperationAction,
   type Outcome,
@@ -67,6 +68,15 @@ export interface CustomRead<
   run(input: z.output<Input>): Promise<Result> | Result;
 }
 
+/** An action that joins one of the engine's packs, and so has its context, machines and policy. Importers make these. */
+export interface PackAction<A extends Action = Action> {
+  pack: string;
+  action: A;
+}
+
+/** What `createEngine({ actions })` takes. */
+export type OwnAction = CustomAction | CustomRead | PackAction;
+
 interface CustomPreview {
   /** The first of its amounts. */
   asset: { name: string; amount: string };
@@ -79,7 +89,9 @@ export type ActionOf<Custom> =
     ? ReadAction<Id, Input, Result>
     : Custom extends CustomAction<infer Input, infer Id>
       ? OperationAction<Id, Input, unknown, CustomPreview>
-      : never;
+      : Custom extends PackAction<infer A>
+        ? A
+        : never;
 
 /**
  * Types an action for `createEngine({ actions })`: one that moves value, or with `run` one that only reads.

@@ -8,15 +8,20 @@ import { json } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { stpOptions } from "../../src/surfaces/hosts/claude-agent-sdk.ts";
 import { newFolder } from "../support/command.ts";
+import { sats } from "../support/world.ts";
 import { codesIn, deferred, FIRST_TERMS, payments } from "./support.ts";
 
-/** Anthropic's Messages API on loopback, as a model that calls `execute` with each of `calls` in turn. */
-async function modelCalling(calls: object[]) {
+/** The input of `execute`, or a tool and its input, which may be taken from the conversation so far. */
+type Call = object | ((conversation: string) => [tool: string, input: object]);
+
+/** Anthropic's Messages API on loopback, as a model that makes each of `calls` in turn. */
+async function modelCalling(calls: Call[]) {
   const server = createServer(async (request, response) => {
     if (!/^\/v1\/messages(\?|$)/.test(request.url!)) return void response.writeHead(404).end();
-    const { tools = [] } = (await json(request)) as { tools?: { name: string }[] };
-    const name = "mcp__stp__execute";
-    const input = tools.some((tool) => tool.name === name) ? calls.shift() : undefined;
+    const { tools = [], messages } = (await json(request)) as { tools?: { name: string }[]; messages: unknown };
+    const call = tools.some(({ name }) => name === "mcp__stp__execute") ? calls.shift() : undefined;
+    const [tool, input] = typeof call === "function" ? call(JSON.stringify(messages)) : ["execute", call];
+    const name = `mcp__stp__${tool}`;
     const id = crypto.randomUUID().replaceAll("-", "");
     const usage = { input_tokens: 1, output_tokens: 1 };
     const events = {
@@ -48,7 +53,7 @@ async function modelCalling(calls: object[]) {
 }
 
 /** The SDK gets none of this process's environment, and its proxy is the model server, which forwards nothing. */
-async function start(options: Options, ...calls: object[]) {
+async function start(options: Options, ...calls: Call[]) {
   const [url, { cwd, env }] = [await modelCalling(calls), newFolder()];
   const run = query({
     prompt: "Pay.",
@@ -95,6 +100,23 @@ describe("an agent in the Claude Agent SDK", () => {
       expect.stringMatching(/Amount: +7,000 sats/),
     ]);
     expect([await sent(), codesIn(answers)]).toEqual([1, ["approval_denied", "approval_denied"]]);
+  });
+
+  it.each([
+    [undefined, 0, ["approval_required"]],
+    [true, 1, []],
+  ])("prepares with no canUseTool, and on a person's answer %s sends %i", async (answer, count, codes) => {
+    const { engine, world } = await payments();
+    const approve = vi.fn(() => answer);
+    const { answers } = await start(
+      { ...stpOptions(engine, answer ? { approve } : {}), allowedTools: ["mcp__stp"] },
+      () => ["stp_enter", sats(5_000)],
+      (conversation) => ["execute", { intent_id: /si_[\w-]+/.exec(conversation)?.[0] }],
+    );
+    const [prepared, ...rest] = await answers();
+    expect(JSON.stringify(prepared)).toMatch(/si_[\w-]+/);
+    const { received } = await world.requests("stp.splicing_in");
+    expect([received, approve.mock.calls.length, codesIn(rest)]).toEqual([count, count, codes]);
   });
 
   it("sends no real money because canUseTool allows everything", async () => {

@@ -47,7 +47,7 @@ const IN_THEIR_PACKAGES: Record<string, Host> = {
   },
 };
 
-/** Called as their frameworks would call them. Neither gives an action a signal. */
+/** Called directly here, and in their frameworks by test/sdks/agents. Neither gives an action a signal. */
 const IMITATED: Record<string, Host> = {
   async AgentKit(engine, options, calls) {
     const actions = stpActionProvider(engine, options).getActions();

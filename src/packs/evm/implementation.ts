@@ -9,6 +9,7 @@ export { proposeSwap, quoteSwap } from "./actions/swap.ts";
 export { proposeTransfer } from "./actions/transfer.ts";
 export { connect } from "./connection.ts";
 export { diagnose } from "./diagnose.ts";
+export { proposeImported, readImported } from "./importers/run.ts";
 export { postProposal, savedProposal, signProposal, simulateProposal, trackProposal } from "./safe/effects.ts";
 export { broadcast, rebroadcastEarlier } from "./transactions/broadcast.ts";
 export { preflight } from "./transactions/preflight.ts";

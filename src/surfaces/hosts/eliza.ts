@@ -7,7 +7,7 @@ import { toolsOf, type Tool, type ToolOptions } from "../tools/tools.ts";
 interface ElizaResult {
   success: boolean;
   text: string;
-  data: { envelope: object };
+  data: { actionName: string; envelope: object };
 }
 
 export interface ElizaPlugin {
@@ -28,7 +28,8 @@ export interface ElizaPlugin {
 }
 
 interface Runtime {
-  useModel(type: "OBJECT_LARGE", request: { prompt: string; temperature: number }): Promise<unknown>;
+  getModel?(type: string): unknown;
+  useModel(type: "OBJECT_LARGE" | "TEXT_LARGE", request: { prompt: string; temperature: number }): Promise<unknown>;
 }
 
 const inputSchema = z.looseObject({});
@@ -38,8 +39,17 @@ const messageSchema = z.object({
 });
 const stateSchema = z.object({ text: z.string() });
 const earlierSchema = z.object({
-  context: z.object({ previousResults: z.array(z.object({ text: z.string().optional() })) }),
+  actionContext: z.object({ previousResults: z.array(z.object({ text: z.string().optional() })) }),
 });
+
+/** A model may put a code fence or a sentence around its JSON. */
+function objectIn(text: string): unknown {
+  try {
+    return JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1));
+  } catch {
+    return text;
+  }
+}
 
 /** elizaOS 1 has its model choose an action by name alone, and leaves the action to ask the model for its input. */
 async function inputFromModel(runtime: Runtime, tool: Tool, conversation: (string | undefined)[]): Promise<object> {
@@ -49,8 +59,15 @@ async function inputFromModel(runtime: Runtime, tool: Tool, conversation: (strin
     `Answer with only its input, as a JSON object of this schema: ${JSON.stringify(tool.inputSchema)}`,
     "Take each value from the conversation above. Leave out a field that it does not give, and never make one up.",
   ].join("\n\n");
-  const answer = await runtime.useModel("OBJECT_LARGE", { prompt, temperature: 0 });
-  return parseOrExplain(inputSchema, answer, "invalid_input", `The model gave no input for ${tool.name}`);
+  // Every agent has a model for text, and not every one has a model for objects.
+  const type = runtime.getModel && !runtime.getModel("OBJECT_LARGE") ? "TEXT_LARGE" : "OBJECT_LARGE";
+  const answer = await runtime.useModel(type, { prompt, temperature: 0 });
+  return parseOrExplain(
+    inputSchema,
+    typeof answer === "string" ? objectIn(answer) : answer,
+    "invalid_input",
+    `The model gave no input for ${tool.name}`,
+  );
 }
 
 async function inputOf(
@@ -61,7 +78,7 @@ async function inputOf(
   options: unknown,
 ): Promise<object> {
   const content = messageSchema.safeParse(message).data?.content;
-  const earlier = earlierSchema.safeParse(options).data?.context.previousResults ?? [];
+  const earlier = earlierSchema.safeParse(options).data?.actionContext.previousResults ?? [];
   const conversation = [stateSchema.safeParse(state).data?.text, content?.text, ...earlier.map(({ text }) => text)];
   return (
     given.safeParse(options).data?.parameters ??
@@ -93,7 +110,7 @@ export const stpPlugin = (engine: AnyEngine, options: ToolOptions = {}): ElizaPl
         await callback?.({ text, actions: [name] }).catch((error: unknown) =>
           process.emitWarning(`elizaOS could not deliver the answer of ${name}: ${messageOf(error)}`),
         );
-        return { success: envelope.ok, text, data: { envelope } };
+        return { success: envelope.ok, text, data: { actionName: name, envelope } };
       },
     };
   }),

@@ -33,7 +33,8 @@ const MEASURES_MAX = 60;
 const cannotSimulate = (message: string): EngineError =>
   refused([refusal("simulation_required", "simulated", "unknown", message)]);
 
-async function run(node: Node, calls: object[], block: number): Promise<Result[]> {
+/** The result of each of some JSON-RPC calls, made in turn on one block. */
+export async function runInTurn(node: Node, calls: object[], block: number): Promise<Result[]> {
   const request = {
     blockStateCalls: [{ calls, stateOverrides: { [BALANCE_READER]: { code: BALANCE_CODE } } }],
     traceTransfers: true,
@@ -54,7 +55,7 @@ async function run(node: Node, calls: object[], block: number): Promise<Result[]
 
 const reading = (to: Address, data: Hex): object => ({ to, data, gas: READ_GAS });
 
-const balanceRead = (owner: Address, token: Address): object =>
+export const balanceRead = (owner: Address, token: Address): object =>
   token === NATIVE
     ? reading(BALANCE_READER, topicOf(owner))
     : reading(token, encodeFunctionData({ abi: tokenAbi, functionName: "balanceOf", args: [owner] }));
@@ -93,7 +94,7 @@ export async function simulate(
 ): Promise<{ simulation: Simulation; logs: Log[] }> {
   const { owner, spends = [], receives = [], allowances: granted = [], payees } = watched;
   const sent = calls.map((call) => callOf(call, owner));
-  const first = await run(node, sent, block);
+  const first = await runInTurn(node, sent, block);
   const [gasUsed, logs] = [first.map((it) => it.gasUsed), first.flatMap((it) => it.logs ?? [])];
   const failed = first.find(({ status }) => status !== 1n);
   const failure =
@@ -120,7 +121,7 @@ export async function simulate(
     ...balances.map((it) => balanceRead(it.owner, it.token)),
     ...allowances.map((it) => allowanceCall(owner, it)).map(({ to, data }) => reading(to, data)),
   ];
-  const second = await run(node, [...reads, ...sent, ...reads], block);
+  const second = await runInTurn(node, [...reads, ...sent, ...reads], block);
   if (second.slice(reads.length, -reads.length).filter(({ status }) => status === 1n).length !== sent.length)
     throw cannotSimulate("Two simulations of it on one block disagree. Try again, or use another RPC.");
   const values = second.map(({ status, returnData }) => (status === 1n ? wordIn(returnData) : null));

@@ -21,7 +21,8 @@ export type Steps = [...Omit<Step, "feeLimit">[], Omit<Step, "feeLimit">];
 export interface Goal extends Pick<CallsProposal, "summary" | "risks" | "refusals" | "approval" | "locks"> {
   steps: Steps;
   bounds: Partial<Omit<Bounds, "owner">>;
-  parties: Omit<Parties, "outflows">;
+  /** `outflows` are by default what `bounds` lets it spend. */
+  parties: Partial<Parties>;
   review: [label: string, text: string][];
   /** Where the action has already simulated these steps. */
   simulation?: Simulation;
@@ -101,15 +102,13 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
         bounds,
       )
     ).simulation;
+  const { outflows = bounds.spends } = parties;
   const outbidding = await outbiddingFee(session);
   const steps = await priced(session, goal.steps, simulation, outbidding);
   const [limit = 0n, likely = 0n] = (["feeLimit", "likely"] as const).map((key) =>
     steps.reduce((sum, step) => sum + step[key], 0n),
   );
-  const [coin, subject] = [
-    coinOf(network.chain),
-    await subjectOf(evm.host, session, { ...parties, outflows: bounds.spends }),
-  ];
+  const [coin, subject] = [coinOf(network.chain), await subjectOf(evm.host, session, { ...parties, outflows })];
   const short = await fundsRefusals(session, bounds, limit);
   // Lack of funds is why such a simulation fails, and says it better.
   const outOfBounds = short.length > 0 && simulation.failure !== null ? [] : boundsRefusals(bounds, simulation);
@@ -125,7 +124,7 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
       steps: steps.map(({ description, call, feeLimit }) => ({ description, call, feeLimit })),
     },
     spending: {
-      amounts: amountsOf([...bounds.spends, { token: coin, amount: limit }]),
+      amounts: amountsOf([...outflows, { token: coin, amount: limit }]),
       assets: Object.keys(subject.outflows),
       recipients: subject.recipients,
     },
