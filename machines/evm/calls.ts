@@ -3,7 +3,7 @@ import type { TransactionInput, TransactionResult } from "./transaction/model.ts
 import { costOfFills } from "./transaction/fees.ts";
 import { transactionMachine } from "./transaction/machine.ts";
 import { bridgeMachine, type BridgeInput, type BridgeResult } from "./bridge.ts";
-import type { CallsPlan, Delivery, Step } from "./plan.ts";
+import { partAt, type CallsPlan, type Delivery, type Step } from "./plan.ts";
 
 export interface CallsInput {
   operationId: string;
@@ -19,8 +19,9 @@ export interface CallsContext extends CallsInput {
 export const transactionIdOf = (operationId: string, step: number): string => `${operationId}/${step}`;
 
 function nextTransaction({ operationId, plan, results }: CallsContext): TransactionInput {
-  const { network, account, bounds, steps } = plan;
-  const [{ description, call, feeLimit }, ...later] = steps.slice(results.length) as [Step, ...Step[]];
+  const { network, account, steps } = plan;
+  const { last, bounds } = partAt(plan, results.length);
+  const [{ description, call, feeLimit }, ...later] = steps.slice(results.length, last + 1) as [Step, ...Step[]];
   return {
     ...{ id: transactionIdOf(operationId, results.length), network, account, description, bounds, feeLimit },
     calls: [call, ...later.map((step) => step.call)],

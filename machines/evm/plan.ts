@@ -8,6 +8,8 @@ export interface Step {
   description: string;
   call: Call;
   feeLimit: bigint;
+  /** In a plan of several parts, the last step of each has that part's bounds. */
+  bounds?: Bounds;
 }
 
 /** What a bridge is to deliver. */
@@ -20,7 +22,10 @@ export interface Delivery {
   afterBlock: number;
 }
 
-/** One account's transactions, in order. All but the last only set an allowance for it. */
+/**
+ * One account's transactions, in order. All but the last of a part only set an allowance for it. Only what a plugin
+ * asks for can have more than one part.
+ */
 export interface CallsPlan {
   network: Network;
   account: Address;
@@ -30,6 +35,15 @@ export interface CallsPlan {
   /** Whether the venue is Uniswap, whose router pays out exactly what it unwraps. */
   paysOutUnwrapped: boolean;
   subject: PolicySubject;
+}
+
+/** The part that a step is in: the index of its last step, its bounds, and whether an earlier part comes before it. */
+export function partAt(
+  { steps, bounds }: Pick<CallsPlan, "steps" | "bounds">,
+  step: number,
+): { last: number; bounds: Bounds; follows: boolean } {
+  const last = steps.findIndex((it, at) => at >= step && (!!it.bounds || at === steps.length - 1));
+  return { last, bounds: steps[last]?.bounds ?? bounds, follows: steps.slice(0, step).some((it) => it.bounds) };
 }
 
 /** One call for a Safe to make, which `account` signs as an owner. */

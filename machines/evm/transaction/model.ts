@@ -35,7 +35,7 @@ export interface TransactionInput extends TransactionRef {
   bounds: Bounds;
   /** The most that it may cost, bumps and a cancellation included. */
   feeLimit: bigint;
-  /** A later nonce cannot be final before an earlier one, so only an operation's last transaction waits to be `final`. */
+  /** A later nonce cannot be final before an earlier one, so only the last transaction of a plan's part waits to be `final`. */
   until: "mined" | "final";
   /** The block of the transaction before it. A node that is behind this would simulate without that one. */
   afterBlock: number;

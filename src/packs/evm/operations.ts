@@ -36,7 +36,8 @@ export const callsLifecycle: Lifecycle<CallsPlan, CallsReport> = {
   /** The lock guards an allowance, which the last transaction has used once it is mined. */
   needsLocks(operation) {
     const { transaction, bridge } = activePartOf(operation);
-    return !bridge && !(transaction?.context.until === "final" && transaction.context.observation?.inclusion);
+    const isLast = (operation.context as CallsContext).results.length === operation.plan.steps.length - 1;
+    return !bridge && !(isLast && transaction?.context.observation?.inclusion);
   },
   async onCommit(tx, operation) {
     if (operation.done) await endCalls(tx, operation);

@@ -101,7 +101,7 @@ describe.each([
     expect(JSON.stringify(await world.call(`${id}.transfer`, transfer(newAddress(), 10_001)))).toMatch(
       /Insufficient|exceeds balance/,
     );
-    expect(JSON.stringify(await world.call(`${id}.transfer`, transfer(tokenAddress, 1)))).toMatch(
+    expect(JSON.stringify(await world.call(`${id}.transfer`, transfer(WETH, 1)))).toMatch(
       /token contract|stands for a token/,
     );
   });
@@ -177,7 +177,7 @@ describe("the frameworks' other actions", () => {
 });
 
 const routerAbi = parseAbi([
-  "function swapExactTokensForTokens(uint256, uint256, address[], address) returns (uint256[])",
+  "function exactInputSingle((address, address, uint24, address, uint256, uint256, uint160))",
 ]);
 const router = CONTRACTS.swapRouter;
 const token = (functionName: "approve" | "transfer", party: Address, units: bigint) => ({
@@ -188,8 +188,8 @@ const swap = (units: bigint, to: string) => ({
   to: router,
   data: encodeFunctionData({
     abi: routerAbi,
-    functionName: "swapExactTokensForTokens",
-    args: [units, 1n, [tokenAddress, WETH], to as Address],
+    functionName: "exactInputSingle",
+    args: [[tokenAddress, WETH, 500, to as Address, units, 1n, 0n]],
   }),
 });
 
@@ -229,7 +229,7 @@ describe("a plugin that sends several transactions", () => {
         const { status, logs } = await wallet.waitForTransactionReceipt(
           await wallet.sendTransaction(swap(usdc(100), own)),
         );
-        seen.push(status, parseEventLogs({ abi: erc20Abi, eventName: "Transfer", logs })[0]?.args.value);
+        seen.push(status, parseEventLogs({ abi: erc20Abi, eventName: "Transfer", logs }).at(-1)?.args.value);
         return "Swapped.";
       },
     });
@@ -247,6 +247,46 @@ describe("a plugin that sends several transactions", () => {
       usdc(9_900),
       BigInt(received!.baseUnits),
     ]);
+  });
+
+  it("pays several people in one operation, under one cap, and may end by resetting an allowance", async () => {
+    const [first, second] = [newAddress(), newAddress()];
+    const tools = {
+      both: sending(token("transfer", first, usdc(30)), { to: second, value: 5n }, token("transfer", second, usdc(40))),
+      tidy: sending(token("approve", router, usdc(20)), swap(usdc(10), first), token("approve", router, 0n)),
+    };
+    const world = await worldWith(await pluginOf(tools), { max_per_day: { "base:USDC": "100", "base:ETH": "1" } });
+    const report = await world.run("goat.own.both", {});
+    expect([report.outcome, report.moved, report.txIds.length]).toEqual(["confirmed", "all", 3]);
+    expect([await world.balance(tokenAddress, first), await world.balance(tokenAddress, second)]).toEqual([
+      usdc(30),
+      usdc(40),
+    ]);
+    expect((await world.engine.prepare("goat.own.both", {})).policy.refusals).toMatchObject([{ observed: "140" }]);
+    const { intent_id } = await world.engine.prepare("goat.own.tidy", {});
+    await world.engine.approve(intent_id);
+    expect([(await world.engine.execute({ intent_id })).outcome, await world.allowance(tokenAddress, router)]).toEqual([
+      "confirmed",
+      0n,
+    ]);
+  });
+
+  it("says that part has moved, and keeps it counted, when a later payment can no longer be made", async () => {
+    const [first, second] = [newAddress(), newAddress()];
+    const tools = { both: sending(token("transfer", first, usdc(30)), token("transfer", second, usdc(40))) };
+    const world = await worldWith(await pluginOf(tools), { max_per_day: { "base:USDC": "90" } });
+    const { intent_id } = await world.engine.prepare("goat.own.both", {});
+    await world.act(token("transfer", newAddress(), usdc(9_950)));
+    const moved: string[] = [];
+    world.engine.on("progress", (report) => report.steps[0]?.state === "confirmed" && moved.push(report.moved));
+    expect(await world.engine.execute({ intent_id })).toMatchObject({
+      outcome: "blocked",
+      moved: "partial",
+      refusals: [{ rule: "simulation_failed" }],
+    });
+    expect([await world.balance(tokenAddress, first), new Set(moved)]).toEqual([usdc(30), new Set(["partial"])]);
+    await world.give(usdc(100), tokenAddress);
+    expect(await world.refusals("goat.own.both")).toEqual(["max_per_day"]);
   });
 
   it("is capped by all that it lets others take, even for a moment", async () => {
@@ -279,7 +319,6 @@ describe("what a plugin may not do", () => {
     ["sponsored", sending({ ...pay, options: { paymaster: {} } }), /tried to use a paymaster/],
     ["elsewhere", sending({ ...pay, chainId: 10 }), /tried to send on another chain/],
     ["endless", sending(...Array(9).fill(pay)), /more than 8 transactions/],
-    ["pay_twice", sending(pay, pay), /transaction 1, to \w+, is more than an approval/],
     [
       "half_done",
       (wallet) => sending(token("approve", router, 1n))(wallet).then((text) => Promise.reject(new Error(`${text}`))),

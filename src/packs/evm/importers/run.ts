@@ -22,7 +22,7 @@ const TIMEOUT_MS = 40_000;
 const OUTPUT_MAX = 100_000;
 
 /** AgentKit's actions catch their errors and answer with them, as a sentence or as JSON. */
-const FAILURE = /^\s*(error|fail|unable|could not)|"success":\s*false|"error":\s*(true|"[^"])/i;
+const FAILURE = /^\s*(error|unable|could not)|\bfailed\b|"success":\s*false|"error":\s*(true|"[^"])/i;
 
 async function outputOf(invocation: Invocation, recorder: Recorder): Promise<{ text: string; threw: boolean }> {
   try {

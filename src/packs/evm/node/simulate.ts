@@ -80,6 +80,8 @@ export type Watched = Pick<Bounds, "owner"> &
   Partial<Omit<Bounds, "owner">> & {
     /** Also measures everyone else whom the logs show being paid. */
     payees?: boolean;
+    /** The owner's calls that come first, and are not measured. They are known to succeed. */
+    after?: Call[];
   };
 
 /**
@@ -92,9 +94,11 @@ export async function simulate(
   watched: Watched,
   block: number,
 ): Promise<{ simulation: Simulation; logs: Log[] }> {
-  const { owner, spends = [], receives = [], allowances: granted = [], payees } = watched;
+  const { owner, spends = [], receives = [], allowances: granted = [], payees, after: earlier = [] } = watched;
   const sent = calls.map((call) => callOf(call, owner));
-  const first = await runInTurn(node, sent, block);
+  const run = async (own: object[]): Promise<Result[]> =>
+    (await runInTurn(node, [...earlier.map((call) => callOf(call, owner)), ...own], block)).slice(-own.length);
+  const first = await run(sent);
   const [gasUsed, logs] = [first.map((it) => it.gasUsed), first.flatMap((it) => it.logs ?? [])];
   const failed = first.find(({ status }) => status !== 1n);
   const failure =
@@ -121,7 +125,7 @@ export async function simulate(
     ...balances.map((it) => balanceRead(it.owner, it.token)),
     ...allowances.map((it) => allowanceCall(owner, it)).map(({ to, data }) => reading(to, data)),
   ];
-  const second = await runInTurn(node, [...reads, ...sent, ...reads], block);
+  const second = await run([...reads, ...sent, ...reads]);
   if (second.slice(reads.length, -reads.length).filter(({ status }) => status === 1n).length !== sent.length)
     throw cannotSimulate("Two simulations of it on one block disagree. Try again, or use another RPC.");
   const values = second.map(({ status, returnData }) => (status === 1n ? wordIn(returnData) : null));

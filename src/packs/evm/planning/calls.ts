@@ -121,7 +121,7 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
     ...{ summary, locks, chain: network.chain, live: subject.networks.some(({ kind }) => kind === "mainnet") },
     plan: {
       ...{ network, account, bounds, delivery, subject, paysOutUnwrapped: parties.venue === "uniswap" },
-      steps: steps.map(({ description, call, feeLimit }) => ({ description, call, feeLimit })),
+      steps: steps.map(({ likely, ...step }) => step),
     },
     spending: {
       amounts: amountsOf([...outflows, { token: coin, amount: limit }]),

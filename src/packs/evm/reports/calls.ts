@@ -8,7 +8,7 @@ import {
 } from "../../../../machines/evm/bridge.ts";
 import type { CallsContext } from "../../../../machines/evm/calls.ts";
 import { NATIVE, type Address } from "../../../../machines/evm/chains.ts";
-import type { CallsPlan } from "../../../../machines/evm/plan.ts";
+import { partAt, type CallsPlan } from "../../../../machines/evm/plan.ts";
 import { assetOf, coinOf, inOwnUnit, listedToken, quantity } from "../../../../machines/transaction/tokens.ts";
 import { type Token } from "../../../../machines/evm/types.ts";
 import { refusal } from "../../../../machines/refusal.ts";
@@ -64,9 +64,9 @@ const receivedOf = (token: Token, units: bigint): CallsReport["received"] => ({
   baseUnits: String(units),
 });
 
-function resultsOf({ bounds, paysOutUnwrapped }: CallsPlan, inclusion: Inclusion): Partial<CallsReport> {
-  const [expected] = bounds.receives;
-  const coin = paysOutUnwrapped ? inclusion.unwrapped : 0n;
+function resultsOf(plan: CallsPlan, inclusion: Inclusion): Partial<CallsReport> {
+  const [expected] = partAt(plan, plan.steps.length - 1).bounds.receives;
+  const coin = plan.paysOutUnwrapped ? inclusion.unwrapped : 0n;
   const units =
     expected &&
     (expected.token.address === NATIVE ? coin : receivedIn(inclusion, expected.owner, expected.token.address));
@@ -126,7 +126,7 @@ function stepsOf(operation: SavedOperation<CallsPlan>, observations: (Observatio
   const active = stepStateOf(leafOf((transaction ?? bridge)?.value ?? "planned"), transaction?.context.observation);
   const ended = (ok: boolean): string => (ok ? "confirmed" : "failed");
   // A later nonce's final block makes each earlier one final too.
-  const allFinal = observations.some((it) => it?.inclusion?.final);
+  const lastFinal = observations.findLastIndex((it) => it?.inclusion?.final);
   return [
     ...plan.steps.map(({ description }, at) => ({
       description,
@@ -135,7 +135,7 @@ function stepsOf(operation: SavedOperation<CallsPlan>, observations: (Observatio
         : transaction && at === results.length
           ? active
           : "planned",
-      transactions: transactionsOf(observations[at] ?? null, plan.network.chain, allFinal),
+      transactions: transactionsOf(observations[at] ?? null, plan.network.chain, at <= lastFinal),
     })),
     ...bridgeStep(
       plan,
@@ -158,8 +158,10 @@ function underWay(operation: SavedOperation<CallsPlan>): Partial<CallsReport> {
   const { context } = transaction;
   const inclusion = context.observation?.inclusion;
   const mined = inclusion && isCall(inclusion) && inclusion.failure === null && state !== "unproven";
-  // The steps before the last only set an allowance.
-  const moved = context.until === "mined" || UNSIGNED.includes(state) ? "none" : mined ? "partial" : "unknown";
+  const { follows } = partAt(operation.plan, (operation.context as CallsContext).results.length);
+  // The steps before a part's last only set an allowance.
+  const own = context.until === "mined" || UNSIGNED.includes(state) ? "none" : mined ? "partial" : "unknown";
+  const moved = follows && own === "none" ? "partial" : own;
   return { ...common, moved, refusals: context.refusals, nextCheck: adviceFor(state, context, id) };
 }
 
@@ -168,8 +170,12 @@ function risksOf(
   observations: (Observation | null)[],
 ): string[] {
   const { results } = context as CallsContext;
-  const [allowance] = plan.bounds.allowances;
-  const approved = results[plan.steps.length - 2]?.verdict === "confirmed";
+  const { last, bounds } = partAt(plan, results.length - 1);
+  const [allowance] = bounds.allowances;
+  const approved =
+    results[last - 1]?.verdict === "confirmed" &&
+    !plan.steps[last - 1]?.bounds &&
+    results[last]?.verdict !== "confirmed";
   const revoke =
     allowance &&
     `stp run token.approvals.revoke --chain ${plan.network.chain} --token ${allowance.token} --spender ${allowance.spender}`;
@@ -211,6 +217,15 @@ export function reportCalls(operation: SavedOperation<CallsPlan>): CallsReport {
       moved: "all",
       ...(arrival ? arrivalOf(plan, arrival) : inclusion && resultsOf(plan, inclusion)),
     };
+  const confirmed = results.filter(({ verdict }) => verdict === "confirmed").length;
+  if (partAt(plan, confirmed).follows) {
+    const refusals =
+      last.verdict === "confirmed"
+        ? [refusal("CANCELLED", "confirmed", "cancelled", `${last.cancel} The rest was not sent.`)]
+        : failureOf(last);
+    const currentStatus = `Stopped after ${confirmed} of its ${plan.steps.length} transactions`;
+    return { ...common, outcome: "blocked", moved: "partial", refusals, currentStatus };
+  }
   if (last.verdict === "confirmed") {
     const message = `${last.cancel} ${inclusion?.hash} was mined first, and only set an allowance. The rest was not sent.`;
     const refusals = [refusal("CANCELLED", "confirmed", "cancelled", message)];
