@@ -24,7 +24,7 @@ afterEach(() => expect(stubbed).toEqual([]));
 
 async function newAgent({ answer = true, objectModel = true } = {}) {
   const world = await worldWithChannel({ chain: "mainnet" });
-  const approve = vi.fn((_summary: string) => answer);
+  const approve = vi.fn<(summary: string) => boolean>(() => answer);
   const replies: string[] = [];
   async function TEXT_LARGE(_runtime: unknown, { prompt }: { prompt: string }) {
     if (prompt.includes("You are calling the tool")) return `\`\`\`json\n${JSON.stringify(inputFor(prompt))}\n\`\`\``;

@@ -1,3 +1,4 @@
+/* eslint-disable @typescript-eslint/no-unused-vars -- AgentKit passes the wallet only to a function of two parameters. */
 import { stubbed } from "./offline.ts";
 import * as agentkit from "@coinbase/agentkit";
 import { createTool, PluginBase } from "@goat-sdk/core";

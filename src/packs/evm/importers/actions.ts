@@ -110,8 +110,9 @@ function importTool(
   const id = [idPrefix, plugin, tool.name].map(wordOf).join(".");
   const isRead = reads?.includes(tool.name) ?? framework.readNames.test(tool.name);
   if (!isRead && tool.unrecordable) return { reason: tool.unrecordable };
-  if (id.length > ID_LENGTH_MAX)
-    return { reason: `Its id, ${id}, is longer than ${ID_LENGTH_MAX} characters. Give a shorter idPrefix.` };
+  const excess = id.length - ID_LENGTH_MAX;
+  const advice = excess < id.indexOf(".") ? " Give a shorter idPrefix." : "";
+  if (excess > 0) return { reason: `Its id, ${id}, is longer than ${ID_LENGTH_MAX} characters.${advice}` };
   let converted: ReturnType<typeof inputOf>;
   try {
     converted = inputOf(tool.schema, framework.patterns);
