@@ -43,7 +43,7 @@ import type {
 } from "./core/types.ts";
 import { runWatchers } from "./core/watch.ts";
 import { packsOf, stpAmong, type PackOptions } from "./packs.ts";
-import type { ActionOf, CustomAction, CustomRead } from "./packs/custom-action.ts";
+import type { ActionOf, OwnAction } from "./packs/custom-action.ts";
 import type { StpOptions } from "./packs/stp/config/services.ts";
 import type { StpContext } from "./packs/stp/context.ts";
 import type { StpAction, StpPack } from "./packs/stp/index.ts";
@@ -62,7 +62,7 @@ export type Report = ReportOf<StpAction>;
 /** A plan's report is in no union of reports, so that a program that makes no plan need not narrow each one. */
 type WithPayments<A, Id> = Id extends PaymentsAction["id"] ? PaymentsAction : A;
 
-type Customs = readonly (CustomAction | CustomRead)[];
+type Customs = readonly OwnAction[];
 type PolicyKeysOf<P> = (P extends { policy?: { keys?: infer Keys } } ? (keys: Keys) => void : never) extends (
   keys: infer All extends z.ZodRawShape,
 ) => void

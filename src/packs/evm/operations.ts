@@ -55,7 +55,8 @@ export const callsLifecycle: Lifecycle<CallsPlan, CallsReport> = {
     // Another wallet may never answer, and must not hold the token's lock for good.
     if (isHandOff(operation)) return !(operation.context as HandOffContext).left;
     const { transaction, bridge } = activePartOf(operation);
-    return !bridge && !(transaction?.context.until === "final" && transaction.context.observation?.inclusion);
+    const isLast = (operation.context as CallsContext).results.length === operation.plan.steps.length - 1;
+    return !bridge && !(isLast && transaction?.context.observation?.inclusion);
   },
   async onCommit(tx, operation) {
     if (operation.done && !isHandOff(operation)) await endCalls(tx, operation);

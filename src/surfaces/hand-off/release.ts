@@ -49,7 +49,9 @@ function startOf(core: OpenCore, intent: IntentRecord, { to, fork }: Release): S
     input: { operationId, plan: withoutSubject(plan), to, expiresAt },
     obstacle: isUnsafeFork
       ? `This was checked on a fork, and a real wallet would send it on the real ${chain}. Prepare it with that chain's RPC. Only if the wallet is on the fork, with a throwaway key, add --fork or fork: true.`
-      : undefined,
+      : plan.steps.some(({ bounds }) => bounds)
+        ? "This intent moves value in several transactions, and another wallet's work could not be held to each. Execute it with the engine's signer."
+        : undefined,
     async onAdmit(tx) {
       const approval = (await isApproved(tx, intent.id)) ? "human" : "policy";
       const details = { operation_id: operationId, handed_to: to };

@@ -24,7 +24,8 @@ type Funds = Bounds["spends"][number] & { held: bigint };
 export interface Goal extends Pick<CallsProposal, "summary" | "risks" | "refusals" | "approval" | "locks"> {
   steps: Steps;
   bounds: Partial<Omit<Bounds, "owner">>;
-  parties: Omit<Parties, "outflows">;
+  /** `outflows` are by default what `bounds` lets it spend. */
+  parties: Partial<Parties>;
   review: [label: string, text: string][];
   /** Where the action has already simulated these steps. */
   simulation?: Simulation;
@@ -103,15 +104,13 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
         bounds,
       )
     ).simulation;
+  const { outflows = bounds.spends } = parties;
   const outbidding = await outbiddingFee(session);
   const steps = await priced(session, goal.steps, simulation, outbidding);
   const [limit = 0n, likely = 0n] = (["feeLimit", "likely"] as const).map((key) =>
     steps.reduce((sum, step) => sum + step[key], 0n),
   );
-  const [coin, subject] = [
-    coinOf(network.chain),
-    await subjectOf(evm.host, session, { ...parties, outflows: bounds.spends }),
-  ];
+  const [coin, subject] = [coinOf(network.chain), await subjectOf(evm.host, session, { ...parties, outflows })];
   // A paymaster may pay an outside wallet's fee.
   const ownFee = evm.signer ? limit : 0n;
   const funds = await fundsOf(session, bounds, ownFee);
@@ -129,10 +128,10 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
     plan: {
       ...{ network, account, bounds, delivery, subject, paysOutUnwrapped: parties.venue === "uniswap" },
       ...signerless,
-      steps: steps.map(({ description, call, feeLimit }) => ({ description, call, feeLimit })),
+      steps: steps.map(({ likely, ...step }) => step),
     },
     spending: {
-      amounts: amountsOf([...bounds.spends, { token: coin, amount: limit }]),
+      amounts: amountsOf([...outflows, { token: coin, amount: limit }]),
       assets: Object.keys(subject.outflows),
       recipients: subject.recipients,
     },
