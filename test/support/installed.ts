@@ -14,7 +14,7 @@ export function install(
 ): string {
   const modules = join(root, "node_modules");
   fs.cpSync(dirname(dirname(STP)), join(modules, "stp-engine"), { recursive: true });
-  for (const name of [...Object.keys(dependencies), ...peers].filter((it) => !without.includes(it))) {
+  for (const name of [...new Set([...Object.keys(dependencies), ...peers])].filter((it) => !without.includes(it))) {
     fs.mkdirSync(dirname(join(modules, name)), { recursive: true });
     fs.symlinkSync(resolve("node_modules", name), join(modules, name));
   }

@@ -1,6 +1,5 @@
 import type { Descriptor } from "../../core/descriptors.ts";
 import type { BaseReport } from "../../core/operation-status.ts";
-import type { Pack } from "../../core/pack.ts";
 import type { AnyEngine } from "../../engine.ts";
 import type { Envelope } from "../envelope.ts";
 import { kitReceipt } from "./receipt.ts";
@@ -17,10 +16,7 @@ function fieldsByTool(engine: AnyEngine, names: string[]): Partial<Record<string
   return {
     // A receipt is longer than the report, and only Sato Kit's own actions have callers who read it.
     execute: (report: BaseReport) =>
-      signingPacksOf(engine).includes(engine.core.registry.packOf(report.action) as Pack) &&
-      report.action !== "evm.transfer"
-        ? kitReceipt(engine, report)
-        : {},
+      /^(stp|wallet|payments|evm)\./.test(report.action) ? {} : kitReceipt(engine, report),
     status: (result: object) => ("operationId" in result ? {} : kitStatus(engine, names)),
     actions_search({ actions }: { actions: Pick<Descriptor, "id" | "name" | "title">[] }) {
       const effects = new Map(engine.actions().map((it) => [it.id, it.effects]));
