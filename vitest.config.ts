@@ -6,7 +6,7 @@ export const ON_CHAIN_DEVNETS = ["test/{evm,solana,x402}/!(rules|worker).test.ts
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: ON_CHAIN_DEVNETS,
+    exclude: [...ON_CHAIN_DEVNETS, "**/node_modules/**"],
     globalSetup: "test/support/build.ts",
     maxWorkers: 2,
     // Loading and warming the engine again for each file would take a quarter of the run.
