@@ -54,9 +54,9 @@ export default {
     ),
     forbid(
       "independent-devnet",
-      "A devnet is the tests' oracle, so it shares no code with the engine.",
+      "A devnet is the tests' oracle, so it shares no code with the engine but the loading of packages.",
       { path: "^src/testing/[^/]+/devnet/" },
-      { path: "^(src|machines)/", pathNot: "^src/testing/[^/]+/devnet/" },
+      { path: "^(src|machines)/", pathNot: ["^src/testing/[^/]+/devnet/", "^src/common/installed"] },
     ),
     forbid(
       "testing-on-demand",

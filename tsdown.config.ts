@@ -1,8 +1,25 @@
-import { defineConfig } from "tsdown";
+import { isBuiltin } from "node:module";
+import { relative } from "node:path";
+import { defineConfig, type DepsConfig } from "tsdown";
+import { licenceNotices } from "./scripts/licence-notices.ts";
+
+/**
+ * Installed whole, these would treble the package's size, and clash with a host's own version of @solana/kit. The parts
+ * that are used go into chunks that load with their pack.
+ */
+const INLINED = /^(viem|@solana\/kit|@solana-program\/(compute-budget|memo|system|token)|micro-ordinals)(\/|$)/;
 
 /** Finding and linking the hundreds of files in these would take most of a short command's time. */
-const INLINED =
-  /^(zod|xstate|bitcoinjs-lib|@noble|@scure|@exodus|@magiceden-oss|micro-ordinals|lossless-json|lowdb|commander|@inquirer|cli-table3|log-update|quick-lru|big\.js|canonicalize|env-paths|shlex)(\/|$)/;
+const INLINED_IN_COMMAND =
+  /^(zod|xstate|bitcoinjs-lib|@noble|@scure|@exodus|@magiceden-oss|lossless-json|lowdb|commander|@inquirer|cli-table3|log-update|quick-lru|big\.js|canonicalize|env-paths|shlex|@statelyai)(\/|$)/;
+
+/** An inlined package brings its own dependencies: viem's @noble/hashes is another major than ours. */
+const inlining = (...patterns: RegExp[]): DepsConfig => ({
+  alwaysBundle: (id, importer) =>
+    patterns.some((pattern) => pattern.test(id)) ||
+    (!isBuiltin(id) && relative(".", importer ?? ".").includes("node_modules")),
+  onlyBundle: false,
+});
 
 const node = { target: "node20", fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false } } as const;
 
@@ -19,6 +36,8 @@ export default defineConfig([
       testing: "src/testing.ts",
       "*": "src/surfaces/hosts/*.ts",
     },
+    deps: inlining(INLINED),
+    plugins: [licenceNotices()],
     dts: true,
   },
   {
@@ -26,7 +45,8 @@ export default defineConfig([
     entry: { stp: "src/surfaces/cli/stp.ts" },
     // Node loads CommonJS faster, which a short command notices.
     format: "cjs",
-    deps: { alwaysBundle: [INLINED], onlyBundle: false },
+    deps: inlining(INLINED, INLINED_IN_COMMAND),
+    plugins: [licenceNotices()],
     // Names stay, so that a stack trace can be read.
     minify: { mangle: false, compress: false },
     dts: false,

@@ -24,7 +24,7 @@ const moduleSchema = z.object({
 /** Runs a module of the user's, and gives its default export. */
 export async function loadSetup(path: string, cwd = process.cwd()): Promise<Setup> {
   const file = resolve(cwd, path);
-  const module: unknown = await import(pathToFileURL(file).href).catch((error: unknown) => {
+  const module: unknown = await import(/* webpackIgnore: true */ pathToFileURL(file).href).catch((error: unknown) => {
     throw new EngineError(
       "not_configured",
       `The setup module ${file} could not be loaded (${messageOf(error)}). Correct it, or its path.`,

@@ -58,7 +58,7 @@ describe("the command", () => {
     fs.writeFileSync(join(folder.cwd, "swap.json"), (await node(folder, stp, "export", "--all")).stdout);
     expect(
       (await node(folder, stp, "read", "chain.read", "--chain", "base", "--kind", "block_number")).stderr,
-    ).toContain("viem");
+    ).toContain("Cannot find module");
     folder.env = { HOME: folder.root };
     expect(await node(folder, stp, "replay", "swap.json")).toMatchObject({
       code: 0,

@@ -13,7 +13,6 @@ const FOR_OTHERS = [
   "@viz-js/viz",
   "viem",
   "@solana/kit",
-  "@x402/core",
 ];
 const ADDON = "fs-native-extensions";
 const WORKER_PEERS = ["pg", "pg-boss", "@opentelemetry/api"];
@@ -50,7 +49,7 @@ describe("the built package", () => {
       lowdbStore("state");`;
     expect(await run(folder, program)).toEqual({
       stdout: "loaded\n",
-      stderr: expect.stringContaining(`Cannot find module '${ADDON}'`),
+      stderr: expect.stringContaining(`npm install ${ADDON}`),
       code: 1,
     });
   });

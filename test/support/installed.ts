@@ -6,7 +6,7 @@ const { dependencies } = JSON.parse(fs.readFileSync("package.json", "utf8")) as 
 
 /**
  * Installs the built package in a folder, with its dependencies but those in `without`, and with `peers`.
- * Gives the path of its command.
+ * The chunks into which one of `without` is inlined are left out too. Gives the path of its command.
  */
 export function install(
   { root }: ReturnType<typeof newFolder>,
@@ -18,5 +18,9 @@ export function install(
     fs.mkdirSync(dirname(join(modules, name)), { recursive: true });
     fs.symlinkSync(resolve("node_modules", name), join(modules, name));
   }
-  return join(modules, "stp-engine/dist/stp.cjs");
+  const dist = join(modules, "stp-engine/dist");
+  const chunks = JSON.parse(fs.readFileSync(join(dist, "chunks.json"), "utf8")) as [string, string[]][];
+  for (const [file, ids] of chunks)
+    if (without.some((name) => ids.some((id) => id.includes(`/node_modules/${name}/`)))) fs.rmSync(join(dist, file));
+  return join(dist, "stp.cjs");
 }

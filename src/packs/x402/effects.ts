@@ -1,6 +1,4 @@
 import { isUtf8 } from "node:buffer";
-import { encodePaymentSignatureHeader } from "@x402/core/http";
-import type { PaymentPayload } from "@x402/core/types";
 import { z } from "zod";
 import {
   isDelivered,
@@ -41,7 +39,7 @@ function headerOf(
     version === 1
       ? { scheme: "exact", network: requirement.network }
       : { resource: { url, ...resource }, accepted: requirement };
-  const value = encodePaymentSignatureHeader({ x402Version: version, ...envelope, payload } as PaymentPayload);
+  const value = Buffer.from(JSON.stringify({ x402Version: version, ...envelope, payload })).toString("base64");
   return { header: version === 1 ? "x-payment" : "payment-signature", value };
 }
 

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { withHost } from "../../common/database-url.ts";
 import { EngineError, messageOf, plainText } from "../../common/errors.ts";
 import { DatabaseClock } from "./clock.ts";
-import { peer } from "../../common/optional-peer.ts";
+import { loadPg } from "../../common/optional-peer.ts";
 
 /** A prepared statement, with the shape of its rows. */
 export interface Statement<Row> {
@@ -32,7 +32,7 @@ const serverErrorSchema = z.object({ severity: z.string(), code: z.string() });
 export const sqlStateOf = (error: unknown): string | undefined => serverErrorSchema.safeParse(error).data?.code;
 
 export async function openPool(url: string, max: number): Promise<Pool> {
-  const { default: pg } = await peer("pg", () => import("pg"));
+  const pg = await loadPg();
   const pool = new pg.Pool({
     connectionString: url,
     max,

@@ -1,4 +1,5 @@
 import { jsonSchema, tool, type ModelMessage, type ToolSet } from "ai";
+import { requireSupported } from "../../common/optional-peer.ts";
 import type { AnyEngine } from "../../engine.ts";
 import { intentIdIn, rejectedInHost } from "../tools/asking.ts";
 import { toolsOf, type ToolOptions } from "../tools/tools.ts";
@@ -26,6 +27,7 @@ function responsesIn(messages: ModelMessage[], intentId: string | undefined): Re
 
 /** Tools for Vercel's AI SDK. Without `approve`, `execute` goes through its approval request. */
 export function stpTools(engine: AnyEngine, options?: ToolOptions): ToolSet {
+  requireSupported("ai");
   /** Whether the history allows this call. It also saves any no that the history holds for the call's intent. */
   async function readHistory(args: unknown, messages: ModelMessage[], toolCallId: string): Promise<boolean> {
     const intentId = intentIdIn(args);

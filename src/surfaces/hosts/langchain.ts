@@ -1,4 +1,5 @@
 import { DynamicStructuredTool } from "@langchain/core/tools";
+import { requireSupported } from "../../common/optional-peer.ts";
 import type { AnyEngine } from "../../engine.ts";
 import type { BaseIntent } from "../../core/intent-view.ts";
 import { throughApprove, type ApprovalAnswer } from "../tools/asking.ts";
@@ -6,8 +7,9 @@ import { askInGraph, isPause } from "../tools/paused-graphs.ts";
 import { toolsOf, type ToolOptions } from "../tools/tools.ts";
 
 /** Tools for LangChain, which answer with the envelope as JSON. `approve` may call LangGraph's `interrupt()`. */
-export const stpTools = (engine: AnyEngine, options: ToolOptions = {}): DynamicStructuredTool[] =>
-  toolsOf(engine, options).map(
+export function stpTools(engine: AnyEngine, options: ToolOptions = {}): DynamicStructuredTool[] {
+  requireSupported("@langchain/core");
+  return toolsOf(engine, options).map(
     ({ name, description, inputSchema, call }) =>
       new DynamicStructuredTool({
         name,
@@ -26,3 +28,4 @@ export const stpTools = (engine: AnyEngine, options: ToolOptions = {}): DynamicS
         },
       }),
   );
+}

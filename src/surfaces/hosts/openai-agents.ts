@@ -1,4 +1,5 @@
 import { tool, type RunContext, type Tool } from "@openai/agents";
+import { requireSupported } from "../../common/optional-peer.ts";
 import type { AnyEngine } from "../../engine.ts";
 import { intentIdIn, rejectedInHost } from "../tools/asking.ts";
 import { toolsOf, type ToolOptions } from "../tools/tools.ts";
@@ -15,8 +16,9 @@ async function saveRejections(engine: AnyEngine, run: RunContext | undefined): P
 }
 
 /** Tools for the OpenAI Agents SDK. Without `approve`, `execute` interrupts the run. */
-export const stpTools = (engine: AnyEngine, options?: ToolOptions): Tool[] =>
-  toolsOf(engine, options).map(({ name, description, inputSchema, asks, call }) =>
+export function stpTools(engine: AnyEngine, options?: ToolOptions): Tool[] {
+  requireSupported("@openai/agents");
+  return toolsOf(engine, options).map(({ name, description, inputSchema, asks, call }) =>
     tool({
       name,
       description,
@@ -36,3 +38,4 @@ export const stpTools = (engine: AnyEngine, options?: ToolOptions): Tool[] =>
       },
     }),
   );
+}

@@ -1,7 +1,7 @@
 import type { BatchObservableCallback } from "@opentelemetry/api";
 import { z } from "zod";
 import { statement, type Connection } from "../../store/postgres/connection.ts";
-import { peer } from "../../common/optional-peer.ts";
+import { loadOpenTelemetry } from "../../common/optional-peer.ts";
 
 export interface Metrics {
   countOutcome(attributes: { outcome: string; action: string; network: string }): void;
@@ -18,7 +18,7 @@ const GAUGES = statement(
 
 /** Reports to the meter provider that the host has registered. Without one, the gauges are never read. */
 export async function startMetrics(connection: Connection): Promise<Metrics> {
-  const { metrics } = await peer("@opentelemetry/api", () => import("@opentelemetry/api"));
+  const { metrics } = await loadOpenTelemetry();
   const meter = metrics.getMeter("stp-engine");
   const outcomes = meter.createCounter("stp.operations", {
     description: "Operations that this worker took to an outcome",

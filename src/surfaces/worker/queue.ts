@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { peer } from "../../common/optional-peer.ts";
+import { loadPgBoss } from "../../common/optional-peer.ts";
 import { openPool, type Connection } from "../../store/postgres/connection.ts";
 import { loggable, type Log } from "./log.ts";
 
@@ -26,7 +26,7 @@ export async function startQueue(
   connection: Connection,
   { concurrency, log, handle }: { concurrency: number; log: Log; handle: (payload: unknown) => Promise<void> },
 ): Promise<Queue> {
-  const { default: PgBoss } = await peer("pg-boss@10", () => import("pg-boss"));
+  const PgBoss = await loadPgBoss();
   const pool = await openPool(connection.url, CONNECTIONS);
   let working = true;
 

@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { authorizationTypes } from "@x402/evm";
 import {
   domainSeparator,
   hashTypedData,
@@ -27,6 +26,17 @@ import { shown } from "../../signing/addresses.ts";
 import type { Payer } from "./payer.ts";
 
 // EIP-3009: the holder signs a transfer, and anyone may submit it once before it expires.
+
+const authorizationTypes = {
+  TransferWithAuthorization: [
+    { name: "from", type: "address" },
+    { name: "to", type: "address" },
+    { name: "value", type: "uint256" },
+    { name: "validAfter", type: "uint256" },
+    { name: "validBefore", type: "uint256" },
+    { name: "nonce", type: "bytes32" },
+  ],
+} as const;
 
 const abi = parseAbi([
   "function DOMAIN_SEPARATOR() view returns (bytes32)",

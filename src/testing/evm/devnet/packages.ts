@@ -20,7 +20,7 @@ const PACKAGES = {
 const load = createRequire(import.meta.url);
 
 export function requirePackages(): void {
-  requireInstalled("The EVM devnet", PACKAGES);
+  requireInstalled("The EVM devnet", { ...PACKAGES, viem: "2" });
 }
 
 /** The binary itself, because the package's wrapper hides its pid and exits with 0 when it fails. */

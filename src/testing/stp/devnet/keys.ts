@@ -1,5 +1,5 @@
 import { crypto } from "bitcoinjs-lib";
-import { pointAddScalar, pointFromScalar } from "tiny-secp256k1";
+import { pointAddScalar, pointFromScalar } from "./secp256k1.ts";
 import { fromHex, multisigScript, p2wsh, sha256, toHex } from "./scripts.ts";
 import { compactSize } from "./serialize.ts";
 

@@ -1,6 +1,6 @@
 import { Transaction, script as scripts } from "bitcoinjs-lib";
 import QuickLRU from "quick-lru";
-import { sign, signSchnorr } from "tiny-secp256k1";
+import { sign, signSchnorr } from "./secp256k1.ts";
 import type { KeyPair, Keys } from "./keys.ts";
 import { fromHex, toHex } from "./scripts.ts";
 import { compactSize, serialize } from "./serialize.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { z } from "zod";
+import { requireUnbundled } from "../../../common/installed.ts";
 import { STATE_VERSION, stateSchema, stringifyState } from "./state.ts";
 import { World } from "./world.ts";
 
@@ -37,7 +37,10 @@ function parseWorld(path: string, bytes: Buffer): World {
 
 class FileStorage implements Storage {
   /** Loaded here, since a devnet in memory must run where this addon cannot load. */
-  readonly #locks = createRequire(import.meta.url)("fs-native-extensions") as typeof import("fs-native-extensions");
+  readonly #locks = requireUnbundled(
+    "fs-native-extensions",
+    "A devnet in a directory",
+  ) as typeof import("fs-native-extensions");
   readonly #path: string;
   readonly #lockPath: string;
   #cached: { head: string; world: World } | undefined;

@@ -77,8 +77,10 @@ async function createApp(seller: Seller, shop: Shop, offers: Offers): Promise<Ex
 export async function createShop({ evm, solana, port = 0 }: ShopOptions): Promise<Shop> {
   if (!evm && !solana) throw new Error("The shop needs a devnet to take money on.");
   requireInstalled("The x402 shop", {
+    "@x402/core": "2.27.0",
     "@x402/express": "2.27.0",
     express: "5",
+    ...(evm && { "@x402/evm": "2.27.0" }),
     ...(solana && { "@x402/svm": "2.27.0" }),
   });
   const closing = new AbortController();

@@ -1,15 +1,15 @@
 import { randomBytes } from "node:crypto";
+import { generateKeyPairSigner, getBase58Decoder } from "@solana/kit";
 import type { SolanaDevnet } from "../../solana/devnet/index.ts";
 import type { Till } from "./till.ts";
 
 export async function openSolanaTill(devnet: SolanaDevnet): Promise<Till> {
-  const [kit, svm, { registerExactSvmScheme }, { ExactSvmScheme }] = await Promise.all([
-    import("@solana/kit"),
+  const [svm, { registerExactSvmScheme }, { ExactSvmScheme }] = await Promise.all([
     import("@x402/svm"),
     import("@x402/svm/exact/facilitator"),
     import("@x402/svm/exact/server"),
   ]);
-  const [feePayer, seller] = await Promise.all([kit.generateKeyPairSigner(), kit.generateKeyPairSigner()]);
+  const [feePayer, seller] = await Promise.all([generateKeyPairSigner(), generateKeyPairSigner()]);
   await devnet.fund(feePayer.address, 100_000_000_000n);
   // A payment may not create the seller's token account.
   await devnet.fund(seller.address, 0n, devnet.tokens.USDC);
@@ -24,6 +24,6 @@ export async function openSolanaTill(devnet: SolanaDevnet): Promise<Till> {
     extra: { feePayer: feePayer.address },
     scheme: new ExactSvmScheme(),
     register: (facilitator) => registerExactSvmScheme(facilitator, { signer, networks: network }),
-    madeUpTransaction: () => kit.getBase58Decoder().decode(randomBytes(64)),
+    madeUpTransaction: () => getBase58Decoder().decode(randomBytes(64)),
   };
 }

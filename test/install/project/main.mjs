@@ -1,0 +1,3 @@
+import { operate } from "./operations.mjs";
+
+operate().then((result) => console.log(JSON.stringify(result)));
