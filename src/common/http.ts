@@ -11,11 +11,13 @@ import { requireShallow } from "./nesting.ts";
 export type Endpoint = (path: string, body?: unknown) => Promise<unknown>;
 
 export const REPLY_BYTES_MAX = 16 * 1024 * 1024;
+/** A value of two bytes takes hundreds once it is parsed and judged, so the bytes alone do not bound the memory. */
+const REPLY_VALUES_MAX = 1_000_000;
 
 /** Lists grow with a channel's age and with what strangers send, so callers tell this from other failures. */
 export class ReplyTooLarge extends Error {
-  constructor() {
-    super("the reply is larger than 16 MiB");
+  constructor(message = "the reply is larger than 16 MiB") {
+    super(message);
   }
 }
 
@@ -47,7 +49,8 @@ const decoder = new TextDecoder();
 
 export function parseReply(text: string, parse: Parser = JSON.parse): unknown {
   if (text.length > REPLY_BYTES_MAX) throw new ReplyTooLarge();
-  requireShallow(text);
+  if (requireShallow(text, "the reply") > REPLY_VALUES_MAX)
+    throw new ReplyTooLarge("the reply has more than a million values");
   try {
     return parse(text);
   } catch {

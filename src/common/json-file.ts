@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { parse } from "lossless-json";
 import { plainText } from "./errors.ts";
+import { requireShallow } from "./nesting.ts";
 
 /** By the text at which parsing stopped. */
 const HINTS: [RegExp, string][] = [
@@ -27,6 +28,7 @@ function faultIn(text: string, { message }: SyntaxError): string {
 /** A file that a person edits, in UTF-8 or UTF-16. A `SyntaxError` says where it is wrong. */
 export function readJsonFile(path: string): unknown {
   const text = legacyHookDecode(fs.readFileSync(path));
+  requireShallow(text);
   try {
     // JSON.parse would quietly drop the first of two keys, which could be a cap.
     return parse(text, null, Number);

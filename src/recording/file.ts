@@ -3,6 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { EngineError, messageOf, parseOrExplain, plainText } from "../common/errors.ts";
 import { fromJson, toJson } from "../common/json.ts";
+import { NESTING_MAX, requireShallow } from "../common/nesting.ts";
 import { outcomeSchema } from "../core/summary.ts";
 import { runInputSchema } from "../runtime/tree.ts";
 
@@ -57,8 +58,13 @@ const envelopeSchema = z.object({ ok: z.literal(true), result: z.unknown() });
 export function parseRecording(given: unknown, name = "This"): Recording {
   let value = given;
   try {
-    if (typeof given === "string") value = fromJson(given.trim());
-  } catch {
+    if (typeof given === "string") {
+      // A step may hold a service's reply, inside the recording's own levels.
+      requireShallow(given, name, 2 * NESTING_MAX);
+      value = fromJson(given.trim());
+    }
+  } catch (error) {
+    if (error instanceof RangeError) throw invalid(`${messageOf(error)}. Give a file that stp export made.`);
     throw invalid(`${name} is cut short, or is not JSON. Make a recording with: stp export <operation id>`);
   }
   value = envelopeSchema.safeParse(value).data?.result ?? value;

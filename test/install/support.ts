@@ -4,6 +4,7 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 
 type Env = NodeJS.ProcessEnv;
@@ -21,10 +22,11 @@ export async function run(cwd: string, env: Env, file: string, ...args: string[]
 
 /** Starts a Node program, and gives the first line of its output that matches `ready`. */
 export async function start(cwd: string, env: Env, ready: RegExp, ...args: string[]): Promise<string> {
-  const server = spawn(process.execPath, args, { cwd, env, stdio: ["ignore", "pipe", "inherit"] });
+  const server = spawn(process.execPath, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
   servers.push(server);
+  const complaints = text(server.stderr);
   for await (const line of createInterface(server.stdout)) if (ready.test(line)) return line;
-  throw new Error(`${args.join(" ")} ended before it was ready.`);
+  throw new Error(`${args.join(" ")} ended before it was ready.\n${await complaints}`);
 }
 
 export const npm = (cwd: string, ...args: string[]) =>

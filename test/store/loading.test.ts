@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { emptyDatabase, noServer } from "../postgres/support.ts";
 import { newFolder } from "../support/command.ts";
@@ -52,6 +54,16 @@ describe("the built package", () => {
       stderr: expect.stringContaining(`npm install ${ADDON}`),
       code: 1,
     });
+  });
+
+  it.skipIf(noServer).each(["9.0.3", "11.0.0"])("starts no worker on pg-boss %s", async (version) => {
+    const folder = newFolder({ STP_DATABASE_URL: await emptyDatabase() });
+    install(folder, { peers: ["pg", "@opentelemetry/api"] });
+    fs.mkdirSync(join(folder.root, "node_modules/pg-boss"));
+    fs.writeFileSync(join(folder.root, "node_modules/pg-boss/package.json"), JSON.stringify({ version }));
+    const program = `import { connectDatabase, startWorker } from "stp-engine/postgres";
+      await startWorker({ database: await connectDatabase(process.env.STP_DATABASE_URL), configure: () => ({}) });`;
+    expect((await run(folder, program)).stderr).toContain(`${version} is installed. Run: npm install pg-boss@10`);
   });
 
   it.skipIf(noServer)("runs an engine, a worker and the command on PostgreSQL without the native lock", async () => {

@@ -3,6 +3,7 @@ import { isInteger, parse } from "lossless-json";
 import { z } from "zod";
 import { EngineError, messageOf, plainText } from "../../common/errors.ts";
 import { HttpError, httpEndpoint, parseReply, ReplyTooLarge } from "../../common/http.ts";
+import { FIRST_FAULT } from "../../common/compiled.ts";
 
 export const isLoopback = (url: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 
@@ -86,7 +87,7 @@ export function rpcAt(url: string, chain: string): Rpc {
     const reply = await asked;
     const { error } = errorSchema.safeParse(reply).data ?? {};
     if (error) throw new RpcError(`The RPC for ${chain} refused ${method}`, wordsOf(error.message), error.data);
-    const parsed = schema.safeParse((reply as { result?: unknown } | null)?.result);
+    const parsed = schema.safeParse((reply as { result?: unknown } | null)?.result, FIRST_FAULT);
     if (parsed.success) return parsed.data;
     throw new EngineError(
       "error",

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { EngineError, messageOf, plainText } from "../../common/errors.ts";
 import { HttpError, httpEndpoint } from "../../common/http.ts";
+import { FIRST_FAULT } from "../../common/compiled.ts";
 import type { ServiceName, ServiceOptions } from "./settings.ts";
 
 interface Service {
@@ -68,7 +69,7 @@ export async function ask<T, Name extends ServiceName>(
     const cause = plainText(`${messageOf(error)} ${http?.body ?? ""}`);
     throw new ServiceError(`${title} did not give an answer (${cause}).`, http?.status ?? null);
   });
-  const parsed = schema.safeParse(reply);
+  const parsed = schema.safeParse(reply, FIRST_FAULT);
   if (parsed.success) return parsed.data;
   throw new ServiceError(`${title} gave a malformed reply (${plainText(messageOf(parsed.error))}).`, null);
 }

@@ -28,6 +28,8 @@ const RETRY_MS_MAX = 1_000;
 const PASSING = /^(08|57P0[123]|53300|40001|40P01|25006)/;
 /** A prepared statement is missing, or is there already: the client's connection has been moved to another session. */
 const SESSION_CHANGED = /^(26000|42P05)$/;
+export const SESSION_MODE_ADVICE =
+  "A pooler in transaction mode, such as PgBouncer, does this. Connect directly, or use its session mode.";
 const serverErrorSchema = z.object({ severity: z.string(), code: z.string() });
 export const sqlStateOf = (error: unknown): string | undefined => serverErrorSchema.safeParse(error).data?.code;
 
@@ -150,7 +152,7 @@ export class Connection {
     if (error instanceof EngineError) return error;
     const cause = plainText(messageOf(error instanceof AggregateError ? error.errors[0] : error));
     const advice = SESSION_CHANGED.test(sqlStateOf(error) ?? "")
-      ? "A pooler in transaction mode, such as PgBouncer, does this. Connect directly, or use its session mode."
+      ? SESSION_MODE_ADVICE
       : "Check that it is running, its URL and its free space.";
     return new EngineError("error", `The database at ${this.name} cannot be used (${cause}). ${advice}`);
   }

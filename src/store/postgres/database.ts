@@ -7,6 +7,7 @@ import { ClockKeeper } from "./clock-keeper.ts";
 import { command, Connection, openPool, statement } from "./connection.ts";
 import { migrate } from "./migrate.ts";
 import { Heartbeat } from "./heartbeat.ts";
+import { requireOwnSessions } from "./pooler.ts";
 import { batchedReads } from "./reads.ts";
 import { postgresStore, type Shared } from "./store.ts";
 import type { StateId } from "../owner.ts";
@@ -62,6 +63,7 @@ const RETIRE = command("retire", "delete from stp.enrolled where wallet = $1 ret
 const ENROLLED_AT_ONCE = 1_000;
 
 async function setUp(connection: Connection, keeper: ClockKeeper, leaseMs: number): Promise<void> {
+  await requireOwnSessions(connection);
   await migrate(connection);
   const { encoding } = await connection.persist(() => connection.one(ENCODING));
   if (encoding === "UTF8") return keeper.start(leaseMs / 3);

@@ -1,10 +1,11 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { EngineError, messageOf, plainText } from "../../common/errors.ts";
+import { parseShallow } from "../../common/nesting.ts";
 
 function jsonObject(text: string): Record<string, unknown> {
   try {
-    return z.record(z.string(), z.unknown()).parse(JSON.parse(text));
+    return z.record(z.string(), z.unknown()).parse(parseShallow(text));
   } catch (error) {
     throw new InvalidArgumentError(`It must be a JSON object (${plainText(messageOf(error))}).`);
   }
@@ -53,7 +54,9 @@ export function inputFromFlags(
     );
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return command.helpInformation();
-    const cause = plainText(messageOf(error).replace(/^error: /, "")).replace(/\.?$/, ".");
+    // The reason follows the quoted argument, so a long one would push it past what is shown.
+    const words = messageOf(error).replace(/(argument '.{80}).+(' is invalid)/s, "$1…$2");
+    const cause = plainText(words.replace(/^error: /, "")).replace(/\.?$/, ".");
     throw new EngineError("invalid_input", `${cause} See: ${usage} --help`);
   }
   const input = command.opts<{ input?: Record<string, unknown> }>().input ?? {};

@@ -2,7 +2,7 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { ErrorCode } from "@modelcontextprotocol/sdk/types.js";
 import { failureOf } from "../envelope.ts";
 import { messageOf } from "../../common/errors.ts";
-import { boundedLines, TOO_LONG } from "../mcp/bounded-lines.ts";
+import { boundedLines } from "../mcp/bounded-lines.ts";
 import { createMcpServer } from "../mcp/server.ts";
 import { fail, note } from "./output.ts";
 import { describeWatch } from "./format.ts";
@@ -18,9 +18,9 @@ export async function mcp(flags: Flags & { toolsets: "default" | "all" }): Promi
       process.stdin.once("end", () => hungUp.abort());
       engine.on("channel", (seen) => note(describeWatch(seen)));
       engine.on("halt", (id, error) => note(`${id} has halted: ${messageOf(error)}`));
-      const lines = boundedLines((id) => {
-        note(TOO_LONG);
-        void transport.send({ jsonrpc: "2.0", id, error: { code: ErrorCode.InvalidRequest, message: TOO_LONG } });
+      const lines = boundedLines((id, message) => {
+        note(message);
+        void transport.send({ jsonrpc: "2.0", id, error: { code: ErrorCode.InvalidRequest, message } });
       });
       const transport = new StdioServerTransport(process.stdin.pipe(lines));
       await server.connect(transport);

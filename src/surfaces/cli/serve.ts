@@ -1,8 +1,9 @@
 import { failureOf } from "../envelope.ts";
-import { EngineError, messageOf } from "../../common/errors.ts";
+import { messageOf } from "../../common/errors.ts";
 import { answerRequest } from "../serve/adapter-proxy.ts";
 import { serveAdapterProxy } from "../serve/http.ts";
 import { failureFrom } from "../serve/replies.ts";
+import { requestIn } from "../serve/requests.ts";
 import { fail, note, say } from "./output.ts";
 import { describeWatch } from "./format.ts";
 import { withEngine } from "./session.ts";
@@ -28,14 +29,6 @@ function environmentFor({ walletUrl, walletCmd }: ServeFlags, asCommand: boolean
     STP_ADAPTER_URL: undefined,
     STP_CLIENT_CMD: undefined,
   };
-}
-
-function requestIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new EngineError("invalid_input", "The request is not JSON.");
-  }
 }
 
 /** In SAT20's contract a non-zero exit code means that the process broke, so every answer exits 0, even a refusal. */

@@ -2,11 +2,12 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
+import { text } from "node:stream/consumers";
 import type { AnyEngine } from "../../engine.ts";
 import { macOf } from "../../core/intents.ts";
 import { answerRequest } from "./adapter-proxy.ts";
-import { failure } from "./replies.ts";
+import { failure, failureFrom } from "./replies.ts";
+import { requestIn } from "./requests.ts";
 
 const REQUEST_BYTES_MAX = 64 * 1024;
 const REQUESTS_AT_ONCE_MAX = 64;
@@ -52,8 +53,12 @@ export async function serveAdapterProxy(
     if (status) return void send(status, failure("INVALID_PARAMS", why ?? ""));
     const hungUp = new AbortController();
     response.once("close", () => hungUp.abort());
-    const body = await json(request).catch(() => undefined);
-    if (body === undefined) return void send(400, failure("INVALID_PARAMS", "The request is not JSON."));
+    let body: unknown;
+    try {
+      body = requestIn(await text(request));
+    } catch (error) {
+      return void send(400, failureFrom(error));
+    }
     const { reply, delivered } = await answerRequest(engine, body, waitMs, hungUp.signal);
     if (request.socket.destroyed) return;
     // Record the delivery before replying. Otherwise a caller could send a new, equal request at once, and have it

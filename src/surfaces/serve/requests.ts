@@ -1,8 +1,18 @@
 import { z } from "zod";
 import { EngineError, parseOrExplain, plainText } from "../../common/errors.ts";
+import { NESTING_MAX, parseShallow } from "../../common/nesting.ts";
 
 export const envelopeSchema = z.looseObject({ op: z.string().max(100), chain: z.string().max(100).optional() });
 type Body = Record<string, unknown>;
+
+export function requestIn(text: string): unknown {
+  try {
+    return parseShallow(text);
+  } catch (error) {
+    const fault = error instanceof RangeError ? `nested more than ${NESTING_MAX} deep` : "not JSON";
+    throw new EngineError("invalid_input", `The request is ${fault}.`);
+  }
+}
 
 /** Other names that SAT20's adapters take for a field, by action or for all. */
 const ALIASES: Record<string, Record<string, string>> = {

@@ -4,6 +4,7 @@ import { coinOf, quantity } from "../../../../machines/transaction/tokens.ts";
 import { type Token } from "../../../../machines/evm/types.ts";
 import { EngineError, messageOf, plainText } from "../../../common/errors.ts";
 import { toPlainJson } from "../../../common/json.ts";
+import { parseShallow } from "../../../common/nesting.ts";
 import type { Connection } from "../connection.ts";
 import type { chainReadInput, simulateInput } from "../inputs.ts";
 import type { Input } from "../../signing/fields.ts";
@@ -51,7 +52,7 @@ function viewFunctionIn(given: NonNullable<ReadInput["abi"]>): AbiFunction {
   const value: unknown = isSignature
     ? parseAbiItem(given.trim().replace(/^(function )?/, "function "))
     : typeof given === "string"
-      ? JSON.parse(given)
+      ? parseShallow(given)
       : given;
   const [item, ...more] = [value].flat() as Partial<AbiFunction>[];
   if (more.length === 0 && item?.type === "function" && ["view", "pure"].includes(item.stateMutability ?? ""))

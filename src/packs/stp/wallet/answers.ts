@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { FIRST_FAULT } from "../../../common/compiled.ts";
 import type { InstructionResult } from "../../../../machines/stp/model/attempt.ts";
 import { listOf } from "../chain/assets.ts";
 import { hexSchema, txidSchema } from "../chain/bytes.ts";
@@ -21,7 +22,7 @@ const packageSchema = z.object({ punish_txids: txids, tx_ids: txids, txids, puni
 /** Adapters put the package at the top or under `result`. */
 function packageIn(reply: unknown): z.infer<typeof packageSchema> {
   const { result } = z.object({ ok: z.literal(true), result: z.looseObject({}).nullish() }).parse(reply);
-  return packageSchema.parse({ ...(reply as object), ...result });
+  return packageSchema.parse({ ...(reply as object), ...result }, FIRST_FAULT);
 }
 
 /** The signed transactions in a reply to `stp.punish_build`. A wallet that refuses hands none over. */

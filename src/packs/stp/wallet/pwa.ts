@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseReply } from "../../../common/http.ts";
+import { FIRST_FAULT } from "../../../common/compiled.ts";
 import type { Request } from "../../../../machines/stp/model/attempt.ts";
 import { CS_READY } from "../../../../machines/stp/model/codes.ts";
 import type { Wallet } from "../../../../machines/stp/model/evidence.ts";
@@ -33,7 +34,7 @@ const statusSchema = ownSchema.extend({
   channels: z.object({
     all: z.object({
       result: z.object({
-        channels: z.string().transform((text) => channelsSchema.parse(parseReply(text)).map(sdkChannelOf)),
+        channels: z.string().transform((text) => channelsSchema.parse(parseReply(text), FIRST_FAULT).map(sdkChannelOf)),
       }),
     }),
     reservations: z.object({ result: z.object({ reservations: z.array(reservationSchema).nullable() }) }),
@@ -97,7 +98,7 @@ const LACKS: Wallet["lacks"] = [
 export function pwaDialect(connection: WalletConnection, version: "pwa" | "pwa-a"): Dialect {
   const call = (fields: object): Promise<unknown> => connection.endpoint("/", { ...fields, chain: connection.network });
   const ask = async <T>(schema: z.ZodType<T>, op: string, channel_id?: string): Promise<T> =>
-    schema.parse(succeeded(await call({ op, channel_id })));
+    schema.parse(succeeded(await call({ op, channel_id })), FIRST_FAULT);
 
   async function listed(channelId: string): Promise<SdkChannel> {
     const found = chosen((await ask(statusSchema, "wallet.status")).channels.all.result.channels, channelId);

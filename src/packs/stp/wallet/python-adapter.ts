@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { outpointSchema } from "../chain/bytes.ts";
 import { unlessTooLarge } from "../../../common/http.ts";
+import { FIRST_FAULT } from "../../../common/compiled.ts";
 import { noSuchChannel, succeeded } from "./adapter.ts";
 import type { WalletConnection } from "./dialect.ts";
 import { commitmentSchema } from "./sdk-channels.ts";
@@ -42,7 +43,7 @@ const exportSchema = z.object({
 export function pythonAdapter({ endpoint, network }: WalletConnection): TranscendNode {
   const call = (request: object): Promise<unknown> => endpoint("/", { ...request, chain: network });
   const ask = async <T>(schema: z.ZodType<T>, op: string, channel_id?: string): Promise<T> =>
-    schema.parse(succeeded(await call({ op, channel_id })).result);
+    schema.parse(succeeded(await call({ op, channel_id })).result, FIRST_FAULT);
   return {
     name: "python",
     call,

@@ -4,6 +4,7 @@ import type { TxRef } from "../../../../machines/stp/model/evidence.ts";
 import { listOf } from "../chain/assets.ts";
 import { txidSchema } from "../chain/bytes.ts";
 import { plainText } from "../../../common/errors.ts";
+import { FIRST_FAULT } from "../../../common/compiled.ts";
 import { reservationIdSchema } from "./sdk-json.ts";
 
 /**
@@ -100,7 +101,7 @@ export const unknownResult = (error: string, sentAt: number, at: number, askingU
 
 /** Which of the three results a reply to a send is. */
 export function resultOf(reply: unknown, sentAt: number, at: number, fromWallTime: (date: number) => number): Reply {
-  const accepted = acceptanceSchema.safeParse(reply).data;
+  const accepted = acceptanceSchema.safeParse(reply, FIRST_FAULT).data;
   if (accepted) return { result: "accepted", at, reservationId: accepted.reservation_id ?? null, txs: txsOf(accepted) };
   const failure = failureSchema.safeParse(reply).data;
   if (!failure) return unknownResult("the wallet's reply could not be understood", sentAt, at);

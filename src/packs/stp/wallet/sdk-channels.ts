@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { FIRST_FAULT } from "../../../common/compiled.ts";
 import { CS_READY } from "../../../../machines/stp/model/codes.ts";
 import type { Channel, InactiveChannel, AddressWithScript, Wallet } from "../../../../machines/stp/model/evidence.ts";
 import { placeOf } from "../chain/addresses.ts";
@@ -28,8 +29,8 @@ const restSchema = z.object({
 
 export function sdkChannelOf(json: unknown): SdkChannel {
   const [{ channel, redeemScript }, { peer, localCommitment, remoteCommitment }] = [
-    channelSchema.parse(json),
-    restSchema.parse(json),
+    channelSchema.parse(json, FIRST_FAULT),
+    restSchema.parse(json, FIRST_FAULT),
   ];
   const [ours, other] = channelKeys(redeemScript)?.filter((key) => key !== peer) ?? [];
   return {

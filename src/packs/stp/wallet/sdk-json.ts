@@ -13,7 +13,7 @@ import {
   totalOf,
 } from "../chain/assets.ts";
 import { hexSchema, outpointSchema, txidSchema } from "../chain/bytes.ts";
-import { parseOften } from "../../../common/compiled.ts";
+import { FIRST_FAULT, parseOften } from "../../../common/compiled.ts";
 import { sdkTxSchema } from "./sdk-transactions.ts";
 
 // The JSON of SAT20's wallet SDK, which every adapter passes on.
@@ -119,7 +119,7 @@ function txsIn(details: ReservationDetails): Reservation["txs"] {
   });
   // Real wallets keep whole transactions. Those on SatoshiNet are found from the channel and the ledger.
   const whole = ["FundingTx", "SplicingTx", "CloseTx"].flatMap((field) => {
-    const tx = details[field] ? wholeTxSchema.safeParse(details[field]).data : undefined;
+    const tx = details[field] ? wholeTxSchema.safeParse(details[field], FIRST_FAULT).data : undefined;
     return tx ? [{ layer: "btc_l1" as const, txid: tx.txid, inputs: tx.inputs }] : [];
   });
   return [...ids, ...whole];

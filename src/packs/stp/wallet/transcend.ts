@@ -4,6 +4,7 @@ import { CS_READY } from "../../../../machines/stp/model/codes.ts";
 import type { InactiveChannel, Reservation, Wallet } from "../../../../machines/stp/model/evidence.ts";
 import { placeOf, taprootAddress } from "../chain/addresses.ts";
 import { unlessTooLarge } from "../../../common/http.ts";
+import { FIRST_FAULT } from "../../../common/compiled.ts";
 import { answerTo, lacking, mnemonicIn, sendOnce, succeeded } from "./adapter.ts";
 import { penaltyIn } from "./answers.ts";
 import { contractInstruction, contractRequest, namedCoins, type Fields } from "./contract-requests.ts";
@@ -38,12 +39,12 @@ const punishSchema = z.object({
   revoked_commitments: z
     .array(z.unknown())
     .nullable()
-    .transform((list) => revokedSchema.parse(list)),
+    .transform((list) => revokedSchema.parse(list, FIRST_FAULT)),
 });
 
 export function transcendDialect(connection: WalletConnection, node: TranscendNode): Dialect {
   const ask = async <T>(schema: z.ZodType<T>, op: string, channel_id: string): Promise<T> =>
-    schema.parse(succeeded(await node.call({ op, channel_id })).result);
+    schema.parse(succeeded(await node.call({ op, channel_id })).result, FIRST_FAULT);
   const coverage = async (channelId: string): Promise<ReturnType<typeof coverageOf>> =>
     coverageOf((await ask(punishSchema, "stp.punish_status", channelId)).revoked_commitments);
 

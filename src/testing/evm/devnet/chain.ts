@@ -10,7 +10,7 @@ import { Sequencer } from "./sequencer.ts";
 export interface EvmChain<Tokens = Record<string, Address>> extends EvmControl, BroadcastWatch {
   /** The proxy, which the engine uses. */
   url: string;
-  /** Straight on anvil, past the faults and the proxy's pool. It can send from any address, and `mine` includes that. */
+  /** @internal Straight on anvil, past the faults and the proxy's pool. It can send from any address, and `mine` includes that. */
   client: AnvilClient;
   tokens: Tokens;
   balanceOf: (owner: Address, token?: Address) => Promise<bigint>;
