@@ -27,9 +27,17 @@ export function requireSupported(name: Peer): void {
   );
 }
 
-function explain(name: Peer, error: unknown): unknown {
-  if (!/^(ERR_)?MODULE_NOT_FOUND$/.test((error as NodeJS.ErrnoException).code ?? "")) return error;
-  return new EngineError(
+function ignoreMissing(error: unknown): null {
+  if (/^(ERR_)?MODULE_NOT_FOUND$/.test((error as NodeJS.ErrnoException).code ?? "")) return null;
+  throw error;
+}
+
+/** Next.js's webpack puts an empty module in the place of a missing peer, so this looks for one known `member`. */
+async function peer<T extends object>(name: Peer, member: keyof T, load: () => Promise<T | null>): Promise<T> {
+  requireSupported(name);
+  const loaded = await load();
+  if (loaded?.[member]) return loaded;
+  throw new EngineError(
     "not_configured",
     `This needs a package that is not installed. Add it beside stp-engine: npm install ${PEERS[name].install}`,
   );
@@ -37,29 +45,29 @@ function explain(name: Peer, error: unknown): unknown {
 
 // Bundlers pass over a package that is not installed only where its `import()` stands directly in a `try` block.
 
-export async function loadPg(): Promise<typeof import("pg").default> {
-  requireSupported("pg");
-  try {
-    return (await import("pg")).default;
-  } catch (error) {
-    throw explain("pg", error);
-  }
-}
+export const loadPg = (): Promise<typeof import("pg").default> =>
+  peer("pg", "Pool", async () => {
+    try {
+      return (await import("pg")).default;
+    } catch (error) {
+      return ignoreMissing(error);
+    }
+  });
 
-export async function loadPgBoss(): Promise<typeof import("pg-boss")> {
-  requireSupported("pg-boss");
-  try {
-    return (await import("pg-boss")).default;
-  } catch (error) {
-    throw explain("pg-boss", error);
-  }
-}
+export const loadPgBoss = (): Promise<typeof import("pg-boss")> =>
+  peer("pg-boss", "prototype", async () => {
+    try {
+      return (await import("pg-boss")).default;
+    } catch (error) {
+      return ignoreMissing(error);
+    }
+  });
 
-export async function loadOpenTelemetry(): Promise<typeof import("@opentelemetry/api")> {
-  requireSupported("@opentelemetry/api");
-  try {
-    return await import("@opentelemetry/api");
-  } catch (error) {
-    throw explain("@opentelemetry/api", error);
-  }
-}
+export const loadOpenTelemetry = (): Promise<typeof import("@opentelemetry/api")> =>
+  peer("@opentelemetry/api", "metrics", async () => {
+    try {
+      return await import("@opentelemetry/api");
+    } catch (error) {
+      return ignoreMissing(error);
+    }
+  });

@@ -77,12 +77,13 @@ async function checkAll(): Promise<void> {
       await run(packed, HOME, "node_modules/.bin/esbuild", ...args);
       await operate(packed, file);
     });
-  if (values.quick) return;
 
   await check("the types, with no chain's library installed", async () => {
     const flags = ["--noEmit", "--strict", "--module", "nodenext", "--types", "node"];
     await run(packed, HOME, resolve("node_modules/.bin/tsc"), ...flags, "types.mts");
   });
+
+  if (values.quick) return;
 
   const next = await newProject(tarball, "next@16", "react", "react-dom");
   fs.rmSync(join(next, "types.mts"));

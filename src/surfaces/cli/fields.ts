@@ -55,7 +55,7 @@ export function inputFromFlags(
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return command.helpInformation();
     // The reason follows the quoted argument, so a long one would push it past what is shown.
-    const words = messageOf(error).replace(/(argument '.{80}).+(' is invalid)/s, "$1…$2");
+    const words = messageOf((error as Error).message.replace(/ argument '.{80,}' is invalid/s, " is invalid"));
     const cause = plainText(words.replace(/^error: /, "")).replace(/\.?$/, ".");
     throw new EngineError("invalid_input", `${cause} See: ${usage} --help`);
   }
