@@ -1,6 +1,7 @@
 import { isBuiltin } from "node:module";
 import { relative } from "node:path";
 import { defineConfig, type DepsConfig } from "tsdown";
+import manifest from "./package.json" with { type: "json" };
 import { licenceNotices } from "./scripts/licence-notices.ts";
 
 /**
@@ -13,11 +14,20 @@ const INLINED = /^(viem|@solana\/kit|@solana-program\/(compute-budget|memo|syste
 const INLINED_IN_COMMAND =
   /^(zod|xstate|bitcoinjs-lib|@noble|@scure|@exodus|@magiceden-oss|lossless-json|lowdb|commander|@inquirer|cli-table3|log-update|quick-lru|big\.js|canonicalize|env-paths|shlex|@statelyai)(\/|$)/;
 
+/**
+ * The optional peers are listed in `peerDependenciesMeta` alone. npm would hold a peer's own peers against a host that
+ * has not even installed it, and refuse one with zod 3 for the sake of @openai/agents.
+ */
+const PEERS = Object.keys(manifest.peerDependenciesMeta)
+  .filter((name) => !INLINED.test(name))
+  .map((name) => new RegExp(`^${name}(/|$)`));
+
 /** An inlined package brings its own dependencies: viem's @noble/hashes is another major than ours. */
 const inlining = (...patterns: RegExp[]): DepsConfig => ({
   alwaysBundle: (id, importer) =>
     patterns.some((pattern) => pattern.test(id)) ||
     (!isBuiltin(id) && relative(".", importer ?? ".").includes("node_modules")),
+  neverBundle: PEERS,
   onlyBundle: false,
 });
 

@@ -1,7 +1,7 @@
 import { EngineError, plainText } from "./errors.ts";
 import { installedVersion } from "./installed.ts";
 
-/** package.json takes any version of these, because npm would hold a range against users who never load them. */
+/** package.json gives no range for these, because npm would hold a range against users who never load them. */
 const PEERS = {
   ai: { from: "6.0.0", install: "ai@6" },
   "@langchain/core": { from: "1.0.0", install: "@langchain/core@1" },

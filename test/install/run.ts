@@ -100,7 +100,7 @@ async function checkAll(): Promise<void> {
 
   for (const hosts of [
     ["ai@4", "@langchain/core@0.3", "@solana/kit@2"],
-    ["ai@5", "@solana/kit@5", "viem@1"],
+    ["ai@5", "@solana/kit@5", "viem@1", "ethers@6"],
   ])
     await check(`beside ${hosts.join(", ")}`, async () => {
       const dir = await newProject(...hosts);

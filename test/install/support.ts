@@ -30,7 +30,7 @@ export async function start(cwd: string, env: Env, ready: RegExp, ...args: strin
 }
 
 export const npm = (cwd: string, ...args: string[]) =>
-  run(cwd, process.env, "npm", ...args, "--no-audit", "--no-fund", "--prefer-offline");
+  run(cwd, process.env, "npm", ...args, "--no-audit", "--no-fund", "--prefer-offline", "--loglevel=error");
 
 /** An empty project into which `packages` are installed, with the files of `project/`. */
 export async function newProject(...packages: string[]): Promise<string> {
