@@ -5,7 +5,7 @@ import { EngineError, messageOf, plainText } from "./errors.ts";
  * CommonJS leaves `import.meta` empty.
  */
 const nodeRequire = (): NodeJS.Require =>
-  process.getBuiltinModule("node:module").createRequire((import.meta.url as string | undefined) ?? __filename);
+  process.getBuiltinModule("node:module").createRequire(import.meta.url || __filename);
 
 /** Loads a dependency that reads a binary from its own folder, and so breaks if a bundler takes it in. */
 export function requireUnbundled(name: string, purpose: string): unknown {

@@ -9,7 +9,7 @@ import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { z } from "zod";
-import { askService, httpEndpoint, parseReply, ReplyTooLarge } from "../../src/common/http.ts";
+import { askService, httpEndpoint, parseReply, ReplyTooLarge, type HttpError } from "../../src/common/http.ts";
 import { readPolicyFile } from "../../src/core/policy/file.ts";
 import { parseRecording } from "../../src/index.ts";
 import { rpcAt } from "../../src/packs/signing/rpc.ts";
@@ -92,7 +92,8 @@ describe("a caller's JSON", () => {
   it("is refused when too deep by stp serve", async () => {
     const server = await serveAdapterProxy((await newWorld()).engine, { port: 0, waitMs: 0 });
     onTestFinished(() => server.close());
-    const response = await httpEndpoint(server.url, () => 5_000)("/", JSON.parse(nested(300))).catch((it) => it);
+    const asked = httpEndpoint(server.url, () => 5_000)("/", JSON.parse(nested(300)));
+    const response = (await asked.catch((error) => error)) as HttpError;
     expect([response.status, JSON.parse(response.body).error]).toMatchObject([
       400,
       { code: "INVALID_PARAMS", message: expect.stringMatching(TOO_DEEP) },
