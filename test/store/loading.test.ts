@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { emptyDatabase, noServer } from "../postgres/support.ts";
 import { newFolder } from "../support/command.ts";
@@ -13,7 +15,6 @@ const FOR_OTHERS = [
   "@viz-js/viz",
   "viem",
   "@solana/kit",
-  "@x402/core",
 ];
 const ADDON = "fs-native-extensions";
 const WORKER_PEERS = ["pg", "pg-boss", "@opentelemetry/api"];
@@ -50,9 +51,19 @@ describe("the built package", () => {
       lowdbStore("state");`;
     expect(await run(folder, program)).toEqual({
       stdout: "loaded\n",
-      stderr: expect.stringContaining(`Cannot find module '${ADDON}'`),
+      stderr: expect.stringContaining(`npm install ${ADDON}`),
       code: 1,
     });
+  });
+
+  it.skipIf(noServer).each(["9.0.3", "11.0.0"])("starts no worker on pg-boss %s", async (version) => {
+    const folder = newFolder({ STP_DATABASE_URL: await emptyDatabase() });
+    install(folder, { peers: ["pg", "@opentelemetry/api"] });
+    fs.mkdirSync(join(folder.root, "node_modules/pg-boss"));
+    fs.writeFileSync(join(folder.root, "node_modules/pg-boss/package.json"), JSON.stringify({ version }));
+    const program = `import { connectDatabase, startWorker } from "stp-engine/postgres";
+      await startWorker({ database: await connectDatabase(process.env.STP_DATABASE_URL), configure: () => ({}) });`;
+    expect((await run(folder, program)).stderr).toContain(`${version} is installed. Run: npm install pg-boss@10`);
   });
 
   it.skipIf(noServer)("runs an engine, a worker and the command on PostgreSQL without the native lock", async () => {

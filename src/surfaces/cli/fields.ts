@@ -1,13 +1,14 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { EngineError, messageOf, plainText } from "../../common/errors.ts";
+import { parseShallow } from "../../common/nesting.ts";
 import { onlyOnce } from "./options.ts";
 
 const jsonOf =
   <T>(schema: z.ZodType<T>, kind: string) =>
   (text: string): T => {
     try {
-      return schema.parse(JSON.parse(text));
+      return schema.parse(parseShallow(text));
     } catch (error) {
       throw new InvalidArgumentError(`It must be a JSON ${kind} (${plainText(messageOf(error))}).`);
     }
@@ -57,7 +58,9 @@ export function inputFromFlags(
     );
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return command.helpInformation();
-    const cause = plainText(messageOf(error).replace(/^error: /, "")).replace(/\.?$/, ".");
+    // The reason follows the quoted argument, so a long one would push it past what is shown.
+    const words = messageOf((error as Error).message.replace(/ argument '.{80,}' is invalid/s, " is invalid"));
+    const cause = plainText(words.replace(/^error: /, "")).replace(/\.?$/, ".");
     throw new EngineError("invalid_input", `${cause} See: ${usage} --help`);
   }
   const input = command.opts<{ input?: Record<string, unknown> }>().input ?? {};

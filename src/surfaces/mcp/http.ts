@@ -2,14 +2,14 @@ import { timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { ErrorCode } from "@modelcontextprotocol/sdk/types.js";
 import { sha256 } from "../../common/digest.ts";
 import { messageOf } from "../../common/errors.ts";
-import { parseReply } from "../../common/http.ts";
 import type { AnyEngine } from "../../engine.ts";
 import type { ToolOptions } from "../tools/tools.ts";
+import { excessOf } from "./bounded-lines.ts";
 import { createMcpServer } from "./server.ts";
 
 const PATH = "/mcp";
@@ -59,7 +59,10 @@ export async function serveMcp(
     const [status, why = ""] =
       whyRejected(request, token) ?? (busy > REQUESTS_AT_ONCE_MAX ? [429, "Too many requests at once."] : []);
     if (status) return refuse(response, status, why);
-    const body = parseReply(await text(request));
+    const bytes = await buffer(request);
+    const excess = excessOf(bytes);
+    if (excess) return refuse(response, 400, `${excess}, and was not read. Send a smaller one.`);
+    const body: unknown = JSON.parse(bytes.toString());
     const mcp = createMcpServer(engine, { toolsets, ask: "policy", approve: () => undefined });
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
     const ended = once(response, "close").then(() => mcp.close());
@@ -70,9 +73,7 @@ export async function serveMcp(
   const server = createServer((request, response) => {
     busy++;
     answer(request, response)
-      .catch((error: unknown) =>
-        response.headersSent ? response.destroy() : refuse(response, 400, messageOf(error).replace("reply", "request")),
-      )
+      .catch((error: unknown) => (response.headersSent ? response.destroy() : refuse(response, 400, messageOf(error))))
       .finally(() => busy--);
   });
   await once(server.listen(port, "127.0.0.1"), "listening");
