@@ -1,6 +1,7 @@
 import { assign, setup } from "xstate";
 import { effect, type OutsideEvent } from "../effect.ts";
 import { isEqual } from "../equal.ts";
+import type { Refusal } from "../refusal.ts";
 import {
   countOf,
   dueRows,
@@ -15,7 +16,7 @@ import {
   type PlanInput,
 } from "./rules.ts";
 
-const afterLook = ({ rows }: PlanContext, { changes, held, cancelled }: Look): PlanContext => ({
+const afterLook = ({ rows }: PlanContext, { changes, held, cancelled }: Look): Partial<PlanContext> => ({
   ...{ held, cancelled, recheck: false },
   rows: withChanges(rows, changes),
 });
@@ -23,9 +24,14 @@ const afterLook = ({ rows }: PlanContext, { changes, held, cancelled }: Look): P
 /** Pays a list through one operation for each payment. It sends nothing itself. */
 export const paymentsMachine = setup({
   types: { input: {} as PlanInput, context: {} as PlanContext, events: {} as OutsideEvent },
-  actors: { look: effect<LookRequest, Look>(), startPayments: effect<number[], Change[]>() },
+  actors: {
+    checkFunds: effect<PlanInput["needs"], Refusal[]>(),
+    look: effect<LookRequest, Look>(),
+    startPayments: effect<number[], Change[]>(),
+  },
   delays: { pause: 3_000 },
   guards: {
+    fundsCoverAll: (_, refusals: Refusal[]) => refusals.length === 0,
     someMayStart: ({ context }) => dueRows(context).length > 0,
     someGoOnByThemselves: ({ context }) => goesOnByItself(context),
     someNeedAPerson: ({ context }) => needsPerson(context),
@@ -39,8 +45,27 @@ export const paymentsMachine = setup({
   version: "1",
   description: "Starts each payment once its locks are free, and follows them all to their ends.",
   context: ({ input }) => ({ ...input, held: {}, cancelled: false, recheck: false }),
-  initial: "looking",
+  initial: "checkingFunds",
   states: {
+    checkingFunds: {
+      description: "Reading whether the balances still cover every payment",
+      invoke: {
+        src: "checkFunds",
+        input: ({ context }) => context.needs,
+        onDone: [
+          { guard: { type: "fundsCoverAll", params: ({ event }) => event.output }, target: "looking" },
+          {
+            target: "looking",
+            actions: assign({
+              rows: ({ context, event: { output } }) =>
+                context.rows.map((row) =>
+                  row.state === "waiting" ? { ...row, state: "unpaid", refusal: output[0] } : row,
+                ),
+            }),
+          },
+        ],
+      },
+    },
     looking: {
       description: "Reading how the payments and their locks stand",
       invoke: {

@@ -17,6 +17,7 @@ export interface Standing {
 }
 
 export interface Row extends Standing {
+  chain: string;
   /** Those that its operation takes. */
   locks: string[];
   /** How often it could not be started for a reason that may pass. */
@@ -47,6 +48,8 @@ export interface LookRequest extends Omit<Look, "changes"> {
 }
 
 export interface PlanInput {
+  /** What the payments on each chain need together, with their highest fees. */
+  needs: { chain: string; amounts: Record<string, string> }[];
   rows: Row[];
 }
 
@@ -54,9 +57,9 @@ export interface PlanContext extends PlanInput, Omit<Look, "changes"> {
   recheck: boolean;
 }
 
-/** Nodes keep only so many unmined transactions of one account, by default 16 for certain. */
+/** For each chain. Nodes keep only so many unmined transactions of one account, by default 16 for certain. */
 const SENDING_MAX = 16;
-/** A block can take many minutes to be final, and each unfinished operation is live state. */
+/** For each chain. A block can take many minutes to be final, and each unfinished operation is live state. */
 const UNDER_WAY_MAX = 200;
 const SETBACKS_MAX = 5;
 
@@ -65,13 +68,18 @@ export const countOf = (rows: Standing[], ...states: PaymentState[]): number =>
 
 /** The rows that may start now, in order: each needs its locks free, and no two may share one. */
 export function dueRows({ rows, held, cancelled }: PlanContext): number[] {
-  const room = Math.min(SENDING_MAX - countOf(rows, "sending"), UNDER_WAY_MAX - countOf(rows, "sending", "settling"));
+  const roomOn = (chain: string): number => {
+    const there = rows.filter((row) => row.chain === chain);
+    return Math.min(SENDING_MAX - countOf(there, "sending"), UNDER_WAY_MAX - countOf(there, "sending", "settling"));
+  };
+  const rooms = new Map([...new Set(rows.map(({ chain }) => chain))].map((chain) => [chain, roomOn(chain)]));
   const taken = new Set(Object.keys(held));
   const due: number[] = [];
-  for (const [index, { state, locks }] of rows.entries()) {
-    if (cancelled || due.length >= room) break;
-    if (state !== "waiting" || locks.some((lock) => taken.has(lock))) continue;
+  for (const [index, { state, chain, locks }] of rows.entries()) {
+    const room = rooms.get(chain) ?? 0;
+    if (cancelled || room <= 0 || state !== "waiting" || locks.some((lock) => taken.has(lock))) continue;
     for (const lock of locks) taken.add(lock);
+    rooms.set(chain, room - 1);
     due.push(index);
   }
   return due;
@@ -100,12 +108,13 @@ export const lookRequestOf = (context: PlanContext, patient: boolean): LookReque
 export function withChanges(rows: Row[], changes: Change[]): Row[] {
   const changed = [...rows];
   for (const { index, ...standing } of changes) {
-    const { locks = [], setbacks = 0 } = rows[index] ?? {};
+    const { chain = "", locks = [], setbacks = 0 } = rows[index] ?? {};
     const isSetback = standing.state === "waiting" && !!standing.refusal;
     const state = isSetback && setbacks + 1 >= SETBACKS_MAX ? "unpaid" : standing.state;
     changed[index] = {
       ...standing,
       state,
+      chain,
       locks,
       ...(state === "waiting" && { setbacks: setbacks + Number(isSetback) }),
     };

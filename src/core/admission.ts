@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { EngineError, refused, type Refusal } from "../common/errors.ts";
-import { findRun, runs } from "../runtime/tables.ts";
+import { runs } from "../runtime/tables.ts";
 import { table, type Transaction } from "../store/store.ts";
 import { approvalRequired, endWaiting, isApproved, isRejected, reasonsToAsk, requireNotRejected } from "./approvals.ts";
 import { policyRefusals, reserve, transactWithPrices, type Prices } from "./budget.ts";
 import { cancellationRefusals } from "./cancellations.ts";
 import type { EngineCore } from "./core.ts";
-import { bindKey, executedUnderKey } from "./idempotency.ts";
+import { bindKey, startedBy } from "./idempotency.ts";
 import {
   expiryRefusals,
   isProtective,
@@ -21,12 +21,6 @@ import { inPolicySpelling, type Spending } from "./policy/evaluate.ts";
 import { writeReceipt } from "./receipts.ts";
 
 // Whether an intent may start, and whether its operation may make its next send.
-
-/** The operation that this intent, or another under its idempotency key, has already started. */
-export async function startedBy(tx: Transaction, intent: IntentRecord): Promise<string | null> {
-  const id = operationIdOf((await executedUnderKey(tx, intent)) ?? intent.id);
-  return (await findRun(tx, id)) ? id : null;
-}
 
 /** Whether an intent could still start, and has had neither a yes nor a no. With `always`, one that needs no yes counts. */
 export function awaitsAnswer(core: EngineCore, intentId: string, always: boolean): Promise<boolean> {
@@ -65,7 +59,9 @@ export async function admit(
     );
   await claim?.(tx);
   const holders = isProtective(intent) ? [] : await holdersOf(tx, intent);
-  const others = holders.filter(({ operationId }) => operationId !== intent.displaces);
+  const others = holders.filter(
+    ({ operationId }) => ![intent.displaces, ...(intent.alsoDisplaces ?? [])].includes(operationId),
+  );
   const busy = await busyRefusals(core, tx, intent.action, others);
   const refusals = [
     ...(await policyRefusals(core, tx, intent, prices, null)),

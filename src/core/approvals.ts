@@ -1,18 +1,10 @@
 import { z } from "zod";
 import { digestOf } from "../common/digest.ts";
 import { EngineError, refused } from "../common/errors.ts";
-import { findRun } from "../runtime/tables.ts";
 import { table, type Transaction } from "../store/store.ts";
 import type { EngineCore } from "./core.ts";
-import {
-  expiryRefusals,
-  isProtective,
-  lastingRefusals,
-  loadIntent,
-  macOf,
-  operationIdOf,
-  type IntentRecord,
-} from "./intents.ts";
+import { startedBy } from "./idempotency.ts";
+import { expiryRefusals, isProtective, lastingRefusals, loadIntent, macOf, type IntentRecord } from "./intents.ts";
 import { largeAmounts, mayGoUnattended, unnamedAssets } from "./policy/evaluate.ts";
 
 /**
@@ -140,7 +132,7 @@ export function approve(core: Pick<EngineCore, "store" | "clock">, intentId: str
 export function reject(core: Pick<EngineCore, "store">, intentId: string, withdrawn?: true): Promise<boolean> {
   return core.store.transact(async (tx) => {
     const intent = await loadIntent(tx, intentId);
-    if (await findRun(tx, operationIdOf(intent.id))) return false;
+    if (await startedBy(tx, intent)) return false;
     tx.archive(rejections, intent.id, { version: 1, withdrawn });
     endWaiting(tx, intent);
     return true;

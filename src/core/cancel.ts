@@ -1,10 +1,11 @@
 import { EngineError } from "../common/errors.ts";
-import { startedBy } from "./admission.ts";
+import { runs } from "../runtime/tables.ts";
 import { reject } from "./approvals.ts";
 import { cancellations } from "./cancellations.ts";
+import { startedBy } from "./idempotency.ts";
 import { loadIntent, operationIdOf } from "./intents.ts";
 import type { OpenCore } from "./open.ts";
-import { fullReportOf, intentOf, requireRun, type BaseReport } from "./operation-status.ts";
+import { fullReportOf, intentOf, reportOf, requireRun, type BaseReport } from "./operation-status.ts";
 
 export interface Cancellation<Report = BaseReport> {
   /** `pending` while the chain has yet to decide, and `too_late` when the operation went through all the same. */
@@ -56,7 +57,12 @@ export async function cancel(core: OpenCore, id: string, signal: AbortSignal): P
       );
     if (!(await tx.get(cancellations, operationId)))
       await core.control.recordDecision(tx, operationId, { decision: "cancel" });
-    tx.put(cancellations, operationId, { format: "stp.cancellation/v1" });
+    // A plan's payment that has started and sent nothing is as much its next step as one that has not started.
+    const unsent = (await tx.list(runs))
+      .map((it) => reportOf(core, it))
+      .filter(({ planId, moved }) => planId === operationId && moved === "none");
+    for (const cancelled of [operationId, ...unsent.map((it) => it.operationId)])
+      tx.put(cancellations, cancelled, { format: "stp.cancellation/v1" });
     return found;
   });
   if (run.tree.root.done) return answerFor(await fullReportOf(core, run), true);

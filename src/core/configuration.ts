@@ -2,6 +2,7 @@ import type { Clock } from "../runtime/clock.ts";
 import type { Inspect } from "../runtime/inspection.ts";
 import type { Database } from "../store/postgres/database.ts";
 import type { Store } from "../store/store.ts";
+import type { Webhook } from "./events/webhook.ts";
 import type { Policy, PolicyFile } from "./policy/schema.ts";
 import type { Environment } from "./variables.ts";
 
@@ -22,6 +23,8 @@ export interface Configuration {
   prices?: PriceSource;
   /** Where events are delivered. By default `STP_WEBHOOK_URL` and `STP_WEBHOOK_SECRET`. */
   webhook?: { url: string; secret: string };
+  /** @internal A worker's, which outlives the engine of each job. The engine neither starts nor closes it. */
+  deliverer?: Webhook;
   /** In place of `process.env` and `process.cwd()`. */
   env?: Environment;
   cwd?: string;

@@ -38,6 +38,8 @@ export const intentSchema = z.object({
   approval: z.array(z.string()),
   /** The operation that it takes a lock from. */
   displaces: z.string().nullable(),
+  /** Where its locks have more holders than one, the others. */
+  alsoDisplaces: z.array(z.string()).optional(),
   /** The proposal's `priority`. */
   standing: z.enum(["ordinary", "rescue", "protective", "urgent"]),
   locks: z.array(z.string()).optional(),

@@ -20,6 +20,7 @@ export interface OpenCore extends EngineCore {
   configuration: Configuration;
   operations: Operations;
   control: OperationControl;
+  /** The engine's own, which it must close. */
   webhook: Webhook | undefined;
   /** Tells the engine's listeners of something that is no event of the outbox. */
   emit: (event: string, value: unknown) => void;
@@ -55,7 +56,7 @@ export async function openCore(
       actions: registry.actions.map(({ id }) => id),
       packs: movers.map((pack) => pack.policy ?? {}),
     });
-    const target = webhookOf(configuration);
+    const target = configuration.deliverer ? undefined : webhookOf(configuration);
     const database = await databaseOf(configuration);
     store ??= database;
     const owner = packs.find((pack) => pack.openState !== undefined);
@@ -79,7 +80,8 @@ export async function openCore(
         return context;
       },
     };
-    const webhook = target && new Webhook(target, core.store);
+    const own = target && new Webhook(target, core.store);
+    const webhook = own ?? configuration.deliverer;
     const alarms = new Alarms(core, webhook);
     const operations = new Operations(core, configuration, {
       onProgress: (describe) => events.listenerCount("progress") > 0 && emitSafely(events, "progress", describe()),
@@ -93,7 +95,7 @@ export async function openCore(
       emit,
       setAlarm: alarms.set.bind(alarms),
     };
-    const open = { ...core, configuration, operations, control, webhook, emit };
+    const open = { ...core, configuration, operations, control, webhook: own, emit };
     // The payments pack has no service of its own. It pays through the others, so it connects to the core.
     const connectionOf = (pack: Pack): unknown =>
       pack === owner ? state.connection : pack === registry.packOf(PAYMENTS_SEND) ? open : undefined;
@@ -102,7 +104,7 @@ export async function openCore(
         contexts.delete(pack);
         throw error;
       });
-    await webhook?.start();
+    await own?.start();
     return open;
   } catch (error) {
     await store?.close();

@@ -67,8 +67,9 @@ export async function prepare(core: EngineCore, name: string, given: unknown, ow
     const twin = await earlierIntent(core, tx, request);
     if (twin) return { intent: twin, asks: false };
     const holders = await holdersOf(tx, draft);
-    const displaces = (draft.standing === "rescue" && holders[0]?.operationId) || null;
-    const takeover = displaces ? [`It takes the wallet over from the unfinished operation ${displaces}.`] : [];
+    const displaced = draft.standing === "rescue" ? [...new Set(holders.map(({ operationId }) => operationId))] : [];
+    const [displaces = null, ...alsoDisplaces] = displaced;
+    const takeover = displaced.map((id) => `It takes the wallet over from the unfinished operation ${id}.`);
     const held = draft.standing === "ordinary" ? await busyRefusals(core, tx, draft.action, holders) : [];
     // The action may have noticed the lock holder's work itself, and refused under the same rule. The lock's refusal
     // also names the operation, so only that one is kept.
@@ -76,7 +77,13 @@ export async function prepare(core: EngineCore, name: string, given: unknown, ow
       .filter(({ rule, retryable }) => !(retryable && held.some((it) => it.rule === rule)))
       .map((it) => (held.length > 0 ? it : withoutRetry(it)));
     const refusals = [...(await policyRefusals(core, tx, draft, prices, null)), ...held, ...own];
-    const judged = { ...draft, refusals, displaces, approval: [...draft.approval, ...takeover] };
+    const judged = {
+      ...draft,
+      refusals,
+      displaces,
+      ...(alsoDisplaces.length > 0 && { alsoDisplaces }),
+      approval: [...draft.approval, ...takeover],
+    };
     const waitsForPerson = lastingRefusals(judged).length === 0 && reasonsToAsk(core, judged).length > 0;
     const ttlMs = intentTtlOf(core.policy().file, waitsForPerson) * 1000;
     const saved = await saveIntent(tx, { ...judged, expiresAt: Math.min(core.clock.now() + ttlMs, quoteEndsAt) });

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { EngineError, refused, type Refusal } from "../common/errors.ts";
 import { isRejected } from "./approvals.ts";
-import { startedBy } from "./admission.ts";
+import { startedBy } from "./idempotency.ts";
 import { loadIntent, type IntentRecord } from "./intents.ts";
 import { busyRefusals, holdersOf, locksOf } from "./locks.ts";
 import type { OpenCore } from "./open.ts";

@@ -21,6 +21,14 @@ describe("approval_above", () => {
     expect(await world.engine.approvals()).toEqual([]);
   });
 
+  it("takes no rejection of an intent whose twin under its key has paid", async () => {
+    const world = await fundedWorld();
+    const input = send(world, 1000, { idempotency_key: "invoice 7" });
+    const twin = await world.engine.prepare(SEND, input);
+    await world.run(SEND, input);
+    expect(await world.engine.reject(twin.intent_id)).toBe(false);
+  });
+
   it("never lets real bitcoin go unasked", async () => {
     const world = await fundedWorld({ chain: "mainnet", policy: { ...policy, max_per_day: { sats: "9000" } } });
     expect((await world.engine.prepare(SEND, send(world, 1000))).approval).toEqual([

@@ -91,13 +91,14 @@ describe("the webhook", () => {
     const { receiver, open } = await listen(world);
     vi.spyOn(process, "emitWarning").mockImplementation(() => undefined);
     receiver.answer = ({ data }) => (data.memo ? 500 : 200);
-    await world.run(SEND, { ...send(world), memo: "indigestible" });
+    for (const amount of ["600", "700", "800", "900"])
+      await world.run(SEND, { ...send(world), amount, memo: "unwanted" });
     await world.run(SEND, { ...send(world), amount: "2000" });
-    await vi.waitFor(() => expect(receiver.heard).toHaveLength(1), 10_000);
+    await vi.waitFor(() => expect(receiver.heard).toHaveLength(1), 5_000);
     await world.engine.close();
     receiver.answer = () => 200;
     await (await open()).close();
-    expect(receiver.heard.map(({ data }) => data.memo)).toEqual([undefined, "indigestible"]);
+    expect(receiver.heard.map(({ data }) => data.memo)).toEqual([undefined, ...Array(4).fill("unwanted")]);
     vi.restoreAllMocks();
   });
 

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { dueRows } from "../../machines/payments/rules.ts";
 import { exportRecording, replay, toolsOf, type PaymentsReport } from "../../src/index.ts";
 import { RUNE, rulesOf, runApproved } from "../support/world.ts";
 import { fundedWorld, pay, payment } from "./support.ts";
@@ -63,6 +64,37 @@ describe("payments.send", () => {
     await world.engine.approve(intent.intent_id);
     expect(await world.engine.execute({ intent_id: intent.intent_id })).toMatchObject({ outcome: "confirmed" });
     expect((await world.requests(SEND)).applied).toBe(3);
+  });
+
+  it("takes a corrected list under the key of a plan that left a row unpaid, unless it changes a row that is paid", async () => {
+    const world = await fundedWorld();
+    const [dear, paid, idempotency_key] = [payment(world, "a", "bitcoin"), payment(world, "b"), "december"];
+    const { intent_id } = await world.engine.prepare("payments.send", { payments: [dear, paid], idempotency_key });
+    await world.devnet.fault({ kind: "fee_market", rate: 40 });
+    await world.engine.execute({ intent_id });
+    const corrected = { ...dear, chain: "satoshinet" };
+    await expect(pay(world, [corrected, { ...paid, amount: "1001" }], { idempotency_key })).rejects.toThrow(
+      /Put that back/,
+    );
+    expect((await pay(world, [corrected, paid], { idempotency_key })).outcome).toBe("confirmed");
+    expect((await world.requests(SEND)).applied).toBe(2);
+    const { risks } = await world.engine.prepare("payments.send", { payments: [{ ...paid, memo: "another" }] });
+    expect(risks).toEqual([expect.stringContaining("within the last day")]);
+  });
+
+  it("pays nobody when the balance has fallen below the whole list since it was prepared", async () => {
+    const world = await fundedWorld();
+    const payments = ["a", "b"].map((name) => payment(world, name, "satoshinet", "20000"));
+    const { intent_id } = await world.engine.prepare("payments.send", { payments });
+    await pay(world, [payment(world, "c", "satoshinet", "25000")]);
+    const report = await world.engine.execute({ intent_id });
+    expect([report.outcome, rulesOf(report)[0]]).toEqual(["failed", "INSUFFICIENT_FUNDS"]);
+  });
+
+  it("goes on with one chain while another has all the unmined payments that it may", () => {
+    const row = (chain: string, state: "sending" | "waiting") => ({ chain, state, locks: [] });
+    const rows = [...Array(16).fill(row("base", "sending")), row("base", "waiting"), row("solana", "waiting")];
+    expect(dueRows({ rows, needs: [], held: {}, cancelled: false, recheck: false })).toEqual([17]);
   });
 
   it("pays each once when the engine is closed at every step", async () => {

@@ -62,6 +62,14 @@ describe("a payroll file", () => {
     ["chain,to,asset,amount,amount\nbase,a,USDC,1,2", /two columns named amount/],
     ['chain,to,asset,amount,memo\nbase,a,USDC,1,"open\nbase,b,USDC,2,x', /quoted cell/],
     ['chain,to,asset,amount,memo\nbase,a,USDC,1,"open\nbase,b,USDC,2,"x"', /quoted cell/],
+    ["chain;to;asset;amount\nbitcoin;a;sats;1.000.000\nbase;b;ETH;1.125", /^Line 3: The amount "1.125" could mean/],
+    ["chain,to,asset,amount,memo\nbase,a,USDC,12,50", /^Line 2: The amount may go on/],
+    [
+      "chain,to,asset,amount,memo\nbase,a,USDC,1,x\nchain,to,asset,memo,amount\nbase,b,USDC,20261231,2",
+      /^Line 3: It is a second header/,
+    ],
+    [`base,0x${"a".repeat(40)},USDC,1\nchain,to,asset,amount\nbase,b,USDC,1`, /^Line 1: It looks like a payment/],
+    ["name,chain,to,asset,amount\nTotal Energies,base,,USDC,1", /^Line 2: It has no to/],
     ["base,a,USDC,1", /No line names the columns/],
     ["chain,to,asset,amount\n", /no payment/],
   ])("refuses %j", (content, message) => {

@@ -67,6 +67,17 @@ describe("a busy lock", () => {
   });
 });
 
+it("a force close takes over from the holders of both of the wallet's locks", async () => {
+  const world = await worldWithChannel();
+  await world.devnet.fund({ layer: "satoshinet", amount: "5000" });
+  await world.runUntil(SEND, send(world, "a", "btc_l1"), hasTransaction);
+  await world.runUntil(SEND, send(world, "b"), () => true);
+  const { intent_id, approval } = await world.engine.prepare("stp.close", { mode: "force" });
+  expect(approval.filter((it) => it.includes("takes the wallet over"))).toHaveLength(2);
+  await world.engine.approve(intent_id);
+  expect((await world.engine.execute({ intent_id })).outcome).toBe("confirmed");
+});
+
 describe("cancel", () => {
   it("withdraws an intent for good", async () => {
     const world = await fundedWorld();
@@ -101,6 +112,20 @@ describe("cancel", () => {
     });
     expect((await world.run("payments.send", { payments })).outcome).toBe("confirmed");
     expect(await world.requests(SEND)).toEqual({ received: 3, applied: 3 });
+  });
+
+  it("stops a plan's payment that has started and sent nothing", async () => {
+    const world = await fundedWorld();
+    const { planId, operationId } = await world.runUntil(
+      "payments.send",
+      { payments: [payment(world, "a")] },
+      (it) => !!it.planId,
+    );
+    expect(await world.engine.cancel(planId ?? operationId)).toMatchObject({
+      result: "stopped",
+      operation: { moved: "none" },
+    });
+    expect((await world.requests(SEND)).received).toBe(0);
   });
 
   it("says so when it comes too late", async () => {

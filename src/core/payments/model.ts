@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { grouped } from "../../../machines/amount.ts";
-import type { Standing } from "../../../machines/payments/rules.ts";
+import type { PlanInput, Standing } from "../../../machines/payments/rules.ts";
 import { redact } from "../../common/redaction/redact.ts";
 import type { Payment } from "../pack.ts";
 import type { Amounts } from "../policy/evaluate.ts";
@@ -67,6 +67,7 @@ export interface PlannedPayment {
 export interface PaymentsPlan {
   /** The idempotency key that all runs of the plan share. */
   key: string;
+  needs: PlanInput["needs"];
   payments: PlannedPayment[];
 }
 

@@ -3,23 +3,27 @@ import { positive } from "../../../machines/amount.ts";
 import type { PaymentState, PlanContext, Standing } from "../../../machines/payments/rules.ts";
 import { refusal, type Refusal } from "../../../machines/refusal.ts";
 import { canonical, digestOf, sha256 } from "../../common/digest.ts";
+import { refused, type EngineError } from "../../common/errors.ts";
+import { isoDate } from "../../runtime/clock.ts";
 import { findRun } from "../../runtime/tables.ts";
 import { table, type Transaction } from "../../store/store.ts";
 import type { EngineCore } from "../core.ts";
-import { executedUnderKey } from "../idempotency.ts";
+import { boundTo } from "../idempotency.ts";
 import { CALLER, operationIdOf, PAYMENTS_SEND } from "../intents.ts";
-import { reportOf, requireRun, type OperationReport } from "../operation-status.ts";
-import type { MemoPayment } from "./model.ts";
+import { intentOf, reportOf, requireRun, type OperationReport } from "../operation-status.ts";
+import { describePayment, type MemoPayment, type PaymentsPlan } from "./model.ts";
 
 // What keeps a payment from being made twice: by one plan that is run again, or by another that repeats it by mistake.
 
-/** The latest operation for a payment: under its plan's key, and under `ANY_PLAN`. */
+/** The latest operation for a payment: under its plan's key, under `ANY_PLAN`, and without its memo under `ANY_MEMO`. */
 const made = table("payments", z.object({ format: z.literal("stp.payment/v1"), operationId: z.string() }));
-const ANY_PLAN = "";
-const keyOf = (planKey: string, payment: MemoPayment): string => sha256(canonical([planKey, payment]));
+const [ANY_PLAN, ANY_MEMO] = ["any plan", "any memo"];
+const DAY_MS = 86_400_000;
+const keyOf = (planKey: string, payment: MemoPayment): string =>
+  sha256(canonical([planKey, planKey === ANY_MEMO ? { ...payment, memo: undefined } : payment]));
 
 export function notePayment(tx: Transaction, planKey: string, payment: MemoPayment, operationId: string): void {
-  for (const key of [planKey, ANY_PLAN])
+  for (const key of [planKey, ANY_PLAN, ANY_MEMO])
     tx.archive(made, keyOf(key, payment), { format: "stp.payment/v1", operationId });
 }
 
@@ -75,30 +79,62 @@ export async function repeatRefusals(
   return [refusal("ALREADY_PAID", "once", earlier.operationId, message)];
 }
 
+/** A new key or memo says that a payment is meant again. So soon after the last it may still be a slip, and is pointed out. */
+export async function repeatRisks(core: EngineCore, tx: Transaction, payment: MemoPayment): Promise<string[]> {
+  const earlier = await latestFor(core, tx, ANY_MEMO, payment);
+  const isRecent = !!earlier && earlier.startedAt > isoDate(core.clock, core.clock.now() - DAY_MS);
+  return isRecent && !leftUnpaid(earlier)
+    ? ["The same amount was paid to the same recipient within the last day."]
+    : [];
+}
+
 const RUN_PREFIX = /^again \d+ /;
 export const planKeyOf = (idempotencyKey: string): string => idempotencyKey.replace(RUN_PREFIX, "");
 
+const otherList = (why: string, runId: string): EngineError =>
+  refused([
+    refusal(
+      "idempotency_key",
+      "the same list",
+      "another list",
+      `This key names ${runId}, which has other terms${why}. Under a new key every row is paid, so leave out those that are paid already. To see them: stp history --plan ${runId}`,
+    ),
+  ]);
+
 /**
  * Each run of a plan is an operation with a key of its own. A request is for the latest run, unless that has ended and
- * left something to do. The order of the list does not matter, so that a sorted file is the same plan.
+ * left something to do. The next run may then correct the rows that were left, and must keep those that were made.
  */
 export async function identifyPlan(
   core: EngineCore,
   payments: MemoPayment[],
   callerKey: string | null,
 ): Promise<{ idempotencyKey: string; terms: Record<string, unknown> }> {
-  const terms = { payments: digestOf(payments.map(canonical).sort()) };
+  // The order does not matter, so that a sorted file is the same plan.
+  const spelt = payments.map(canonical).sort();
+  const terms = { payments: digestOf(spelt) };
   const planKey = callerKey ?? `plan ${terms.payments}`;
   return core.store.transact(async (tx) => {
-    for (let run = 0; ; run++) {
-      const request = { terms, idempotencyKey: run === 0 ? planKey : `again ${run} ${planKey}` };
-      const intentId = await executedUnderKey(tx, { ...request, action: PAYMENTS_SEND });
-      const { root } = (intentId && (await findRun(tx, operationIdOf(intentId)))?.tree) || {};
-      if (
-        !root?.done ||
-        (root.context as PlanContext).rows.every(({ state }) => state === "paid" || state === "unknown")
-      )
-        return request;
+    for (let count = 0; ; count++) {
+      const idempotencyKey = count === 0 ? planKey : `again ${count} ${planKey}`;
+      const bound = await boundTo(tx, idempotencyKey);
+      const run = bound && (await findRun(tx, operationIdOf(bound.intentId)));
+      if (!run || intentOf(run).action !== PAYMENTS_SEND) return { terms, idempotencyKey };
+      const { plan, terms: earlier } = intentOf(run);
+      const isMade = (run.tree.root.context as PlanContext).rows.map(
+        ({ state }) => state === "paid" || state === "unknown",
+      );
+      if (!run.tree.root.done || isMade.every(Boolean)) {
+        if (earlier.payments === terms.payments) return { terms, idempotencyKey };
+        throw otherList(run.tree.root.done ? "" : " and has not ended", run.id);
+      }
+      // An abandoned run may have started payments that it never recorded, so the store says which were made.
+      for (const { payment } of earlier.payments === terms.payments ? [] : (plan as PaymentsPlan).payments)
+        if (!spelt.includes(canonical(payment)) && !leftUnpaid(await latestFor(core, tx, planKey, payment)))
+          throw otherList(
+            `: it has made a payment that this list changes or lacks (${describePayment(payment)}). Put that back`,
+            run.id,
+          );
     }
   });
 }

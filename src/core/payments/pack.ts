@@ -4,6 +4,7 @@ import type { OperationAction } from "../action.ts";
 import { PAYMENTS_SEND } from "../intents.ts";
 import type { OpenCore } from "../open.ts";
 import type { Pack } from "../pack.ts";
+import { fundsRefusals } from "./funds.ts";
 import { look } from "./look.ts";
 import { inputFor, type MemoPayment, type PaymentsInput, type PaymentsPlan } from "./model.ts";
 import { identifyPlan } from "./once.ts";
@@ -34,10 +35,11 @@ const actionFor = (chains: string[]): PaymentsAction => ({
   normalize: async ({ payments }, core) => ({ payments: await normalizePayments(core, payments) }),
   identify: ({ payments }, key, core) => identifyPlan(core, payments, key),
   propose: proposePayments,
-  start: ({ payments }) => ({
+  start: ({ payments, needs }) => ({
     machine: paymentsMachine.id,
     input: {
-      rows: payments.map(({ locks, earlier }) => ({ state: "waiting", ...earlier, locks })),
+      needs,
+      rows: payments.map(({ payment: { chain }, locks, earlier }) => ({ state: "waiting", ...earlier, chain, locks })),
     } satisfies PlanInput,
   }),
   ...paymentsReporter,
@@ -50,7 +52,11 @@ const packFor = (chains: string[]): Pack<readonly [PaymentsAction], OpenCore> =>
   connect: (_host, core) => core as OpenCore,
   actions: [actionFor(chains)],
   machines: [paymentsMachine],
-  effects: { look: { kind: "read", run: look }, startPayments: { kind: "idempotent", run: startPayments } },
+  effects: {
+    checkFunds: { kind: "read", run: fundsRefusals },
+    look: { kind: "read", run: look },
+    startPayments: { kind: "idempotent", run: startPayments },
+  },
   cancelEvent: () => ({ type: "RECHECK" }),
   // Its pauses must not make a devnet's time pass under the payments that are under way.
   waitsInRealTime: true,

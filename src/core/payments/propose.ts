@@ -1,15 +1,13 @@
-import { grouped, lt, positive, saturatingSub } from "../../../machines/amount.ts";
+import { grouped, positive, saturatingSub } from "../../../machines/amount.ts";
 import { refusal, type Refusal } from "../../../machines/refusal.ts";
-import { EngineError } from "../../common/errors.ts";
 import type { Proposal } from "../action.ts";
-import { readHoldings } from "../history/balances.ts";
-import { balanceIn } from "../history/books.ts";
 import { lastingRefusals } from "../intents.ts";
 import type { OpenCore } from "../open.ts";
 import { sumOf, type Amounts } from "../policy/evaluate.ts";
 import type { Draft } from "../proposal.ts";
+import { fundsRefusals } from "./funds.ts";
 import { describePayment, labelOf, type MemoPayment, type PaymentsPlan } from "./model.ts";
-import { latestFor, leftUnpaid, planKeyOf, repeatRefusals, standingOf } from "./once.ts";
+import { latestFor, leftUnpaid, planKeyOf, repeatRefusals, repeatRisks, standingOf } from "./once.ts";
 import { draftFor, forEachPayment, packFor } from "./requests.ts";
 
 export interface PaymentsPreview {
@@ -51,24 +49,13 @@ function dueOf(index: number, payment: MemoPayment, draft: Draft): Due {
 /** Each payment is planned again when its turn comes, which may be hours later, so its fees have room to double. */
 const shareOf = ({ principal, fees }: Due): Amounts => sumOf([principal, fees, fees]);
 
-/** Each payment was checked against the whole balance, so only this shows that the balance does not cover them all. */
-async function fundsRefusals(core: OpenCore, due: Due[]): Promise<Refusal[]> {
-  const packs = [...new Set(due.map(({ payment }) => packFor(core, payment)))];
-  const assets = due.flatMap(({ principal }) => Object.keys(principal));
-  const { holdings, unread } = await readHoldings(core, packs, assets);
-  return [...new Set(due.map(({ payment }) => payment.chain))].flatMap((chain) => {
-    const holding = holdings.find(({ place }) => place === chain);
-    const problem = unread.find(({ place }) => place === chain)?.problem ?? unread[0]?.problem;
-    if (!holding && problem)
-      throw new EngineError("error", `The balances on ${chain} could not be read (${problem}). Try again.`);
-    const there = due.filter(({ payment }) => payment.chain === chain);
-    const needs = there.length > 1 ? sumOf(there.map(({ draft }) => draft.spending.amounts)) : {};
-    return Object.entries(needs).flatMap(([asset, needed]) => {
-      const held = balanceIn(holding, asset) ?? needed;
-      const message = `The payments on ${chain} need ${grouped(needed)} ${asset} with their highest fees, and there is ${grouped(held)}. Fund it first.`;
-      return lt(held, needed) ? refusal("INSUFFICIENT_FUNDS", held, needed, message) : [];
-    });
-  });
+/** A plan's only payment is checked against its balance by its own pack. */
+function needsOf(due: Due[]): PaymentsPlan["needs"] {
+  const chains = [...new Set(due.map(({ payment }) => payment.chain))];
+  const each = chains.map((chain) => ({ chain, there: due.filter(({ payment }) => payment.chain === chain) }));
+  return each.flatMap(({ chain, there }) =>
+    due.length > 1 ? { chain, amounts: sumOf(there.map(({ draft }) => draft.spending.amounts)) } : [],
+  );
 }
 
 /** A busy lock is no refusal here, since each payment waits its turn. */
@@ -88,10 +75,14 @@ function firstFew(refusals: Refusal[]): Refusal[] {
   return more > 0 ? [...refusals.slice(0, SHOWN_MAX), rest] : refusals;
 }
 
-function risksOf(due: Due[]): string[] {
+async function risksOf(core: OpenCore, due: Due[]): Promise<string[]> {
   const rows = new Map<string, number[]>();
-  for (const { index, draft } of due)
-    for (const risk of (draft.preview.risks ?? []) as string[]) rows.set(risk, [...(rows.get(risk) ?? []), index]);
+  for (const { index, payment, draft } of due)
+    for (const risk of [
+      ...((draft.preview.risks ?? []) as string[]),
+      ...(await core.store.transact((tx) => repeatRisks(core, tx, payment))),
+    ])
+      rows.set(risk, [...(rows.get(risk) ?? []), index]);
   return [...rows].map(
     ([risk, [first = 0, ...rest]]) => `${labelOf(first)}${rest.length > 0 ? ` and ${rest.length} more` : ""}: ${risk}`,
   );
@@ -122,7 +113,7 @@ export async function proposePayments(
   ];
   const refusals = (await Promise.all(due.map((row) => refusalsOf(core, key, row)))).flat();
   const chains = each(({ chain }) => [chain]);
-  const [only] = payments;
+  const [[only], needs] = [payments, needsOf(due)];
   const count =
     madeEarlier > 0 ? `the ${due.length} of ${rows.length} payments that are not yet made` : `${rows.length} payments`;
   return {
@@ -135,6 +126,7 @@ export async function proposePayments(
     },
     plan: {
       key,
+      needs,
       payments: rows.map((row) =>
         "draft" in row
           ? { payment: row.payment, locks: row.draft.locks ?? [], share: shareOf(row), approval: row.draft.approval }
@@ -147,9 +139,9 @@ export async function proposePayments(
       recipients: each(({ spending }) => spending.recipients),
       companions: each(({ spending }) => spending.companions ?? []),
     },
-    refusals: [...firstFew(refusals), ...(await fundsRefusals(core, due))],
+    refusals: [...firstFew(refusals), ...(await fundsRefusals(needs, core))],
     approval: due.flatMap(({ index, draft }) => draft.approval.map((reason) => `${labelOf(index)}: ${reason}`)),
-    risks: risksOf(due),
+    risks: await risksOf(core, due),
     review: [
       ["Total", listOf(totals)],
       ["Fees", `up to ${listOf(feeLimits)}`],

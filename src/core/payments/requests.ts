@@ -10,7 +10,7 @@ import { labelOf, type MemoPayment } from "./model.ts";
 const AT_ONCE = 4;
 const FAULTS_SHOWN = 10;
 
-export const packFor = ({ registry }: EngineCore, { chain }: MemoPayment): Pack & { payer: Payer } =>
+export const packFor = ({ registry }: EngineCore, { chain }: { chain: string }): Pack & { payer: Payer } =>
   registry.packs.find(({ payer }) => payer?.chains.includes(chain)) as Pack & { payer: Payer };
 
 async function requestFor(core: EngineCore, { memo: _memo, ...payment }: MemoPayment): ReturnType<Payer["request"]> {

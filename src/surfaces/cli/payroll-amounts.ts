@@ -29,11 +29,14 @@ export function conventionOf(cells: string[], delimiter: string): Convention {
 }
 
 /** A cell as a plain decimal. One that is no number is given back, for the payment's own check to explain. */
-export function plainAmount(cell: string, convention: Convention): Parsed<string> {
+export function plainAmount(cell: string, convention: Convention, ofItsAsset: Convention): Parsed<string> {
   const text = ungrouped(cell);
   const fileMark = convention === "plain" ? undefined : convention;
-  const plainMark = convention === "plain" && text.includes(".") ? "." : undefined;
-  const mark = EITHER.test(text) ? (fileMark ?? plainMark) : marksFor(cell)[0];
+  const asDecimalMark = MARKS.find((it) => text.includes(it) && it === (fileMark ?? (convention && ".")));
+  // Rows are often pasted from several sources, so only its own asset's rows can make an amount a thousand times larger.
+  const mark = EITHER.test(text)
+    ? (asDecimalMark ?? (ofItsAsset === fileMark ? fileMark : undefined))
+    : marksFor(cell)[0];
   if (mark === undefined && EITHER.test(text)) {
     const [whole, rest] = text.split(/[.,]/);
     const asDecimal = `${whole}.${rest}0`;

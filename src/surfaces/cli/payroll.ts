@@ -10,6 +10,7 @@ import { conventionOf, plainAmount } from "./payroll-amounts.ts";
 const BYTES_MAX = 1024 * 1024;
 const REQUIRED = ["chain", "to", "asset", "amount"] as const;
 const COLUMNS = [...REQUIRED, "memo"] as const;
+const ADDRESS = /[a-z\d]{32,}/i;
 const DELIMITERS = [",", ";", "\t", "|"];
 
 export interface Payroll {
@@ -64,6 +65,11 @@ function tableIn(path: string): { header: Row; rows: Row[]; delimiter: string } 
       `No line names the columns ${REQUIRED.join(", ")}. Save it as CSV with that header, and memo if you like.`,
     );
   const { at, delimiter } = found;
+  const above = lines
+    .slice(0, at)
+    .findIndex((text) => text.split(delimiter).filter(Boolean).length >= REQUIRED.length && ADDRESS.test(text));
+  if (above >= 0)
+    invalid(`Line ${above + 1}`, "It looks like a payment, and stands above the header. Move the header to the top.");
   try {
     const options = { delimiter, info: true, ltrim: delimiter !== "\t", relax_column_count: true };
     const [header = { cells: [], line: 0 }, ...rows] = recordsSchema
@@ -72,7 +78,7 @@ function tableIn(path: string): { header: Row; rows: Row[]; delimiter: string } 
         cells: record.map(cleaned),
         line: info.lines - record.join().split("\n").length + 1,
       }));
-    return { header, delimiter, rows: rows.filter(({ cells }) => cells.some(Boolean) && !isHeader(cells)) };
+    return { header, delimiter, rows: rows.filter(({ cells }) => cells.some(Boolean)) };
   } catch (error) {
     return invalid(
       plainText(path),
@@ -89,9 +95,17 @@ export function readPayroll(path: string): Payroll {
   if (twice) invalid(`Line ${header.line}`, `There are two columns named ${twice}. Rename one.`);
   const cellOf = ({ cells }: Row, name: (typeof COLUMNS)[number]): string => cells[names.indexOf(name)] ?? "";
   const isTotal = (row: Row): boolean =>
-    /^(grand |sub)?(totals?|sum)\b/i.test(row.cells.find(Boolean) ?? "") &&
+    /^(grand |sub)?(totals?|sum):?$/i.test(row.cells.find(Boolean) ?? "") &&
     !(cellOf(row, "chain") && cellOf(row, "to"));
-  const rows = all.filter((row) => !isTotal(row));
+  const otherHeader = all.find(
+    ({ cells }) => isHeader(cells) && COLUMNS.some((it) => namesIn(cells).indexOf(it) !== names.indexOf(it)),
+  );
+  if (otherHeader)
+    invalid(
+      `Line ${otherHeader.line}`,
+      "It is a second header, with other columns. Put its rows in a file of their own.",
+    );
+  const rows = all.filter((row) => !isTotal(row) && !isHeader(row.cells));
   if (rows.length === 0) invalid(plainText(path), "It has no payment below its header.");
   if (rows.length > PAYMENTS_MAX)
     invalid(plainText(path), `It has ${rows.length} payments. Split it into files of at most ${PAYMENTS_MAX}.`);
@@ -99,6 +113,12 @@ export function readPayroll(path: string): Payroll {
   const convention = conventionOf(
     rows.map((row) => cellOf(row, "amount")),
     delimiter,
+  );
+  const assetOf = (row: Row): string => cellOf(row, "asset").toLowerCase();
+  const amountsOf = (asset: string): string[] =>
+    rows.filter((row) => assetOf(row) === asset).map((row) => cellOf(row, "amount"));
+  const conventions = new Map(
+    [...new Set(rows.map(assetOf))].map((it) => [it, conventionOf(amountsOf(it), delimiter)]),
   );
   const payments = rows.map((row): MemoPayment => {
     const where = `Line ${row.line}`;
@@ -108,14 +128,17 @@ export function readPayroll(path: string): Payroll {
     const isSplit = delimiter === "," && /^\d+$/.test(next) && row.cells.length > names.length;
     if (isSplit || row.cells.slice(names.length).some(Boolean))
       invalid(where, `It has more cells than the header. Put quotes around a cell that has "${delimiter}" in it.`);
-    if (delimiter === "," && /^[1-9]\d{0,2}$/.test(typed) && /^\d{3}(\.\d+)?$/.test(next))
+    // Sats have no decimals, so for them a comma could only have grouped thousands.
+    const isSats = asset.toLowerCase() === "sats";
+    const mayBeOne = isSats ? /^[1-9]\d{0,2},\d{3}$/ : /^\d+,\d{1,3}(\.\d+)?$/;
+    if (delimiter === "," && mayBeOne.test(`${typed},${next}`))
       invalid(
         where,
         `The amount may go on in the next cell, as ${typed},${next}. Write it with no comma or, if it is ${typed}, as ${typed}.0.`,
       );
     const missing = REQUIRED.find((name) => !cellOf(row, name));
     if (missing) invalid(where, `It has no ${missing}. Fill that in, or remove the row.`);
-    const amount = plainAmount(typed, convention);
+    const amount = plainAmount(typed, convention, isSats ? convention : conventions.get(asset.toLowerCase()));
     if (!amount.ok) invalid(where, `The amount "${typed}" ${amount.reason}.`);
     return { chain, to, asset, amount: amount.value, ...(memo && { memo }) };
   });

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
 import { EngineError, messageOf } from "../../common/errors.ts";
+import { Webhook, webhookOf } from "../../core/events/webhook.ts";
 import type { Policy } from "../../core/policy/schema.ts";
 import { Engine, type AnyEngine } from "../../engine.ts";
 import { packsOf, stpAmong } from "../../packs.ts";
@@ -51,6 +52,8 @@ function optionsFor(
 export class JobRunner {
   /** By the file's path. */
   private readonly goodPolicies = new Map<string, Policy>();
+  /** By wallet. A receiver may take longer to answer than a job lasts, and no job may wait for it. */
+  private readonly deliverers = new Map<string, Promise<Webhook>>();
 
   constructor(private readonly options: JobRunnerOptions) {
     setMaxListeners(0, options.signal);
@@ -88,13 +91,29 @@ export class JobRunner {
     });
   }
 
+  private delivererFor(key: string, options: Setup): Promise<Webhook> | undefined {
+    const target = this.options.signal.aborted ? undefined : webhookOf(options);
+    if (target && !this.deliverers.has(key)) {
+      const webhook = new Webhook(target, this.options.database.store(idOf(key)));
+      this.deliverers.set(
+        key,
+        webhook.start().then(() => webhook),
+      );
+    }
+    return this.deliverers.get(key);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.deliverers.values()].map(async (webhook) => (await webhook).close()));
+  }
+
   /** `undefined` when the worker is stopping, which `work` must notice by itself. */
   async run<T>(key: string, options: Setup, work: (engine: AnyEngine) => Promise<T>): Promise<T | undefined> {
     const { database, configure, signal } = this.options;
     const id = idOf(key);
     const configured = (await configure(id)) ?? {};
     const all = { ...optionsFor(id, configured), database, ...options, resume: false, watch: false };
-    const engine = await this.open(all, configured.policyAtStart);
+    const engine = await this.open({ ...all, deliverer: await this.delivererFor(key, all) }, configured.policyAtStart);
     if (engine.core.policy().file.network !== id.network) {
       await engine.close();
       throw new EngineError("not_configured", `The policy must be for ${id.network}, on which ${key} is enrolled.`);

@@ -113,6 +113,7 @@ export async function startWorker<Id extends StateId = WalletId>(options: Worker
     heartbeat.countWorker(-1);
     metrics.stop();
     await Promise.all([drained, ...repeating, ...rounds.map((round) => round.stop())]);
+    await jobRunner.close();
     log.info({}, "worker stopped");
   }
 
