@@ -84,13 +84,14 @@ describe("stp mcp", () => {
 });
 
 describe("the MCP server", () => {
-  it("offers eight tools by default, and marks those that move value", async () => {
+  it("offers nine tools by default, and marks those that move value", async () => {
     const { tools } = await (await connected((await newWorld()).engine)).listTools();
     expect(tools.map(({ name }) => name)).toEqual([
       "stp_enter",
       "stp_exit",
       "stp_recover",
       "stp_locate",
+      "payments_send",
       "execute",
       "status",
       "actions_search",

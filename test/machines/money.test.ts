@@ -74,7 +74,7 @@ describe("the fees of a payment", () => {
   };
 
   it("are what left the wallet apart from the amount, and outlast a read that cannot price the inputs", () => {
-    expect(feesAfter("10000")).toEqual({ sats: "500", complete: true });
+    expect(feesAfter("10000")).toEqual({ sats: "500", complete: true, fromWallet: "8500" });
   });
 
   it("are not called complete while an input's value is unknown", () => {

@@ -127,10 +127,18 @@ describe.each(TARGET_NAMES)("%s", (target) => {
       max_usd_per_day: 99,
       allow_actions: ["evm.transfer"],
     };
-    const never = { quorum: 2, allow_days: [], human_approval: true, max_slippage_bps: 0, max_fee_rate: 9 };
+    const never = {
+      quorum: 2,
+      allow_days: [],
+      human_approval: true,
+      max_slippage_bps: 0,
+      max_fee_rate: 9,
+      intent_ttl_s: 60,
+      approval_above: { sats: "1" },
+    };
     const { not_compiled } = compile({ ...TREASURY, ...partly, ...never }, { address: ME, packs });
     expect(fieldsOf(not_compiled)).toEqual(
-      expect.arrayContaining([...Object.keys({ ...partly, ...never }), "cooldown_s", "scan", "intent_ttl_s"]),
+      expect.arrayContaining([...Object.keys({ ...partly, ...never }), "cooldown_s", "scan"]),
     );
     expect(fieldsOf(not_compiled)).not.toContain("csv_delay");
   });
@@ -225,7 +233,7 @@ it("prints the document on stdout and the gaps on stderr, and compiles no defaul
   const [text, json] = await Promise.all([folder.stp(line), folder.json(line)]);
   const result = compilePrivyPolicy(TREASURY, { address: ME });
   expect(JSON.parse(text.stdout)).toEqual(result.document);
-  expect(text.stderr).toContain("intent_ttl_s: ");
+  expect(text.stderr).toContain("scan: ");
   expect(json).toEqual({ exit: 0, ok: true, tool: "policy.compile", result });
   expect(fs.readdirSync(folder.cwd)).toEqual(["policy.json"]);
 });
