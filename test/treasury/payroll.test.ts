@@ -21,6 +21,7 @@ describe("a payroll file", () => {
     ["as it is", CLEAN],
     ["with a BOM and CRLF", `\ufeff${CLEAN.replaceAll("\n", "\r\n")}`],
     ["in UTF-16 with tabs", Buffer.from(`\ufeff${CLEAN.replaceAll(",", "\t")}`, "utf16le")],
+    ["with exponents that show every digit", CLEAN.replace("1250.5", "1.2505E+03").replace("25000", "2.5000E+04")],
     ["in Windows-1252", Buffer.from(CLEAN, "latin1")],
     [
       "with a title, blank rows and a total",
@@ -70,6 +71,7 @@ describe("a payroll file", () => {
     ],
     [`base,0x${"a".repeat(40)},USDC,1\nchain,to,asset,amount\nbase,b,USDC,1`, /^Line 1: It looks like a payment/],
     ["name,chain,to,asset,amount\nTotal Energies,base,,USDC,1", /^Line 2: It has no to/],
+    ["chain,to,asset,amount\nbitcoin,a,sats,1.23E+08", /^Line 2: .* may have rounded it/],
     ["base,a,USDC,1", /No line names the columns/],
     ["chain,to,asset,amount\n", /no payment/],
   ])("refuses %j", (content, message) => {

@@ -1,3 +1,4 @@
+import Big from "big.js";
 import type { Parsed } from "../../../machines/amount.ts";
 
 // Amounts as spreadsheets write them: with a decimal comma or point, and with thousands grouped or not.
@@ -30,6 +31,11 @@ export function conventionOf(cells: string[], delimiter: string): Convention {
 
 /** A cell as a plain decimal. One that is no number is given back, for the payment's own check to explain. */
 export function plainAmount(cell: string, convention: Convention, ofItsAsset: Convention): Parsed<string> {
+  const [, digit, decimals = "", exponent] = /^(\d)(?:[.,](\d+))?e([+-]?\d{1,2})$/i.exec(cell) ?? [];
+  if (exponent !== undefined)
+    return Number(exponent) <= decimals.length
+      ? { ok: true, value: Big(`${digit}.${decimals}0e${exponent}`).toFixed() }
+      : { ok: false, reason: "does not show all its digits, and a spreadsheet may have rounded it; write them out" };
   const text = ungrouped(cell);
   const fileMark = convention === "plain" ? undefined : convention;
   const asDecimalMark = MARKS.find((it) => text.includes(it) && it === (fileMark ?? (convention && ".")));

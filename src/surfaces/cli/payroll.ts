@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
+import { stripVTControlCharacters } from "node:util";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { parse } from "csv-parse/sync";
 import { z } from "zod";
@@ -28,9 +29,9 @@ const recordsSchema = z.array(z.object({ record: z.array(z.string()), info: z.ob
 
 /** Text that is copied from a page brings characters along that cannot be seen. */
 const cleaned = (cell: string): string =>
-  cell
+  stripVTControlCharacters(cell)
     .replace(/[\u200b\u200e\u200f\u2060\ufeff]/g, "")
-    .replace(/\s+/g, " ")
+    .replace(/[\s\p{Cc}]+/gu, " ")
     .trim();
 const namesIn = (cells: string[]): string[] => cells.map((cell) => cleaned(cell).toLowerCase());
 const isHeader = (cells: string[]): boolean => REQUIRED.every((name) => namesIn(cells).includes(name));
