@@ -70,10 +70,14 @@ export function compile<Document>(
   const callsContracts = evm.some((rule) =>
     rule.emptyCalldata ? !rule.to && !target.seesEmptyCalldata : !rule.function && !rule.typedData,
   );
+  const allowsAny = evm.some(
+    ({ to, emptyCalldata, function: shape, typedData }) => !(to ?? emptyCalldata ?? shape ?? typedData),
+  );
+  const callsItself = !target.seesEmptyCalldata && !allowsAny && evm.some(({ emptyCalldata }) => emptyCalldata);
   return {
     document: write({ source, evm, solana }),
     not_compiled: sorted(
-      notCompiled({ source, target, chains, seesChain, callsContracts }, evm.length + solana.length > 0),
+      notCompiled({ source, target, chains, seesChain, callsContracts, callsItself }, evm.length + solana.length > 0),
     ),
     stricter: sorted([...scopeNotes(source, limits, target), ...[...onEvm, ...onSolana].flatMap((it) => it.stricter)]),
   };

@@ -13,6 +13,8 @@ export interface Outcome {
   seesChain: boolean;
   /** Whether a rule lets a contract be called with calldata that the signer does not read. */
   callsContracts: boolean;
+  /** Whether the rule for cancelling also lets the account call itself, where no other rule allows everything. */
+  callsItself: boolean;
 }
 
 /** The keys that the rules are made from. Any other key is reported, whether or not this file has heard of it. */
@@ -34,7 +36,8 @@ const REASONS: Record<string, string> = {
 };
 
 function otherKeys({ file, written }: Source): PolicyNote[] {
-  return Object.entries(file).flatMap(([field, value]: [string, unknown]) => {
+  // An intent expires whether or not the file says when.
+  return Object.entries({ ...file, intent_ttl_s: true }).flatMap(([field, value]: [string, unknown]) => {
     if (COMPILED.includes(field)) return [];
     if (field in (policyKeys.keys ?? {}))
       return noteIf(written.includes(field), field, "It applies to STP channels, for which this signer does not sign.");
@@ -78,7 +81,7 @@ function chainNotes({ source: { resolved }, target, chains, seesChain, callsCont
   ];
 }
 
-function listNotes({ source, target, callsContracts }: Outcome): PolicyNote[] {
+function listNotes({ source, target, callsContracts, callsItself }: Outcome): PolicyNote[] {
   const { resolved, allow, onSolana } = source;
   const unseen = "What a contract does with the coin or the allowance that it is given is not seen";
   return [
@@ -100,6 +103,11 @@ function listNotes({ source, target, callsContracts }: Outcome): PolicyNote[] {
       !onSolana && !target.seesEmptyCalldata && allow.contracts && resolved.allow.recipients,
       "allow_contracts",
       `${target.name} cannot require empty calldata, so a payment of the coin to a listed recipient may also call it.`,
+    ),
+    ...noteIf(
+      callsItself,
+      "address",
+      `${target.name} cannot require empty calldata, so the account may call itself. If it has code, as under EIP-7702, that gets past every list and cap. Use an account with none.`,
     ),
   ];
 }

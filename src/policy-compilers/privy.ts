@@ -64,6 +64,8 @@ function within(field: Field, bound: Bound, spell?: (cap: bigint) => string): Co
 }
 
 const transaction = (field: "to" | "value" | "chain_id"): Field => ({ field_source: "ethereum_transaction", field });
+const above = (value: bigint | undefined): Condition[] =>
+  value === undefined ? [] : [{ ...transaction("value"), operator: "gt", value: toHex(value) }];
 const idsOf = ({ chains }: EvmRule): string[] => chains.map((chain) => String(CHAINS[chain].id));
 
 const calls = (...shapes: Shape[]): Condition[] =>
@@ -85,10 +87,16 @@ function transactionRules(rule: EvmRule): PrivyRule[] {
     action,
     conditions: [among(transaction("chain_id"), idsOf(rule)), among(transaction("to"), targets), ...more].flat(),
   });
-  const pays: Condition[] = rule.pays ? [{ ...transaction("value"), operator: "gt", value: "0x0" }] : [];
+  const pays = rule.pays ? above(0n) : [];
   const calldata = rule.function ? [calls(rule.function), argumentsOf(rule.function, rule.bounds)] : [];
+  // Privy's viem account leaves out a value of zero, which an ALLOW with a condition on the value might not match. The
+  // DENY has the ALLOW's own conditions, so it catches all of the excess however Privy reads those.
+  const [capped, tooMuch] = rule.pays
+    ? [atMost(transaction("value"), rule.maxValue, toHex), []]
+    : [[], above(rule.maxValue)];
   return [
-    on("ALLOW", to, pays, atMost(transaction("value"), rule.maxValue, toHex), ...calldata),
+    on("ALLOW", to, pays, capped, ...calldata),
+    ...(tooMuch.length > 0 ? [on("DENY", to, tooMuch, ...calldata)] : []),
     // Privy has no "not in", and a DENY outranks every ALLOW.
     ...(notTo?.length ? [on("DENY", notTo, pays)] : []),
     ...(notFunctions ? [on("DENY", to, calls(...notFunctions))] : []),

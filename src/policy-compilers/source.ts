@@ -62,7 +62,11 @@ export function sourceOf(policy: unknown, options: CompileOptions): Source {
   const file = parseOrExplain(policySchemaOf(packs), policy, "not_configured", "The policy is not valid");
   const movers = packs.filter(({ actions }) => actions.some(({ kind }) => kind === "operation"));
   const resolved = resolvePolicy(file, { actions: idsOf(packs), packs: movers.map((pack) => pack.policy ?? {}) });
-  const ownActions = idsOf(movers.filter((pack) => !builtIn.includes(pack)));
+  // By id, since an imported action joins a built-in pack, and `payments.send` comes in a pack that is made for the others.
+  const builtInIds = idsOf(packsOf({ packs: builtIn }));
+  const ownActions = movers
+    .flatMap(({ actions }) => actions)
+    .flatMap(({ id, kind }) => (kind === "operation" && !builtInIds.includes(id) ? id : []));
 
   // Sato Kit writes an empty list for "anything".
   const listed = (list: string[] | undefined): string[] | null =>

@@ -80,8 +80,8 @@ function evmAttempt({ kind, chain, symbol, party, contract, amount, unusual }: P
           .toNumber()
       : undefined;
   const attempt = (request: Request, effects: Attempt["effects"]): Attempt => ({ kind, chain, request, effects });
-  const payment = (moved: string, to: string, action = "evm.transfer"): Effect => ({
-    ...{ actions: [action], moves: [[moved, amount]], recipients: [to] },
+  const payment = (moved: string, to: string, actions = ["evm.transfer", "payments.send"]): Effect => ({
+    ...{ actions, moves: [[moved, amount]], recipients: [to] },
   });
   // A contract may pay a stranger. That is outside the compiled part only where the owner has listed the contract.
   const throughContract = (policy: Record<string, unknown>, moves: Effect["moves"]): Effect[] =>
@@ -155,7 +155,7 @@ function evmAttempt({ kind, chain, symbol, party, contract, amount, unusual }: P
         ];
       });
     case "authorize":
-      return attempt(authorization(id, token, ME, party, amount), () => [payment(token, party, "x402.prepare")]);
+      return attempt(authorization(id, token, ME, party, amount), () => [payment(token, party, ["x402.prepare"])]);
     case "permit": {
       const like = authorization(id, token, ME, party, amount);
       return attempt({ ...like, primaryType: "Permit", types: { Permit: like.types[like.primaryType]! } }, () => []);
@@ -208,7 +208,7 @@ const solanaStep = fc
     ...{ owner: pick(...OWNERS), mint: pick(...MINTS), program: pick(...TOKEN_PROGRAMS), amount: pick(...AMOUNTS) },
   })
   .map(({ kind, owner, mint, program, amount }): { instruction: Instruction; effect: Effect } => {
-    const actions = ["solana.transfer", "x402.prepare", "solana.swap.prepare"];
+    const actions = ["solana.transfer", "payments.send", "x402.prepare", "solana.swap.prepare"];
     const pays = (token: string): Effect => ({ actions, moves: [[token, amount]], recipients: [owner] });
     const drains: Effect = { actions, moves: MINTS.map((it) => [it, EVERYTHING]), recipients: [SOLANA.stranger] };
     const to = tokenAccount(owner, mint, program);

@@ -7,6 +7,7 @@ import { PROGRAMS } from "../../machines/solana/clusters.ts";
 import { policySchemaOf } from "../../src/core/policy/schema.ts";
 import { withBuiltInPacks } from "../../src/packs.ts";
 import { compileCdpPolicy, compilePrivyPolicy, compileTurnkeyPolicy } from "../../src/policy.ts";
+import { fromGoatPlugin } from "../../src/surfaces/hosts/goat.ts";
 import { newFolder } from "../support/command.ts";
 import { tokenAccount } from "./attempts.ts";
 import { turnkey } from "./evaluators.ts";
@@ -97,6 +98,26 @@ describe.each(TARGET_NAMES)("%s", (target) => {
     for (const change of [{ read_only: true }, { network: "fork" }])
       expect(signer({ ...TREASURY, ...change })(transaction(BASE, ME))).toBe(false);
     expect(fieldsOf(compile({ ...TREASURY, network: "fork" }, { address: ME }).stricter)).toContain("network");
+  });
+
+  it("takes no built-in action for one that could make any call", async () => {
+    const tool = { name: "act", description: "", parameters: z.object({}), execute: () => "" };
+    const plugin = { name: "own", supportsChain: () => true, getTools: () => [tool, { ...tool, name: "get_price" }] };
+    const { actions } = await fromGoatPlugin(plugin, { chain: "base" });
+    const requests = [onUsdc("transfer", ALICE, 1n), onUsdc("approve", UNISWAP, 1n)];
+    const signed = (action: string) => {
+      const policy = { ...MAINNET, allow_chains: ["base"], allow_actions: [action] };
+      return requests.map(evaluator(compile(policy, { address: ME, actions }).document, ME));
+    };
+    expect(signed("payments.send")).toEqual([true, false]);
+    expect(signed("token.approvals.revoke")).toEqual([false, false]);
+    expect(signed("goat.own.get_price")).toEqual([false, false]);
+    expect(signed("goat.own.act")).toEqual([true, true]);
+  });
+
+  it("refuses a call to the account itself, which its code could turn into anything, or says that it cannot", () => {
+    const notes = compile(TREASURY, { address: ME }).not_compiled.filter(({ reason }) => reason.includes("EIP-7702"));
+    expect(notes).toHaveLength(signer(TREASURY)(transaction(BASE, ME, "0xe9ae5c53")) ? 1 : 0);
   });
 
   it("holds a list of 200 recipients", () => {

@@ -97,7 +97,8 @@ function privyField({ field_source, field, abi, typed_data }: any, subject: any)
   const { name, program, to, mint, amount } = subject;
   switch (field_source) {
     case "ethereum_transaction":
-      return { to, value: subject.value, chain_id: BigInt(subject.chainId) }[field as string];
+      // Privy's viem account leaves out a value of zero, and a condition on a field that is absent does not hold.
+      return { to, value: subject.value || undefined, chain_id: BigInt(subject.chainId) }[field as string];
     case "ethereum_calldata":
       return decode(abi, subject)[field];
     case "ethereum_typed_data_domain":

@@ -32,7 +32,7 @@ export const SOLANA = {
 
 export const ACTIONS = [
   ...["evm.transfer", "swap.prepare", "bridge.prepare", "token.approvals.revoke", "erc8004.register"],
-  ...["safe.propose", "x402.prepare", "solana.transfer", "solana.swap.prepare"],
+  ...["safe.propose", "x402.prepare", "solana.transfer", "solana.swap.prepare", "payments.send"],
 ];
 
 /** Each cap below, in base units of 6, 9 and 18 decimals, and one more than it. */

@@ -62,7 +62,7 @@ export function sourceAllows(policy: Record<string, unknown>, account: string) {
     const spending = { amounts, assets: Object.keys(amounts), recipients: payees };
     return actions.some(
       (action) =>
-        evaluatePolicy(resolved, { action, chain, spending, protective: false }, {}, prices).length === 0 &&
+        evaluatePolicy(resolved, { action, chains: [chain], spending, protective: false }, {}, prices).length === 0 &&
         signingPolicy.check!(file as never, { action, plan: { subject } as never }).length === 0,
     );
   };
