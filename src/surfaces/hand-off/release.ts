@@ -50,7 +50,7 @@ function startOf(core: OpenCore, intent: IntentRecord, { to, fork }: Release): S
     obstacle: isUnsafeFork
       ? `This was checked on a fork, and a real wallet would send it on the real ${chain}. Prepare it with that chain's RPC. Only if the wallet is on the fork, with a throwaway key, add --fork or fork: true.`
       : plan.steps.some(({ bounds }) => bounds)
-        ? "This intent moves value in several transactions, and another wallet's work could not be held to each. Execute it with the engine's signer."
+        ? "This intent moves or grants value in several transactions, and another wallet's work could not be held to each. Execute it with the engine's signer."
         : undefined,
     async onAdmit(tx) {
       const approval = (await isApproved(tx, intent.id)) ? "human" : "policy";

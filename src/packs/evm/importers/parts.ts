@@ -2,6 +2,7 @@ import { toFunctionSelector } from "viem";
 import { NATIVE, type Hex } from "../../../../machines/evm/chains.ts";
 import { receivedIn } from "../../../../machines/evm/transaction/rules.ts";
 import type { Bounds, Call, Token } from "../../../../machines/evm/types.ts";
+import { changeOf, isSameAllowance } from "../../../../machines/transaction/bounds.ts";
 import { labelOf, quantity } from "../../../../machines/transaction/tokens.ts";
 import { checksummed } from "../../signing/addresses.ts";
 import type { Parties, TokenAmount } from "../../signing/subject.ts";
@@ -12,7 +13,7 @@ import type { Steps } from "../planning/calls.ts";
 import { effectsOf } from "../planning/effects.ts";
 import type { Session } from "../planning/session.ts";
 
-/** Some approvals and the one transaction that follows them. */
+/** One transaction, after the approvals that it uses. */
 export interface Part {
   steps: Steps;
   bounds: Bounds;
@@ -115,15 +116,63 @@ async function partOf(
   };
 }
 
+/** Tokens and Permit2 do not lower an allowance of their largest amount as it is used. */
+const UNLIMITED = 2n ** 160n - 1n;
+
+/** Which allowances `last` draws on, once `approvals` have been made. */
+async function drawnOn(
+  session: Session,
+  approvals: Approval[],
+  last: Call,
+  after: Call[],
+): Promise<(allowance: Approval["allowance"]) => boolean> {
+  const [owner, calls] = [session.account, [...approvals.map(({ call }) => call), last]];
+  const { simulation } = await session.simulate(calls, { owner, after });
+  return (allowance) => {
+    const { kind, token, amount } = allowance;
+    const isTaken = changeOf(simulation, owner, token) < 0n || simulation.collections.includes(token);
+    const left = simulation.allowances.find((it) => isSameAllowance(it, allowance))?.after ?? 0n;
+    return isTaken && last.to !== token && (left < amount || amount >= UNLIMITED || kind === "operator");
+  };
+}
+
+/**
+ * How many of the first `approvals` are not there for `last`. Each of those is a goal in itself: it has granted something
+ * if the operation stops after it, and a mined `last` does not show that it was made.
+ */
+async function countUnrelated(
+  session: Session,
+  approvals: Approval[],
+  last: Call,
+  own: Approval | null,
+  after: Call[],
+): Promise<number> {
+  if (approvals.length === 0) return 0;
+  const isDrawnOn = own ? () => false : await drawnOn(session, approvals, last, after);
+  const all = [...approvals, ...(own ? [own] : [])].map(({ allowance }) => allowance);
+  const serves = ({ allowance }: Approval, at: number): boolean => {
+    const isSetAgain = all.slice(at + 1).some((it) => isSameAllowance(it, allowance));
+    // Some tokens take a new allowance only after a reset.
+    return allowance.amount === 0n ? isSetAgain : !isSetAgain && isDrawnOn(allowance);
+  };
+  return approvals.findLastIndex((it, at) => !serves(it, at)) + 1;
+}
+
 /** Splits calls that are known to succeed in turn. Each part is measured on the state that those before it leave. */
 export async function partsOf(session: Session, calls: Call[]): Promise<Part[]> {
   const parts: Part[] = [];
   const approvals: Approval[] = [];
   for (const [at, call] of calls.entries()) {
     const approval = await approvalIn(session, call, calls.slice(0, at));
-    const after = calls.slice(0, at - approvals.length);
-    if (approval && at < calls.length - 1) approvals.push(approval);
-    else parts.push(await partOf(session, approvals.splice(0), call, approval, after));
+    if (approval && at < calls.length - 1) {
+      approvals.push(approval);
+      continue;
+    }
+    let start = at - approvals.length;
+    const unrelated = await countUnrelated(session, approvals, call, approval, calls.slice(0, start));
+    for (const it of approvals.splice(0, unrelated))
+      parts.push(await partOf(session, [], it.call, it, calls.slice(0, start++)));
+    parts.push(await partOf(session, approvals.splice(0), call, approval, calls.slice(0, start)));
   }
   return parts;
 }
