@@ -132,6 +132,33 @@ describe("a hand-off", () => {
     expect((await handToWallet(engine, intents[0]!.intent_id, FORK)).request).not.toBeNull();
   });
 
+  it("counts both payments of a wallet that sent the calls twice", async () => {
+    const world = await newWorld({ policy: { max_per_day: { "base:ETH": "2.5" } } });
+    const input = { chain: "base", from: world.account, to: newAddress(), amount: parseEther("1") };
+    const { call, follow } = await handOff(world, "evm.transfer", input);
+    const report = await follow(await send(world, call), await send(world, call));
+    expect(report).toMatchObject({ outcome: "confirmed", risk: [expect.stringContaining("paid twice")] });
+    expect(await world.refusals("evm.transfer", input)).toEqual(["max_per_day"]);
+  });
+
+  it("once cancelled gives its calls no more, and still follows those that have left", async () => {
+    const world = await newWorld();
+    const { id, intent_id, call, follow } = await handOff(world, "evm.transfer", payment(world));
+    expect(await world.engine.cancel(id)).toMatchObject({ result: "pending", operation: { moved: "unknown" } });
+    expect((await handToWallet(world.engine, intent_id, { ...FORK, again: true })).request).toBeNull();
+    expect((await follow(await send(world, call))).outcome).toBe("confirmed");
+  });
+
+  it("that was kept back is not the answer to Sato Kit's second prepare", async () => {
+    const world = await newWorld({ policy: { schema: "sato.policy/v1" } });
+    const prepare = () => world.engine.prepare("swap.prepare", { ...SWAP, taker: world.account });
+    const { intent_id } = await prepare();
+    await send(world, tokenCall(world, "transfer", newAddress(), usdc(10_000)));
+    expect((await handToWallet(world.engine, intent_id, FORK)).report.outcome).toBe("failed");
+    await world.give(usdc(100), world.tokens.USDC);
+    expect((await prepare()).intent_id).not.toBe(intent_id);
+  });
+
   it("follows a swap's approval and its swap as two transactions, through a reorg", async () => {
     const world = await newWorld();
     const { id, calls, follow } = await handOff(world, "swap.prepare", { ...SWAP, taker: world.account });
@@ -295,6 +322,28 @@ describe("a smart wallet's hand-off", () => {
       outcome: "confirmed",
       risk: [excess],
     });
+  });
+
+  it.each(["applied", "abandon"] as const)("counts what it took beyond the intent, after %s", async (decision) => {
+    const world = await newWorld({ policy: { max_per_day: { "base:USDC": "14", "base:ETH": "0.5" } } });
+    const { newWallet, bundle } = await bundlerOf(world);
+    const own = await newWallet();
+    const { id, call, follow } = await handOff(world, "evm.transfer", payment(world, own.address));
+    const txid = await bundle(await own.operation(call, call));
+    const next = async () => (await world.engine.prepare("evm.transfer", payment(world))).policy.refusals;
+    await follow(txid);
+    expect(await next()).toMatchObject([{ rule: "max_per_day", observed: "15" }]);
+    await world.engine.resolve(id, decision === "applied" ? { decision, txid } : { decision });
+    expect(await next()).toMatchObject([{ rule: "max_per_day", observed: "15" }]);
+  });
+
+  it("says that it was paid twice by two user operations of one bundle", async () => {
+    const world = await newWorld();
+    const { newWallet, bundle } = await bundlerOf(world);
+    const own = await newWallet();
+    const { call, follow } = await handOff(world, "evm.transfer", payment(world, own.address));
+    const { risk } = await follow(await bundle(await own.operation(call), await own.operation(call)));
+    expect(risk).toContainEqual(expect.stringContaining("paid twice"));
   });
 
   it("of a bridge follows its own deposit, and not a later one in the bundle", async () => {

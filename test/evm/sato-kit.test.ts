@@ -101,9 +101,10 @@ describe("what was written for Sato Kit", () => {
     expect(executed.receipt).toEqual(JSON.parse(log.at(-1)!));
 
     fs.writeFileSync(join(folder.cwd, "tight.json"), '{"schema": "sato.policy/v1", "max_usd_per_trade": 1}');
-    expect(await prepare(5, " --policy tight.json")).toMatchObject({
+    // An equal request would be taken for the second half of the swap above.
+    expect(await prepare(6, " --policy tight.json")).toMatchObject({
       ...{ exit: 2, ok: false, command: "prepare" },
-      error: { refusals: [{ rule: "max_usd_per_trade", limit: "1", observed: "5" }] },
+      error: { refusals: [{ rule: "max_usd_per_trade", limit: "1", observed: "6" }] },
     });
 
     folder.env = { HOME: folder.root };

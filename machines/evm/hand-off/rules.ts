@@ -39,11 +39,15 @@ function extraCalls({ steps }: Plan, { calls }: Execution): Call[] {
 const lossOf = ({ account }: Plan, execution: Execution, token: Address): bigint =>
   -receivedIn(execution, account, token);
 
-function overspending(plan: Plan, execution: Execution): string[] {
+function lossesIn(plan: Plan, execution: Execution): Map<Address, bigint> {
   const logged = [...new Set(execution.transfers.map(({ token }) => token))];
   const losses = new Map(logged.map((token) => [token, lossOf(plan, execution, token)]));
   if (execution.coinChange !== null) losses.set(NATIVE, -execution.coinChange);
-  return [...losses].flatMap(([address, loss]) => {
+  return losses;
+}
+
+function overspending(plan: Plan, execution: Execution): string[] {
+  return [...lossesIn(plan, execution)].flatMap(([address, loss]) => {
     const allowed = plan.bounds.spends.find(({ token }) => token.address === address);
     if (loss <= (allowed?.amount ?? 0n)) return [];
     const token = allowed?.token ?? (address === NATIVE ? coinOf(plan.network.chain) : null);
@@ -110,6 +114,17 @@ export const executionsWith = (context: HandOffContext, verdict: Verdict): Execu
 export const evidenceOf = (context: HandOffContext): Execution | undefined =>
   executionsWith(context, "proven").toSorted((a, b) => a.block - b.block)[0] ??
   executionsWith(context, "unproven").find(({ hash }) => hash === context.vouched);
+
+/** By token: all that left the account in the executions that carry the intent out, or may. The coin's fees apart. */
+export function takenBy(context: HandOffContext): Map<Address, bigint> {
+  const taken = new Map<Address, bigint>();
+  for (const execution of [...executionsWith(context, "proven"), ...executionsWith(context, "unproven")]) {
+    const sent = (execution.calls ?? []).reduce((sum, { value }) => sum + value, 0n);
+    for (const [token, loss] of new Map([[NATIVE, sent], ...lossesIn(context.plan, execution)]))
+      if (loss > 0n) taken.set(token, (taken.get(token) ?? 0n) + loss);
+  }
+  return taken;
+}
 
 /** Those that are no part of the intent, or that the chain does not have. */
 export const straySightings = (context: HandOffContext): Sighting[] =>

@@ -6,6 +6,7 @@ import type { CallsPlan, SafePlan } from "../../../machines/evm/plan.ts";
 import { isCall } from "../../../machines/transaction/model.ts";
 import type { OperationAction, SavedOperation } from "../../core/action.ts";
 import type { Transaction } from "../../store/store.ts";
+import { reserveExcess } from "./hand-off/excess.ts";
 import { dropEndedProposals, markUsed, proposals, raiseNonceFloor, scopeOf, transactions } from "./records.ts";
 import { notePayees } from "../signing/subject.ts";
 import { activePartOf, NO_RESULTS, reportCalls, type CallsReport } from "./reports/calls.ts";
@@ -59,7 +60,8 @@ export const callsLifecycle: Lifecycle<CallsPlan, CallsReport> = {
     return !bridge && !(isLast && transaction?.context.observation?.inclusion);
   },
   async onCommit(tx, operation) {
-    if (operation.done && !isHandOff(operation)) await endCalls(tx, operation);
+    if (isHandOff(operation)) reserveExcess(tx, operation);
+    else if (operation.done) await endCalls(tx, operation);
     if (operation.done && operation.value === "confirmed") await notePayees(tx, operation.plan.subject);
     return null;
   },

@@ -20,6 +20,9 @@ const rounds = table(
 /** Such a caller prepares again as soon as its approval is mined. */
 const SOON_MS = 600_000;
 
+/** How the engine's own calls and a hand-off end when they have not swapped. */
+const NOTHING_MOVED: unknown[] = ["failed", "refused"];
+
 /** It applies to requests with no key under a `sato.policy/v1` file, which is how a caller is known to be Sato Kit's. */
 export const identifyExchange =
   (action: string) =>
@@ -39,7 +42,7 @@ export const identifyExchange =
       const [{ plan }, run] = [await loadIntent(tx, intentId), await findRun(tx, operationIdOf(intentId))];
       const isRecent =
         !!run &&
-        run.tree.root.value !== "failed" &&
+        !NOTHING_MOVED.includes(run.tree.root.value) &&
         (!run.tree.root.done || host.clock.now() < run.updatedAt + SOON_MS);
       const isSecond = !repeated && isRecent && (plan as CallsPlan).steps.length > 1;
       const next = { round: isSecond ? round : round + 1, repeated: isSecond };

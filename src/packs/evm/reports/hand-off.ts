@@ -117,7 +117,7 @@ function risksOf(context: HandOffContext, evidence: Execution, paid: bigint, lim
   return [
     ...objectionsOf(context, false).map(({ message }) => message),
     ...executionsWith(context, "proven")
-      .filter(({ hash }) => hash !== evidence.hash)
+      .filter(({ id }) => id !== evidence.id)
       .map(({ hash }) => `${hash} made the same calls again. Unless it is another operation's, this was paid twice.`),
     ...(paid > limit ? [`The wallet paid ${quantity(paid, coin)} in fees, above ${quantity(limit, coin)}.`] : []),
   ];
