@@ -83,6 +83,20 @@ describe("the command", () => {
     expect([await world.balance(world.tokens.USDC, to), await world.nonce()]).toEqual([usdc(5), 1]);
   });
 
+  it("keeps the key of a setup module's service out of another action's error", async () => {
+    const folder = withSetup(await newWorld());
+    const setup = `import { evm } from "stp-engine/evm";
+      import { z } from "zod";
+      const apiKey = "plain-words-of-a-key";
+      const run = () => Promise.reject(new Error("The shop does not know " + apiKey));
+      const ask = { kind: "read", id: "shop.ask", title: "Ask", description: "Asks.", input: z.object({}), run };
+      export default { packs: [evm({ services: { lifi: { apiKey } } })], actions: [{ pack: "evm", action: ask }] };`;
+    fs.writeFileSync(join(folder.cwd, "setup.mjs"), setup);
+    const { stderr } = await folder.stp("read shop.ask");
+    expect(stderr).toContain("The shop does not know");
+    expect(stderr).not.toContain("plain-words");
+  });
+
   it("proposes to a Safe from a JSON flag, and stp resume sees it executed", async () => {
     const world = await newWorld();
     const [folder, safe] = [withSetup(world), await safeOf(world)];

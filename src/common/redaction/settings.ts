@@ -7,9 +7,11 @@ import { isAddress, SETTING_NAME } from "./names.ts";
 
 /**
  * The secrets of every engine in the process. A worker shares settings among wallets, so one wallet's error can quote a
- * secret that another's engine noted.
+ * secret that another's engine noted. The set is global because the command has one copy of this module, and the packs
+ * of a setup module have another.
  */
-const known = new Set<string>();
+const known = ((globalThis as Record<symbol, Set<string> | undefined>)[Symbol.for("stp-engine.secrets/v1")] ??=
+  new Set());
 
 /** Removing a short word or number everywhere would spoil ordinary text. It is still removed in a URL, or when named. */
 const isDistinctive = (value: string): boolean => value.length >= (/^([a-z]+|\d+)$/i.test(value) ? 9 : 6);
