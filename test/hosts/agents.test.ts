@@ -120,6 +120,13 @@ describe.each(Object.entries(IN_THEIR_PACKAGES))(
 );
 
 describe("the tools that prepare", () => {
+  it("report a payment to elizaOS even where its callback returns no promise", async () => {
+    const { engine, first } = await payments();
+    const { actions } = stpPlugin(engine, { approve: () => true });
+    const { handler } = actions.find(({ name }) => name === "STP_ENGINE_EXECUTE")!;
+    expect(await handler({}, {}, {}, { parameters: first }, vi.fn())).toMatchObject({ success: true });
+  });
+
   it("take their input from AgentKit's schema, and from an elizaOS message", async () => {
     const { engine } = await payments();
     const actions = stpActionProvider(engine).getActions();

@@ -107,9 +107,11 @@ export const stpPlugin = (engine: AnyEngine, options: ToolOptions = {}): ElizaPl
         );
         const text = JSON.stringify(envelope);
         // A handler that throws is shown to the model as failed, though its money may have moved.
-        await callback?.({ text, actions: [name] }).catch((error: unknown) =>
-          process.emitWarning(`elizaOS could not deliver the answer of ${name}: ${messageOf(error)}`),
-        );
+        try {
+          await callback?.({ text, actions: [name] });
+        } catch (error) {
+          process.emitWarning(`elizaOS could not deliver the answer of ${name}: ${messageOf(error)}`);
+        }
         return { success: envelope.ok, text, data: { actionName: name, envelope } };
       },
     };
