@@ -16,6 +16,11 @@ describe("the command", () => {
   it("runs the demo, whatever wallet is configured", async () => {
     const { exit, result } = await newFolder({ SAT20_CLIENT_CMD: "false" }).json("demo");
     expect([exit, unlocks(result.ledger).length, result.ledger.balanced]).toEqual([0, 3, true]);
+    expect(result.evm).toMatchObject({
+      operations: [{ outcome: "confirmed" }],
+      chain: { received: "5000000", transactions: 1 },
+      refused: expect.arrayContaining(["max_per_day", "UNEXPECTED_SPEND"]),
+    });
   });
 
   it.each(["embedded", "served"])("takes sats there and back on the %s devnet", async (where) => {

@@ -309,8 +309,8 @@ export function createProgram(): Command {
   });
   program
     .command("demo")
-    .description("take sats to SatoshiNet and back on a new devnet, through a lost reply and a crash")
-    .action(async (_options: unknown, command: Command) => (await import("./demo.ts")).demo(flagsOf(command)));
+    .description("on new devnets, pay through a crash on STP and on EVM, and refuse a swap that lies")
+    .action(async (_options: unknown, command: Command) => (await import("./demo/index.ts")).demo(flagsOf(command)));
   addActionCommands(program);
   addTreasuryCommands(program);
   addOperationCommands(program);

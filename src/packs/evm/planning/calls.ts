@@ -91,6 +91,16 @@ function fundsRefusals({ account }: Session, funds: Funds[], feeLimit: bigint): 
   });
 }
 
+/** What the simulation takes of the coin and of the plan's tokens beyond its bounds, which the caps judge too. */
+function excessOf({ account, network }: Session, { spends }: Bounds, { changes }: Simulation): Bounds["spends"] {
+  return changes.flatMap(({ owner, token: address, amount }) => {
+    const bound = spends.find(({ token }) => token.address === address);
+    const token = address === NATIVE ? coinOf(network.chain) : bound?.token;
+    const excess = -amount - (bound?.amount ?? 0n);
+    return owner === account && token && excess > 0n ? [{ token, amount: excess }] : [];
+  });
+}
+
 /** Simulates a goal, prices it, and lists what the policy must judge. */
 export async function proposeCalls(session: Session, goal: Goal): Promise<CallsProposal> {
   const { evm, node, network, account } = session;
@@ -131,7 +141,7 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
       steps: steps.map(({ likely, ...step }) => step),
     },
     spending: {
-      amounts: amountsOf([...outflows, { token: coin, amount: limit }]),
+      amounts: amountsOf([...outflows, ...excessOf(session, bounds, simulation), { token: coin, amount: limit }]),
       assets: Object.keys(subject.outflows),
       recipients: subject.recipients,
     },

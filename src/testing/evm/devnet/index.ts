@@ -2,7 +2,7 @@ import type { Address } from "viem";
 import { BASE, BASE_TOKENS, OPTIMISM, OPTIMISM_TOKENS } from "./addresses.ts";
 import { type EvmChain, startChain } from "./chain.ts";
 import { deployBase, deployOptimism } from "./genesis.ts";
-import { requirePackages } from "./packages.ts";
+import { requireEvmPackages } from "./installed.ts";
 import type { Surcharge } from "./pool.ts";
 import { deploySafe } from "./safe.ts";
 import { Relayer } from "./services/relayer.ts";
@@ -48,7 +48,7 @@ export interface EvmDevnet extends EvmChain<Record<keyof typeof BASE_TOKENS, Add
 
 /** Starts a chain with Base's id and contracts, and imitations of the hosted services around it, all on loopback. */
 export async function createEvmDevnet(options: EvmDevnetOptions): Promise<EvmDevnet> {
-  requirePackages();
+  requireEvmPackages();
   const { account, port = 0, blockMs = 500, epochSlots = 1 } = options;
   const surcharge = options.surcharge ?? { l1Fee: 875_004_002n, operatorFee: 0n };
   const shared = { account, blockMs, epochSlots, surcharge };
