@@ -15,12 +15,12 @@ describe("the README", () => {
   const [inCheckout, ...inProject] = blocksIn(read("README.md"));
 
   it("starts with commands that CI runs, and with the demo", async () => {
-    const ci = fs.readdirSync(".github/workflows").map((name) => read(`.github/workflows/${name}`));
+    const ci = read(".ci/run");
     // Here, the first would replace the running tests' packages, and the others would take minutes.
     const runBy = { "npm ci": "npm ci", "npm test": "npm test", "npm pack": "npm run test:install" };
     const commands = inCheckout!.code.trim().replace(/ +#.*/g, "").split("\n");
     expect(commands.sort()).toEqual([...Object.keys(runBy), "npm start"].sort());
-    for (const step of Object.values(runBy)) expect(ci.join()).toContain(step);
+    for (const step of Object.values(runBy)) expect(ci).toContain(step);
 
     const printed = await newProject().follow([sh('cd "$BUILT"; npm start')]);
     expect(printed.match(/got SIGKILL/g)).toHaveLength(2);
