@@ -56,11 +56,19 @@ export async function evmDemo(devnet: EvmDevnet, dir: string, tell: Tell): Promi
     await devnet.fault({ kind: "venue_lies", how: "extra_value" });
     const { policy } = await engine.prepare("swap.prepare", SWAP);
     if (policy.ok) throw new EngineError("error", "The demo stopped: the dishonest swap was not refused.");
-    tell(["Refused before anything was signed:", ...policy.refusals.map((it) => `  - (${it.rule}) ${it.message}`), ""].join("\n"));
+    tell(
+      [
+        "Refused before anything was signed:",
+        ...policy.refusals.map((it) => `  - (${it.rule}) ${it.message}`),
+        "",
+      ].join("\n"),
+    );
 
     const [received, after] = await Promise.all([devnet.balanceOf(PAYEE, devnet.tokens.USDC), sentBy()]);
     const chain = { received: String(received), transactions: after - before };
-    tell(`By the chain itself, the payee has ${fromUnits(received, 6)} USDC. Transactions from the account: ${chain.transactions}.`);
+    tell(
+      `By the chain itself, the payee has ${fromUnits(received, 6)} USDC. Transactions from the account: ${chain.transactions}.`,
+    );
     return { operations, chain, refused: policy.refusals.map(({ rule }) => rule) };
   } finally {
     await engine.close();
