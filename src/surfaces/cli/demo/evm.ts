@@ -3,6 +3,7 @@ import { fromUnits } from "../../../../machines/amount.ts";
 import { EngineError } from "../../../common/errors.ts";
 import type { BaseReport } from "../../../core/operation-status.ts";
 import { createEngine } from "../../../engine.ts";
+import { evm } from "../../../packs/evm/index.ts";
 import { forkSigner } from "../../../packs/evm/signers.ts";
 import { createEvmDevnet, type EvmDevnet } from "../../../testing/evm/devnet/index.ts";
 import { startRun } from "./crash.ts";
@@ -45,7 +46,7 @@ export async function evmDemo(devnet: EvmDevnet, dir: string, tell: Tell): Promi
   tell("5. On a local Base chain it pays 5 USDC, in a process that is killed as the node takes the transaction.");
   tell(`Process ${(await killMidBroadcast(devnet, dir)) ?? ""} got SIGKILL. Resuming from the store:`);
   const engine = await createEngine({
-    ...{ cwd: dir, dir: "evm", env: devnet.env, watch: false, resume: false },
+    ...{ packs: [evm()], cwd: dir, dir: "evm", env: devnet.env, watch: false, resume: false },
     policy: { schema: "stp.policy/v1", max_per_day: { "base:USDC": "500", "base:ETH": ETH_CAP } },
   });
   try {

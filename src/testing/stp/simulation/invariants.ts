@@ -133,6 +133,19 @@ export interface Cap {
   perDay?: string;
 }
 
+const DAY_MS = 86_400_000;
+
+/** `requests` are those that count against the cap, one an operation. The day is any 24 hours. */
+export function capsHold({ requests }: Requests, { asset, perOperation, perDay }: Cap): string | null {
+  const paid = requests.filter((it) => it.applied && it.asset === asset);
+  const large = paid.find(({ amount }) => perOperation !== undefined && Big(amount).gt(perOperation));
+  if (large) return `${nameOf(large)} moved more ${asset} than the cap of ${perOperation} an operation`;
+  const inDayBefore = (end: number): Big =>
+    paid.filter(({ at }) => at <= end && at > end - DAY_MS).reduce((sum, { amount }) => sum.plus(amount), Big(0));
+  const over = perDay === undefined ? undefined : paid.map(({ at }) => inDayBefore(at)).find((it) => it.gt(perDay));
+  return over ? `${over.toFixed()} ${asset} moved in a day, against a cap of ${perDay}` : null;
+}
+
 /** To be asked once the delay of the revoked commitment has run out. */
 export const breachPunished = ({ breaches }: Pick<Ledger, "breaches">, commitment: string): string | null =>
   breaches.some(({ commitTxid, penaltyConfirmed }) => commitTxid === commitment && penaltyConfirmed)
