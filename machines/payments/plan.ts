@@ -38,7 +38,7 @@ export const paymentsMachine = setup({
   id: "payments",
   version: "1",
   description: "Starts each payment once its locks are free, and follows them all to their ends.",
-  context: ({ input }) => ({ ...input, held: {}, cancelled: false, recheck: false }),
+  context: ({ input: { rows } }) => ({ rows, held: {}, cancelled: false, recheck: false }),
   initial: "looking",
   states: {
     looking: {

@@ -11,7 +11,7 @@ import {
   type Store,
 } from "../../src/index.ts";
 import { sha256 } from "../../src/common/digest.ts";
-import { seal, unseal, type Entry } from "../../src/recording/seal.ts";
+import { contentsOf, seal, unseal, type Entry } from "../../src/recording/seal.ts";
 
 /** A devnet in virtual time, on which engines come and go. */
 export interface RecordingWorld {
@@ -50,10 +50,10 @@ function withSteadyIds(name: string, recording: Recording): Recording {
       text.replace(/op_[0-9a-f]{20}/g, (id) => `op_${sha256(`${name} ${ids.indexOf(id)}`).slice(0, 20)}`),
     ) as T;
   };
-  return {
-    ...recording,
-    operations: recording.operations.map((it) => seal(steady(it.about), steady<Entry[]>([...unseal(it)]))),
-  };
+  const operations = recording.operations.map((it) =>
+    seal(steady(it.about), steady<Entry[]>([...unseal(it)]), steady(it.outside)),
+  );
+  return { ...recording, contents: contentsOf(operations), operations };
 }
 
 export async function record(name: string, scenario: Scenario): Promise<Recording> {

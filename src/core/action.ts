@@ -72,6 +72,8 @@ export interface Holding extends Place {
   amounts: Amounts;
   /** Whether an asset that is not in `amounts` is known to be absent. */
   complete?: boolean;
+  /** Why the amounts are known to be out of date. */
+  stale?: string;
 }
 
 /** One change that an operation made to a balance. */

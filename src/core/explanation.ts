@@ -23,8 +23,8 @@ export interface AccountView {
   step: number;
   state: string;
   id: string | null;
-  /** `null` where that source could not be read. */
-  assets: { name: string; places: [place: string, amount: string | null][] }[];
+  /** An amount is `null` where that source could not be read. `stale` says why one is out of date. */
+  assets: { name: string; places: [place: string, amount: string | null, stale?: string][] }[];
   heights: [source: string, height: number | null][];
   checks: CheckView[];
   /** The checks before the latest send. */
@@ -35,6 +35,11 @@ export interface AccountView {
 export interface Explanation {
   /** JSON that is recorded with each step. Replay fails where it differs. */
   verdicts?(tree: Tree): unknown;
+  /**
+   * As much of the plan as `report` needs, from the input of the machine with this id. A recording holds only that
+   * input, since a plan may hold secrets. By default it is the input's `plan`, or else the input.
+   */
+  planIn?(input: never, machine: string): unknown;
   /** For a step that took an effect's result. */
   event?(step: ReplayedStep): Happening | undefined;
   /** What a step brought, in brief. */

@@ -1,19 +1,24 @@
 import manifest from "../../package.json" with { type: "json" };
 import { EngineError } from "../common/errors.ts";
 import { prunedUntil } from "../core/history/prune.ts";
-import { reportOf, requireRun } from "../core/operation-status.ts";
+import { intentOf, reportOf, requireRun } from "../core/operation-status.ts";
 import type { Registry } from "../core/registry.ts";
 import { recordingOf, started, type Run } from "../runtime/tables.ts";
 import type { Store, Transaction } from "../store/store.ts";
-import { EXPORT_FORMAT, type OperationHeader, type Recording } from "./file.ts";
-import { seal } from "./seal.ts";
+import { EXPORT_FORMAT, type Outside, type Recording } from "./file.ts";
+import { contentsOf, seal } from "./seal.ts";
+import { headerOf } from "./summary.ts";
 
-/** What a reader needs of a run. The intent's id is left out, since it is what `execute` takes. */
-export function headerOf(registry: Registry, run: Run): OperationHeader {
-  const { action, intent: summary, outcome, currentStatus, refusals } = reportOf(registry, run);
-  const { id, startedAt, updatedAt } = run;
-  const reasons = refusals.map(({ message }) => message);
-  return { id, action, summary, outcome, status: currentStatus, reasons, startedAt, updatedAt };
+/** The intent's id is left out, since it is what `execute` takes, and so is its plan, which may hold a request's secrets. */
+async function outsideOf(registry: Registry, store: Store, run: Run): Promise<Outside> {
+  const [{ action, chain, spending, memo, partOf }, report] = [intentOf(run), reportOf(registry, run)];
+  const amended = (await registry.packOf(action)?.amendReport?.(store, report)) ?? report;
+  const warnings = amended.risk.filter((risk) => !report.risk.includes(risk));
+  return {
+    ...{ chain, spending, memo, planId: partOf?.planId, abandoned: run.abandoned },
+    ...(warnings.length > 0 && { warnings }),
+    ...(amended.moved !== report.moved && { doubted: true }),
+  };
 }
 
 /** Oldest first. */
@@ -35,7 +40,8 @@ export async function exportOperations(registry: Registry, store: Store, ids?: s
       throw new EngineError("invalid_input", `The recording of ${id} was pruned. Its report is kept: stp status ${id}`);
     if (entries.length === 0)
       throw new EngineError("error", `The recording of ${id} is gone. Restore it from a backup.`);
-    operations.push(seal(headerOf(registry, run), entries));
+    const about = headerOf(reportOf(registry, run), run);
+    operations.push(seal(about, entries, await outsideOf(registry, store, run)));
   }
-  return { format: EXPORT_FORMAT, engine: manifest.version, operations };
+  return { format: EXPORT_FORMAT, engine: manifest.version, contents: contentsOf(operations), operations };
 }

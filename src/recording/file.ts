@@ -3,10 +3,13 @@ import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { EngineError, messageOf, parseOrExplain, plainText } from "../common/errors.ts";
 import { fromJson, toJson } from "../common/json.ts";
+import { intentSchema } from "../core/intents.ts";
 import { outcomeSchema } from "../core/summary.ts";
 import { runInputSchema } from "../runtime/tree.ts";
 
-export const EXPORT_FORMAT = "stp.export/v1";
+export const EXPORT_FORMAT = "stp.export/v2";
+/** It lists no contents, and its operations have no `outside`. */
+const FIRST_FORMAT = "stp.export/v1";
 export const FILE_BYTES_MAX = 256 * 2 ** 20;
 
 /** The range of a `Date`. */
@@ -39,13 +42,39 @@ const stepSchema = z.object({
 });
 export type SealedStep = z.infer<typeof stepSchema>;
 
-const operationSchema = z.object({ about: headerSchema, length: z.int().min(1), steps: z.array(stepSchema).min(1) });
+/** What the store knew of an operation and its steps do not say. None of it can make an outcome better. */
+const outsideSchema = z.object({
+  chain: z.string(),
+  spending: intentSchema.shape.spending,
+  memo: z.string().optional(),
+  planId: headerSchema.shape.id.optional(),
+  /** A person ended it without its machine. */
+  abandoned: z.literal(true).optional(),
+  /** Risks that came to light after its steps. */
+  warnings: z.array(z.string()).optional(),
+  /** They put in doubt what its steps say has moved. */
+  doubted: z.literal(true).optional(),
+});
+export type Outside = z.infer<typeof outsideSchema>;
+
+const operationSchema = z.object({
+  /** A label, for whoever reads the file as text. What is shown comes from replaying the steps. */
+  about: headerSchema,
+  outside: outsideSchema.optional(),
+  length: z.int().min(1),
+  steps: z.array(stepSchema).min(1),
+});
 export type RecordedOperation = z.infer<typeof operationSchema>;
 
+/** The operations that were exported, in order, and a digest of their ids and last digests. */
+const contentsSchema = z.object({ ids: z.array(headerSchema.shape.id), digest: z.string() });
+export type Contents = z.infer<typeof contentsSchema>;
+
 const recordingSchema = z.object({
-  format: z.literal(EXPORT_FORMAT),
+  format: z.enum([FIRST_FORMAT, EXPORT_FORMAT]),
   /** The release that exported it. */
   engine: z.string(),
+  contents: contentsSchema.optional(),
   operations: z.array(operationSchema),
 });
 export type Recording = z.infer<typeof recordingSchema>;
@@ -65,7 +94,7 @@ export function parseRecording(given: unknown, name = "This"): Recording {
   const { format = "" } = z.object({ format: z.string() }).safeParse(value).data ?? {};
   if (!format.startsWith("stp.export/"))
     throw invalid(`${name} is not a recording. Make one with: stp export <operation id>`);
-  if (format !== EXPORT_FORMAT) {
+  if (format !== EXPORT_FORMAT && format !== FIRST_FORMAT) {
     throw invalid(
       `${name} is ${plainText(format)}, and this release reads ${EXPORT_FORMAT}. Use the one that exported it.`,
     );

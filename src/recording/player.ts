@@ -16,7 +16,7 @@ export type StepOutcome = Omit<RecordedOutcome, "at">;
 /** The first step at which a recording and today's machines part. */
 export interface Divergence {
   operationId: string;
-  /** From 1. */
+  /** From 1. It is 0 where whole operations were removed, added or moved. */
   step: number;
   /** `edited`: the file was changed. `decided`: the machines decide differently. `broke`: they cannot take the step. */
   kind: "edited" | "decided" | "broke";

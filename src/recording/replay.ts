@@ -2,9 +2,10 @@ import type { AnyStateMachine } from "xstate";
 import type { Registry } from "../core/registry.ts";
 import { inspectWith, type Inspect } from "../runtime/inspection.ts";
 import { parseRecording, type OperationHeader, type Recording } from "./file.ts";
-import { cutShort, Player, type Divergence } from "./player.ts";
-import { unseal } from "./seal.ts";
+import type { Divergence } from "./player.ts";
+import { changeOfContents } from "./seal.ts";
 import { lineOf, type StoryLine } from "./story.ts";
+import { ReplayedOperation } from "./summary.ts";
 
 export interface ReplayOptions {
   /** In place of the packs' own, by id. A machine brings its own children. */
@@ -15,7 +16,7 @@ export interface ReplayOptions {
 
 export interface Replayed {
   ok: boolean;
-  /** Each operation up to the divergence, with a line for each step that agreed. */
+  /** Each operation up to the divergence, as its replayed steps tell it, with a line for each that agreed. */
   operations: (OperationHeader & { story: StoryLine[] })[];
   divergence: Divergence | null;
 }
@@ -24,19 +25,18 @@ export interface Replayed {
 export function replayWith(registry: Registry, recording: Recording | string, options: ReplayOptions = {}): Replayed {
   const onInspect = options.inspect && inspectWith(options.inspect);
   const operations: Replayed["operations"] = [];
-  for (const operation of parseRecording(recording).operations) {
-    const { about, length } = operation;
-    const player = new Player(about, registry, options.machines);
+  const file = parseRecording(recording);
+  for (const operation of file.operations) {
+    const replayed = new ReplayedOperation(operation, registry, options.machines);
     const story: StoryLine[] = [];
-    operations.push({ ...about, story });
-    for (const entry of unseal(operation)) {
-      const played = player.play(entry);
-      if (!played) break;
-      story.push(lineOf(played, entry.at, player.explain));
+    replayed.advance(Infinity, (played, at) => {
+      story.push(lineOf(played, at, replayed.explain));
       onInspect?.(played, played.machine);
-    }
-    const divergence = player.divergence ?? (story.length < length ? cutShort(about.id, story.length, length) : null);
-    if (divergence) return { ok: false, operations, divergence };
+    });
+    operations.push({ ...replayed.summary().header, story });
+    if (replayed.divergence) return { ok: false, operations, divergence: replayed.divergence };
   }
-  return { ok: true, operations, divergence: null };
+  const change = changeOfContents(file);
+  const divergence: Divergence | null = change && { ...change, step: 0, kind: "edited", recorded: null, today: null };
+  return { ok: !divergence, operations, divergence };
 }

@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { createInspector, type StatelyInspectionEvent } from "@statelyai/inspect";
+import type { InspectionEvent, Snapshot } from "xstate";
 import { toPlainJson } from "../common/json.ts";
 import { inspectWith } from "../runtime/inspection.ts";
 import type { Player } from "./player.ts";
@@ -20,6 +21,18 @@ export const withoutSecrets = <T>(value: T): T =>
 /** The library's default of 10 would cut a nested state's transitions out of the definition. */
 const DEPTH_MAX = 24;
 
+/**
+ * The library would round a snapshot's `bigint` to a float. It also asks a new actor for its snapshot only in a timer,
+ * by when a replay has run on.
+ */
+function frozen(event: InspectionEvent): InspectionEvent {
+  const plain = (snapshot: unknown): Snapshot<unknown> => JSON.parse(toPlainJson(snapshot)) as Snapshot<unknown>;
+  if (event.type === "@xstate.snapshot") return { ...event, snapshot: plain(event.snapshot) };
+  if (event.type !== "@xstate.actor") return event;
+  const snapshot = plain(event.actorRef.getSnapshot());
+  return { ...event, actorRef: { ...event.actorRef, getSnapshot: () => snapshot } };
+}
+
 /** Turns an operation's steps, in order, into the events that Stately's page takes. */
 export class StatelyFeed {
   /** How many steps it has been given. */
@@ -28,15 +41,16 @@ export class StatelyFeed {
   private readonly converted: StatelyInspectionEvent[] = [];
   private readonly times: number[] = [];
   private at = 0;
+  private sent = 0;
 
   constructor(private readonly player: Player) {
-    const { inspect } = createInspector(
-      { send: (event) => this.converted.push({ ...withoutSecrets(event), createdAt: String(this.times.shift()) }) },
-      { serializationDepthLimit: DEPTH_MAX },
-    );
+    // The library leaves `id` null, where its own types ask for a string.
+    const send = (event: StatelyInspectionEvent): void =>
+      void this.converted.push({ ...withoutSecrets(event), id: `${event.sessionId}/${++this.sent}`, createdAt: String(this.times.shift()) });
+    const { inspect } = createInspector({ send }, { serializationDepthLimit: DEPTH_MAX });
     this.onInspect = inspectWith((event) => {
       this.times.push(this.at);
-      inspect.next?.(event);
+      inspect.next?.(frozen(event));
     });
   }
 

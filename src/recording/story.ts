@@ -2,18 +2,13 @@ import { toPlainJson } from "../common/json.ts";
 import type { Explanation, Fact, Happening } from "../core/explanation.ts";
 import type { ReplayedStep } from "../runtime/replayed-step.ts";
 import { INTERRUPTED, nodesOf } from "../runtime/tree.ts";
+import { WAIT_ENDED, type StoryLine } from "./fold.ts";
 
-/** A step in words. */
-export interface StoryLine extends Happening {
-  at: number;
-  /** Where the step left each machine, and what that means. */
-  state: string;
-  description: string;
-}
+export type { StoryLine };
 
 function happeningOf({ stimulus, effect }: ReplayedStep): Happening {
   if (!stimulus) return { event: "Started", tone: "plain" };
-  if (stimulus.type === "timer") return { event: "A wait ended", tone: "quiet" };
+  if (stimulus.type === "timer") return { event: WAIT_ENDED, tone: "quiet" };
   if (stimulus.type === "done") return { event: `${effect ?? "An effect"} answered`, tone: "plain" };
   if (stimulus.type === "error") {
     const event =

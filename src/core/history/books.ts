@@ -11,6 +11,7 @@ export const holdingSchema = z.object({
   address: z.string(),
   amounts: amountsSchema,
   complete: z.boolean().optional(),
+  stale: z.string().optional(),
 }) satisfies z.ZodType<Holding>;
 
 const bookSchema = holdingSchema.extend({

@@ -34,7 +34,7 @@ async function reconcile(tx: Transaction, given: Holding, at: string): Promise<v
   const ofUnread = (by: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(unread.flatMap((asset) => [by[asset] ?? by[ANY] ?? []].flat().map((value) => [asset, value])));
   tx.put(books, keyOfPlace(given), {
-    ...{ format: "stp.book/v1", chain: given.chain, place, address, complete },
+    ...{ format: "stp.book/v1", chain: given.chain, place, address, complete, stale: given.stale },
     amounts: { ...ofUnread(book?.amounts), ...amounts },
     readAt: complete
       ? { [ANY]: at }

@@ -25,7 +25,7 @@ function defaultMovements({ chain, spending }: IntentRecord, { moved, fees }: Op
   return [...sent, ...(fees ? [{ ...at, asset: fees.asset, amount: negated(fees.paid), kind: "fee" as const }] : [])];
 }
 
-function movementsOf(core: EngineCore, saved: Run, report: OperationReport): Movements {
+export function movementsOf(core: Pick<EngineCore, "registry">, saved: Run, report: OperationReport): Movements {
   const intent = intentOf(saved);
   const [action, pack] = [
     core.registry.actions.find(({ id }) => id === intent.action),

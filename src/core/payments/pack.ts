@@ -22,6 +22,10 @@ export type PaymentsAction = OperationAction<
   { payments: MemoPayment[] }
 >;
 
+interface Recorded {
+  payments: MemoPayment[];
+}
+
 const actionFor = (chains: string[]): PaymentsAction => ({
   id: PAYMENTS_SEND,
   kind: "operation",
@@ -38,7 +42,9 @@ const actionFor = (chains: string[]): PaymentsAction => ({
     machine: paymentsMachine.id,
     input: {
       rows: payments.map(({ locks, earlier }) => ({ state: "waiting", ...earlier, locks })),
-    } satisfies PlanInput,
+      // The machine does not read these. They are here so that a recording says who is paid.
+      payments: payments.map(({ payment }) => payment),
+    } satisfies PlanInput & Recorded,
   }),
   ...paymentsReporter,
   movements: () => ({ movements: [] }),
@@ -51,6 +57,13 @@ const packFor = (chains: string[]): Pack<readonly [PaymentsAction], OpenCore> =>
   actions: [actionFor(chains)],
   machines: [paymentsMachine],
   effects: { look: { kind: "read", run: look }, startPayments: { kind: "idempotent", run: startPayments } },
+  explain: {
+    planIn: ({ payments }: Recorded) => ({ payments: payments.map((payment) => ({ payment })) }),
+    event: ({ effect, stimulus }) =>
+      stimulus?.type === "done"
+        ? { event: effect === "look" ? "Looked at the payments" : "Started payments", tone: "plain" }
+        : undefined,
+  },
   cancelEvent: () => ({ type: "RECHECK" }),
   // Its pauses must not make a devnet's time pass under the payments that are under way.
   waitsInRealTime: true,

@@ -52,4 +52,6 @@ const observationFacts = ({ head, nonce, nextNonce, attempts, pooled, inclusion 
 export const explain: Explanation = {
   ...explainEffects(EVENTS, { preflight: preflightFacts, track: observationFacts }),
   ...explainGuards(evmRules),
+  // What the policy judged is no part of a machine's input.
+  planIn: ({ plan }: { plan: object }) => ({ subject: { recipients: [] }, ...plan }),
 };

@@ -94,6 +94,8 @@ const effects: Record<string, PackEffect<Connection>> = {
 
 const explain: Explanation = {
   ...explainGuards(solanaRules),
+  // What the policy judged is no part of a machine's input.
+  planIn: (input: object) => ({ subject: { recipients: [] }, ...input }),
   ...explainEffects(TRANSACTION_EVENTS, {
     preflight: ({ simulation, price }: Preflight): Fact[] => [
       ["Slot", String(simulation.block)],

@@ -15,6 +15,17 @@ export function isClosedByCoreNode(evidence: Evidence): boolean {
   return !!commitment && commitment.kind !== "ours" && !claimable("punish", evidence);
 }
 
+/** Why the wallet's figures for its channel are out of date, where one read shows that. */
+export function whyChannelIsStale(evidence: Evidence): string | undefined {
+  const height = valueOf(evidence.wallet)?.channel?.height;
+  if (height === undefined) return undefined;
+  if (valueOf(evidence.onChainCommitment)) return "The channel is closed on L1, and the wallet still lists it.";
+  const peer = valueOf(evidence.peer)?.channel?.height ?? height;
+  return peer > height
+    ? `The wallet is at commit height ${height} and the Core Node at ${peer}, so what has left the channel may still be counted in it.`
+    : undefined;
+}
+
 /** What one read shows of the wallet's three places. */
 export function holdingsIn(evidence: Evidence, address: string): (Holding | UnreadPlace)[] {
   const { wallet, l1, l2, limits } = evidence;
@@ -28,7 +39,9 @@ export function holdingsIn(evidence: Evidence, address: string): (Holding | Unre
   return [
     l1.ok ? held(PLACES.l1, l1.value.balances) : { place: PLACES.l1, problem: l1.error },
     wallet.ok
-      ? held(PLACES.channel, isClosedByCoreNode(evidence) ? {} : (wallet.value.channel?.local ?? {}))
+      ? isClosedByCoreNode(evidence)
+        ? held(PLACES.channel, {})
+        : { ...held(PLACES.channel, wallet.value.channel?.local ?? {}), stale: whyChannelIsStale(evidence) }
       : { place: PLACES.channel, problem: wallet.error },
     l2.ok ? held(PLACES.l2, l2.value.balances) : { place: PLACES.l2, problem: l2.error },
   ];

@@ -1,13 +1,13 @@
 import type { ChannelWatch } from "../../../machines/stp/rules/watch.ts";
 import Table from "cli-table3";
-import { grouped, positive } from "../../../machines/amount.ts";
+import { grouped } from "../../../machines/amount.ts";
 import { quantity } from "../../../machines/stp/model/asset.ts";
 import type { BaseReport } from "../../core/operation-status.ts";
 import type { BaseIntent } from "../../core/intent-view.ts";
-import type { PaymentsReport } from "../../core/payments/report.ts";
 import type { Intent } from "../../engine.ts";
 import type { PurchaseReport } from "../../packs/x402/report.ts";
 import { isStpAction } from "../../packs/stp/reports/reporter.ts";
+import { depthOf, feesPaidIn, motionOf, nextOf, OUTCOMES, progressOf, roleOf, type ReportedTransaction } from "../report-words.ts";
 
 /** A table whose columns from `numericFrom` on are amounts. */
 export function tableOf(head: string[], rows: string[][], numericFrom = head.length): string {
@@ -26,65 +26,16 @@ export const listed = (title: string, items: string[]): string[] =>
 export const describeChecks = (checks: { id: string; status: string; message: string }[]): string[] =>
   checks.map((it) => `  ${it.status.padEnd(8)} ${it.id.padEnd(21)} ${it.message}`);
 
-const LAYERS: Record<string, string> = { btc_l1: "L1", satoshinet: "SatoshiNet" };
+const describeTransaction = (transaction: ReportedTransaction): string =>
+  `      ${roleOf(transaction)}: ${depthOf(transaction)}${transaction.txid ? `, ${transaction.txid}` : ""}`;
 
-function describeTransaction({
-  role,
-  layer,
-  txid,
-  visible,
-  confirmations,
-  required,
-  final,
-}: BaseReport["steps"][number]["transactions"][number]): string {
-  const mined =
-    final === undefined ? `${confirmations}/${required} confirmations` : final ? "final" : "mined, not final";
-  const depth = !txid ? "not yet made" : `${visible ? mined : "not visible"}, ${txid}`;
-  return `      ${role} on ${LAYERS[layer] ?? layer}: ${depth}`;
-}
-
-const SYMBOLS: Record<string, string> = {
-  planned: " ",
-  confirmed: "✓",
-  blocked: "✗",
-  failed: "✗",
-  abandoned: "?",
-  needsOperator: "?",
-};
+const SYMBOLS = { planned: " ", done: "✓", stopped: "✗", unknown: "?", working: "…" };
 
 export const describeSteps = ({ steps }: BaseReport): string[] =>
   steps.flatMap(({ state, description, transactions }) => [
-    `  ${SYMBOLS[state] ?? "…"} ${description}`,
+    `  ${SYMBOLS[progressOf(state)]} ${description}`,
     ...transactions.map(describeTransaction),
   ]);
-
-const OUTCOMES = {
-  confirmed: "Done",
-  pending: "Not finished",
-  blocked: "Stopped",
-  failed: "Failed",
-  needs_operator: "Needs a person",
-};
-const MOVED = {
-  none: "Nothing has moved.",
-  partial: "Part of it has moved, or is moving.",
-  unknown: "Whether it moved is not known. Do not repeat it.",
-  all: "",
-};
-
-function describeFees({
-  fees,
-  moved,
-  feesPaid = {},
-}: BaseReport & Partial<Pick<PaymentsReport, "feesPaid">>): string[] {
-  const ofPlan = Object.entries(feesPaid).map(([asset, amount]) => `${grouped(amount)} ${asset}`);
-  if (ofPlan.length > 0) return [`Fees paid: ${ofPlan.join(", ")}.`];
-  if (!fees || (moved === "none" && !positive(fees.paid))) return [];
-  const unread = positive(fees.unread)
-    ? `, and up to ${grouped(fees.unread)} ${fees.asset} that the chains have not shown`
-    : "";
-  return [`Fees paid: ${grouped(fees.paid)} ${fees.asset}${unread}.`];
-}
 
 const SHOWN_LENGTH_MAX = 2_000;
 
@@ -100,30 +51,24 @@ function describeResource({ resource }: BaseReport & Partial<Pick<PurchaseReport
 }
 
 export function describeReport(report: BaseReport): string {
-  const { outcome, intent, operationId, currentStatus, moved, refusals, risk, nextCheck, driven } = report;
+  const { outcome, intent, operationId, currentStatus, refusals, risk, nextCheck } = report;
   const { startedAt, updatedAt, stalledSince } = report;
-  const undriven = outcome === "pending" && !driven && !nextCheck?.includes("stp resume");
-  // What it waits for is shown even then if it names a command or an operation, since resuming alone would not help.
-  const next = [
-    ...(!undriven || /stp |op_/.test(nextCheck ?? "") ? [nextCheck] : []),
-    undriven && "Nothing is driving it. Go on with: stp resume",
-  ];
-  const motion = moved === "partial" && nextCheck === null ? "Part of it has moved." : MOVED[moved];
+  const fees = feesPaidIn(report);
   return [
     `${OUTCOMES[outcome]}: ${intent} (${operationId}).`,
     `Started ${minuteOf(startedAt)} UTC${nextCheck === null ? `, ended ${minuteOf(updatedAt)} UTC` : ""}.`,
     ...(stalledSince ? [`It has made no progress since ${minuteOf(stalledSince)} UTC.`] : []),
     ...describeSteps(report),
     ...(report.steps.length === 0 ? listed("Transactions:", report.txIds) : []),
-    ...describeFees(report),
-    ...(outcome === "confirmed" && isStpAction(report.action) ? [] : [`${currentStatus}. ${motion}`.trim()]),
+    ...(fees ? [`Fees paid: ${fees}.`] : []),
+    ...(outcome === "confirmed" && isStpAction(report.action) ? [] : [`${currentStatus}. ${motionOf(report)}`.trim()]),
     ...listed(
       "Why:",
       refusals.map(({ message, rule }) => `(${rule}) ${message}`),
     ),
     ...listed("Risks:", risk),
     ...describeResource(report),
-    ...next.flatMap((line) => (line ? `Next: ${line}` : [])),
+    ...nextOf(report).map((line) => `Next: ${line}`),
   ].join("\n");
 }
 

@@ -6,6 +6,9 @@ import { isPlainStp, optionsOf, type Flags } from "./flags.ts";
 export async function openStore(flags: Flags): Promise<Store> {
   const options = await optionsOf(flags);
   if (isPlainStp(options)) return openForReading(options);
-  const engine = await (await import("../../engine.ts")).Engine.open({ ...options, resume: false, watch: false });
+  // An engine that has a webhook delivers the store's waiting events, which is a write.
+  const env = { ...(options.env ?? process.env), STP_WEBHOOK_URL: undefined, STP_WEBHOOK_SECRET: undefined };
+  const idle = { ...options, env, webhook: undefined, resume: false, watch: false };
+  const engine = await (await import("../../engine.ts")).Engine.open(idle);
   return { ...engine.core.store, close: () => engine.close() };
 }

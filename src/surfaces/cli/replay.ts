@@ -1,6 +1,7 @@
 import { plainText } from "../../common/errors.ts";
 import { sideOf } from "../../recording/compare.ts";
 import { readRecording } from "../../recording/file.ts";
+import { foldPolls } from "../../recording/fold.ts";
 import type { StepOutcome, Divergence } from "../../recording/player.ts";
 import type { Replayed } from "../../recording/replay.ts";
 import { replay } from "../../recordings.ts";
@@ -13,28 +14,18 @@ const stamp = (at: number): string => new Date(at).toISOString().slice(0, 19).re
 const counted = (count: number, noun: string): string =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** A long wait is thousands of like steps, so each run of them is one line. */
-function describeStory(story: StoryLine[]): string[] {
-  const lines: string[] = [];
-  let skipped = 0;
-  for (const [index, { at, event, description, tone }] of story.entries()) {
-    const repeat =
-      tone === "quiet" || (event === story[index - 2]?.event && description === story[index - 2]?.description);
-    if (repeat) skipped += 1;
-    if (skipped > 0 && (!repeat || index === story.length - 1))
-      lines.push(`${"".padStart(29)}… ${counted(skipped, "step")} of waiting`);
-    if (repeat) continue;
-    skipped = 0;
-    lines.push(`${String(index + 1).padStart(6)}  ${stamp(at)}  ${plainText(event)} → ${description}`);
-  }
-  return lines;
-}
+const describeStory = (story: StoryLine[]): string[] =>
+  foldPolls(story).map(({ first, last, line: { at, event, description } }) =>
+    last > first
+      ? `${"".padStart(29)}… ${counted(last - first + 1, "step")} of waiting`
+      : `${String(first).padStart(6)}  ${stamp(at)}  ${plainText(event)} → ${description}`,
+  );
 
 function describeDivergence({ operationId, step, message, recorded, today }: Divergence): string[] {
   const side = (title: string, it: StepOutcome | null, other: StepOutcome | null): string[] =>
     it ? listed(title, [...sideOf(it, other), `ends in ${describeStates(it.states)}`].map(plainText)) : [];
   return [
-    `Step ${step} of ${operationId} differs. ${plainText(message)}`,
+    `${step > 0 ? `Step ${step} of ${operationId} differs. ` : ""}${plainText(message)}`,
     ...side("Recorded:", recorded, today),
     ...side("Today:", today, recorded),
   ];
@@ -46,7 +37,7 @@ function describeReplay({ operations, divergence }: Replayed): string {
     ...operations.flatMap(({ id, summary, outcome, reasons, story }) => [
       `${plainText(summary)} (${id})`,
       ...describeStory(story),
-      ...(divergence?.operationId === id ? [] : [plainText(`Outcome: ${outcome}. ${reasons.join(" ")}`)]),
+      ...(divergence?.operationId === id && divergence.step > 0 ? [] : [plainText(`Outcome: ${outcome}. ${reasons.join(" ")}`)]),
       "",
     ]),
     ...(divergence

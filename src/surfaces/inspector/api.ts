@@ -1,11 +1,14 @@
 import QuickLRU from "quick-lru";
 import { z } from "zod";
 import { EngineError, parseOrExplain } from "../../common/errors.ts";
+import { outcomeSchema } from "../../core/summary.ts";
 import { Player } from "../../recording/player.ts";
 import type { StatelyFeed } from "../../recording/stately.ts";
-import type { Source } from "./sources.ts";
+import { balancesAsRead } from "./balances.ts";
+import { reportViewOf } from "./report.ts";
+import type { Source } from "./source.ts";
 import { Timeline } from "./timeline.ts";
-import type { ListView, StatelyView } from "./views.ts";
+import type { ListView, ReportView, StatelyView } from "./views.ts";
 
 const STATELY_BATCH = 50;
 const count = z
@@ -14,6 +17,8 @@ const count = z
   .transform(Number);
 const querySchema = z.strictObject({
   limit: count.pipe(z.int().min(1)).default(100),
+  search: z.string().max(500).default(""),
+  outcome: outcomeSchema.optional(),
   after: count.default(0),
   step: count.optional(),
   machine: z.string().max(200).optional(),
@@ -35,6 +40,17 @@ export function createApi(
     return timeline;
   }
 
+  const { file, edit } = source;
+
+  async function report(id: string): Promise<ReportView> {
+    const reported = await source.report(id);
+    const canRead = !!reported.report && !reported.unrecorded && !!source.registry.packOf(reported.row.action)?.explain?.account;
+    const reads = canRead ? (await timelineOf(id)).reads() : null;
+    const balances = reads === null ? await reported.balances() : reads && balancesAsRead(...reads);
+    const incomplete = reported.incomplete || reads === undefined;
+    return { file, edit, stately, ...reportViewOf(reported, file === null), balances: balances ?? null, incomplete };
+  }
+
   async function feed(id: string, after: number): Promise<StatelyView> {
     if (!stately)
       throw new EngineError("invalid_input", "Nothing goes to Stately unless you ask: stp inspect --stately");
@@ -52,15 +68,16 @@ export function createApi(
   }
 
   return async (path, query) => {
-    const { limit, after, step, machine } = parseOrExplain(
+    const { after, step, machine, ...search } = parseOrExplain(
       querySchema,
       Object.fromEntries(query),
       "invalid_input",
       "The query is not valid",
     );
-    if (path === "operations") return { file: source.file, stately, ...(await source.list(limit)) } satisfies ListView;
-    const [, kind, id] = /^(operations|stately|charts)\/(\w{1,64})$/.exec(path) ?? [];
+    if (path === "operations") return { file, edit, stately, ...(await source.list(search)) } satisfies ListView;
+    const [, kind, id] = /^(operations|reports|stately|charts)\/(\w{1,64})$/.exec(path) ?? [];
     if (!id) return undefined;
+    if (kind === "reports") return report(id);
     if (kind === "stately") return feed(id, after);
     const timeline = await timelineOf(id);
     if (kind === "charts") {

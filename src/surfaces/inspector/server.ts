@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs/promises";
 import { createServer, type IncomingMessage } from "node:http";
@@ -8,12 +8,14 @@ import { fileURLToPath } from "node:url";
 import { EngineError, messageOf } from "../../common/errors.ts";
 import { toPlainJson } from "../../common/json.ts";
 import { createApi } from "./api.ts";
-import type { Source } from "./sources.ts";
+import type { Source } from "./source.ts";
 
 export interface InspectorOptions {
   port?: number;
   /** The address of Stately's page. Without it, the page can reach nothing but this server. */
   stately?: string;
+  /** The access token for the port that it gets. By default a random one, so that no page outlives this server. */
+  tokenFor?: (port: number) => string;
   /** The built page. By default, the folder beside the bundle. */
   assets?: string;
 }
@@ -56,16 +58,19 @@ function isLocal({ headers: { host = "", origin } }: IncomingMessage): boolean {
 /** Serves the page on loopback, to whoever has the token. It only reads. */
 export async function serveInspector(source: Source, options: InspectorOptions = {}): Promise<Inspector> {
   const { port = 0, stately, assets = fileURLToPath(new URL("inspector", import.meta.url)) } = options;
-  const token = randomBytes(16).toString("hex");
+  let token = randomBytes(16).toString("hex");
   const api = createApi(source, stately ?? null);
 
   async function answer(request: IncomingMessage): Promise<HttpReply> {
     if (!isLocal(request)) return plain(403, "The inspector answers only its own page, at 127.0.0.1 or localhost.");
     if (request.method !== "GET" && request.method !== "HEAD") return plain(405, "The inspector is read-only.");
     const { pathname, searchParams } = new URL(request.url ?? "/", "http://localhost");
+    // A page that has lost its server asks whoever has the port to prove that it knows the token, before it sends that again.
+    if (pathname === "/proof")
+      return plain(200, createHmac("sha256", token).update(searchParams.get("nonce") ?? "").digest("hex"));
     const [, offered = "", path = ""] = /^\/(\w+)\/(.*)$/.exec(pathname) ?? [];
     if (!timingSafeEqual(hashOf(offered), hashOf(token))) {
-      return plain(403, "Open the whole address that stp inspect printed. Its token changes at each start.");
+      return plain(403, "Open the whole address that stp inspect printed. It holds the access token.");
     }
     if (path.startsWith("api/")) {
       const result = await api(path.slice("api/".length), searchParams);
@@ -96,8 +101,10 @@ export async function serveInspector(source: Source, options: InspectorOptions =
       `Cannot listen on port ${port} (${messageOf(error)}). Give another --port, or none.`,
     );
   }
+  const taken = (server.address() as AddressInfo).port;
+  token = options.tokenFor?.(taken) ?? token;
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token}/`,
+    url: `http://127.0.0.1:${taken}/${token}/`,
     async close() {
       server.close().closeAllConnections();
       await source.close();

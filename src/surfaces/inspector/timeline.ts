@@ -3,7 +3,7 @@ import { EngineError } from "../../common/errors.ts";
 import { sideOf } from "../../recording/compare.ts";
 import { guardsOf } from "../../recording/guards.ts";
 import { cutShort, Player } from "../../recording/player.ts";
-import type { Explanation } from "../../core/explanation.ts";
+import type { AccountView, Explanation } from "../../core/explanation.ts";
 import type { Registry } from "../../core/registry.ts";
 import type { ReplayedStep } from "../../runtime/replayed-step.ts";
 import type { Entry } from "../../recording/seal.ts";
@@ -11,7 +11,7 @@ import { describeStates, factsOf, lineOf, type StoryLine } from "../../recording
 import { activeStates, type MachineStep } from "../../runtime/stepping.ts";
 import type { Taken } from "../../runtime/taken.ts";
 import type { Node } from "../../runtime/tree.ts";
-import type { Loaded } from "./sources.ts";
+import type { Loaded } from "./source.ts";
 import type { ActorView, TransitionView, StepView, TimelineView } from "./views.ts";
 
 /** Steps replayed for one request, so that a long recording never keeps the server from the next. */
@@ -64,7 +64,22 @@ export class Timeline {
     this.playTo(count + BATCH);
     const short = this.lines.length === entries.length && entries.length < length;
     const divergence = this.player.divergence ?? (short ? cutShort(about.id, entries.length, length) : null);
-    return { about, lines: this.lines.slice(count, count + BATCH), total: entries.length, divergence };
+    const hasAccount = !!this.player.explain.account;
+    return { lines: this.lines.slice(count, count + BATCH), total: entries.length, divergence, hasAccount };
+  }
+
+  /** The account at its first read and at its latest. `undefined` until every step has been replayed, a batch at a call. */
+  reads(): [first: AccountView, last: AccountView] | null | undefined {
+    const { explain } = this.player;
+    if (!explain.account) return null;
+    this.playTo(this.lines.length + BATCH);
+    if (this.lines.length < this.loaded.entries.length) return undefined;
+    const last = this.player.divergence ? null : explain.account(this.played);
+    for (let count = 1; last && count <= last.step; count++) {
+      const first = explain.account(this.played.slice(0, count));
+      if (first) return [first, last];
+    }
+    return null;
   }
 
   step(step: number): StepView {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { grouped, plus, positive } from "../../../../machines/amount.ts";
 import { evidenceIn } from "../../../../machines/stp/effects.ts";
 import { assetsIn, balanceOf, nameOf, SATS, type Balances } from "../../../../machines/stp/model/asset.ts";
@@ -7,9 +8,26 @@ import { amountOn } from "../../../../machines/stp/rules/provenance.ts";
 import type { GateContext } from "../../../../machines/stp/phases/gate.ts";
 import type { AccountView } from "../../../core/explanation.ts";
 import type { ReplayedStep } from "../../../runtime/replayed-step.ts";
+import { whyChannelIsStale } from "../holdings.ts";
+import { stepsOf } from "../reports/steps.ts";
+
+type Places = AccountView["assets"][number]["places"];
+
+const NOT_YET_COUNTED =
+  "The chains show this step's transaction, and the wallet still gives the channel as it was before, so the amount may be counted twice.";
+/** The steps that change what a channel holds, and leave it open. */
+const UPDATES = ["unlock", "lock", "lock_with_expand", "splicing_in", "splicing_out"];
+
+/** It needs no answer from the Core Node, which most users cannot read. */
+function lagsBehindChains({ tree }: ReplayedStep, now: Evidence, atGate: Evidence): boolean {
+  const { attempt, stepInput } = stepsOf(tree).at(-1) ?? {};
+  const [before, after] = [atGate, now].map(({ wallet }) => valueOf(wallet)?.channel?.local);
+  const isShown = !!attempt?.status?.found && UPDATES.includes(stepInput?.step.kind ?? "");
+  return isShown && !!before && isDeepStrictEqual(before, after);
+}
 
 /** Where each asset was at one read, and how safe the channel was. */
-function channelIn(evidence: Evidence): Omit<AccountView, "step" | "gate"> {
+function channelIn(evidence: Evidence, stale: string | undefined): Omit<AccountView, "step" | "gate"> {
   const wallet = valueOf(evidence.wallet);
   const channel = wallet?.channel;
   const places: [string, Balances | null][] = [
@@ -19,16 +37,16 @@ function channelIn(evidence: Evidence): Omit<AccountView, "step" | "gate"> {
     ["Wallet on SatoshiNet", valueOf(evidence.l2)?.balances ?? null],
   ];
   const unmanaged = valueOf(evidence.addressScan)?.unmanaged ?? [];
-  const rowsOf = (asset: string): [string, string | null][] => {
+  const rowsOf = (asset: string): Places => {
     const rare: [string, string][] = [
       ["Of the channel's, pending on SatoshiNet", balanceOf(channel?.pendingL2 ?? {}, asset)],
       ["Unmanaged at the channel's address", plus(...unmanaged.map((utxo) => amountOn(utxo, asset)))],
     ];
     return [
-      ...places.map(([place, balances]): [string, string | null] => [
-        place,
-        balances && grouped(balanceOf(balances, asset)),
-      ]),
+      ...places.map(([place, balances]): Places[number] => {
+        const amount = balances && grouped(balanceOf(balances, asset));
+        return stale && place.startsWith("Channel") ? [place, amount, stale] : [place, amount];
+      }),
       ...rare
         .filter(([, amount]) => positive(amount))
         .map(([place, amount]): [string, string] => [place, grouped(amount)]),
@@ -54,11 +72,13 @@ export function channelAfter(past: ReplayedStep[]): AccountView | null {
   const gated = past.findLastIndex(
     ({ effect, machineSteps }) => effect === "observe" && machineSteps[0]?.machine.id === "gate",
   );
-  const stimulus = past[read]?.stimulus;
-  if (stimulus?.type !== "done") return null;
+  const [step, atGate] = [past[read], past[gated]?.stimulus];
+  if (step?.stimulus?.type !== "done") return null;
+  const evidence = evidenceIn(step.stimulus);
+  const lags = read > gated && atGate?.type === "done" && lagsBehindChains(step, evidence, evidenceIn(atGate));
   const gate = past[gated]?.machineSteps[0]?.after.context as GateContext | undefined;
   return {
-    ...channelIn(evidenceIn(stimulus)),
+    ...channelIn(evidence, whyChannelIsStale(evidence) ?? (lags ? NOT_YET_COUNTED : undefined)),
     step: read + 1,
     gate: gate ? { step: gated + 1, checks: gate.checks } : null,
   };

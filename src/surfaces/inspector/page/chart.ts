@@ -1,4 +1,5 @@
 import type { ActorView } from "../views.ts";
+import { isConnected } from "./client.ts";
 import { button, el, fill, notice } from "./dom.ts";
 
 /** At 1, text has the size that the chart was laid out for. */
@@ -12,6 +13,7 @@ function load(operationId: string, machine: string): Promise<Element> {
   const chart =
     charts.get(url) ??
     new Promise<Element>((resolve, reject) => {
+      if (!isConnected()) throw new Error("It appears when the inspector answers again.");
       const request = new XMLHttpRequest();
       request.open("GET", url);
       request.addEventListener("loadend", () => {
@@ -19,12 +21,12 @@ function load(operationId: string, machine: string): Promise<Element> {
           resolve(request.responseXML.documentElement);
           return;
         }
-        charts.delete(url);
         reject(new Error(`The chart of the ${machine} machine could not be loaded.`));
       });
       request.send();
     });
   charts.set(url, chart);
+  chart.catch(() => charts.delete(url));
   return chart;
 }
 
@@ -33,7 +35,7 @@ const tagOf = (element: Element, prefix: string): string | undefined =>
 
 /** A statechart, with the active state and the path taken. */
 export class Chart {
-  readonly element = el("div", { class: "canvas" });
+  readonly element = el("div", { class: "canvas", tabindex: "0", role: "group", "aria-label": "Chart" });
   readonly controls = el(
     "span",
     { class: "zoom" },
@@ -45,6 +47,8 @@ export class Chart {
   private machine = "";
   private wanted = "";
   private scale = 1;
+  /** Where the chart was last scrolled to here. If it is elsewhere, the reader has moved it. */
+  private revealedAt = "";
   private readonly chosenScales = new Map<string, number>();
 
   constructor(
@@ -57,8 +61,9 @@ export class Chart {
   }
 
   /** Without an actor, the machine is drawn as one that has not run. */
-  async show(machine: string, actor: ActorView | undefined): Promise<void> {
+  async show(machine: string, actor: ActorView | undefined, chosen: boolean): Promise<void> {
     this.wanted = machine;
+    const reveals = chosen || this.machine !== machine || this.scrolledTo() === this.revealedAt;
     if (this.machine !== machine) {
       const drawing = await load(this.operationId, machine).catch((error: unknown) => error as Error);
       if (this.wanted !== machine) return;
@@ -85,7 +90,13 @@ export class Chart {
         taken.some(({ now }) => now),
       );
     }
+    if (!reveals) return;
     this.reveal();
+    this.revealedAt = this.scrolledTo();
+  }
+
+  private scrolledTo(): string {
+    return `${this.element.scrollLeft} ${this.element.scrollTop}`;
   }
 
   clear(why: string): void {

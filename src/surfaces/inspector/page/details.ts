@@ -1,5 +1,6 @@
 import type { Divergence, GuardVerdict, StoryLine, TransitionView, StepView } from "../views.ts";
-import { badge, button, dateOf, el, type Child } from "./dom.ts";
+import { failedChecksOf } from "./channel.ts";
+import { badge, button, dateOf, el, factsOf, type Child } from "./dom.ts";
 
 const guardOf = ({ name, holds, reason }: GuardVerdict): HTMLElement =>
   el(
@@ -62,10 +63,11 @@ export function stepDetails(
   return [
     el("h2", { class: line.tone }, line.event),
     el("p", { class: "muted" }, `${dateOf(line.at)} · ${line.state}`),
+    ...(view.account?.step === step ? failedChecksOf(view.account) : []),
     view.transitions.length > 0 && el("h3", {}, "Decisions"),
     ...(view.replayed ? view.transitions.map((move) => stepOf(move, open)) : unreplayed(view, step, divergence)),
     el("h3", {}, step === 1 ? "Plan" : "Evidence"),
-    el("dl", {}, ...view.facts.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)])),
+    factsOf(view.facts),
     el("details", {}, el("summary", {}, "As recorded"), el("pre", {}, JSON.stringify(view.raw, null, 2))),
   ];
 }

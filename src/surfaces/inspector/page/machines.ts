@@ -1,6 +1,6 @@
 import type { ActorView } from "../views.ts";
 import { Chart } from "./chart.ts";
-import { button, el, fill } from "./dom.ts";
+import { button, el, patch } from "./dom.ts";
 
 /** A run of a machine, or a child of one that has not started. */
 type Choice = { key: number } | { parent: number; state: string; machine: string };
@@ -37,21 +37,27 @@ export class MachinePane {
 
   choose(choice: Choice | null): void {
     this.choice = choice;
-    this.show(this.actors);
+    this.show(this.actors, true);
   }
 
-  show(actors: ActorView[]): void {
-    this.actors = actors;
+  /** `null` is a step that could not be loaded. Unless the reader has `chosen` the step, the chart stays where they put it. */
+  show(given: ActorView[] | null, chosen: boolean): void {
+    const actors = (this.actors = given ?? []);
+    if (!given) {
+      patch(this.crumbs);
+      this.chart.clear("It appears when the inspector answers again.");
+      return;
+    }
     const { choice } = this;
     const byKey = (key: number | null): ActorView | undefined => actors.find((actor) => actor.key === key);
     const blank = choice && "state" in choice ? choice : null;
     const child =
       blank && actors.findLast(({ parent, invokedIn }) => parent === blank.parent && invokedIn === blank.state);
-    const chosen = child ?? (choice && "key" in choice ? byKey(choice.key) : undefined);
+    const picked = child ?? (choice && "key" in choice ? byKey(choice.key) : undefined);
     // The phases come and go at every poll, so following stops at the machine that invokes them.
     const running = actors.filter((actor) => actor.running);
     const working = running.findLast(({ phase }) => !phase);
-    this.shown = chosen ?? (blank ? undefined : (working ?? actors[0]));
+    this.shown = picked ?? (blank ? undefined : (working ?? actors[0]));
     const machine = this.shown?.machine ?? blank?.machine;
     if (!machine) {
       this.chart.clear("Today's machines could not start this operation.");
@@ -61,7 +67,7 @@ export class MachinePane {
     const trail: ActorView[] = [];
     for (let at = this.shown ?? byKey(blank?.parent ?? null); at; at = byKey(at.parent)) trail.unshift(at);
     if (this.shown?.running) trail.push(...running.slice(running.indexOf(this.shown) + 1));
-    fill(
+    patch(
       this.crumbs,
       ...trail.map((actor) =>
         button(actor.machine, () => this.choose({ key: actor.key }), {
@@ -72,6 +78,6 @@ export class MachinePane {
       !this.shown && el("span", { class: "crumb muted" }, `${machine} (not started)`),
       choice && button("Follow the work", () => this.choose(null), { class: "link" }),
     );
-    void this.chart.show(machine, this.shown);
+    void this.chart.show(machine, this.shown, chosen);
   }
 }

@@ -1,11 +1,12 @@
 import type { ListView, StatelyView } from "../views.ts";
-import { ask, poll, Refused } from "./client.ts";
+import { ask, poll, Refused, showSource } from "./client.ts";
 import { el, fill, isUnfinished } from "./dom.ts";
 
 /** Frames Stately's page, and posts it one operation, or else the latest, the unfinished and every new one. */
 export async function showStately(main: Element, only: string | undefined, signal: AbortSignal): Promise<void> {
   const first = await ask<ListView>("operations", signal);
   if (first.stately === null) throw new Refused("Nothing goes to Stately unless you ask: stp inspect --stately");
+  showSource(first);
   const { origin, host } = new URL(first.stately);
   const frame = el("iframe", {
     src: first.stately,
@@ -32,7 +33,7 @@ export async function showStately(main: Element, only: string | undefined, signa
 
   return poll(signal, async () => {
     const cursors = sent;
-    if (!cursors) return "later";
+    if (!cursors) return "soon";
     const all = only ? [{ id: only }] : (await ask<ListView>("operations", signal)).operations.reverse();
     for (const { id } of all.filter(({ id }) => id === only || !skipped.has(id))) {
       if (cursors.get(id) === Infinity) continue;
@@ -44,6 +45,6 @@ export async function showStately(main: Element, only: string | undefined, signa
       cursors.set(id, ended && next === total ? Infinity : next);
       if (next < total) return "more";
     }
-    return "later";
+    return "soon";
   });
 }

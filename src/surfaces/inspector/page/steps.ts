@@ -1,5 +1,5 @@
-import type { StoryLine } from "../views.ts";
-import { el, fill, numeral, spanOf } from "./dom.ts";
+import type { Fold } from "../../../recording/fold.ts";
+import { el, numeral, patch, spanOf } from "./dom.ts";
 
 /** As in operation.css. */
 const ROW_PX = 48;
@@ -10,10 +10,10 @@ const SPARE_ROWS = 5;
 export class StepList {
   readonly element = el("div", { class: "steps", role: "listbox", tabindex: "0", "aria-label": "Steps" });
   private readonly sheet = el("div");
+  private folds: Fold[] = [];
   private selected = 0;
 
   constructor(
-    private readonly lines: StoryLine[],
     private readonly pick: (step: number) => void,
     signal: AbortSignal,
   ) {
@@ -22,42 +22,50 @@ export class StepList {
     addEventListener("resize", () => this.draw(), { signal });
   }
 
-  select(step: number): void {
+  /** The row of a step, from 0. */
+  rowAt(step: number): number {
+    return this.folds.findLastIndex(({ first }) => first <= step);
+  }
+
+  /** It scrolls to the step if asked to, or if the selected row was in view, so that following live undoes no scrolling. */
+  show(folds: Fold[], step: number, reveal: boolean): void {
     const { element } = this;
-    this.selected = step;
+    const was = this.rowAt(this.selected) * ROW_PX - element.scrollTop;
+    const wasInView = was > -ROW_PX && was < element.clientHeight;
+    const before = this.rowAt(this.selected);
+    [this.folds, this.selected] = [folds, step];
     this.draw();
-    const top = (step - 1) * ROW_PX;
+    const row = this.rowAt(step);
+    element.setAttribute("aria-activedescendant", `step-${folds[row]?.first ?? 0}`);
+    if (!reveal && (!wasInView || row === before)) return;
+    const top = row * ROW_PX;
     element.scrollTop = Math.min(Math.max(element.scrollTop, top + 2 * ROW_PX - element.clientHeight), top - ROW_PX);
-    element.setAttribute("aria-activedescendant", `step-${step}`);
     this.draw();
   }
 
-  draw(): void {
+  private draw(): void {
     const { scrollTop, clientHeight } = this.element;
     const first = Math.max(0, Math.floor(scrollTop / ROW_PX) - SPARE_ROWS);
-    const visible = this.lines.slice(first, first + Math.ceil(clientHeight / ROW_PX) + 2 * SPARE_ROWS);
-    this.sheet.style.height = `${this.lines.length * ROW_PX}px`;
+    const visible = this.folds.slice(first, first + Math.ceil(clientHeight / ROW_PX) + 2 * SPARE_ROWS);
+    this.sheet.style.height = `${this.folds.length * ROW_PX}px`;
     this.sheet.style.paddingTop = `${first * ROW_PX}px`;
-    fill(this.sheet, ...visible.map((line, index) => this.rowOf(line, first + index + 1)));
+    patch(this.sheet, ...visible.map((fold) => this.rowOf(fold)));
   }
 
-  private rowOf({ at, event, description, state, tone }: StoryLine, step: number): HTMLElement {
+  private rowOf({ first, last, line: { at, event, description, state, tone } }: Fold): HTMLElement {
+    const [isSelected, isRun] = [first <= this.selected && this.selected <= last, last > first];
     const row = el(
       "div",
       {
-        id: `step-${step}`,
-        class: `step ${tone}`,
-        role: "option",
-        "aria-selected": `${step === this.selected}`,
-        title: `${event}\n${state}`,
+        ...{ id: `step-${first}`, "data-key": `${first}`, class: `step ${tone} ${isRun ? "run" : ""}` },
+        ...{ role: "option", "aria-selected": `${isSelected}`, title: `${event}\n${state}` },
       },
-      el("span", { class: "number" }, numeral(step)),
-      el("span", { class: "event" }, event),
-      el("span", { class: "when" }, `+${spanOf(at - (this.lines[0]?.at ?? at))}`),
-      el("span", { class: "place" }, description),
+      el("span", { class: "number" }, numeral(isSelected ? this.selected : first)),
+      el("span", { class: "event" }, isRun ? `${numeral(last - first + 1)} steps of polling` : event),
+      el("span", { class: "when" }, `+${spanOf(at - (this.folds[0]?.line.at ?? at))}`),
+      el("span", { class: "place" }, isRun && tone === "trouble" ? event : description),
     );
-    // A live timeline may redraw the row between the press and the release.
-    row.addEventListener("pointerdown", () => this.pick(step));
+    row.onclick = () => this.pick(last);
     return row;
   }
 }
