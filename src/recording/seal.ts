@@ -2,7 +2,15 @@ import { canonical, sha256 } from "../common/digest.ts";
 import { toJson } from "../common/json.ts";
 import type { RecordedOutcome } from "../runtime/tables.ts";
 import type { RunInput } from "../runtime/tree.ts";
-import { EXPORT_FORMAT, type Contents, type OperationHeader, type Outside, type RecordedOperation, type Recording, type SealedStep } from "./file.ts";
+import {
+  EXPORT_FORMAT,
+  type Contents,
+  type OperationHeader,
+  type Outside,
+  type RecordedOperation,
+  type Recording,
+  type SealedStep,
+} from "./file.ts";
 
 /** A step as it was recorded, whole. */
 export interface Entry extends RecordedOutcome {

@@ -46,7 +46,11 @@ export class StatelyFeed {
   constructor(private readonly player: Player) {
     // The library leaves `id` null, where its own types ask for a string.
     const send = (event: StatelyInspectionEvent): void =>
-      void this.converted.push({ ...withoutSecrets(event), id: `${event.sessionId}/${++this.sent}`, createdAt: String(this.times.shift()) });
+      void this.converted.push({
+        ...withoutSecrets(event),
+        id: `${event.sessionId}/${++this.sent}`,
+        createdAt: String(this.times.shift()),
+      });
     const { inspect } = createInspector({ send }, { serializationDepthLimit: DEPTH_MAX });
     this.onInspect = inspectWith((event) => {
       this.times.push(this.at);

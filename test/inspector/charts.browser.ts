@@ -1,7 +1,9 @@
 import fs from "node:fs";
 import { expect, it } from "vitest";
 import { machines } from "../../machines/stp/index.ts";
-import { newPage } from "./browser.ts";
+import { newPage, useBrowser } from "./browser.ts";
+
+useBrowser();
 
 /** Runs in the browser, on the text as it is really set. */
 function faultsOfChart(): string[] {

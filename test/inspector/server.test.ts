@@ -4,12 +4,14 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { serveInspector } from "../../src/surfaces/inspector/server.ts";
-import { fileSource, storeSource, type Source } from "../../src/surfaces/inspector/sources.ts";
+import { fileSource } from "../../src/surfaces/inspector/file-source.ts";
+import type { Source } from "../../src/surfaces/inspector/source.ts";
+import { storeSource } from "../../src/surfaces/inspector/store-source.ts";
 import { Timeline } from "../../src/surfaces/inspector/timeline.ts";
-import type { Store } from "../../src/index.ts";
 import { fixture, NAMES, stepThat, registry } from "../recording/fixtures.ts";
 import { STP } from "../support/command.ts";
 import { inState, sats, worldWithChannel } from "../support/world.ts";
+import { readOnly } from "./support.ts";
 
 async function serve(source: Source, port?: number) {
   const { url, close } = await serveInspector(source, { port, assets: join(dirname(STP), "inspector") });
@@ -66,23 +68,18 @@ describe("the inspector's server", () => {
 
   it("follows a store without writing to it", async () => {
     const world = await worldWithChannel();
-    const reads: Store = {
-      ...world.store,
-      lease: () => Promise.reject(new Error("leased")),
-      transact: (work) =>
-        world.store.transact(({ get, list, getArchived, readLog }) =>
-          work({ get, list, getArchived, readLog } as never),
-        ),
-    };
-    const { json } = await serve(storeSource(reads, registry));
+    const { json } = await serve(storeSource(readOnly(world.store), registry));
     expect(await json("operations")).toMatchObject({ operations: [], total: 0 });
     const { operationId: id } = await world.runUntil("stp.unlock", sats(1000), inState("awaitingUnlock"));
     const early = await json(`operations/${id}`);
-    expect(early.about.outcome).toBe("pending");
+    expect((await json(`reports/${id}`)).row.outcome).toBe("pending");
     await world.resume();
     await expect
       .poll(() => json(`operations/${id}?after=${early.total}`), { timeout: 60_000 })
-      .toMatchObject({ about: { outcome: "confirmed" }, divergence: null });
+      .toMatchObject({
+        lines: expect.arrayContaining([expect.objectContaining({ state: "unlock.confirmed" })]),
+        divergence: null,
+      });
     expect((await json("operations")).operations).toMatchObject([{ id, outcome: "confirmed" }]);
   });
 });

@@ -52,8 +52,8 @@ describe("readRecording", () => {
     ["is cut short, or is not JSON", good.slice(0, 500)],
     ["is cut short, or is not JSON", ""],
     ["is not a recording", '{"schema": "stp.policy/v1"}'],
-    ["is stp.export/v2, and this release reads", good.replace("stp.export/v1", "stp.export/v2")],
-    ["operations.0.steps.0.digest: is required", good.replace('"digest"', '"other"')],
+    ["is stp.export/v3, and this release reads", good.replace("stp.export/v2", "stp.export/v3")],
+    ["operations.0.steps.0.digest: is required", good.replace(/"digest"(?=:"\w+"},\n)/, '"other"')],
   ])("says that a file %s", async (message, content) => {
     await expect(readRecording(saved(content))).rejects.toThrow(message);
   });

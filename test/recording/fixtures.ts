@@ -6,7 +6,7 @@ import { verdictsOf } from "../../src/packs/stp/reports/steps.ts";
 import { parseRecording, stp, type Recording } from "../../src/index.ts";
 import { Registry } from "../../src/core/registry.ts";
 import { Player } from "../../src/recording/player.ts";
-import { seal, unseal, type Entry } from "../../src/recording/seal.ts";
+import { contentsOf, seal, unseal, type Entry } from "../../src/recording/seal.ts";
 import { statesOf } from "../../src/runtime/tables.ts";
 import { stepTree, type MachineStep } from "../../src/runtime/stepping.ts";
 import { takenIn } from "../../src/runtime/taken.ts";
@@ -58,5 +58,14 @@ export function stalled(length: number): Recording {
       verdicts: verdictsOf(tree),
     } satisfies Entry);
   }
-  return { ...recording, operations: [seal({ ...operation.about, outcome: "pending", status: "Waiting" }, entries)] };
+  const operations = [seal({ ...operation.about, outcome: "pending", status: "Waiting" }, entries, operation.outside)];
+  return { ...recording, contents: contentsOf(operations), operations };
+}
+
+/** The file with another label on its first operation, and every digest recomputed as anyone can. */
+export function relabelled(recording: Recording, label: object): Recording {
+  const operations = recording.operations.map((it, at) =>
+    at > 0 ? it : seal({ ...it.about, ...label }, [...unseal(it)], it.outside),
+  );
+  return { ...recording, contents: contentsOf(operations), operations };
 }

@@ -3,10 +3,11 @@ import { describe, expect, it } from "vitest";
 import { createMachine } from "xstate";
 import { machines, parseRecording, replay, stringifyRecording, type Recording } from "../../src/index.ts";
 import { sideOf } from "../../src/recording/compare.ts";
-import { fixture, NAMES, stepThat, withGuards } from "./fixtures.ts";
+import { fixture, NAMES, relabelled, stepThat, withGuards } from "./fixtures.ts";
 
 const RELEASED = "test/fixtures/0.1.0-recordings";
 
+const gistOf = ({ summary, outcome }: { summary: string; outcome: string }) => [summary, outcome];
 const stepsOf = (recording: Recording) => recording.operations[0]!.steps;
 const outputAt = (recording: Recording, step: number) =>
   (stepsOf(recording)[step - 1]!.stimulus as { output: Record<string, unknown> }).output;
@@ -22,6 +23,7 @@ describe("replay", () => {
     const { divergence, operations } = replay(recording);
     expect(divergence).toBeNull();
     expect(operations.map(({ story }) => story.length)).toEqual(recording.operations.map(({ length }) => length));
+    expect(operations.map(gistOf)).toEqual(recording.operations.map(({ about }) => gistOf(about)));
     expect(operations[0]!.story.map(({ tone }) => tone)).toContain("trouble");
   });
 
@@ -31,6 +33,7 @@ describe("replay", () => {
     const { divergence, operations } = replay(recording);
     expect(divergence).toBeNull();
     expect(operations.map(({ story }) => story.length)).toEqual(recording.operations.map(({ length }) => length));
+    expect(operations.map(gistOf)).toEqual(recording.operations.map(({ about }) => gistOf(about)));
   });
 
   it("does not credit the wallet with a penalty that the engine broadcast", () => {
@@ -99,6 +102,27 @@ describe("replay", () => {
     const recording = fixture("enter");
     edit(recording);
     expect(replay(recording).divergence).toMatchObject({ kind: "edited", step });
+  });
+
+  it("takes the outcome and the amount from the steps, whatever the label says", () => {
+    const forged = relabelled(fixture("operator"), { outcome: "confirmed", summary: "Unlock 9,000,000 sats" });
+    const [operation] = replay(forged).operations;
+    expect(operation).toMatchObject({ outcome: "failed", summary: expect.stringContaining("5,000 sats") });
+  });
+
+  it.each<[string, (recording: Recording) => unknown]>([
+    ["removed", (it) => it.operations.pop()],
+    ["removed from the contents too", (it) => [it.operations.pop(), it.contents!.ids.pop()]],
+    [
+      "removed, in a file that claims the first format",
+      (it) => [it.operations.pop(), Object.assign(it, { format: "stp.export/v1", contents: undefined })],
+    ],
+    ["moved", (it) => it.operations.reverse()],
+    ["added", (it) => it.operations.push(...fixture("recover").operations)],
+  ])("notices an operation that was %s", (_, edit) => {
+    const recording = fixture("operator");
+    edit(recording);
+    expect(replay(recording)).toMatchObject({ ok: false, divergence: { kind: "edited", step: 0 } });
   });
 
   it("names a machine that this release lacks", () => {

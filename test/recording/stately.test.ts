@@ -18,7 +18,8 @@ function collector() {
 }
 
 const typesOf = (fields: object) =>
-  Object.entries(fields)
+  // The library leaves `id` null against its own types, and the feed fills it in.
+  Object.entries({ ...fields, id: "" })
     .map(([key, value]) => `${key}: ${value === null ? "null" : typeof value}`)
     .sort();
 
@@ -80,6 +81,20 @@ describe("the events for Stately", () => {
     expect(shapesOf(ours)).toEqual(shapesOf(plain));
     expect(livesOf(ours)).toEqual(livesOf(plain));
     expect(new Set(ours.map(({ type }) => type)).size).toBe(3);
+  });
+
+  it("have each field that the library's types ask for, and introduce an actor in its first state", async () => {
+    const events = await feedOf("enter");
+    const text = expect.any(String);
+    const common = { rootId: text, sessionId: text, createdAt: text, id: text, _version: text };
+    const fields: { [Event in StatelyInspectionEvent as Event["type"]]: Partial<Record<keyof Event, unknown>> } = {
+      "@xstate.actor": { ...common, name: text, definition: text, snapshot: { status: text } },
+      "@xstate.event": { ...common, event: { type: text } },
+      "@xstate.snapshot": { ...common, event: { type: text }, snapshot: { status: text } },
+    };
+    for (const event of events) expect(event).toMatchObject(fields[event.type]);
+    expect(new Set(events.map(({ id }) => id)).size).toBe(events.length);
+    expect(events[0]).toMatchObject({ type: "@xstate.actor", snapshot: { status: "active", value: "opening" } });
   });
 
   it("carry the recorded time, and no memo, error text or secret", async () => {

@@ -8,6 +8,7 @@ import {
   type EngineOptions,
   type PolicyInput,
   type Report,
+  type Store,
 } from "../../src/index.ts";
 import { Caller } from "../devnet/harness.ts";
 
@@ -17,15 +18,16 @@ export const HOUR = 60 * MINUTE;
 export interface WorldOptions extends DevnetOptions {
   policy?: Partial<PolicyInput>;
   timeoutMs?: number;
+  store?: Store;
 }
 
 export const sats = (amount: number | string, more: object = {}) => ({ asset: "sats", amount: `${amount}`, ...more });
 export const rulesOf = ({ refusals }: { refusals?: { rule: string }[] }) => (refusals ?? []).map(({ rule }) => rule);
 
 /** A devnet in virtual time and a store in memory, on which engines come and go. */
-export async function newWorld({ policy, timeoutMs = 5_000, ...options }: WorldOptions = {}) {
+export async function newWorld({ policy, timeoutMs = 5_000, store: given, ...options }: WorldOptions = {}) {
   const devnet = await createDevnet({ seed: 1, ...options });
-  const store = { ...memoryStore(), close: () => Promise.resolve() };
+  const store = { ...(given ?? memoryStore()), close: () => Promise.resolve() };
   const services = devnetServices(devnet, () => timeoutMs);
   if (options.withhold?.includes("peer_state")) delete services.coreNode;
   const engines: Engine[] = [];

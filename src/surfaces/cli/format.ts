@@ -7,7 +7,16 @@ import type { BaseIntent } from "../../core/intent-view.ts";
 import type { Intent } from "../../engine.ts";
 import type { PurchaseReport } from "../../packs/x402/report.ts";
 import { isStpAction } from "../../packs/stp/reports/reporter.ts";
-import { depthOf, feesPaidIn, motionOf, nextOf, OUTCOMES, progressOf, roleOf, type ReportedTransaction } from "../report-words.ts";
+import {
+  depthOf,
+  feesPaidIn,
+  motionOf,
+  nextOf,
+  OUTCOMES,
+  progressOf,
+  roleOf,
+  type ReportedTransaction,
+} from "../report-words.ts";
 
 /** A table whose columns from `numericFrom` on are amounts. */
 export function tableOf(head: string[], rows: string[][], numericFrom = head.length): string {

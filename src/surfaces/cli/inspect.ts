@@ -21,7 +21,8 @@ async function sourceOf(file: string | undefined, flags: Flags, registry: Regist
     return [fileSource(recording, file, registry), digestOf(recording)];
   }
   const store = await openStore(flags);
-  if (store.dir === undefined) return [storeSource(store, registry), `${process.cwd()} ${process.env.STP_DATABASE_URL}`];
+  if (store.dir === undefined)
+    return [storeSource(store, registry), `${process.cwd()} ${process.env.STP_DATABASE_URL}`];
   await store.close();
   return [storeSource(followDirectory(store.dir), registry), store.dir];
 }

@@ -37,7 +37,9 @@ function describeReplay({ operations, divergence }: Replayed): string {
     ...operations.flatMap(({ id, summary, outcome, reasons, story }) => [
       `${plainText(summary)} (${id})`,
       ...describeStory(story),
-      ...(divergence?.operationId === id && divergence.step > 0 ? [] : [plainText(`Outcome: ${outcome}. ${reasons.join(" ")}`)]),
+      ...(divergence?.operationId === id && divergence.step > 0
+        ? []
+        : [plainText(`Outcome: ${outcome}. ${reasons.join(" ")}`)]),
       "",
     ]),
     ...(divergence

@@ -44,7 +44,8 @@ export function createApi(
 
   async function report(id: string): Promise<ReportView> {
     const reported = await source.report(id);
-    const canRead = !!reported.report && !reported.unrecorded && !!source.registry.packOf(reported.row.action)?.explain?.account;
+    const canRead =
+      !!reported.report && !reported.unrecorded && !!source.registry.packOf(reported.row.action)?.explain?.account;
     const reads = canRead ? (await timelineOf(id)).reads() : null;
     const balances = reads === null ? await reported.balances() : reads && balancesAsRead(...reads);
     const incomplete = reported.incomplete || reads === undefined;

@@ -43,7 +43,10 @@ const keyOf = (account: Account): string => `${keyOfPlace(account)} ${account.as
 const sumAt = (account: Account, changes: (Account & { amount: string })[]): string =>
   signedSum(changes.flatMap((it) => (keyOf(it) === keyOf(account) ? it.amount : [])));
 
-function rowsOf(own: Movement[], ends: (account: Account) => Pick<BalanceChange, "before" | "after" | "stale">): BalanceChange[] {
+function rowsOf(
+  own: Movement[],
+  ends: (account: Account) => Pick<BalanceChange, "before" | "after" | "stale">,
+): BalanceChange[] {
   return [...new Map(own.map((it) => [keyOf(it), it])).values()].map((account) => ({
     ...{ place: nameOfPlace(account.place), asset: nameOfAsset(account.asset, account.place) },
     ...{ change: signed(Big(sumAt(account, own))), ...ends(account) },
@@ -61,7 +64,9 @@ export const changesOnly = (own: Movement[]): BalancesView | null =>
 /** Works back from the books through history, newest first, as a statement does. A plan's movements are its payments'. */
 export function balancesFromBooks(id: string, books: Book[], newestFirst: HistoryRecord[]): BalancesView | null {
   const changesIn = (records: HistoryRecord[]): (Account & { amount: string })[] =>
-    records.flatMap<Account & { amount: string }>((record) => ("entry" in record ? record.entry.movements : [record.difference]));
+    records.flatMap<Account & { amount: string }>((record) =>
+      "entry" in record ? record.entry.movements : [record.difference],
+    );
   const ownIn = (record: HistoryRecord): Movement[] =>
     "entry" in record && [record.entry.operationId, record.entry.planId].includes(id) ? record.entry.movements : [];
   const isOwn = (record: HistoryRecord): boolean => ownIn(record).length > 0;

@@ -20,7 +20,9 @@ function reportedBy(replayed: ReplayedOperation): Reported & { text: string } {
   const isEdited = divergence?.kind === "edited";
   const unverified: Row = {
     ...{ ...header, outcome: null, memo: null, planId: null },
-    badge: isEdited ? { text: "Edited", tone: "bad" } : { text: ended ? "Not replayed" : "Replaying…", tone: "neutral" },
+    badge: isEdited
+      ? { text: "Edited", tone: "bad" }
+      : { text: ended ? "Not replayed" : "Replaying…", tone: "neutral" },
     ...(ended && !divergence && { status: "Its action cannot report on a recording." }),
   };
   const row = report ? rowOf(report, false) : unverified;

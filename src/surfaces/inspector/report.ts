@@ -28,13 +28,18 @@ function badgeOf(report: AnyReport, isLive: boolean): Row["badge"] {
     case "confirmed":
       if (ENDANGERED.includes(channelState ?? "")) return { text: `Channel ${channelState}`, tone: "bad" };
       // Each waiver is listed as a risk of every operation under that policy, and so marks none of them out.
-      return risk.length > waivers.length ? { text: "Confirmed, with risks", tone: "caution" } : { text: "Confirmed", tone: "good" };
+      return risk.length > waivers.length
+        ? { text: "Confirmed, with risks", tone: "caution" }
+        : { text: "Confirmed", tone: "good" };
     case "pending":
       if (!isLive) return { text: "Unfinished", tone: "neutral" };
       if (!driven) return { text: "Not running", tone: "caution" };
       return stalledSince ? { text: "Stalled", tone: "caution" } : { text: "Pending", tone: "working" };
     case "blocked":
-      return { text: moved === "partial" ? "Partly done" : moved === "none" ? "Blocked" : "Result unknown", tone: "caution" };
+      return {
+        text: moved === "partial" ? "Partly done" : moved === "none" ? "Blocked" : "Result unknown",
+        tone: "caution",
+      };
     case "failed":
       return { text: "Failed", tone: "bad" };
     case "needs_operator":
@@ -49,7 +54,14 @@ export function rowOf(report: BaseReport, isLive: boolean): Row {
   const [reason] = [...refusals.map(({ message }) => message), ...(risk.length > waivers.length ? risk : [])];
   const status = `${motionOf(report)} ${currentStatus}. ${reason ?? ""}`.trim();
   return {
-    ...{ id, action, summary, outcome, badge: badgeOf(report, isLive), status: isLive ? status : withoutCommands(status) },
+    ...{
+      id,
+      action,
+      summary,
+      outcome,
+      badge: badgeOf(report, isLive),
+      status: isLive ? status : withoutCommands(status),
+    },
     ...{ memo: report.memo ?? null, planId: report.planId ?? null },
     ...{ startedAt: Date.parse(report.startedAt), updatedAt: Date.parse(report.updatedAt) },
   };
@@ -83,7 +95,13 @@ const blocks = ({ status }: CheckView): boolean => status === "failed" || status
 export function reportViewOf({ row, report: given, feeLimits, terms, unrecorded }: Reported, isLive: boolean): Words {
   if (!given)
     return {
-      ...{ row, unrecorded, headline: "This recording does not show what moved.", status: row.status, stalledSince: null },
+      ...{
+        row,
+        unrecorded,
+        headline: "This recording does not show what moved.",
+        status: row.status,
+        stalledSince: null,
+      },
       ...{ steps: [], txIds: [], facts: [["Action", row.action]], fees: { previewed: null, paid: null } },
       ...{ failedChecks: [], reasons: [], risks: [], next: [], commands: [] },
     };

@@ -18,7 +18,9 @@ export function searchTextOf(fields: (string | null | undefined)[]): string {
 export function matcherOf(search: string): (text: string) => boolean {
   const words = folded(search).split(/\s+/).filter(Boolean);
   const forms = words.map((word) =>
-    NUMBER.test(word) ? [`\t${valueOf(word)}\t`, ...(word.length >= ID_DIGITS_MIN && !/\D/.test(word) ? [`\n${word}`] : [])] : [word],
+    NUMBER.test(word)
+      ? [`\t${valueOf(word)}\t`, ...(word.length >= ID_DIGITS_MIN && !/\D/.test(word) ? [`\n${word}`] : [])]
+      : [word],
   );
   return (text) => forms.every((any) => any.some((form) => text.includes(form)));
 }

@@ -67,7 +67,12 @@ export async function serveInspector(source: Source, options: InspectorOptions =
     const { pathname, searchParams } = new URL(request.url ?? "/", "http://localhost");
     // A page that has lost its server asks whoever has the port to prove that it knows the token, before it sends that again.
     if (pathname === "/proof")
-      return plain(200, createHmac("sha256", token).update(searchParams.get("nonce") ?? "").digest("hex"));
+      return plain(
+        200,
+        createHmac("sha256", token)
+          .update(searchParams.get("nonce") ?? "")
+          .digest("hex"),
+      );
     const [, offered = "", path = ""] = /^\/(\w+)\/(.*)$/.exec(pathname) ?? [];
     if (!timingSafeEqual(hashOf(offered), hashOf(token))) {
       return plain(403, "Open the whole address that stp inspect printed. It holds the access token.");

@@ -8,7 +8,14 @@ import { endOfHistory, recordsBelow } from "../../core/history/pages.ts";
 import { prunedUntil } from "../../core/history/prune.ts";
 import { dateOf, type HistoryRecord } from "../../core/history/records.ts";
 import { amountsSchema, intents, PAYMENTS_SEND } from "../../core/intents.ts";
-import { findOperation, fullReportOf, intentOf, reportOf, requireRun, type BaseReport } from "../../core/operation-status.ts";
+import {
+  findOperation,
+  fullReportOf,
+  intentOf,
+  reportOf,
+  requireRun,
+  type BaseReport,
+} from "../../core/operation-status.ts";
 import type { Registry } from "../../core/registry.ts";
 import { operationIds } from "../../recording/export.ts";
 import { headerOf } from "../../recording/summary.ts";
@@ -76,7 +83,9 @@ export function storeSource(store: ReadStore, registry: Registry): Source {
     async list(search) {
       const generation = store.generation?.();
       if (generation !== index.generation) index = { generation, of: new StoreIndex(store, registry) };
-      const [all, live, overview] = await store.transact((tx) => Promise.all([operationIds(tx), tx.list(runs), overviewOf(tx)]));
+      const [all, live, overview] = await store.transact((tx) =>
+        Promise.all([operationIds(tx), tx.list(runs), overviewOf(tx)]),
+      );
       const unfinished = new Map(live.map((run) => [run.id, run]));
       const found = search.search || search.outcome ? await index.of.filter(all, unfinished, search) : all;
       const operations: Row[] = [];
@@ -88,7 +97,8 @@ export function storeSource(store: ReadStore, registry: Registry): Source {
       const run = await findOperation(store, id);
       const [report, intent] = [await fullReportOf(reader, run), intentOf(run)];
       // A run keeps its intent without the preview.
-      const whole = intent.action === PAYMENTS_SEND && (await store.transact((tx) => tx.getArchived(intents, intent.id)));
+      const whole =
+        intent.action === PAYMENTS_SEND && (await store.transact((tx) => tx.getArchived(intents, intent.id)));
       return {
         ...{ row: rowOf(report, true), report, terms: toJson([intent.plan, intent.spending]), incomplete: false },
         feeLimits: feeLimitsSchema.safeParse(whole).data?.preview.fee_limits,

@@ -14,7 +14,12 @@ const MARKS = {
 const EVENTS_SHOWN = 8;
 
 const card = (title: string, kind: string, ...body: Child[]): HTMLElement =>
-  el("section", { class: `card ${kind}`, "data-key": title, "aria-label": title }, el("h2", { class: "label" }, title), ...body);
+  el(
+    "section",
+    { class: `card ${kind}`, "data-key": title, "aria-label": title },
+    el("h2", { class: "label" }, title),
+    ...body,
+  );
 
 const txidOf = (txid: string): HTMLElement =>
   el("div", { class: "txid" }, el("code", {}, txid), copyButton(txid, "the transaction's id"));
@@ -27,7 +32,9 @@ const stepOf = ({ description, progress, transactions, operationId, reason }: Re
     el(
       "div",
       {},
-      operationId === null ? el("strong", {}, description) : el("a", { href: `#/${operationId}` }, el("strong", {}, description)),
+      operationId === null
+        ? el("strong", {}, description)
+        : el("a", { href: `#/${operationId}` }, el("strong", {}, description)),
       reason !== null && el("p", {}, reason),
       ...transactions.flatMap(({ role, depth, txid }) => [
         el("p", { class: "muted" }, depth ? `${role}: ${depth}` : role),
@@ -44,8 +51,18 @@ function balancesOf({ rows, basis }: BalancesView): Child {
     el(
       "tr",
       row.stale === null ? {} : { class: "is-stale" },
-      el("th", { scope: "row" }, row.place, " ", el("span", { class: "muted" }, row.asset), " ", row.stale !== null && badge("caution", "Stale")),
-      ...columns.map((name) => el("td", { class: row[name] === null ? "muted" : name, "data-label": name }, row[name] ?? "not read")),
+      el(
+        "th",
+        { scope: "row" },
+        row.place,
+        " ",
+        el("span", { class: "muted" }, row.asset),
+        " ",
+        row.stale !== null && badge("caution", "Stale"),
+      ),
+      ...columns.map((name) =>
+        el("td", { class: row[name] === null ? "muted" : name, "data-label": name }, row[name] ?? "not read"),
+      ),
     ),
   );
   return (
@@ -54,7 +71,9 @@ function balancesOf({ rows, basis }: BalancesView): Child {
       "Balances",
       "balances",
       el("table", {}, el("tr", { class: "head" }, el("td"), ...head), ...body),
-      ...[...new Set(rows.flatMap(({ stale }) => stale ?? []))].map((why) => el("p", { class: "warning small" }, `Stale: ${why}`)),
+      ...[...new Set(rows.flatMap(({ stale }) => stale ?? []))].map((why) =>
+        el("p", { class: "warning small" }, `Stale: ${why}`),
+      ),
       el("p", { class: "muted small" }, basis),
     )
   );
@@ -64,8 +83,12 @@ function eventsOf(id: string, folds: Fold[]): Child {
   const events = folds.filter(({ first, last, line }) => first === last && line.tone !== "quiet");
   // Trouble and decisions are kept before the reads between them.
   const notable = events.filter(({ line }) => line.tone !== "plain").slice(-EVENTS_SHOWN);
-  const sparse = events.filter((it, at) => it.line.description !== events[at - 1]?.line.description && !notable.includes(it));
-  const shown = [...notable, ...sparse.slice(Math.max(0, sparse.length - EVENTS_SHOWN + notable.length))].sort((a, b) => a.first - b.first);
+  const sparse = events.filter(
+    (it, at) => it.line.description !== events[at - 1]?.line.description && !notable.includes(it),
+  );
+  const shown = [...notable, ...sparse.slice(Math.max(0, sparse.length - EVENTS_SHOWN + notable.length))].sort(
+    (a, b) => a.first - b.first,
+  );
   const start = folds[0]?.line.at ?? 0;
   return (
     shown.length > 0 &&
@@ -75,7 +98,12 @@ function eventsOf(id: string, folds: Fold[]): Child {
       ...shown.map(({ first, line: { tone, event, description, at } }) =>
         el(
           "a",
-          { href: `#/${id}/${first}`, class: `happening ${tone}`, "data-key": `${first}`, title: `Step ${numeral(first)}` },
+          {
+            href: `#/${id}/${first}`,
+            class: `happening ${tone}`,
+            "data-key": `${first}`,
+            title: `Step ${numeral(first)}`,
+          },
           el("span", { class: "muted when" }, `+${spanOf(at - start)}`),
           el("span", {}, tone === "plain" ? description : event),
         ),
@@ -86,7 +114,21 @@ function eventsOf(id: string, folds: Fold[]): Child {
 
 /** An operation's report: what moved and what to do, then how. */
 export function accountOf(view: ReportView, folds: Fold[]): Child[] {
-  const { row, headline, status, stalledSince, steps, txIds, fees, balances, failedChecks, reasons, risks, next, commands } = view;
+  const {
+    row,
+    headline,
+    status,
+    stalledSince,
+    steps,
+    txIds,
+    fees,
+    balances,
+    failedChecks,
+    reasons,
+    risks,
+    next,
+    commands,
+  } = view;
   const isOver = row.outcome !== null && row.outcome !== "pending" && row.outcome !== "needs_operator";
   const verdict = el(
     "section",
@@ -106,7 +148,14 @@ export function accountOf(view: ReportView, folds: Fold[]): Child[] {
   ];
   const right = [
     (fees.previewed ?? fees.paid) !== null &&
-      card("Fees", "fees", factsOf([["Previewed", fees.previewed && `up to ${fees.previewed}`], ["Paid", fees.paid]])),
+      card(
+        "Fees",
+        "fees",
+        factsOf([
+          ["Previewed", fees.previewed && `up to ${fees.previewed}`],
+          ["Paid", fees.paid],
+        ]),
+      ),
     card(
       "Details",
       "",

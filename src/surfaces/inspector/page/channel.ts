@@ -11,7 +11,9 @@ export const checkOf = ({ id, status, message }: Check): HTMLElement =>
 export function failedChecksOf({ checks, gate, step }: AccountView): Child[] {
   const latest = gate?.step === step ? gate.checks : checks;
   const failed = ORDER.slice(0, 2).flatMap((status) => latest.filter((check) => check.status === status));
-  return failed.length === 0 ? [] : [el("h3", {}, "Checks that did not pass"), el("ul", { class: "failed-checks" }, ...failed.map(checkOf))];
+  return failed.length === 0
+    ? []
+    : [el("h3", {}, "Checks that did not pass"), el("ul", { class: "failed-checks" }, ...failed.map(checkOf))];
 }
 
 function checksOf(title: string, checks: Check[], open: boolean): Child {

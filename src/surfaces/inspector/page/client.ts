@@ -18,7 +18,8 @@ async function requireSameServer(signal: AbortSignal): Promise<void> {
   const token = encoder.encode(location.pathname.split("/")[1]);
   const key = await crypto.subtle.importKey("raw", token, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
   const proof = new Uint8Array(await crypto.subtle.sign("HMAC", key, encoder.encode(nonce)));
-  if (answer.trim() !== [...proof].map((byte) => byte.toString(16).padStart(2, "0")).join("")) throw new Error(REPLACED);
+  if (answer.trim() !== [...proof].map((byte) => byte.toString(16).padStart(2, "0")).join(""))
+    throw new Error(REPLACED);
   isLost = false;
 }
 
@@ -50,7 +51,12 @@ export function showSource({ file, edit }: SourceView): void {
   if (!banner || file === null) return;
   patch(
     banner,
-    el("p", { class: "banner recording" }, el("strong", {}, "Recording"), ` ${file} · Replayed from the file. It is not live.`),
+    el(
+      "p",
+      { class: "banner recording" },
+      el("strong", {}, "Recording"),
+      ` ${file} · Replayed from the file. It is not live.`,
+    ),
     edit !== null && el("p", { class: "banner" }, el("strong", {}, "Edited"), ` ${edit}`),
   );
 }

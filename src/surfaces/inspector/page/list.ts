@@ -28,9 +28,18 @@ function rowOf(row: Row): HTMLElement {
       "span",
       { class: "gist" },
       el("strong", {}, summary),
-      el("span", { class: "muted" }, [memo && `“${memo}”`, planId && "Part of a plan", status].filter(Boolean).join(" · ")),
+      el(
+        "span",
+        { class: "muted" },
+        [memo && `“${memo}”`, planId && "Part of a plan", status].filter(Boolean).join(" · "),
+      ),
     ),
-    el("span", { class: "muted aside" }, el("span", {}, `${dateOf(startedAt)} · ${spanOf(updatedAt - startedAt)}`), el("code", {}, id)),
+    el(
+      "span",
+      { class: "muted aside" },
+      el("span", {}, `${dateOf(startedAt)} · ${spanOf(updatedAt - startedAt)}`),
+      el("code", {}, id),
+    ),
   );
   link.onclick = () => void (place.opened = id);
   return link;
@@ -38,7 +47,8 @@ function rowOf(row: Row): HTMLElement {
 
 function emptyOf({ file, incomplete }: ListView): Child {
   if (incomplete) return null;
-  if (place.query) return notice("No operation matches", el("p", {}, "Every word must be found. An amount must be the whole amount."));
+  if (place.query)
+    return notice("No operation matches", el("p", {}, "Every word must be found. An amount must be the whole amount."));
   if (file !== null) return notice("This recording has no operations");
   return notice(
     "No operations yet",
@@ -60,7 +70,14 @@ export function showList(main: Element, query: URLSearchParams, signal: AbortSig
   const [header, above] = [el("header", { class: "bar" }), el("div", { class: "stack" })];
   const count = el("span", { class: "muted", role: "status" });
   const rows = el("nav", { class: "operations", "aria-label": "Operations" });
-  const filters = el("div", { class: "filters", role: "search" }, el("h2", { class: "label" }, "Operations"), count, search, outcome);
+  const filters = el(
+    "div",
+    { class: "filters", role: "search" },
+    el("h2", { class: "label" }, "Operations"),
+    count,
+    search,
+    outcome,
+  );
   const sheet = el("div", { class: "sheet" }, above, filters, rows);
   const wake = new EventTarget();
   let total: number | null = null;
@@ -95,7 +112,12 @@ export function showList(main: Element, query: URLSearchParams, signal: AbortSig
     );
     patch(above, ...(overview ? overviewOf(overview) : []));
     setText(count, `${numeral(view.total)}${place.query ? " found" : ""}${incomplete ? " · replaying…" : ""}`);
-    patch(rows, ...operations.map(rowOf), view.total === 0 && emptyOf(view), older > 0 && button(`Show older (${numeral(older)} more)`, showOlder));
+    patch(
+      rows,
+      ...operations.map(rowOf),
+      view.total === 0 && emptyOf(view),
+      older > 0 && button(`Show older (${numeral(older)} more)`, showOlder),
+    );
     if (sheet.isConnected) return;
     fill(main, header, sheet);
     sheet.scrollTop = place.scrollTop;

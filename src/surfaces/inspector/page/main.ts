@@ -22,7 +22,8 @@ function route(): void {
   fill(main, el("p", { class: "notice muted" }, "Loading…"));
   operation = first === "" || first === "stately" ? null : new OperationScreen(main, first, position, signal);
   const shown =
-    operation?.run() ?? (first === "" ? showList(main, new URLSearchParams(query), signal) : showStately(main, second, signal));
+    operation?.run() ??
+    (first === "" ? showList(main, new URLSearchParams(query), signal) : showStately(main, second, signal));
   shown.catch((error: unknown) => {
     if (signal.aborted) return;
     operation = null;

@@ -9,7 +9,12 @@ import { Stepper, type Position, type Story } from "./stepper.ts";
 /** One operation: its report, or with a position its steps. */
 export class OperationScreen {
   private readonly header = el("header");
-  private readonly account = el("div", { class: "sheet account stack", tabindex: "0", role: "region", "aria-label": "Report" });
+  private readonly account = el("div", {
+    class: "sheet account stack",
+    tabindex: "0",
+    role: "region",
+    "aria-label": "Report",
+  });
   private report: ReportView | null = null;
   private story: Story | null = null;
   private stepper: Stepper | null = null;
@@ -81,7 +86,8 @@ export class OperationScreen {
           "nav",
           { class: "views", "aria-label": "Views" },
           view("Report", `#/${row.id}`, !showsSteps),
-          unrecorded === null && view(`Timeline${total > 0 ? ` (${numeral(total)})` : ""}`, `#/${row.id}/${position}`, showsSteps),
+          unrecorded === null &&
+            view(`Timeline${total > 0 ? ` (${numeral(total)})` : ""}`, `#/${row.id}/${position}`, showsSteps),
           stately !== null && unrecorded === null && view("Open in Stately", `#/stately/${row.id}`, false),
         ),
       ),

@@ -49,6 +49,12 @@ export const overviewOf = ({ alarms, approvals, balances }: OverviewView): Child
       { "aria-label": "Balances", "data-key": "balances" },
       el("h2", { class: "label" }, "Balances"),
       el("div", { class: "holdings" }, ...balances.map(holdingOf)),
-      el("p", { class: "muted small" }, "As last read, plus what has ended since. To read them now, run ", el("code", {}, "stp balance"), "."),
+      el(
+        "p",
+        { class: "muted small" },
+        "As last read, plus what has ended since. To read them now, run ",
+        el("code", {}, "stp balance"),
+        ".",
+      ),
     ),
 ];

@@ -11,7 +11,11 @@ export class Tabs<Name extends string> {
     private readonly onChange: () => void,
   ) {
     this.current = names[0];
-    this.element.append(...names.map((name) => button(name, () => this.choose(name), { role: "tab", id: `tab-${name}`, "aria-controls": "panel" })));
+    this.element.append(
+      ...names.map((name) =>
+        button(name, () => this.choose(name), { role: "tab", id: `tab-${name}`, "aria-controls": "panel" }),
+      ),
+    );
     this.element.addEventListener("keydown", (event) => {
       if (event.key !== "ArrowLeft" && event.key !== "ArrowRight") return;
       event.preventDefault();
