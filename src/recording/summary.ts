@@ -37,7 +37,9 @@ const figuresIn = (text: string): string[] => text.match(/[\p{L}\d,.]*\d[\p{L}\d
 function goalOf(label: string, { steps }: OutcomeSummary): string {
   const descriptions = steps.map(({ description }) => description);
   const shown = new Set(descriptions.flatMap(figuresIn));
-  const isBorneOut = figuresIn(label).every((figure) => shown.has(figure) || figure === "L1");
+  const isBorneOut = figuresIn(label.replace(`${steps.length} payment`, "")).every(
+    (figure) => shown.has(figure) || figure === "L1",
+  );
   if (isBorneOut || steps.length === 0) return label;
   const [first, rest] = [descriptions.slice(0, 2).join("; "), steps.length - 2];
   return rest > 0 ? `${first}; and ${rest} more` : first;

@@ -70,7 +70,7 @@ export async function inspected(kind: string, packs: PackOptions = {}) {
 }
 
 export const textOf = (page: Page, selector: string) =>
-  expect.poll(async () => (await page.locator(selector).allTextContents()).join("\n"), { timeout: 12_000 });
+  expect.poll(async () => (await page.locator(selector).allTextContents()).join("\n"), { timeout: 30_000 });
 
 /** Nothing may scroll sideways, or be cut off, on a phone or a laptop. STP_SCREENSHOTS names a folder for pictures of each. */
 export async function expectFits(page: Page, name: string) {

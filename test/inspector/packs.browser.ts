@@ -67,6 +67,8 @@ describe.each(STORES)("each pack's report, on %s", (kind) => {
     const page = await newPage(`${url}#/${id}`);
     await textOf(page, ".command code").toContain(`stp hand-off follow ${id} <hash>`);
     await textOf(page, ".verdict h2").toContain("Whether it moved is not known. Do not repeat it.");
+    await textOf(page, ".title .badge").toBe("Handed off");
+    await textOf(page, ".balances").toContain("base USDC 10,000not known");
     await expectFits(page, "hand-off");
     const hash = await send(world, call);
     await follow(hash);

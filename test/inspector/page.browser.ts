@@ -81,7 +81,7 @@ describe.each(STORES)("the inspector's page, on %s", (kind) => {
     await page.locator("[role=alert]").waitFor({ state: "hidden" });
     await page.keyboard.press("c");
     await textOf(page, ".panel").toMatch(/NO_CHANNEL[^]*Wallet on L1 1,000,000[^]*The gate, at step 2.*\d+ verified/);
-    await page.locator(".node.active").waitFor();
+    await page.locator(".canvas svg").waitFor();
   });
 
   it("keeps the list's scroll and focus when an operation starts", async () => {

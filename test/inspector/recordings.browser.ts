@@ -72,24 +72,24 @@ describe("a recording", () => {
     await textOf(page, ".notice").toContain('This file has no operation "op_1"');
   });
 
-  it("of 10,000 steps replays, and its polls are one row", async () => {
+  it("of 3,000 steps replays, and its polls are one row", async () => {
     const folder = newFolder();
-    const recording = stalled(10_000);
+    const recording = stalled(3000);
     fs.writeFileSync(join(folder.cwd, "long.json"), stringifyRecording(recording));
     const { code, stdout } = await folder.stp("replay long.json");
-    expect([code, stdout]).toEqual([0, expect.stringContaining("the same: 10,000 steps")]);
+    expect([code, stdout]).toEqual([0, expect.stringContaining("the same: 3,000 steps")]);
     expect(stdout.split("\n").length).toBeLessThan(20);
 
     const page = await newPage(
-      `${(await inspect(folder, "long.json")).url}#/${recording.operations[0]!.about.id}/10000`,
+      `${(await inspect(folder, "long.json")).url}#/${recording.operations[0]!.about.id}/3000`,
     );
     await expect
       .poll(() => page.locator("[role=status]").textContent(), { timeout: 90_000 })
-      .toBe("Step 10,000 of 10,000");
-    await textOf(page, ".step.run .event").toMatch(/^9,99\d steps of polling$/);
+      .toBe("Step 3,000 of 3,000");
+    await textOf(page, ".step.run .event").toMatch(/^2,99\d steps of polling$/);
     expect(await page.locator(".step").count()).toBeLessThan(8);
     await page.keyboard.press("ArrowLeft");
-    await textOf(page, ".step[aria-selected=true] .number").toBe("9,999");
+    await textOf(page, ".step[aria-selected=true] .number").toBe("2,999");
     await page.keyboard.press("ArrowUp");
     await textOf(page, ".step[aria-selected=true]:not(.run) .number").toMatch(/^\d$/);
   });

@@ -33,7 +33,7 @@ describe.each(STORES)("an operation's report, on %s", (kind) => {
     await page.locator(".command").getByRole("button").click();
     const copied = await page.evaluate("navigator.clipboard.readText()");
     expect(copied).toMatch(/^stp run stp\.unlock --asset sats --amount 25000/);
-    expect(status).toContain(`run: ${copied}\n`);
+    expect(`${status}\n`).toContain(`run: ${copied}\n`);
     await expectFits(page, "half-done");
   });
 
@@ -58,6 +58,8 @@ describe.each(STORES)("an operation's report, on %s", (kind) => {
     expect(unsafe).toMatchObject({ outcome: "confirmed", channelState: "UNSAFE" });
     await page.goto(`${url}#/${unsafe.operationId}`);
     await textOf(page, ".title .badge.bad").toBe("Channel UNSAFE");
+    await textOf(page, ".verdict h2").toContain("The channel is UNSAFE.");
+    await textOf(page, ".balances .is-stale").toBe(`Channel, our side ${BRC20} Stale1000100`);
     await textOf(page, ".risks").toContain(unsafe.risk[0]);
     await expectFits(page, "unsafe");
   });
@@ -123,7 +125,7 @@ describe.each(STORES)("the list, on %s", (kind) => {
     const other = await world.run("stp.unlock", sats(12_500));
     await world.devnet.fault({ kind: "error_reply", code: "SAFETY_BLOCKED", message: "no" });
     const failed = await world.run("stp.unlock", sats(700));
-    const noted = await runApproved(world, "stp.splicing_in", sats(40_000, { memo: "March rent" }));
+    const noted = await runApproved(world, "stp.enter", sats(40_000, { memo: "March rent" }));
     const { intent_id } = await world.engine.prepare("stp.unlock", sats(45_000));
     await world.devnet.fault({ kind: "wallet_rollback" });
     await world.engine.watch({ once: true });

@@ -2,8 +2,9 @@ import Big from "big.js";
 import { grouped } from "../../../machines/amount.ts";
 import type { Movement, Place } from "../../core/action.ts";
 import type { AccountView } from "../../core/explanation.ts";
-import { balanceIn, keyOfPlace, signedSum, type Book } from "../../core/history/books.ts";
+import { ANY, balanceIn, keyOfPlace, signedSum, type Book } from "../../core/history/books.ts";
 import type { HistoryRecord } from "../../core/history/records.ts";
+import type { IntentRecord } from "../../core/intents.ts";
 import type { BalanceChange, BalancesView } from "./views.ts";
 
 // An operation's balances before and after.
@@ -31,7 +32,7 @@ export function balancesAsRead(first: AccountView, last: AccountView): BalancesV
       const [, before = "0"] = earlier.find(([it]) => it === place) ?? [];
       const [, after = "0", stale = null] = later.find(([it]) => it === place) ?? [];
       const change = before !== null && after !== null ? signed(figure(after).minus(figure(before))) : null;
-      const matters = (change ?? "0") !== "0" || (index === 0 && (before !== "0" || after !== "0"));
+      const matters = (change ?? "0") !== "0" || ((index === 0 || stale !== null) && (before !== "0" || after !== "0"));
       return matters ? [{ place, asset, before, change, after, stale }] : [];
     });
   });
@@ -61,6 +62,21 @@ export const changesOnly = (own: Movement[]): BalancesView | null =>
         basis: "The changes include fees. The balances themselves are not known here.",
       };
 
+/** For an operation that has not ended: the books leave it out until it has. */
+export function balancesBefore({ chain, spending }: IntentRecord, books: Book[]): BalancesView | null {
+  const rows = books.flatMap(({ place, amounts, ...book }) =>
+    Object.entries(book.chain === chain ? amounts : {})
+      .filter(([asset]) => Object.hasOwn(spending.amounts, asset))
+      .map(([asset, amount]) => ({
+        ...{ place: nameOfPlace(place), asset: nameOfAsset(asset, place) },
+        ...{ before: shown(Big(amount)), change: null, after: null, stale: null },
+      })),
+  );
+  return rows.length > 0 ? { rows, basis: "As last read. What it changes is counted once it ends." } : null;
+}
+
+const UNITEMIZED = "The operation may have changed this by more than it could itemize.";
+
 /** Works back from the books through history, newest first, as a statement does. A plan's movements are its payments'. */
 export function balancesFromBooks(id: string, books: Book[], newestFirst: HistoryRecord[]): BalancesView | null {
   const changesIn = (records: HistoryRecord[]): (Account & { amount: string })[] =>
@@ -78,7 +94,12 @@ export function balancesFromBooks(id: string, books: Book[], newestFirst: Histor
     const now = balanceIn(book, account.asset);
     const without = (changes: typeof sinceEnd): string | null =>
       now === undefined ? null : shown(Big(now).minus(sumAt(account, changes)));
-    return { before: without(sinceStart), after: without(sinceEnd), stale: null };
+    const isPartial =
+      (book?.unitemized[account.asset] ?? book?.unitemized[ANY]) === id ||
+      newestFirst.some(
+        (it) => "difference" in it && it.difference.operationId === id && keyOf(it.difference) === keyOf(account),
+      );
+    return { before: without(sinceStart), after: without(sinceEnd), stale: isPartial ? UNITEMIZED : null };
   });
   if (rows.every(({ before }) => before === null)) return changesOnly(own);
   return { rows, basis: "Worked back from the balances as last read. The changes include fees." };

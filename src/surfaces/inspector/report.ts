@@ -4,6 +4,7 @@ import type { BaseReport } from "../../core/operation-status.ts";
 import type { PaymentsReport } from "../../core/payments/report.ts";
 import type { CallsReport } from "../../packs/evm/reports/calls.ts";
 import type { StpReport } from "../../packs/stp/reports/report.ts";
+import { isStpAction } from "../../packs/stp/reports/reporter.ts";
 import type { PurchaseReport } from "../../packs/x402/report.ts";
 import { amountsIn, depthOf, feesPaidIn, motionOf, nextOf, OUTCOMES, progressOf, roleOf } from "../report-words.ts";
 import { commandsIn, withoutCommands } from "./commands.ts";
@@ -19,20 +20,22 @@ type AnyReport = BaseReport &
       Pick<PurchaseReport, "resource">
   >;
 
-const ENDANGERED = ["UNSAFE", "PUNISH_REQUIRED", "REMOTE_COMMIT_SEEN"];
+const isEndangered = ({ channelState }: AnyReport): boolean =>
+  ["UNSAFE", "PUNISH_REQUIRED", "REMOTE_COMMIT_SEEN"].includes(channelState ?? "");
 
 /** A recording cannot say whether its operation is still being driven. */
 function badgeOf(report: AnyReport, isLive: boolean): Row["badge"] {
   const { outcome, moved, risk, waivers, channelState, driven, stalledSince } = report;
   switch (outcome) {
     case "confirmed":
-      if (ENDANGERED.includes(channelState ?? "")) return { text: `Channel ${channelState}`, tone: "bad" };
+      if (isEndangered(report)) return { text: `Channel ${channelState}`, tone: "bad" };
       // Each waiver is listed as a risk of every operation under that policy, and so marks none of them out.
       return risk.length > waivers.length
         ? { text: "Confirmed, with risks", tone: "caution" }
         : { text: "Confirmed", tone: "good" };
     case "pending":
       if (!isLive) return { text: "Unfinished", tone: "neutral" };
+      if (!driven && report.handOff) return { text: "Handed off", tone: "caution" };
       if (!driven) return { text: "Not running", tone: "caution" };
       return stalledSince ? { text: "Stalled", tone: "caution" } : { text: "Pending", tone: "working" };
     case "blocked":
@@ -75,10 +78,11 @@ const stepsIn = ({ steps, payments }: AnyReport): ReportedStep[] =>
     return { description, progress: progressOf(state), transactions: [...own, ...paid], operationId, reason };
   });
 
-function factsIn({ action, network, memo, received, channelState, handOff, resource }: AnyReport): Fact[] {
+function factsIn({ action, network, memo, received, channelState, handOff, resource, payments }: AnyReport): Fact[] {
   const facts: [string, string | null | undefined][] = [
     ["Action", action],
-    ["Network", network],
+    // A plan pays on any number of chains.
+    ["Network", payments ? null : network],
     ["Memo", memo],
     ["Received", received && `${grouped(received.amount)} ${received.asset}`],
     ["Channel afterwards", channelState],
@@ -113,14 +117,19 @@ export function reportViewOf({ row, report: given, feeLimits, terms, unrecorded 
   const reasons = report.refusals.map(({ rule, message }): Fact => [rule, said(message)]);
   const [risks, next] = [report.risk.map(said).filter(Boolean), isLive ? nextOf(report) : []];
   const limits = feeLimits ?? (fees && positive(fees.limit) ? { [fees.asset]: fees.limit } : {});
-  // Only STP's `checks` are known to have this shape.
-  const checks = report.action.startsWith("stp.") || report.action.startsWith("wallet.") ? (report.checks ?? []) : [];
+  // A recording of the first release holds no fees, which is not to say that none were paid.
+  const hasFees = isLive || !fees || positive(fees.limit) || positive(fees.paid);
+  // Another pack's `checks` may be anything.
+  const checks = isStpAction(report.action) ? (report.checks ?? []) : [];
   return {
     ...{ row, unrecorded, stalledSince, steps, reasons, risks, next, facts: factsIn(report) },
-    headline: `${OUTCOMES[outcome]}. ${movedIn(report)}`,
+    headline: `${OUTCOMES[outcome]}. ${movedIn(report)}${isEndangered(report) ? ` The channel is ${report.channelState}.` : ""}`,
     status: `${currentStatus}.`,
     txIds: report.txIds.filter((txid) => !listed.has(txid)),
-    fees: { previewed: amountsIn(limits) || null, paid: feesPaidIn(report) || (fees ? "Nothing" : null) },
+    fees: {
+      previewed: amountsIn(limits) || null,
+      paid: hasFees ? feesPaidIn(report) || (fees ? "Nothing" : null) : null,
+    },
     failedChecks: checks.filter(blocks).map(({ id, status, message }) => ({ id, status, message: said(message) })),
     commands: isLive ? commandsIn([...next, ...reasons.map(([, message]) => message), ...risks], row.id, terms) : [],
   };

@@ -20,7 +20,7 @@ import type { Registry } from "../../core/registry.ts";
 import { operationIds } from "../../recording/export.ts";
 import { headerOf } from "../../recording/summary.ts";
 import { recordingOf, runs, type Run } from "../../runtime/tables.ts";
-import { balancesFromBooks, changesOnly } from "./balances.ts";
+import { balancesBefore, balancesFromBooks, changesOnly } from "./balances.ts";
 import type { ReadStore } from "./follow-directory.ts";
 import { overviewOf } from "./overview.ts";
 import { rowOf } from "./report.ts";
@@ -43,7 +43,7 @@ export function storeSource(store: ReadStore, registry: Registry): Source {
   const reader = { store, reporterOf: registry.reporterOf };
   const rows = new QuickLRU<string, Row>({ maxSize: 10_000, maxAge: FINISHED_MS });
   const balances = new QuickLRU<string, BalancesView | null>({ maxSize: 16 });
-  /** By id, for finished operations: whether their steps were there when last looked for. */
+  /** By id: whether its steps were there when last looked for. */
   const recorded = new QuickLRU<string, boolean>({ maxSize: 16, maxAge: FINISHED_MS });
   const reads = new WeakMap<Loaded, { tree: string; notBefore: number }>();
   let index = { generation: store.generation?.(), of: new StoreIndex(store, registry) };
@@ -56,8 +56,8 @@ export function storeSource(store: ReadStore, registry: Registry): Source {
     return row;
   }
 
-  async function whyUnrecorded({ id, tree, updatedAt }: Run): Promise<string | null> {
-    if (!tree.root.done || recorded.get(id)) return null;
+  async function whyUnrecorded({ id, updatedAt }: Run): Promise<string | null> {
+    if (recorded.get(id)) return null;
     const [entries, until] = await store.transact((tx) => Promise.all([tx.readLog(recordingOf(id)), prunedUntil(tx)]));
     recorded.set(id, entries.length > 0);
     return entries.length > 0 ? null : updatedAt <= until ? PRUNED : GONE;
@@ -73,7 +73,11 @@ export function storeSource(store: ReadStore, registry: Registry): Source {
     for await (const record of recordsBelow(store, end, { since }))
       if (dateOf(record) < since || records.push(record) > RECORDS_MAX) break;
     const worked = records.length > RECORDS_MAX ? null : balancesFromBooks(run.id, kept, records);
-    const view = worked ?? (run.tree.root.done ? changesOnly(movementsOf({ registry }, run, report).movements) : null);
+    const view =
+      worked ??
+      (run.tree.root.done
+        ? changesOnly(movementsOf({ registry }, run, report).movements)
+        : balancesBefore(intentOf(run), kept));
     balances.set(key, view);
     return view;
   }

@@ -18,16 +18,16 @@ const NOT_YET_COUNTED =
 /** The steps that change what a channel holds, and leave it open. */
 const UPDATES = ["unlock", "lock", "lock_with_expand", "splicing_in", "splicing_out"];
 
-/** It needs no answer from the Core Node, which most users cannot read. */
-function lagsBehindChains({ tree }: ReplayedStep, now: Evidence, atGate: Evidence): boolean {
+/** The asset that the wallet has yet to move in its channel. This needs no answer from the Core Node, which most users cannot read. */
+function laggingAsset({ tree }: ReplayedStep, now: Evidence, atGate: Evidence): string | undefined {
   const { attempt, stepInput } = stepsOf(tree).at(-1) ?? {};
   const [before, after] = [atGate, now].map(({ wallet }) => valueOf(wallet)?.channel?.local);
   const isShown = !!attempt?.status?.found && UPDATES.includes(stepInput?.step.kind ?? "");
-  return isShown && !!before && isDeepStrictEqual(before, after);
+  return isShown && !!before && isDeepStrictEqual(before, after) ? stepInput?.step.asset : undefined;
 }
 
 /** Where each asset was at one read, and how safe the channel was. */
-function channelIn(evidence: Evidence, stale: string | undefined): Omit<AccountView, "step" | "gate"> {
+function channelIn(evidence: Evidence, lagging: string | undefined): Omit<AccountView, "step" | "gate"> {
   const wallet = valueOf(evidence.wallet);
   const channel = wallet?.channel;
   const places: [string, Balances | null][] = [
@@ -38,6 +38,7 @@ function channelIn(evidence: Evidence, stale: string | undefined): Omit<AccountV
   ];
   const unmanaged = valueOf(evidence.addressScan)?.unmanaged ?? [];
   const rowsOf = (asset: string): Places => {
+    const stale = whyChannelIsStale(evidence) ?? (asset === lagging ? NOT_YET_COUNTED : undefined);
     const rare: [string, string][] = [
       ["Of the channel's, pending on SatoshiNet", balanceOf(channel?.pendingL2 ?? {}, asset)],
       ["Unmanaged at the channel's address", plus(...unmanaged.map((utxo) => amountOn(utxo, asset)))],
@@ -75,10 +76,11 @@ export function channelAfter(past: ReplayedStep[]): AccountView | null {
   const [step, atGate] = [past[read], past[gated]?.stimulus];
   if (step?.stimulus?.type !== "done") return null;
   const evidence = evidenceIn(step.stimulus);
-  const lags = read > gated && atGate?.type === "done" && lagsBehindChains(step, evidence, evidenceIn(atGate));
+  const lagging =
+    read > gated && atGate?.type === "done" ? laggingAsset(step, evidence, evidenceIn(atGate)) : undefined;
   const gate = past[gated]?.machineSteps[0]?.after.context as GateContext | undefined;
   return {
-    ...channelIn(evidence, whyChannelIsStale(evidence) ?? (lags ? NOT_YET_COUNTED : undefined)),
+    ...channelIn(evidence, lagging),
     step: read + 1,
     gate: gate ? { step: gated + 1, checks: gate.checks } : null,
   };

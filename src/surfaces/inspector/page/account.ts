@@ -24,6 +24,19 @@ const card = (title: string, kind: string, ...body: Child[]): HTMLElement =>
 const txidOf = (txid: string): HTMLElement =>
   el("div", { class: "txid" }, el("code", {}, txid), copyButton(txid, "the transaction's id"));
 
+/** A sentence in which each of `commands` is set apart, with a button that copies it. */
+function withCommands(text: string, commands: string[], lead?: HTMLElement): HTMLElement[] {
+  const [first] = commands
+    .map((command) => ({ command, at: text.indexOf(command) }))
+    .filter(({ at }) => at >= 0)
+    .sort((a, b) => a.at - b.at || b.command.length - a.command.length);
+  const words = text.slice(0, first?.at).trim();
+  const before = words || lead ? [el("p", {}, lead, lead && " ", words)] : [];
+  if (!first) return before;
+  const rest = text.slice(first.at + first.command.length).replace(/^[.,]/, "");
+  return [...before, commandOf(first.command), ...withCommands(rest, commands)];
+}
+
 const stepOf = ({ description, progress, transactions, operationId, reason }: ReportedStep): HTMLElement =>
   el(
     "li",
@@ -61,7 +74,7 @@ function balancesOf({ rows, basis }: BalancesView): Child {
         row.stale !== null && badge("caution", "Stale"),
       ),
       ...columns.map((name) =>
-        el("td", { class: row[name] === null ? "muted" : name, "data-label": name }, row[name] ?? "not read"),
+        el("td", { class: row[name] === null ? "muted" : name, "data-label": name }, row[name] ?? "not known"),
       ),
     ),
   );
@@ -135,13 +148,13 @@ export function accountOf(view: ReportView, folds: Fold[]): Child[] {
     { class: `card callout verdict ${row.badge.tone}`, "data-key": "verdict" },
     el("h2", {}, headline),
     el("p", {}, status, stalledSince !== null && ` It has made no progress since ${dateOf(stalledSince)}.`),
-    ...reasons.map(([rule, message]) => el("p", { class: "reason" }, el("code", {}, rule), ` ${message}`)),
-    ...next.map((line) => el("p", { class: "next" }, el("strong", {}, "Next: "), line)),
-    ...commands.map(commandOf),
+    ...reasons.flatMap(([rule, message]) => withCommands(message, commands, el("code", { class: "rule" }, rule))),
+    ...next.flatMap((line) => withCommands(line, commands, el("strong", {}, "Next:"))),
   );
   const left = [
     failedChecks.length > 0 && card("Checks that did not pass", "checks", el("ul", {}, ...failedChecks.map(checkOf))),
-    risks.length > 0 && card("Risks", "risks", el("ul", {}, ...risks.map((risk) => el("li", {}, risk)))),
+    risks.length > 0 &&
+      card("Risks", "risks", el("ul", {}, ...risks.map((risk) => el("li", {}, ...withCommands(risk, commands))))),
     steps.length > 0 && card("Steps", "plan", el("ol", {}, ...steps.map(stepOf))),
     txIds.length > 0 && card("Transactions", "", ...txIds.map(txidOf)),
     balances && balancesOf(balances),

@@ -24,7 +24,14 @@ export const overviewOf = ({ alarms, approvals, balances }: OverviewView): Child
       "section",
       { class: "card callout bad alarm", "data-key": `alarm ${subject}` },
       el("h2", {}, `Alarm: ${state}`),
-      ...problems.map((problem) => el("p", {}, problem)),
+      el("p", {}, problems[0]),
+      problems.length > 1 &&
+        el(
+          "details",
+          {},
+          el("summary", {}, `${problems.length - 1} more`),
+          ...problems.slice(1).map((it) => el("p", {}, it)),
+        ),
       el("p", { class: "muted small" }, `${subject} · since ${dateOf(since)}`),
     ),
   ),

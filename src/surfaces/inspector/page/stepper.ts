@@ -62,7 +62,7 @@ export class Stepper {
 
   take(story: Story, canFollow: boolean): void {
     this.story = story;
-    this.follow.hidden = !canFollow && this.position !== "live";
+    this.follow.hidden = !canFollow;
     this.select(false);
   }
 

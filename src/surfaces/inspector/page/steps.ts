@@ -54,16 +54,18 @@ export class StepList {
 
   private rowOf({ first, last, line: { at, event, description, state, tone } }: Fold): HTMLElement {
     const [isSelected, isRun] = [first <= this.selected && this.selected <= last, last > first];
+    // Most steps are a read, which says less than where it led.
+    const [title, below] = tone === "plain" ? [description, event] : [event, description];
     const row = el(
       "div",
       {
         ...{ id: `step-${first}`, "data-key": `${first}`, class: `step ${tone} ${isRun ? "run" : ""}` },
-        ...{ role: "option", "aria-selected": `${isSelected}`, title: `${event}\n${state}` },
+        ...{ role: "option", "aria-selected": `${isSelected}`, title: `${event}\n${description}\n${state}` },
       },
       el("span", { class: "number" }, numeral(isSelected ? this.selected : first)),
-      el("span", { class: "event" }, isRun ? `${numeral(last - first + 1)} steps of polling` : event),
+      el("span", { class: "event" }, isRun ? `${numeral(last - first + 1)} steps of polling` : title),
       el("span", { class: "when" }, `+${spanOf(at - (this.folds[0]?.line.at ?? at))}`),
-      el("span", { class: "place" }, isRun && tone === "trouble" ? event : description),
+      el("span", { class: "place" }, isRun ? (tone === "trouble" ? event : description) : below),
     );
     row.onclick = () => this.pick(last);
     return row;
