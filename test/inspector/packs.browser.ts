@@ -73,7 +73,9 @@ describe.each(STORES)("each pack's report, on %s", (kind) => {
     const hash = await send(world, call);
     await follow(hash);
     await textOf(page, ".txid code").toBe(hash);
-    await textOf(page, ".balances").toContain("base USDC 10,000−59,995");
+    await textOf(page, ".balances").toContain(
+      "base USDC Stale10,000−59,995Stale: The operation may have changed this by more",
+    );
   });
 
   it("reports a pack of the user's own", async () => {

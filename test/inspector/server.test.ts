@@ -1,15 +1,19 @@
 import { once } from "node:events";
+import fs from "node:fs";
 import { request, type IncomingMessage, type RequestOptions } from "node:http";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { lowdbStore } from "../../src/index.ts";
+import { fences } from "../../src/runtime/tables.ts";
+import { followDirectory } from "../../src/surfaces/inspector/follow-directory.ts";
 import { serveInspector } from "../../src/surfaces/inspector/server.ts";
 import { fileSource } from "../../src/surfaces/inspector/file-source.ts";
 import type { Source } from "../../src/surfaces/inspector/source.ts";
 import { storeSource } from "../../src/surfaces/inspector/store-source.ts";
 import { Timeline } from "../../src/surfaces/inspector/timeline.ts";
 import { fixture, NAMES, stepThat, registry } from "../recording/fixtures.ts";
-import { STP } from "../support/command.ts";
+import { newFolder, STP } from "../support/command.ts";
 import { inState, sats, worldWithChannel } from "../support/world.ts";
 import { readOnly } from "./support.ts";
 
@@ -81,6 +85,21 @@ describe("the inspector's server", () => {
         divergence: null,
       });
     expect((await json("operations")).operations).toMatchObject([{ id, outcome: "confirmed" }]);
+  });
+});
+
+describe("a followed directory", () => {
+  it("is not created by reading, and is still called damaged when only its state file is gone", async () => {
+    const dir = join(newFolder().root, "state");
+    const followed = followDirectory(dir);
+    onTestFinished(() => followed.close());
+    const read = () => followed.transact((tx) => tx.get(fences, "a"));
+    expect([await read(), fs.existsSync(dir)]).toEqual([undefined, false]);
+    const store = lowdbStore(dir);
+    await store.transact((tx) => tx.put(fences, "a", 1)).finally(() => store.close());
+    expect(await read()).toBe(1);
+    fs.rmSync(join(dir, "state.json"));
+    await expect(read()).rejects.toThrow("state.json is gone");
   });
 });
 
