@@ -70,7 +70,14 @@ export type Pace = keyof typeof WAITS_MS;
  */
 export async function poll(signal: AbortSignal, refresh: () => Promise<Pace>, wake?: EventTarget): Promise<void> {
   const loop = { woken: false, resume: (): void => undefined };
-  wake?.addEventListener("wake", () => ((loop.woken = true), loop.resume()), { signal });
+  wake?.addEventListener(
+    "wake",
+    () => {
+      loop.woken = true;
+      loop.resume();
+    },
+    { signal },
+  );
   for (;;) {
     Object.assign(loop, { woken: false });
     const next = await refresh().catch((error: unknown) => (error instanceof Error ? error : new Error(String(error))));
