@@ -587,10 +587,12 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
 
 /** An engine with any packs, whose methods take any id and give the fields that every intent and report has. */
 export interface AnyEngine extends Omit<Engine<Action>, keyof EventEmitter> {
-  on<Event extends keyof Events<BaseReport>>(
-    event: Event,
-    listener: (...values: Events<BaseReport>[Event]) => void,
-  ): unknown;
+  on(event: "progress" | "finished" | "needs_operator" | "stalled", listener: (report: BaseReport) => void): unknown;
+  on(event: "approval_required", listener: (intent: BaseIntent) => void): unknown;
+  on(event: "alarm", listener: (alarm: RaisedAlarm) => void): unknown;
+  on(event: "planning", listener: (progress: { checked: number; total: number }) => void): unknown;
+  on(event: "halt", listener: (operationId: string, error: unknown) => void): unknown;
+  on(event: "channel", listener: (seen: ChannelWatch) => void): unknown;
   off(event: keyof Events<BaseReport>, listener: (...values: never[]) => void): unknown;
 }
 

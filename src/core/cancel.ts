@@ -28,13 +28,17 @@ function answerFor(operation: BaseReport, hadEnded: boolean): Cancellation {
   const done = steps.filter(({ state }) => state === "confirmed").map(({ description }) => description);
   const [result, verdict] =
     nextCheck !== null
-      ? (["pending", "It is cancelled, and what was already sent has not yet ended."] as const)
+      ? (["pending", "Nothing more is sent, and what has already left may still go through."] as const)
       : outcome === "confirmed" || hadEnded
         ? (["too_late", hadEnded ? "It had already ended." : "It went through before it could be stopped."] as const)
         : (["stopped", "It is stopped."] as const);
   const shown = done.length > 5 ? [...done.slice(0, 5), `and ${done.length - 5} more`] : done;
   const what = outcome !== "confirmed" && done.length > 0 ? ` Done: ${shown.join("; ")}.` : "";
-  return { result, message: `${verdict} ${MOVED[moved]}${what}`, operation };
+  return {
+    result,
+    message: `${verdict} ${MOVED[moved]}${what}${nextCheck === null ? "" : ` ${nextCheck}`}`,
+    operation,
+  };
 }
 
 /** Withdraws an intent, or stops an operation before its next send and waits until `signal` for what was sent to end. */

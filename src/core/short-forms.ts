@@ -5,7 +5,19 @@ import type { BaseReport } from "./operation-status.ts";
 
 /** More of a list than this is left to the full form. */
 const LIST_MAX = 10;
-const LONG_ONLY = ["checks", "steps", "payments", "txIds", "from", "to", "channelId", "resvId", "network", "startedAt", "asset"];
+const LONG_ONLY = [
+  "checks",
+  "steps",
+  "payments",
+  "txIds",
+  "from",
+  "to",
+  "channelId",
+  "resvId",
+  "network",
+  "startedAt",
+  "asset",
+];
 /** A caller may branch on these, so they stay when they are empty. */
 const ALWAYS = ["refusals", "risk", "nextCheck"];
 
@@ -29,7 +41,8 @@ export function shortReport(report: BaseReport & Optional): object {
   return {
     ...Object.fromEntries(rest),
     txIds: txIds.slice(0, payments ? 3 : LIST_MAX),
-    steps: payments || isConfirmed ? [] : steps.slice(0, LIST_MAX).map(({ description, state }) => ({ description, state })),
+    steps:
+      payments || isConfirmed ? [] : steps.slice(0, LIST_MAX).map(({ description, state }) => ({ description, state })),
     ...(open.length > 0 && { payments: open.slice(0, LIST_MAX) }),
     ...((isCut || (payments && txIds.length > 3)) && { more: "Lists are cut short. Call status with detail: true." }),
   };

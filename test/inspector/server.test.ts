@@ -1,15 +1,21 @@
 import { once } from "node:events";
+import fs from "node:fs";
 import { request, type IncomingMessage, type RequestOptions } from "node:http";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { lowdbStore } from "../../src/index.ts";
+import { fences } from "../../src/runtime/tables.ts";
+import { followDirectory } from "../../src/surfaces/inspector/follow-directory.ts";
 import { serveInspector } from "../../src/surfaces/inspector/server.ts";
-import { fileSource, storeSource, type Source } from "../../src/surfaces/inspector/sources.ts";
+import { fileSource } from "../../src/surfaces/inspector/file-source.ts";
+import type { Source } from "../../src/surfaces/inspector/source.ts";
+import { storeSource } from "../../src/surfaces/inspector/store-source.ts";
 import { Timeline } from "../../src/surfaces/inspector/timeline.ts";
-import type { Store } from "../../src/index.ts";
 import { fixture, NAMES, stepThat, registry } from "../recording/fixtures.ts";
-import { STP } from "../support/command.ts";
+import { newFolder, STP } from "../support/command.ts";
 import { inState, sats, worldWithChannel } from "../support/world.ts";
+import { readOnly } from "./support.ts";
 
 async function serve(source: Source, port?: number) {
   const { url, close } = await serveInspector(source, { port, assets: join(dirname(STP), "inspector") });
@@ -66,24 +72,34 @@ describe("the inspector's server", () => {
 
   it("follows a store without writing to it", async () => {
     const world = await worldWithChannel();
-    const reads: Store = {
-      ...world.store,
-      lease: () => Promise.reject(new Error("leased")),
-      transact: (work) =>
-        world.store.transact(({ get, list, getArchived, readLog }) =>
-          work({ get, list, getArchived, readLog } as never),
-        ),
-    };
-    const { json } = await serve(storeSource(reads, registry));
+    const { json } = await serve(storeSource(readOnly(world.store), registry));
     expect(await json("operations")).toMatchObject({ operations: [], total: 0 });
     const { operationId: id } = await world.runUntil("stp.unlock", sats(1000), inState("awaitingUnlock"));
     const early = await json(`operations/${id}`);
-    expect(early.about.outcome).toBe("pending");
+    expect((await json(`reports/${id}`)).row.outcome).toBe("pending");
     await world.resume();
     await expect
       .poll(() => json(`operations/${id}?after=${early.total}`), { timeout: 60_000 })
-      .toMatchObject({ about: { outcome: "confirmed" }, divergence: null });
+      .toMatchObject({
+        lines: expect.arrayContaining([expect.objectContaining({ state: "unlock.confirmed" })]),
+        divergence: null,
+      });
     expect((await json("operations")).operations).toMatchObject([{ id, outcome: "confirmed" }]);
+  });
+});
+
+describe("a followed directory", () => {
+  it("is not created by reading, and is still called damaged when only its state file is gone", async () => {
+    const dir = join(newFolder().root, "state");
+    const followed = followDirectory(dir);
+    onTestFinished(() => followed.close());
+    const read = () => followed.transact((tx) => tx.get(fences, "a"));
+    expect([await read(), fs.existsSync(dir)]).toEqual([undefined, false]);
+    const store = lowdbStore(dir);
+    await store.transact((tx) => tx.put(fences, "a", 1)).finally(() => store.close());
+    expect(await read()).toBe(1);
+    fs.rmSync(join(dir, "state.json"));
+    await expect(read()).rejects.toThrow("state.json is gone");
   });
 });
 

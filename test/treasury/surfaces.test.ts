@@ -115,7 +115,7 @@ describe("the command", () => {
       code: 0,
       stdout: expect.stringMatching(/Started \d{4}-[^]*2 of 2 paid/),
     });
-    expect((await folder.stp("pay pay.csv")).stdout).toMatch(/were paid at \d{4}-.* To pay them anew, add --key/);
+    expect((await folder.stp("pay pay.csv")).stdout).toMatch(/were paid at \d{4}-.* To pay them anew, give --key/);
     const rows = parse((await folder.stp("statement --csv")).stdout, { columns: true });
     expect(rows.filter(({ kind }) => kind === "transfer")).toMatchObject([
       { amount: "-1000", counterparty: a, memo: "'=1+1" },

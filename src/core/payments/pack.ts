@@ -23,6 +23,10 @@ export type PaymentsAction = OperationAction<
   { payments: MemoPayment[] }
 >;
 
+interface Recorded {
+  payments: MemoPayment[];
+}
+
 const actionFor = (chains: string[]): PaymentsAction => ({
   id: PAYMENTS_SEND,
   kind: "operation",
@@ -40,11 +44,19 @@ const actionFor = (chains: string[]): PaymentsAction => ({
     input: {
       needs,
       rows: payments.map(({ payment: { chain }, locks, earlier }) => ({ state: "waiting", ...earlier, chain, locks })),
-    } satisfies PlanInput,
+      // The machine does not read these. They are here so that a recording says who is paid.
+      payments: payments.map(({ payment }) => payment),
+    } satisfies PlanInput & Recorded,
   }),
   ...paymentsReporter,
   movements: () => ({ movements: [] }),
 });
+
+const EVENTS: Record<string, string> = {
+  checkFunds: "Read the balances",
+  look: "Looked at the payments",
+  startPayments: "Started payments",
+};
 
 const packFor = (chains: string[]): Pack<readonly [PaymentsAction], OpenCore> => ({
   id: "payments",
@@ -56,6 +68,11 @@ const packFor = (chains: string[]): Pack<readonly [PaymentsAction], OpenCore> =>
     checkFunds: { kind: "read", run: fundsRefusals },
     look: { kind: "read", run: look },
     startPayments: { kind: "idempotent", run: startPayments },
+  },
+  explain: {
+    planIn: ({ payments }: Recorded) => ({ payments: payments.map((payment) => ({ payment })) }),
+    event: ({ effect, stimulus }) =>
+      stimulus?.type === "done" ? { event: EVENTS[effect ?? ""] ?? "", tone: "plain" } : undefined,
   },
   cancelEvent: () => ({ type: "RECHECK" }),
   // Its pauses must not make a devnet's time pass under the payments that are under way.

@@ -96,9 +96,7 @@ export async function startPayments(
     const standing = await startPayment(core, part, signal).catch(async (error: unknown) => {
       // An error can come after the operation was saved, so the store decides whether it has started.
       const latest = await core.store.transact((tx) => latestFor(core, tx, planKey, part.payment));
-      return latest && (latest.planId === planId || !leftUnpaid(latest))
-        ? standingOf(latest)
-        : unstarted(error);
+      return latest && (latest.planId === planId || !leftUnpaid(latest)) ? standingOf(latest) : unstarted(error);
     });
     changes.push({ index, ...standing });
   }

@@ -38,7 +38,7 @@ function inTermsOfCommand<T>(answer: T, lines: number[] | undefined): T {
     )
     .replace(/repeats payment (\d+)\./g, (_, count: string) => `repeats ${lineOf(Number(count) - 1).toLowerCase()}.`)
     .replace(/payments\.(\d+)\.(\w+):/g, (_, index: string, field: string) => `${lineOf(Number(index))}, ${field}:`)
-    .replaceAll("give a new idempotency_key", "add --key and a new name, such as --key 2027-01");
+    .replaceAll("give a new idempotency_key", "give --key a name that you have not used");
   return JSON.parse(text) as T;
 }
 
