@@ -586,7 +586,8 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
 }
 
 /** An engine with any packs, whose methods take any id and give the fields that every intent and report has. */
-export interface AnyEngine extends Omit<Engine<Action>, keyof EventEmitter> {
+export interface AnyEngine extends Omit<Engine<Action>, keyof EventEmitter | "prepare"> {
+  prepare(id: string, input?: unknown): Promise<BaseIntent>;
   on(event: "progress" | "finished" | "needs_operator" | "stalled", listener: (report: BaseReport) => void): unknown;
   on(event: "approval_required", listener: (intent: BaseIntent) => void): unknown;
   on(event: "alarm", listener: (alarm: RaisedAlarm) => void): unknown;
