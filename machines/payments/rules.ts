@@ -12,6 +12,8 @@ export interface Standing {
   operationId?: string;
   txId?: string;
   fee?: { asset: string; amount: string };
+  /** Those of its report, once it has ended. */
+  risk?: string[];
   /** Why it is not paid. */
   refusal?: Refusal;
 }
@@ -27,8 +29,8 @@ export interface Row extends Standing {
 /** A row's new standing, by its index. */
 export type Change = Standing & { index: number };
 
-/** The locks that some operation holds. `stuck` is one whose holder waits for a person. */
-export type HeldLocks = Record<string, "busy" | "stuck">;
+/** The locks that some operation holds. A `stuck` holder waits for a person. */
+export type HeldLocks = Record<string, { operationId: string; stuck: boolean }>;
 
 export interface Look {
   changes: Change[];
@@ -91,7 +93,7 @@ const waitingRows = ({ rows, cancelled }: PlanContext): Row[] =>
 /** Whether something will change with nobody acting. */
 export const goesOnByItself = (context: PlanContext): boolean =>
   countOf(context.rows, "sending", "settling") > 0 ||
-  waitingRows(context).some(({ locks }) => locks.every((lock) => context.held[lock] !== "stuck"));
+  waitingRows(context).some(({ locks }) => locks.every((lock) => !context.held[lock]?.stuck));
 
 export const needsPerson = (context: PlanContext): boolean =>
   countOf(context.rows, "stopped") + waitingRows(context).length > 0;

@@ -8,7 +8,7 @@ import type { RecordedStep } from "../runtime/tables.ts";
 import type { Migrate } from "../runtime/upgrade.ts";
 import type { Database } from "../store/postgres/database.ts";
 import type { Store, Transaction } from "../store/store.ts";
-import type { Action, Holding, OutcomeSummary, SavedOperation } from "./action.ts";
+import type { Action, Holding, OutcomeSummary, Place, SavedOperation } from "./action.ts";
 import type { Configuration } from "./configuration.ts";
 import type { Explanation } from "./explanation.ts";
 import type { Spending } from "./policy/evaluate.ts";
@@ -169,8 +169,8 @@ export interface Pack<
   /** Checks its configuration for `stp doctor`, and sends nothing. */
   diagnose?(context: NoInfer<Context>): Promise<Finding[]>;
   payer?: Payer<NoInfer<Context>>;
-  /** Reads the owner's balances: of the pack's usual assets, and of those of `assets` that are its own. */
-  holdings?(context: NoInfer<Context>, assets: string[]): Promise<(Holding | UnreadPlace)[]>;
+  /** Reads the owner's balances: of the pack's usual assets, and of those of `assets` that are its own. `known` were read before. */
+  holdings?(context: NoInfer<Context>, assets: string[], known: Place[]): Promise<(Holding | UnreadPlace)[]>;
   /** The event that ends a cancelled operation sooner than the refusal of its next send would. */
   cancelEvent?(operation: SavedOperation): AnyEventObject | undefined;
   /** Its own refusal for a lock that another operation holds. */

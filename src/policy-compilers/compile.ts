@@ -33,7 +33,7 @@ function scopeNotes({ resolved, chains, network, file }: Source, all: Limits[], 
     ...noteIf(
       !resolved.mainnet && (network ? isRealMoney(network) : file.network === "devnet" || chains.length === 0),
       "network",
-      "No rule is for a mainnet or a fork of one, since what is signed for a fork is valid on the real chain.",
+      "No rule is for a mainnet or a fork of one, since what is signed for a fork is valid on the real chain. To sign there, set the policy's network to mainnet.",
     ),
     ...noteIf(
       listsOrCaps,

@@ -67,7 +67,7 @@ export function feesPaidIn({
 }
 
 export function nextOf({ outcome, driven, nextCheck }: Report): string[] {
-  const undriven = outcome === "pending" && !driven && !nextCheck?.includes("stp resume");
+  const undriven = outcome === "pending" && !driven && !/stp (resume|hand-off)/.test(nextCheck ?? "");
   // What it waits for is shown even then if it names a command or an operation, since resuming alone would not help.
   return [
     ...(nextCheck && (!undriven || /stp |op_/.test(nextCheck)) ? [nextCheck] : []),

@@ -346,13 +346,14 @@ describe("an engine with STP too", () => {
 });
 
 describe("the agents' tools", () => {
-  it("are Sato Kit's default set, and take amounts as text", async () => {
+  it("are Sato Kit's default set with payments_send, and take amounts as text", async () => {
     const { engine } = await sharedWorld();
     const tools = Object.fromEntries(toolsOf(engine, { ask: "policy" }).map((tool) => [tool.name, tool]));
     expect(Object.keys(tools)).toEqual([
       "chain_read",
       "swap_quote",
       "swap_prepare",
+      "payments_send",
       "execute",
       "status",
       "actions_search",

@@ -122,7 +122,7 @@ describe("the command", () => {
       "swap_quote",
       "swap_prepare",
       "x402_prepare",
-      "execute",
+      "payments_send",
     ]);
     const order = { chain: "base", sell_token: "USDC", buy_token: "WETH", sell_amount: "1000000" };
     expect(await client.callTool({ name: "swap_quote", arguments: order })).toMatchObject({

@@ -1,4 +1,14 @@
-import { concat, encodeFunctionData, erc20Abi, keccak256, parseAbi, parseEther, type Address, type Hex } from "viem";
+import {
+  concat,
+  encodeFunctionData,
+  erc20Abi,
+  formatEther,
+  keccak256,
+  parseAbi,
+  parseEther,
+  type Address,
+  type Hex,
+} from "viem";
 import { encodeExecuteData } from "viem/experimental/erc7821";
 import { describe, expect, it, vi } from "vitest";
 import { receiptLog } from "../../src/core/receipts.ts";
@@ -45,6 +55,11 @@ describe("a hand-off", () => {
       { status: "prepared" },
       { status: "prepared", policy: { stp: { operation_id: id, handed_to: "wallet" } } },
       { status: "executed", tx_hash: hash },
+    ]);
+    const { accounts } = await engine.statement();
+    expect(accounts.toSorted((a, b) => a.asset.localeCompare(b.asset))).toMatchObject([
+      { asset: "base:ETH", closing: formatEther(await balance()), lines: [{ kind: "fee" }] },
+      { asset: "base:USDC", opening: "10000", closing: "9995" },
     ]);
     expect(replay(await engine.export()).ok).toBe(true);
   });

@@ -393,10 +393,8 @@ describe("a bridge", () => {
     });
     await vi.waitFor(async () => expect(await balance(tokens.WETH)).toBe(parseEther("0.9975")), 20_000);
     await devnet.mine(3);
-    expect(await engine.follow(id, { timeout: 800 })).toMatchObject({
-      outcome: "pending",
-      nextCheck: expect.stringContaining("logs only up to"),
-    });
+    await vi.waitFor(async () => expect((await engine.status(id)).nextCheck).toContain("logs only up to"), 30_000);
+    expect((await engine.follow(id, { timeout: 800 })).outcome).toBe("pending");
     await devnet.optimism!.heal();
     expect(await ended).toMatchObject({
       refusals: [{ rule: "BRIDGE_REFUNDED" }],

@@ -126,6 +126,22 @@ describe("payments.send", () => {
     expect((await world.requests(SEND)).applied).toBe(1);
   });
 
+  it("names the operation outside it that it waits for, and shows its payments' risks", async () => {
+    const world = await fundedWorld();
+    await world.devnet.fault({ kind: "empty_ok", op: SEND, count: 1 });
+    const blocker = (await pay(world, [payment(world, "a")])).payments[0]!.operationId!;
+    const held = await pay(world, [payment(world, "b")]);
+    expect([held.outcome, held.nextCheck]).toEqual([
+      "needs_operator",
+      expect.stringContaining(`stp status ${blocker}`),
+    ]);
+    await world.engine.resolve(blocker, { decision: "abandon" });
+    await world.devnet.fault({ kind: "request_lost", op: SEND, count: 1 });
+    expect((await world.engine.follow(held.operationId)).risk).toEqual([
+      expect.stringMatching(/^Payment 1: .*given up as lost/),
+    ]);
+  });
+
   it("names every bad payment and each repeated one, and sends nothing", async () => {
     const world = await fundedWorld();
     const good = payment(world, "a");

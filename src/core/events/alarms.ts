@@ -46,9 +46,9 @@ export class Alarms {
     store
       .transact(async (tx) => {
         if (identityOf(await tx.get(raised, subject)) === identity) return;
-        if (!alarm || !message) return tx.delete(raised, subject);
-        tx.put(raised, subject, { format: "stp.alarm/v1", ...alarm });
-        await enqueue(tx, () => message);
+        if (alarm) tx.put(raised, subject, { format: "stp.alarm/v1", ...alarm });
+        else tx.delete(raised, subject);
+        if (message) await enqueue(tx, () => message);
       })
       .then(
         () => this.webhook?.wake(),

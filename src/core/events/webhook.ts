@@ -120,7 +120,10 @@ export class Webhook {
     const { store } = this;
     const next = (): ReturnType<typeof oldest> => store.transact((tx) => openOutbox(tx).then(() => oldest(tx, BATCH)));
     // Another process may have delivered those that were turned down here.
-    if ((await next()).batch.length === 0) return this.turnedDown.clear();
+    if ((await next()).batch.length === 0) {
+      this.turnedDown.clear();
+      return;
+    }
     const lease = await store.lease("webhook");
     if (!lease) return;
     try {

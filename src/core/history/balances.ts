@@ -30,7 +30,7 @@ export async function readHoldings(
   const wanted = [...new Set([...assets, ...named])];
   const readings = packs.map((pack) =>
     redactingErrors(async () =>
-      readingSchema.parse(pack.holdings ? await pack.holdings(await core.contextOf(pack), wanted) : []),
+      readingSchema.parse(pack.holdings ? await pack.holdings(await core.contextOf(pack), wanted, known) : []),
     ).catch((error: unknown) => [{ place: pack.id, problem: plainText(messageOf(error)) }]),
   );
   const all = (await Promise.all(readings)).flat();

@@ -43,8 +43,9 @@ export function movementsOf(core: Pick<EngineCore, "registry">, saved: Run, repo
 /** A plan's own entry names no asset, recipient or transaction, so that a search finds each payment once. */
 export function entryOf(run: Run, report: OperationReport, movements: Movement[] = []): HistoryEntry {
   const { action, spending, idempotencyKey, partOf } = intentOf(run);
-  const { operationId, intent: summary, outcome, moved, startedAt, updatedAt, txIds, fees, memo, planId } = report;
+  const { operationId, intent, outcome, moved, startedAt, updatedAt, txIds, fees, memo, planId } = report;
   const isPlan = action === PAYMENTS_SEND;
+  const summary = isPlan ? `Plan: ${intent}` : intent;
   const [, ownKey = null] = new RegExp(`^(?:again \\d+ )?${CALLER}(.*)$`, "s").exec(idempotencyKey ?? "") ?? [];
   const transferred = movements.flatMap(({ kind, asset }) => (kind === "transfer" ? asset : []));
   return {

@@ -34,8 +34,9 @@ async function read(
   const [held, holders]: [HeldLocks, string[]] = [{}, []];
   for (const { lock, operationId } of await holdersOf(tx, { locks })) {
     const run = await tx.get(runs, operationId);
-    held[lock] = run && reportHere(core, run).outcome === "needs_operator" ? "stuck" : "busy";
-    if (held[lock] === "busy") holders.push(operationId);
+    const stuck = !!run && reportHere(core, run).outcome === "needs_operator";
+    held[lock] = { operationId, stuck };
+    if (!stuck) holders.push(operationId);
   }
   return { changes, held, holders, cancelled: !!(await tx.get(cancellations, planId)) };
 }

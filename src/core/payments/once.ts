@@ -34,13 +34,14 @@ function stateOf({ outcome, moved }: OperationReport): PaymentState {
 }
 
 export function standingOf(report: OperationReport): Standing {
-  const { operationId, txIds, fees, refusals, currentStatus, nextCheck } = report;
+  const { operationId, txIds, fees, refusals, currentStatus, nextCheck, risk } = report;
   const [state, txId] = [stateOf(report), txIds.at(-1)];
   const isTrouble = ["stopped", "unpaid", "unknown"].includes(state);
   const why = nextCheck ? undefined : refusals.at(-1);
   return {
     ...{ state, operationId, ...(txId && { txId }) },
     ...(fees && positive(fees.paid) && { fee: { asset: fees.asset, amount: fees.paid } }),
+    ...(nextCheck === null && risk.length > 0 && { risk }),
     ...(isTrouble && {
       refusal: why ?? refusal("NOT_CONFIRMED", "confirmed", state, `${currentStatus}. ${nextCheck ?? ""}`.trim()),
     }),

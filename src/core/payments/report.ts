@@ -54,12 +54,10 @@ function progressOf(rows: Row[]): string {
   return [`${countOf(rows, "paid")} of ${rows.length} paid`, ...rest].join(", ");
 }
 
-function adviceFor(rows: Row[]): string {
-  const stopped = rows.find(({ state }) => state === "stopped");
-  const what = stopped
-    ? `See what it needs with: stp status ${stopped.operationId}.`
-    : "An operation outside this plan holds its lock. Find it with: stp status.";
-  return `${what} Once that is settled, go on with: stp resume`;
+function adviceFor({ rows, held }: PlanContext): string {
+  const id = (rows.find(({ state }) => state === "stopped") ?? Object.values(held).find(({ stuck }) => stuck))
+    ?.operationId;
+  return `It waits for ${id}, which needs a person. See why with: stp status ${id}. Once that is settled, go on with: stp resume`;
 }
 
 export function reportPayments({ plan, context, value, done }: SavedOperation<PaymentsPlan>): PaymentsReport {
@@ -85,12 +83,16 @@ export function reportPayments({ plan, context, value, done }: SavedOperation<Pa
     steps: payments.map((it) => ({
       description: describePayment(it),
       state: STEP_STATES[it.state] ?? it.state,
-      transactions: [],
+      transactions:
+        it.state === "paid"
+          ? [{ role: "payment", layer: it.chain, txid: it.txId, visible: true, confirmations: 1, required: 1 }]
+          : [],
     })),
     refusals: refusals.slice(0, SHOWN_MAX),
     currentStatus: progressOf(rows),
-    ...(value === "held" && !done && { nextCheck: adviceFor(rows) }),
+    ...(value === "held" && !done && { nextCheck: adviceFor(context as PlanContext) }),
     risk: [
+      ...rows.flatMap(({ risk = [] }, index) => risk.map((it) => `${labelOf(index)}: ${it}`)).slice(0, SHOWN_MAX),
       ...(done && countOf(rows, "unpaid") > 0
         ? ["Not everyone is paid. Run the same list again, which pays only those who are not."]
         : []),

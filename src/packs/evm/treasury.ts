@@ -1,6 +1,6 @@
-import { NATIVE, type Address, type ChainName } from "../../../machines/evm/chains.ts";
+import { lower, NATIVE, type Address, type ChainName } from "../../../machines/evm/chains.ts";
 import type { Token } from "../../../machines/evm/types.ts";
-import type { Holding } from "../../core/action.ts";
+import type { Holding, Place } from "../../core/action.ts";
 import type { Payer, Payment, UnreadPlace } from "../../core/pack.ts";
 import { parseToken } from "../signing/addresses.ts";
 import { holdingOf, holdingsOn } from "../signing/holdings.ts";
@@ -26,15 +26,25 @@ export const balanceAt = async (node: Node, account: Address, { address }: Token
     ? node.balance(account, block)
     : ((await node.read(address, tokenAbi, "balanceOf", [account], block)) ?? 0n);
 
-export function readHoldings(evm: Connection, assets: string[]): Promise<(Holding | UnreadPlace)[]> {
-  return holdingsOn(evm.signer ? evm.settings.rpc : {}, assets, async (chain, names) => {
-    const [{ node }, account] = [await evm.reach(chain), evm.account("address")];
-    const { number } = await node.block();
-    const addresses = names.map((name) => parseToken(chain, name)).flatMap((it) => (it.ok ? it.value : []));
-    const held = addresses.map(async (address) => {
-      const token = await tokenAt(node, address);
-      return { token, amount: await balanceAt(node, account, token, number) };
-    });
-    return holdingOf(chain, account, await Promise.all(held));
-  });
+/** With no signer, the owner's addresses are those of the outside wallets that the engine has planned for. */
+export async function readHoldings(
+  evm: Connection,
+  assets: string[],
+  known: Place[],
+): Promise<(Holding | UnreadPlace)[]> {
+  const { rpc } = evm.settings;
+  const outside = known.filter(({ place }) => place in rpc).map(({ address }) => lower(address as Address));
+  const each = (evm.signer ? [evm.account("address")] : [...new Set(outside)]).map((account) =>
+    holdingsOn(rpc, assets, async (chain, names) => {
+      const { node } = await evm.reach(chain);
+      const { number } = await node.block();
+      const addresses = names.map((name) => parseToken(chain, name)).flatMap((it) => (it.ok ? it.value : []));
+      const held = addresses.map(async (address) => {
+        const token = await tokenAt(node, address);
+        return { token, amount: await balanceAt(node, account, token, number) };
+      });
+      return holdingOf(chain, account, await Promise.all(held));
+    }),
+  );
+  return (await Promise.all(each)).flat();
 }

@@ -37,7 +37,9 @@ export function holdingsIn(evidence: Evidence, address: string): (Holding | Unre
     ]),
   });
   return [
-    l1.ok ? held(PLACES.l1, l1.value.balances) : { place: PLACES.l1, problem: l1.error },
+    l1.ok
+      ? { ...held(PLACES.l1, l1.value.balances), complete: !l1.value.unsummarised }
+      : { place: PLACES.l1, problem: l1.error },
     wallet.ok
       ? isClosedByCoreNode(evidence)
         ? held(PLACES.channel, {})

@@ -55,7 +55,8 @@ async function carryOut(
   const { intent, report } = await withEngine(watching(flags), async (engine, wait) => {
     const prepared = await engine.prepare(PAYMENTS_SEND, input);
     if (!prepared.policy.ok || flags.dryRun) return { intent: prepared };
-    if (!flags.json && !prepared.already_started) show(describeIntent(prepared));
+    const approval = (await engine.needsApproval(prepared.intent_id)) ? prepared.approval : [];
+    if (!flags.json && !prepared.already_started) show(describeIntent({ ...prepared, approval }));
     // An interrupt while planning means "do not start".
     wait.signal?.throwIfAborted();
     return { intent: prepared, report: await engine.execute({ intent_id: prepared.intent_id }, wait) };

@@ -38,8 +38,8 @@ export const compilePolicy = (flags: CompileFlags): Promise<void> =>
     if (!flags.json)
       note(
         [
-          ...listed("The signer does not enforce:", linesOf(result.not_compiled)),
           ...listed("The signer refuses more than the policy does:", linesOf(result.stricter)),
+          ...listed("The signer does not enforce:", linesOf(result.not_compiled)),
         ].join("\n"),
       );
     return { result, text: JSON.stringify(result.document, null, 2) };

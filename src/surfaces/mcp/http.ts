@@ -30,13 +30,13 @@ function whyRejected({ headers, socket, method, url }: IncomingMessage, token: s
   return Number(headers["content-length"]) > REQUEST_BYTES_MAX ? [413, "A request may have at most 1 MiB."] : null;
 }
 
-function refuse(response: ServerResponse, status: number, message: string): void {
+function refuse(response: ServerResponse, status: number, message: string): ServerResponse {
   const headers = {
     "content-type": "application/json",
     connection: "close",
     ...(status === 401 && { "www-authenticate": "Bearer" }),
   };
-  response
+  return response
     .writeHead(status, headers)
     .end(JSON.stringify({ jsonrpc: "2.0", id: null, error: { code: ErrorCode.InvalidRequest, message } }));
 }
@@ -58,10 +58,10 @@ export async function serveMcp(
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [status, why = ""] =
       whyRejected(request, token) ?? (busy > REQUESTS_AT_ONCE_MAX ? [429, "Too many requests at once."] : []);
-    if (status) return refuse(response, status, why);
+    if (status) return void refuse(response, status, why);
     const bytes = await buffer(request);
     const excess = excessOf(bytes);
-    if (excess) return refuse(response, 400, `${excess}, and was not read. Send a smaller one.`);
+    if (excess) return void refuse(response, 400, `${excess}, and was not read. Send a smaller one.`);
     const body: unknown = JSON.parse(bytes.toString());
     const mcp = createMcpServer(engine, { toolsets, ask: "policy", approve: () => undefined });
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });

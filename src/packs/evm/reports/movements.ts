@@ -7,6 +7,7 @@ import { assetOf, coinOf, listedToken } from "../../../../machines/transaction/t
 import type { Movement, Movements, SavedOperation } from "../../../core/action.ts";
 import { feeOf, transferOf } from "../../signing/holdings.ts";
 import { reportCalls } from "./calls.ts";
+import { reportHandOff } from "./hand-off.ts";
 
 /** What the mined transactions show: their token transfers, the coin that they carried or unwrapped, and a bridge's payout. */
 export function movementsOf(operation: SavedOperation<CallsPlan>): Movements {
@@ -49,14 +50,19 @@ export function movementsOf(operation: SavedOperation<CallsPlan>): Movements {
 }
 
 /** Another wallet may make more calls in the same transaction, so only what the intent named is itemized. */
-export function handOffMovements({
-  plan: { network, account, bounds, subject },
-  value,
-}: SavedOperation<CallsPlan>): Movements {
+export function handOffMovements(operation: SavedOperation<CallsPlan>): Movements {
+  const { network, account, bounds, subject } = operation.plan;
+  const { outcome, received, fees } = reportHandOff(operation);
   const [payee] = subject.recipients.map(addressPart);
-  const spends = value === "confirmed" ? bounds.spends : [];
+  const bought = bounds.receives.find(({ owner, token }) => owner === account && assetOf(token) === received?.asset);
   return {
-    movements: spends.map(({ token, amount }) => transferOf(account, token, -amount, payee)),
+    movements: [
+      ...(outcome === "confirmed" ? bounds.spends : []).map(({ token, amount }) =>
+        transferOf(account, token, -amount, payee),
+      ),
+      ...(bought && received ? [transferOf(account, bought.token, BigInt(received.baseUnits))] : []),
+      ...feeOf(network.chain, account, fees),
+    ],
     unitemized: subject.networks.map(({ chain }) => ({ place: chain })),
   };
 }
