@@ -59,6 +59,12 @@ export default {
       { path: "^(src|machines)/", pathNot: ["^src/testing/[^/]+/devnet/", "^src/common/installed"] },
     ),
     forbid(
+      "independent-invariants",
+      "The invariants judge the engine, so they share no code with it.",
+      { path: "^src/testing/simulation/(invariants|model)" },
+      { path: "^(src|machines)/", pathNot: "^src/testing/simulation/model" },
+    ),
+    forbid(
       "testing-on-demand",
       "Only the command and the testing entry point import what is for testing.",
       { path: "^src/", pathNot: ["^src/testing[/.]", "^src/surfaces/cli/", "^src/packs/stp/config/embedded"] },

@@ -23,6 +23,10 @@ export { play, simulate, type SimulationFailure, type Simulation } from "./testi
 export type { WorldConfig } from "./testing/stp/simulation/config.ts";
 export { SimulatedWorld, Violation } from "./testing/stp/simulation/world.ts";
 export { emptyStats, type Stats } from "./testing/stp/simulation/stats.ts";
+export { simulatePacks, type PackSimulation, type PackSimulationOptions } from "./testing/simulation/simulate.ts";
+export { enumerateFaults, type Enumeration, type EnumerationOptions } from "./testing/simulation/enumerate.ts";
+export * as packInvariants from "./testing/simulation/invariants.ts";
+export type { RunFacts } from "./testing/simulation/model.ts";
 export type { EvmDevnet, EvmDevnetOptions, EvmFault } from "./testing/evm/devnet/index.ts";
 export type { SolanaDevnet, SolanaDevnetOptions, SolanaFault } from "./testing/solana/devnet/index.ts";
 export type { Shop, ShopFault, ShopOptions } from "./testing/x402/devnet/index.ts";

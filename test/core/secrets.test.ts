@@ -12,6 +12,7 @@ import { messageOf, plainText } from "../../src/common/errors.ts";
 import { askService, unless } from "../../src/common/http.ts";
 import { newFolder } from "../support/command.ts";
 import { newWorld, sats } from "../support/world.ts";
+import { SEED } from "../support/seed.ts";
 
 const PHRASE = "legal winner thank year wave sausage worth useful legal winner thank yellow";
 const TXID = "4a5e1e4baab89f3a32518a88c31bc87f618f76673e2cc77ab2127b7afdeda33b";
@@ -39,7 +40,7 @@ describe("text from outside", () => {
           new RegExp(`^failed for [^a-zA-Z]*removed[^a-zA-Z]* at ${TXID}$`),
         );
       }),
-      { seed: 1, numRuns: 200 },
+      { seed: SEED, numRuns: 200 },
     );
   });
 

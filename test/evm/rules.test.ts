@@ -6,6 +6,7 @@ import { boundsRefusals } from "../../machines/transaction/bounds.ts";
 import { type Bounds, type Simulation } from "../../machines/evm/types.ts";
 import { listedToken } from "../../machines/transaction/tokens.ts";
 import { callPriceCap, feeLimitFor, priceWithin } from "../../machines/evm/transaction/fees.ts";
+import { SEED } from "../support/seed.ts";
 
 const [own, router, other] = ["0x01", "0x02", "0x03"] as const;
 const [usdc, arriving] = [listedToken("base", "USDC")!, listedToken("optimism", "USDC")!];
@@ -30,7 +31,7 @@ describe("a transaction's prices", () => {
       }
       expect(price.maxFee * gas).toBeLessThanOrEqual(limit);
     });
-    fc.assert(property, { seed: 1 });
+    fc.assert(property, { seed: SEED });
   });
 });
 

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { lt, fromUnits, grouped, minus, parseAmount, plus, saturatingSub, times } from "../../machines/amount.ts";
+import { SEED } from "../support/seed.ts";
 
 describe("reading an amount", () => {
   it.each([
@@ -54,7 +55,7 @@ describe("reading an amount", () => {
       expect(parseAmount(value, decimals)).toEqual({ ok: true, value });
       expect(times(value, 3)).toBe(fromUnits(units * 3n, decimals));
     });
-    fc.assert(property, { seed: 1 });
+    fc.assert(property, { seed: SEED });
   });
 });
 

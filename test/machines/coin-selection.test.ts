@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { spendCoins, VBYTES, type Spend } from "../../machines/stp/rules/coin-selection.ts";
+import { SEED } from "../support/seed.ts";
 
 const DUST = 330;
 const sum = (coins: (number | string)[]) => coins.reduce<number>((all, coin) => all + Number(coin), 0);
@@ -29,7 +30,7 @@ type Case = typeof cases extends fc.Arbitrary<infer T> ? T : never;
 const always = (holds: (it: Case) => void) =>
   fc.assert(
     fc.property(cases, (it) => void holds(it)),
-    { seed: 1, numRuns: 2000 },
+    { seed: SEED, numRuns: 2000 },
   );
 
 describe("a spend from the wallet's coins", () => {

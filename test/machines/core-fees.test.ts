@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import type { ChannelCheckpoint, CoreFees } from "../../machines/stp/model/evidence.ts";
 import { feesBehind, feesOf, openMin, reopenMin, shiftOf } from "../../machines/stp/rules/core-fees.ts";
 import { advanceCheckpoint } from "../../machines/stp/rules/checkpoint.ts";
+import { SEED } from "../support/seed.ts";
 import { REQUESTS, START, txid } from "./moves.ts";
 import { evidenceOf, healthyWorld, POINT, sats, type World } from "./world.ts";
 
@@ -57,7 +58,7 @@ describe("the fees behind a shift", () => {
     const property = fc.property(fc.nat(50_000), fc.nat(200_000), (half, reserve) => {
       expect(feesBehind(String(half - reserve), unpaid(reserve))).toEqual(fees(2 * half, reserve));
     });
-    fc.assert(property, { seed: 1, examples: [[50_000, 1]] });
+    fc.assert(property, { seed: SEED, examples: [[50_000, 1]] });
   });
 
   it("take the least reserve that fits once a payment has hidden it", () => {
@@ -77,7 +78,7 @@ describe("the fees behind a shift", () => {
       expect(Number(commitment) / 2 - Number(reserve)).toBe(shift);
       expect(Math.min(Number(commitment), Number(reserve))).toBeGreaterThanOrEqual(0);
     });
-    fc.assert(property, { seed: 1 });
+    fc.assert(property, { seed: SEED });
   });
 });
 

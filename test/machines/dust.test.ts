@@ -4,6 +4,7 @@ import type { Balances } from "../../machines/stp/model/asset.ts";
 import { DEFAULT_FEES } from "../../machines/stp/rules/core-fees.ts";
 import { amountOn, isCrowded, reopenPick, worthAdopting } from "../../machines/stp/rules/provenance.ts";
 import { worthCollecting, type UnmanagedUtxo } from "../../machines/stp/rules/provenance.ts";
+import { SEED } from "../support/seed.ts";
 import { REQUESTS, RUNE, START, STRAY } from "./moves.ts";
 import { evidenceOf, healthyWorld, sats } from "./world.ts";
 
@@ -35,7 +36,7 @@ describe("outputs at the address of no channel", () => {
     const property = fc.property(fc.nat(4000), dust, (own, added) => {
       expect(worthCollecting(outputs(own, ...added))).toBe(own >= 2000);
     });
-    fc.assert(property, { seed: 1, numRuns: 30 });
+    fc.assert(property, { seed: SEED, numRuns: 30 });
   });
 });
 

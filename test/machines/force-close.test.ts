@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { forceClose } from "../../machines/stp/workflows/force-close.ts";
 import { awaitedBy } from "../../src/runtime/tree.ts";
+import { SEED } from "../support/seed.ts";
 import { CLAIMS, HEIGHT, REQUESTS, TERMS } from "./moves.ts";
 import { perform } from "./script.ts";
 import { begin } from "./walk.ts";
@@ -39,7 +40,7 @@ describe("a force close", () => {
       expect(sent).toBe(!revoked && (!inDoubt || it.consent.includes("total_loss")));
       seen.add(`${revoked ? "revoked" : inDoubt ? "in doubt" : "latest"}, ${sent ? "sent" : "refused"}`);
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    fc.assert(property, { seed: SEED, numRuns: 300 });
     expect([...seen].sort()).toEqual(["in doubt, refused", "in doubt, sent", "latest, sent", "revoked, refused"]);
   });
 });

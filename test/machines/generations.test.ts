@@ -8,6 +8,7 @@ import { ledgerRowsOf } from "../../src/packs/stp/evidence/ledger-rows.ts";
 import { NO_ROWS } from "../../src/packs/stp/evidence/stored-rows.ts";
 import { REQUESTS, START, txid, WALLET } from "./moves.ts";
 import { evidenceOf, healthyWorld, ledgerEntry, makeDormant } from "./world.ts";
+import { SEED } from "../support/seed.ts";
 
 /** One generation of a channel, and how much of it the engine saw. */
 const generation = fc.record({
@@ -84,7 +85,7 @@ describe("revokedBelow", () => {
       fc.property(histories, (generations) => {
         expect(play(generations).filter(({ said, real }) => said !== null && said < real)).toEqual([]);
       }),
-      { numRuns: 1000 },
+      { seed: SEED, numRuns: 1000 },
     );
   });
 
@@ -96,7 +97,7 @@ describe("revokedBelow", () => {
         );
         expect(answers.map(({ said }) => said)).toEqual(answers.map(({ real }) => real));
       }),
-      { numRuns: 300 },
+      { seed: SEED, numRuns: 300 },
     );
   });
 });
@@ -124,7 +125,7 @@ describe("the part of a ledger that is recorded", () => {
           expect(checkAgainstLedger(rows, part)).toEqual(checkAgainstLedger(rows, whole));
         }
       }),
-      { numRuns: 300 },
+      { seed: SEED, numRuns: 300 },
     );
   });
 });

@@ -6,6 +6,7 @@ import { machines } from "../../machines/stp/index.ts";
 import type { StepContext } from "../../machines/stp/operations/context.ts";
 import { childMachine } from "../../src/runtime/stepping.ts";
 import { awaitedBy, nodesOf, treeSchema } from "../../src/runtime/tree.ts";
+import { SEED } from "../support/seed.ts";
 import { CALM, walks } from "./choices.ts";
 import { TERMS } from "./moves.ts";
 import { judgeSends } from "./oracle.ts";
@@ -15,7 +16,7 @@ import { advance, type Walk } from "./walk.ts";
 import { ALARMS, judgeWatcher } from "./watch-oracle.ts";
 
 // For a longer search: SEED=2 WALKS=2000 npx vitest run test/machines/properties
-const [SEED, WALKS] = [Number(process.env.SEED ?? 1), Number(process.env.WALKS ?? 20)];
+const WALKS = Number(process.env.WALKS ?? 20);
 const OUTAGE = ["the wallet is down", "the L1 indexer is down", "the L2 indexer is down"];
 
 const SENDING = ["a send", "a fault at the gate", "a resend after a refusal", "a resend after proof", "a confirmation"];

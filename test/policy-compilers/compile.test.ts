@@ -8,6 +8,7 @@ import { policySchemaOf } from "../../src/core/policy/schema.ts";
 import { withBuiltInPacks } from "../../src/packs.ts";
 import { compileCdpPolicy, compilePrivyPolicy, compileTurnkeyPolicy } from "../../src/policy.ts";
 import { newFolder } from "../support/command.ts";
+import { SEED } from "../support/seed.ts";
 import { tokenAccount } from "./attempts.ts";
 import { turnkey } from "./evaluators.ts";
 import {
@@ -211,7 +212,7 @@ it("compares an amount in Turnkey's calldata exactly, for any cap", () => {
     for (const amount of [most, most - 1n, most + 1n, MAX, ...bits.map((bit) => most ^ (1n << bit))])
       if (amount <= MAX) expect(signs(onUsdc("transfer", ALICE, amount))).toBe(amount <= most);
   });
-  fc.assert(property, { seed: 1, numRuns: 30 });
+  fc.assert(property, { seed: SEED, numRuns: 30 });
 });
 
 it("prints the document on stdout and the gaps on stderr, and compiles no default for a missing file", async () => {

@@ -3,8 +3,8 @@ import { describe, expect, it } from "vitest";
 import { attempts, type Attempt } from "./attempts.ts";
 import { cases, TARGET_NAMES, TARGETS, type Case, type Family, type TargetName } from "./policies.ts";
 import { isReal, sourceAllows } from "./source-verdict.ts";
+import { SEED } from "../support/seed.ts";
 
-const SEED = Number(process.env.POLICY_SEED ?? 1);
 const RUNS = Number(process.env.POLICY_RUNS ?? 40);
 
 /** Every policy meets all of these, which is far quicker than generating requests for each. */

@@ -11,6 +11,7 @@ import { CALM, walks, type Choice } from "../machines/choices.ts";
 import { inputFor } from "../machines/inputs.ts";
 import { START } from "../machines/moves.ts";
 import { begin, follow, type Walk } from "../machines/walk.ts";
+import { SEED } from "../support/seed.ts";
 import { FEATURES } from "./features.ts";
 import { manualClock, manualEffect, settled, type Call } from "./harness.ts";
 
@@ -112,7 +113,7 @@ describe("with no crash, the runtime matches createActor", () => {
       assert.deepStrictEqual(expected.output, points.at(-1)!.tree.root.output);
       if (expected.output) outputs++;
     });
-    await fc.assert(property, { seed: 1, numRuns: 8, includeErrorInReport: true });
+    await fc.assert(property, { seed: SEED, numRuns: 8, includeErrorInReport: true });
     expect(outputs > 0, "only the watcher never ends").toBe(id !== "watch");
   });
 
@@ -149,7 +150,7 @@ describe("with no crash, the runtime matches createActor", () => {
       expect(await trace(await onRuntime(machine, 2), script)).toEqual(expected);
       results.add(JSON.stringify(expected));
     });
-    await fc.assert(property, { seed: 1, numRuns: 40, includeErrorInReport: true });
+    await fc.assert(property, { seed: SEED, numRuns: 40, includeErrorInReport: true });
     expect(results.size, "the scripts lead to different results").toBeGreaterThan(10);
   });
 

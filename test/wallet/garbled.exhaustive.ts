@@ -5,6 +5,7 @@ import { parseReply } from "../../src/common/http.ts";
 import type { Services } from "../../src/index.ts";
 import { resultOf } from "../../src/packs/stp/wallet/results.ts";
 import { expectConfirmed, newWorld, sats, type World } from "../support/world.ts";
+import { SEED } from "../support/seed.ts";
 import { pythonLike, tampered, type Tamper } from "./real.ts";
 
 const deep = (open: string, close: string) => `${open.repeat(20_000)}0${close.repeat(20_000)}`;
@@ -84,7 +85,7 @@ describe.each(["contract", "pwa", "transcend", "python"] as const)("garbled repl
           tamper.now = (reply) => (calls++ === nth ? garble(reply, how) : reply);
           expect((await world.engine.prepare("stp.unlock", sats(1_000))).policy.ok).toBe(false);
         });
-        await fc.assert(property, { seed: 4, numRuns: 25 });
+        await fc.assert(property, { seed: SEED + 3, numRuns: 25 });
       }
     },
   );
@@ -110,7 +111,7 @@ describe.each(["contract", "pwa", "transcend", "python"] as const)("garbled repl
       expect(outcome).not.toBe(applied ? "failed" : "confirmed");
       expect((await world.requests("stp.unlock")).applied).toBe(Number(applied));
     });
-    await fc.assert(property, { seed: 4, numRuns: 8 });
+    await fc.assert(property, { seed: SEED + 3, numRuns: 8 });
   });
 });
 
@@ -125,7 +126,7 @@ describe("the reply to a send", () => {
       fc.pre(how.how !== "cut");
       expect(resultOf(garble(report, how), 0, 1, (date) => date).result).not.toBe("rejected");
     });
-    fc.assert(property, { seed: 4, numRuns: 500 });
+    fc.assert(property, { seed: SEED + 3, numRuns: 500 });
   });
 
   it("is refused unread when it is over the limit", () => {

@@ -48,6 +48,10 @@ async function answer(
   return handle({ method: incoming.method ?? "", url: new URL(`http://${host}${incoming.url ?? "/"}`), headers, body });
 }
 
+/** A test's hook cuts a call by throwing. */
+export const isCut = async (hook: Promise<void> | undefined): Promise<boolean> =>
+  (await Promise.allSettled([hook]))[0].status === "rejected";
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export function serve(port: number, handle: (request: HttpRequest) => Promise<HttpReply>): Promise<Server> {

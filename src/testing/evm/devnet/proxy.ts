@@ -2,7 +2,7 @@ import type { Hex } from "viem";
 import { z } from "zod";
 import { RpcError } from "./anvil.ts";
 import { randomLoss } from "./fault-list.ts";
-import type { HttpReply } from "./http.ts";
+import { type HttpReply, isCut } from "./http.ts";
 import { methodNotFound, type NodeView, read } from "./reads.ts";
 import { hex } from "./schemas.ts";
 
@@ -11,6 +11,8 @@ export interface BroadcastWatch {
   broadcasts: Hex[];
   /** Runs around the pool's decision. If it throws, the socket is cut there. */
   onBroadcast?: (raw: Hex, when: "before" | "after") => void | Promise<void>;
+  /** Runs before each call meets the faults. If it throws, the socket is cut there. */
+  onCall?: (method: string, params: unknown[]) => Promise<void>;
 }
 
 const requestSchema = z.object({
@@ -54,6 +56,7 @@ export function createProxy(view: NodeView, watch: BroadcastWatch): (body: unkno
     if (!request) return reply({ error: { code: -32600, message: "invalid request" } });
     const { method } = request;
     const params = request.params ?? [];
+    if (await isCut(watch.onCall?.(method, params))) return "cut";
     const raw = method === "eth_sendRawTransaction" ? hex.safeParse(params[0]).data : undefined;
     if (raw) watch.broadcasts.push(raw);
 

@@ -1,4 +1,4 @@
-import type { Meant, Payment } from "./invariants.ts";
+import { ledgerName, type Meant, type Payment } from "./invariants.ts";
 
 // The requests that a goal allows. They are derived from the caller's input, because checking against the engine's own
 // plan would accept a wrong plan.
@@ -11,9 +11,6 @@ export interface Goal {
 
 const SATS = "::";
 const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
-
-/** The ledger's name for an asset. */
-export const ledgerName = (asset: string): string => (asset === "sats" ? SATS : asset);
 
 function requestFieldsOf({ input }: Goal): Omit<Meant, "op"> {
   return {

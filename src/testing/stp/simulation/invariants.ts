@@ -22,8 +22,12 @@ const CLAIM = /^stp\.(punish|sweep)/;
 const DRILL = /^stp\.test_/;
 const nameOf = ({ op, amount = "" }: Meant): string => `${op} ${amount}`.trim();
 
+/** The ledger's name for an asset. Actions call the same one `sats`. */
+export const ledgerName = (asset: string): string => (asset === "sats" ? "::" : asset);
+
 export const fits = (request: Meant, meant: Meant): boolean =>
-  (["op", "asset", "amount", "to"] as const).every((key) => meant[key] === undefined || meant[key] === request[key]);
+  (["op", "amount", "to"] as const).every((key) => meant[key] === undefined || meant[key] === request[key]) &&
+  (meant.asset === undefined || ledgerName(meant.asset) === ledgerName(request.asset ?? ""));
 
 const movedIn = ({ requests }: Requests): Request[] => requests.filter(({ op, applied }) => applied && !DRILL.test(op));
 const appliedIn = (ledger: Requests): Request[] => movedIn(ledger).filter(({ op }) => !CLAIM.test(op));
@@ -83,7 +87,7 @@ export interface Payment {
 
 /** For an address that nothing else pays: it holds the whole amount or nothing, as `paid` says where it is known. */
 export function payeeAgrees(ledger: Ledger, { to, asset, amount }: Payment, paid: boolean | null): string | null {
-  const { l1 = {}, l2 = {} } = (asset === "sats" ? ledger : ledger.assets[asset]) ?? {};
+  const { l1 = {}, l2 = {} } = (ledgerName(asset) === "::" ? ledger : ledger.assets[asset]) ?? {};
   const held = l1[to] ?? l2[to] ?? "0";
   const right = paid === null ? ["0", amount] : [paid ? amount : "0"];
   return right.includes(held) ? null : `${to} holds ${held} ${asset}, and should hold ${right.join(" or ")}`;

@@ -32,7 +32,7 @@ export const CSV_DELAY = 48;
 export const SETTLE_MS = 60_000;
 export const STALE_MS = 3_600_000;
 export const INTENT_TTL_MS = 300_000;
-const TIMING = { request_timeout_s: 10, settle_s: SETTLE_MS / 1000, poll_s: 20, stale_s: STALE_MS / 1000 };
+export const TIMING = { request_timeout_s: 10, settle_s: SETTLE_MS / 1000, poll_s: 20, stale_s: STALE_MS / 1000 };
 /** The pause between two polls of the watcher. */
 export const WATCH_INTERVAL_MS = WATCH_INTERVAL_POLLS * TIMING.poll_s * 1000;
 /** A gate's pass lasts as long as a request may take. */
@@ -56,16 +56,16 @@ function needsFitChannel(
 }
 
 /** By the contract's name for a call, or a transcend node's path. */
-const MOVES_VALUE = /splicing|lock|expand|open$|close$|send/;
+export const MOVES_VALUE = /splicing|lock|expand|open$|close$|send/;
 const CLAIMS = /punish|sweep/;
 
 const limitsOf = (caps: Cap[], kind: "perOperation" | "perDay"): Record<string, string> =>
   Object.fromEntries(caps.flatMap((cap) => (cap[kind] === undefined ? [] : [[cap.asset, cap[kind]]])));
 
-const GENESIS_SATS = 1_000_000;
+export const GENESIS_SATS = 1_000_000;
 const genesis = new Map<string, Promise<DevnetSnapshot>>();
 
-async function firstState(withChannel: boolean, otherFees: boolean, emptied: boolean): Promise<DevnetSnapshot> {
+export async function firstState(withChannel: boolean, otherFees: boolean, emptied: boolean): Promise<DevnetSnapshot> {
   const fees = otherFees ? OTHER_FEES : {};
   const devnet = await createDevnet({ seed: 1, l1BlockMs: L1_BLOCK_MS, l2BlockMs: 3_000, csvDelay: CSV_DELAY, fees });
   const carrierSats = Number((await devnet.ledger()).l1[devnet.address]) - GENESIS_SATS;

@@ -1,6 +1,6 @@
 import type { Express } from "express";
 import type { Address } from "viem";
-import { isLocal, listen } from "../../evm/devnet/http.ts";
+import { isCut, isLocal, listen } from "../../evm/devnet/http.ts";
 import type { EvmDevnet } from "../../evm/devnet/index.ts";
 import { requireInstalled } from "../../evm/devnet/installed.ts";
 import type { SolanaDevnet } from "../../solana/devnet/index.ts";
@@ -37,6 +37,8 @@ export interface Shop extends ShopControl {
   resource: (options?: { chain?: ShopChain; version?: 1 | 2 }) => string;
   /** Every request that came with a payment header. */
   payments: ShopPayment[];
+  /** Runs before each request for a resource meets the faults. If it throws, the socket is cut there. */
+  onCall?: (paid: boolean) => Promise<void>;
   close: () => Promise<void>;
 }
 
@@ -64,6 +66,10 @@ async function createApp(seller: Seller, shop: Shop, offers: Offers): Promise<Ex
       return;
     }
     const header = paymentHeader(request);
+    if (await isCut(shop.onCall?.(!!header))) {
+      response.destroy();
+      return;
+    }
     if (header && !offers.has(header)) offers.set(header, seller.faults.find("offer"));
     if (!(await admit(seller, shop.payments, request, response))) return;
     await (version === "v1"

@@ -1,7 +1,7 @@
 import { stringify } from "lossless-json";
 import { z } from "zod";
 import { randomLoss } from "../../../evm/devnet/fault-list.ts";
-import type { HttpReply } from "../../../evm/devnet/http.ts";
+import { type HttpReply, isCut } from "../../../evm/devnet/http.ts";
 import { RpcError } from "../errors.ts";
 import { accountMethods } from "./accounts.ts";
 import { clusterMethods } from "./cluster.ts";
@@ -14,6 +14,8 @@ export interface BroadcastWatch {
   broadcasts: string[];
   /** Runs around the node's decision. If it throws, the socket is cut there. */
   onBroadcast?: (base64: string, when: "before" | "after") => void | Promise<void>;
+  /** Runs before each call meets the faults. If it throws, the socket is cut there. */
+  onCall?: (method: string, params: unknown[]) => Promise<void>;
 }
 
 const METHODS = new Map(Object.entries({ ...clusterMethods, ...accountMethods, ...sendingMethods, ...historyMethods }));
@@ -56,6 +58,7 @@ async function answerOne(node: Node, watch: BroadcastWatch, body: unknown): Prom
   if (!request) return reply({ error: { code: -32600, message: "Invalid request" } });
   const { method } = request;
   const params = request.params ?? [];
+  if (await isCut(watch.onCall?.(method, params))) return "cut";
   const sent = method === "sendTransaction" ? sentBytes(params) : undefined;
   if (sent) watch.broadcasts.push(sent);
 
