@@ -27,9 +27,9 @@ const { operation: operations, ...options } = new Command("npm run test:faults -
 const stop = new AbortController();
 process.once("SIGINT", () => stop.abort());
 
-const summaryOf = (operation: string, { steps, singles, pairs, missed, neededPerson, failures }: Enumeration) =>
+const summaryOf = (operation: string, { steps, singles, pairs, missed, stops, failures }: Enumeration) =>
   `${operation}: ${steps} steps, ${singles.run} of ${singles.of} single faults, ${pairs.run} of the ${pairs.of} pairs ` +
-  `that begin with those, ${missed} missed, ${neededPerson} needed a person, ${failures.length} violations`;
+  `that begin with those, ${missed} missed, ${stops.length} needed a person, ${failures.length} violations`;
 
 for (const operation of operations) {
   if (stop.signal.aborted) break;
@@ -43,6 +43,8 @@ for (const operation of operations) {
       process.exitCode = 1;
     }
   }
-  console.log(summaryOf(operation, await enumerateFaults({ ...options, operation, signal: stop.signal, onRun })));
+  const result = await enumerateFaults({ ...options, operation, signal: stop.signal, onRun });
+  for (const { rule, struck } of result.stops) console.log(`Needed a person (${rule}) after ${struck.join("; ")}`);
+  console.log(summaryOf(operation, result));
 }
 if (stop.signal.aborted) process.exitCode ??= 3;

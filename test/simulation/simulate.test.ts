@@ -66,6 +66,15 @@ describe("each invariant", () => {
       ...more,
     }) as unknown as Ledger;
 
+  it("takes sats by the name that actions use, as well as by the ledger's", () => {
+    const meant = { ...paid(0), asset: "sats" };
+    expect([
+      invariants.appliedAtMostOnce({ requests: [paid(0)] }, [meant]),
+      invariants.confirmedIsTrue({ requests: [paid(0)] }, [meant]),
+      invariants.appliedAtMostOnce(ledger(), [meant]),
+    ]).toEqual([null, null, "stp.unlock 60 was applied 2 times, and meant 1"]);
+  });
+
   it.each<[string, () => string | null]>([
     ["a duplicate", () => invariants.appliedAtMostOnce(ledger(), [paid(0)])],
     ["a false confirmation", () => invariants.confirmedIsTrue(ledger({ requests: [] }), [paid(0)])],

@@ -33,7 +33,8 @@ export interface Enumeration {
   pairs: { run: number; of: number };
   /** The runs in which a fault found no step, as one that waits on real time may not. They count as neither. */
   missed: number;
-  neededPerson: number;
+  /** The runs that stopped for a person: the rule that it ended with, and the faults. */
+  stops: { rule?: string; struck: string[] }[];
   failures: { violation: string; strikes: Strike[]; struck: string[]; recording: string }[];
 }
 
@@ -63,17 +64,19 @@ export async function enumerateFaults(options: EnumerationOptions): Promise<Enum
   const { operation, shard = { index: 1, of: 1 }, signal, onRun, configure } = options;
   const total: Enumeration = {
     ...{ steps: 0, singles: { run: 0, of: 0 }, pairs: { run: 0, of: 0 } },
-    ...{ missed: 0, neededPerson: 0, failures: [] },
+    ...{ missed: 0, stops: [], failures: [] },
   };
   const devnets = new Devnets(OPERATIONS[operation]);
   async function run(strikes: Strike[], counts?: Enumeration["singles"]): Promise<RunResult> {
     const rounds = [[{ payments: [{ route: operation, times: 1 }] }]];
     const result = await runScenario(await devnets.next(), { rounds, strikes }, configure);
+    signal?.throwIfAborted();
     const { violation, recording, struck, operations } = result;
     if (violation) total.failures.push({ violation, strikes, struck: describeStrikes(result), recording: recording ?? "" });
     if (struck.length < strikes.length) total.missed++;
     else if (counts) counts.run++;
-    total.neededPerson += Number(operations.some((it) => it.neededPerson));
+    for (const { rule } of operations.filter((it) => it.neededPerson))
+      total.stops.push({ rule, struck: describeStrikes(result) });
     onRun?.(total);
     return result;
   }
@@ -84,14 +87,16 @@ export async function enumerateFaults(options: EnumerationOptions): Promise<Enum
     [total.steps, total.singles.of] = [plain.steps.length, singles.length];
     const own = singles.filter((_, index) => index % shard.of === shard.index - 1);
     for (const single of own.slice(0, options.singles)) {
-      if (signal?.aborted) break;
       const result = await run(single, total.singles);
       const pairs = result.struck.length > 0 ? extensionsOf(single, result) : [];
       total.pairs.of += pairs.length;
-      for (const pair of pairs.slice(0, options.pairs)) if (!signal?.aborted) await run(pair, total.pairs);
+      for (const pair of pairs.slice(0, options.pairs)) await run(pair, total.pairs);
     }
-    return total;
+  } catch (error) {
+    // Ctrl-C in a terminal also ends anvil, so the run that it interrupts proves nothing.
+    if (!signal?.aborted) throw error;
   } finally {
     await devnets.close();
   }
+  return total;
 }

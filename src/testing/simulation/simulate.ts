@@ -107,16 +107,21 @@ export async function simulatePacks(options: PackSimulationOptions): Promise<Pac
   const devnets = new Devnets(CHAINS[pack]);
   try {
     while (total.runs < runs && !total.failure && !signal?.aborted) {
-      const [seed, chains] = [options.seed + total.runs++, await devnets.next()];
+      const [seed, chains] = [options.seed + total.runs, await devnets.next()];
       const [scenario] = fc.sample(scenariosOn(chains, pack), { seed, numRuns: 1, unbiased: true }) as [Scenario];
       const run = await runScenario(chains, scenario, configure);
+      signal?.throwIfAborted();
+      total.runs++;
       addUp(total, run);
       const { violation, recording } = run;
       if (violation) total.failure = { seed, violation, scenario, struck: describeStrikes(run), recording: recording ?? "" };
       onRun?.(total);
     }
-    return total;
+  } catch (error) {
+    // Ctrl-C in a terminal also ends anvil, so the run that it interrupts proves nothing.
+    if (!signal?.aborted) throw error;
   } finally {
     await devnets.close();
   }
+  return total;
 }

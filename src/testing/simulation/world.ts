@@ -29,7 +29,7 @@ export interface WorldOptions {
 const TICK_MS = 2_000;
 const HEALS_AFTER_TICKS = 3;
 /** Far more than any operation needs once the faults have healed. */
-const TICKS_MAX = 600;
+const TICKS_MAX = 300;
 /** In real time: how long the engine may neither call, write nor wait on its clock. */
 const SILENCE_MS_MAX = 120_000;
 const IDLE_MS = 60;

@@ -151,7 +151,8 @@ export async function evmChain(): Promise<PayingChain & { devnet: EvmDevnet }> {
     payer: {
       chain: CHAIN,
       asset: USDC,
-      mine: () => ((quietTicks = 0), devnet.mine()),
+      mine: () => devnet.mine(),
+      slowDown: () => (quietTicks = 0),
       signatureIn: (payload) => authorizationSchema.parse(payload).signature.slice(2),
       async arrival(payloads) {
         const signed = payloads.map((it) => authorizationSchema.parse(it).authorization);

@@ -12,6 +12,8 @@ export interface PayingChain extends Chain {
     asset: Asset;
     /** Makes a block for the facilitator. */
     mine: () => Promise<void>;
+    /** A purchase is under way, and its authorization must not expire at once. */
+    slowDown: () => void;
     signatureIn: (payload: unknown) => string;
     arrival: (payloads: unknown[]) => Promise<Arrival>;
   };
@@ -69,7 +71,10 @@ export async function shopChain(devnets: ShopOptions, chains: PayingChain[]): Pr
     faults: [...WHEN_PAID.map((it) => fault(it, true)), ...AT_ANY_REQUEST.map((it) => fault(it, false))],
     begin({ step }) {
       shop.payments.length = 0;
-      shop.onCall = (paid) => step({ kind: paid ? "send" : "read", chain: "shop", name: paid ? "paid" : "unpaid" });
+      shop.onCall = (paid) => {
+        for (const payer of payers) payer.slowDown();
+        return step({ kind: paid ? "send" : "read", chain: "shop", name: paid ? "paid" : "unpaid" });
+      };
       return Promise.resolve({ packs: [x402()] });
     },
     tick: () => Promise.resolve(),

@@ -126,7 +126,8 @@ export async function solanaChain(): Promise<PayingChain & { devnet: SolanaDevne
     payer: {
       chain: CHAIN,
       asset: USDC,
-      mine: () => ((quietTicks = 0), devnet.mine()),
+      mine: () => devnet.mine(),
+      slowDown: () => (quietTicks = 0),
       signatureIn: (payload) => payloadSchema.parse(payload).transaction.slice(90, 170),
       async arrival(payloads) {
         const signatures = payloads.map((it) => buyerSignatureIn(payloadSchema.parse(it).transaction));
