@@ -59,7 +59,10 @@ describe("a sabotaged engine", () => {
         ...setup.store!,
         transact: (work) =>
           setup.store!.transact((tx) =>
-            work({ ...tx, archive: (table, ...rest) => (table.name === "keys" ? undefined : tx.archive(table, ...rest)) }),
+            work({
+              ...tx,
+              archive: (table, ...rest) => (table.name === "keys" ? undefined : tx.archive(table, ...rest)),
+            }),
           ),
       },
     });
@@ -77,8 +80,16 @@ describe("a sabotaged engine", () => {
   it.each<[string, (setup: Setup) => Setup, RegExp]>([
     ["saying that a payment moved nothing", onceConfirmed(() => ({ moved: "none" })), /arrived, and nothing was said/],
     ["naming another transaction", onceConfirmed(() => ({ txIds: ["other"] })), /that did not pay it/],
-    ["hiding a fee", onceConfirmed(({ fees }) => ({ fees: { ...fees, paid: "0" } })), /in fees, and the reports have 0/],
-    ["leaving a payment out of the statement", withResult("movements", () => ({ movements: [] })), /the statement has 0/],
+    [
+      "hiding a fee",
+      onceConfirmed(({ fees }) => ({ fees: { ...fees, paid: "0" } })),
+      /in fees, and the reports have 0/,
+    ],
+    [
+      "leaving a payment out of the statement",
+      withResult("movements", () => ({ movements: [] })),
+      /the statement has 0/,
+    ],
     ["showing its RPC's key", onceConfirmed(() => ({ risk: [API_KEY] })), /a secret was shown/],
     [
       "never ending an operation",

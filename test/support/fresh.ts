@@ -7,7 +7,9 @@ const seed = (process.env.SEED ||= String(randomInt(2, 10_000_000)));
 await import("./seed.ts");
 const include = fs
   .readdirSync("test", { withFileTypes: true })
-  .flatMap((folder) => (folder.isDirectory() ? fs.readdirSync(`test/${folder.name}`).map((it) => `test/${folder.name}/${it}`) : []))
+  .flatMap((folder) =>
+    folder.isDirectory() ? fs.readdirSync(`test/${folder.name}`).map((it) => `test/${folder.name}/${it}`) : [],
+  )
   .filter((file) => /\.(test|exhaustive)\.ts$/.test(file) && fs.readFileSync(file, "utf8").includes("support/seed.ts"));
 
 const again = `Seed ${seed}. To repeat it: SEED=${seed} npm run test:fresh`;

@@ -120,7 +120,12 @@ function addServiceCommands(program: Command): void {
     .command("simulate")
     .description("run the engine on the devnet under random faults, and check its promises")
     .addOption(new Option("--pack <name>", "whose").choices(["stp", "evm", "solana", "x402", "all"]).default("stp"))
-    .option("--runs <n>", "how many, of about 30 operations each for stp and 8 for the others", numberIn(1, 100_000_000), 100)
+    .option(
+      "--runs <n>",
+      "how many, of about 30 operations each for stp and 8 for the others",
+      numberIn(1, 100_000_000),
+      100,
+    )
     .option("--seed <n>", "the first run's seed; by default, a random one", numberIn(0, 2 ** 30))
     .action(async (_options: unknown, command: Command) =>
       (await import("./simulate.ts")).simulateCommand(command.optsWithGlobals()),

@@ -17,7 +17,8 @@ import type { Flags } from "./flags.ts";
 const OUTCOMES = ["confirmed", "failed", "blocked", "needs_operator"];
 
 const total = (counts: Counts): number => Object.values(counts).reduce((sum, count) => sum + count, 0);
-const percent = (part: number, { operations }: Pick<Stats, "operations">): string => ((100 * part) / (operations || 1)).toFixed(2);
+const percent = (part: number, { operations }: Pick<Stats, "operations">): string =>
+  ((100 * part) / (operations || 1)).toFixed(2);
 const among = (counts: Counts, wanted: (key: string) => boolean): number =>
   total(Object.fromEntries(Object.entries(counts).filter(([key]) => wanted(key))));
 

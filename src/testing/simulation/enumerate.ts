@@ -54,7 +54,9 @@ function extensionsOf(strikes: Strike[], { steps, faults, struck }: RunResult): 
     !last || step > last.step || (step === last.step && index > faults.indexOf(last.fault));
   return shuffled(
     steps.flatMap((at, step) =>
-      faults.flatMap((it, index) => (isLater(step, index) && it.fits(at) ? [[...strikes, { step, fault: it.name }]] : [])),
+      faults.flatMap((it, index) =>
+        isLater(step, index) && it.fits(at) ? [[...strikes, { step, fault: it.name }]] : [],
+      ),
     ),
   );
 }
@@ -72,7 +74,8 @@ export async function enumerateFaults(options: EnumerationOptions): Promise<Enum
     const result = await runScenario(await devnets.next(), { rounds, strikes }, configure);
     signal?.throwIfAborted();
     const { violation, recording, struck, operations } = result;
-    if (violation) total.failures.push({ violation, strikes, struck: describeStrikes(result), recording: recording ?? "" });
+    if (violation)
+      total.failures.push({ violation, strikes, struck: describeStrikes(result), recording: recording ?? "" });
     if (struck.length < strikes.length) total.missed++;
     else if (counts) counts.run++;
     for (const { rule } of operations.filter((it) => it.neededPerson))

@@ -6,7 +6,8 @@ import type { Asset, PaymentFacts, RunFacts } from "./model.ts";
 const first = (problems: (string | false | null)[]): string | null => problems.find((it) => !!it) || null;
 const sum = (amounts: (string | bigint | Big)[]): Big =>
   amounts.reduce<Big>((total, it) => total.plus(it.toString()), Big(0));
-const inOwnUnit = (units: bigint | Big, { decimals }: Asset): Big => Big(`${Big(units.toString()).toFixed()}e-${decimals}`);
+const inOwnUnit = (units: bigint | Big, { decimals }: Asset): Big =>
+  Big(`${Big(units.toString()).toFixed()}e-${decimals}`);
 
 const assetsIn = ({ balances }: RunFacts): Asset[] => [
   ...new Map(balances.map(({ asset }) => [asset.name, asset])).values(),

@@ -60,7 +60,9 @@ async function allReports(world: World): Promise<BaseReport[]> {
 /** A payment that was not made must leave its route usable. Where a fault's damage lasts, the refusal must say what to do. */
 async function probe(world: World, jobs: Job[], reports: BaseReport[]): Promise<{ probes: Job[]; stuck: string[] }> {
   const paid = new Set(reports.filter(({ outcome }) => outcome === "confirmed").map((it) => it.operationId));
-  const unpaid = jobs.flatMap(({ payments }) => payments).filter((it) => ![...it.operationIds].some((id) => paid.has(id)));
+  const unpaid = jobs
+    .flatMap(({ payments }) => payments)
+    .filter((it) => ![...it.operationIds].some((id) => paid.has(id)));
   const probes = [...new Set(unpaid.map(({ route }) => route.name))].map(
     (route) => new Job(world, `probe ${route}`, { payments: [{ route, times: 1 }] }),
   );

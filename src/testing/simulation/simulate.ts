@@ -114,7 +114,8 @@ export async function simulatePacks(options: PackSimulationOptions): Promise<Pac
       total.runs++;
       addUp(total, run);
       const { violation, recording } = run;
-      if (violation) total.failure = { seed, violation, scenario, struck: describeStrikes(run), recording: recording ?? "" };
+      if (violation)
+        total.failure = { seed, violation, scenario, struck: describeStrikes(run), recording: recording ?? "" };
       onRun?.(total);
     }
   } catch (error) {

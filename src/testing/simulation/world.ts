@@ -73,12 +73,10 @@ export class World {
   ) {
     this.clock = new TickClock(chains.find(({ now }) => now)?.now);
     this.injector = new FaultInjector(() => this.clock.now());
-    const atWrites = Object.entries(AT_A_WRITE).map(
-      ([name, state]): Fault => ({
-        ...{ name, fits: ({ kind }) => kind === "write" },
-        strike: () => void Object.assign(this.injector, structuredClone(state)),
-      }),
-    );
+    const atWrites = Object.entries(AT_A_WRITE).map(([name, state]): Fault => ({
+      ...{ name, fits: ({ kind }) => kind === "write" },
+      strike: () => void Object.assign(this.injector, structuredClone(state)),
+    }));
     this.faults = [...atWrites, ...chains.flatMap(({ faults }) => faults)];
   }
 
@@ -89,8 +87,12 @@ export class World {
 
   async open(): Promise<void> {
     const parts = [];
-    for (const chain of this.chains) parts.push(await chain.begin({ step: (it) => this.step(it), injector: this.injector }));
-    const policy = Object.assign({ schema: "stp.policy/v1", intent_ttl_s: 86_400 }, ...parts.map((it) => it.policy)) as object;
+    for (const chain of this.chains)
+      parts.push(await chain.begin({ step: (it) => this.step(it), injector: this.injector }));
+    const policy = Object.assign(
+      { schema: "stp.policy/v1", intent_ttl_s: 86_400 },
+      ...parts.map((it) => it.policy),
+    ) as object;
     this.setup = {
       packs: parts.flatMap(({ packs }) => packs),
       env: Object.assign({}, ...parts.map(({ env }) => env)) as Setup["env"],
@@ -138,11 +140,12 @@ export class World {
   async during<T>(work: Promise<T>): Promise<T> {
     const state = { done: false };
     const ended = Promise.allSettled([work]).then(() => (state.done = true));
-    for (let calm = 0; !state.done; ) {
+    for (let calm = 0; !state.done;) {
       if (this.clock.nextAt === Infinity) {
         const waits = new Promise((resolve) => (this.clock.onWait = () => resolve(true)));
         if (await Promise.race([waits, ended, setTimeout(IDLE_MS, false)])) continue;
-        if (performance.now() - this.activeAt > SILENCE_MS_MAX) throw new Violation("there is no way out: the engine hangs");
+        if (performance.now() - this.activeAt > SILENCE_MS_MAX)
+          throw new Violation("there is no way out: the engine hangs");
         for (const chain of this.chains) await chain.idle?.();
         continue;
       }

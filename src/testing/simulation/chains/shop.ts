@@ -20,6 +20,8 @@ export interface PayingChain extends Chain {
 }
 
 const PRICE = 10_000n;
+/** In real time. The facilitator waits half a minute or more for a transaction that a reorg has taken away. */
+const PATIENCE_MS = 3_000;
 const headerSchema = z.object({
   resource: z.object({ url: z.string() }),
   accepted: z.object({ network: z.string() }),
@@ -49,7 +51,9 @@ export async function shopChain(devnets: ShopOptions, chains: PayingChain[]): Pr
   const received = (): (z.infer<typeof headerSchema> & { header: string; payer?: PayingChain["payer"] })[] =>
     [...new Set(shop.payments.map(({ header }) => header))].map((header) => {
       const read = headerSchema.parse(JSON.parse(Buffer.from(header, "base64").toString()));
-      const payer = payers.find(({ chain }) => chain.startsWith("solana") === read.accepted.network.startsWith("solana"));
+      const payer = payers.find(
+        ({ chain }) => chain.startsWith("solana") === read.accepted.network.startsWith("solana"),
+      );
       return { ...read, header, payer };
     });
   const mine = (): Promise<unknown> => Promise.all(payers.map((it) => it.mine()));
@@ -75,7 +79,7 @@ export async function shopChain(devnets: ShopOptions, chains: PayingChain[]): Pr
         for (const payer of payers) payer.slowDown();
         return step({ kind: paid ? "send" : "read", chain: "shop", name: paid ? "paid" : "unpaid" });
       };
-      return Promise.resolve({ packs: [x402()] });
+      return Promise.resolve({ packs: [x402({ timeoutMs: PATIENCE_MS })] });
     },
     tick: () => Promise.resolve(),
     // The seller answers only once the facilitator has seen its transaction in a block.
@@ -87,7 +91,8 @@ export async function shopChain(devnets: ShopOptions, chains: PayingChain[]): Pr
       shop.onCall = undefined;
       // The seller tries each authorization that it holds once more, which must fail for a purchase that has failed.
       const tried = Promise.allSettled(received().map(({ header }) => shop.settle(header)));
-      while (!(await Promise.race([tried, setTimeout(100)]))) await mine();
+      const until = performance.now() + PATIENCE_MS;
+      while (!(await Promise.race([tried, setTimeout(100)])) && performance.now() < until) await mine();
     },
     balances: () => Promise.resolve([]),
     secrets: () => [],

@@ -90,13 +90,11 @@ export async function stpChain(): Promise<Chain> {
       ...AT_A_SEND.map((it) => fault(it, isSend)),
       ...LASTING.map((it) => ({ ...fault(it, isSend), lasting: true })),
       ...STANDING.map((it) => fault(it, whenever("stp"))),
-      ...GARBLINGS.map(
-        (how): Fault => ({
-          name: `stp garbled ${how}`,
-          fits: (step) => step.chain === "stp",
-          strike: () => void (host.injector.garbling = { how, replies: 0 }),
-        }),
-      ),
+      ...GARBLINGS.map((how): Fault => ({
+        name: `stp garbled ${how}`,
+        fits: (step) => step.chain === "stp",
+        strike: () => void (host.injector.garbling = { how, replies: 0 }),
+      })),
       {
         name: "stp junk",
         fits: whenever("stp"),
