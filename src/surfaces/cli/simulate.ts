@@ -112,8 +112,8 @@ function describePacks(result: PackSimulation, { pack, seed }: PackSimulationOpt
 }
 
 /** Saves a failure's recording, and answers with the file's name in its place. */
-function answerWith<Result extends Simulation | PackSimulation>(
-  result: Result,
+function answerWith(
+  result: Simulation | PackSimulation,
   seed: number,
   textOf: (file: string) => string,
 ): { result: object; text: string; exitCode: number } {

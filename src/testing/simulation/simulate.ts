@@ -108,6 +108,7 @@ export async function simulatePacks(options: PackSimulationOptions): Promise<Pac
   try {
     while (total.runs < runs && !total.failure && !signal?.aborted) {
       const [seed, chains] = [options.seed + total.runs, await devnets.next()];
+      // eslint-disable-next-line @typescript-eslint/no-deprecated -- Its replacement is a plugin for properties, and this only samples.
       const [scenario] = fc.sample(scenariosOn(chains, pack), { seed, numRuns: 1, unbiased: true }) as [Scenario];
       const run = await runScenario(chains, scenario, configure);
       signal?.throwIfAborted();

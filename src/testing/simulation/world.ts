@@ -33,6 +33,7 @@ const TICKS_MAX = 300;
 /** In real time: how long the engine may neither call, write nor wait on its clock. */
 const SILENCE_MS_MAX = 120_000;
 const IDLE_MS = 60;
+const WRITES = ["put", "delete", "archive", "append"] as const;
 const EVENTS = ["finished", "needs_operator", "stalled", "alarm", "halt"] as const;
 
 /** A crash anywhere else leaves the store and the chains as one of these does. */
@@ -45,7 +46,7 @@ export const STORE_FAULTS = Object.keys(AT_A_WRITE);
 
 const textOf = (value: unknown): string =>
   JSON.stringify(value ?? null, (_, it: unknown) =>
-    typeof it === "bigint" ? String(it) : it instanceof Error ? [it.message, { ...it }] : it,
+    typeof it === "bigint" ? String(it) : it instanceof Error ? [it.message, Object.entries(it)] : it,
   );
 
 /** One engine with one store on some chains, in time that the run drives, with the faults that are to strike. */
@@ -221,13 +222,14 @@ export class World {
       transact: (work) =>
         store.transact(async (tx) => {
           const used = { toWrite: false };
-          const value = await work({
-            ...tx,
-            put: (...args) => ((used.toWrite = true), tx.put(...args)),
-            delete: (...args) => ((used.toWrite = true), tx.delete(...args)),
-            archive: (...args) => ((used.toWrite = true), tx.archive(...args)),
-            append: (...args) => ((used.toWrite = true), tx.append(...args)),
-          });
+          const noting = (name: (typeof WRITES)[number]): [string, unknown] => [
+            name,
+            (...args: unknown[]): void => {
+              used.toWrite = true;
+              (tx[name] as (...given: unknown[]) => void)(...args);
+            },
+          ];
+          const value = await work({ ...tx, ...Object.fromEntries(WRITES.map(noting)) });
           if (used.toWrite) await this.step({ kind: "write", name: "write" });
           return value;
         }),

@@ -50,7 +50,7 @@ export async function solanaChain(): Promise<PayingChain & { devnet: SolanaDevne
 
   async function ask<T>(schema: z.ZodType<T>, method: string, ...params: unknown[]): Promise<T> {
     const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
-    const reply: unknown = await (await fetch(devnet.directUrl, { method: "POST", body })).json();
+    const reply = await (await fetch(devnet.directUrl, { method: "POST", body })).json();
     return schema.parse(z.object({ result: z.unknown() }).parse(reply).result);
   }
   const landedFor = async (address: string): Promise<string[]> =>

@@ -1,7 +1,7 @@
 import type { Endpoint } from "../../../common/http.ts";
 import { devnetServices } from "../../../packs/stp/config/embedded.ts";
 import { stp } from "../../../packs/stp/index.ts";
-import { createDevnet, type Devnet, type Fault as DevnetFault, type Ledger } from "../../stp/devnet/index.ts";
+import { createDevnet, type Fault as DevnetFault, type Ledger } from "../../stp/devnet/index.ts";
 import type { Garbling } from "../../stp/simulation/fault-injector.ts";
 import {
   CSV_DELAY,
@@ -44,7 +44,7 @@ const GARBLINGS: Garbling[] = ["cut", "null", "hollow", "leaky_throw", "leaky_re
 /** A wallet with a ready channel. Each run gets a copy of one devnet, which costs less than opening a channel. */
 export async function stpChain(): Promise<Chain> {
   const from = await firstState(true, false, false);
-  let devnet: Devnet = await createDevnet({ seed: 1 });
+  let devnet = await createDevnet({ seed: 1 });
   /** These carry the wallet's tokens, and are no part of its sats. */
   const carriers = BigInt((await devnet.ledger()).l1[devnet.address] ?? 0) - BigInt(GENESIS_SATS);
   let host: Host;
