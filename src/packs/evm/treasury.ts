@@ -33,7 +33,7 @@ export async function readHoldings(
   known: Place[],
 ): Promise<(Holding | UnreadPlace)[]> {
   const { rpc } = evm.settings;
-  const outside = known.filter(({ place }) => place in rpc).map(({ address }) => lower(address as Address));
+  const outside = known.filter(({ place }) => place in rpc).map(({ address }) => lower(address));
   const each = (evm.signer ? [evm.account("address")] : [...new Set(outside)]).map((account) =>
     holdingsOn(rpc, assets, async (chain, names) => {
       const { node } = await evm.reach(chain);
