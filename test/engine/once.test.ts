@@ -225,7 +225,7 @@ describe("a report", () => {
     const [waiting] = await world.engine.list();
     const { currentStatus, risk, refusals } = await world.engine.resolve(waiting!.operationId, { decision: "abandon" });
     expect([currentStatus, [...risk, ...refusals.map(({ message }) => message)].join()]).toEqual([
-      "Step 2 of 2: Abandoned by a person",
+      "Step 2 of 2: Stopped before anything more was sent",
       expect.stringContaining("Do not prepare this again"),
     ]);
   });

@@ -86,6 +86,16 @@ describe("cancel", () => {
     await expect(world.engine.execute({ intent_id })).rejects.toThrow(/was cancelled/);
   });
 
+  it("says of a step that waited at its gate that it was stopped unsent", async () => {
+    const world = await fundedWorld();
+    const { operationId } = await world.runUntil("stp.enter", sats(5_000), ({ steps }) => steps[1]?.state === "gating");
+    await world.devnet.fault({ kind: "peer_offline" });
+    expect((await world.engine.cancel(operationId)).operation).toMatchObject({
+      currentStatus: "Step 2 of 2: Stopped before anything more was sent",
+      refusals: [{ rule: "CANCELLED", message: expect.stringContaining("To finish it, run: stp run") }],
+    });
+  });
+
   it("stops a goal before its next step, and says what had moved", async () => {
     const world = await fundedWorld();
     const { operationId } = await world.runUntil("stp.enter", sats(25_000, { unlock: true }), hasTransaction);

@@ -1,7 +1,7 @@
 import type { Amount } from "../../../../machines/amount.ts";
 import { nameOf } from "../../../../machines/stp/model/asset.ts";
 import type { ChannelState, TrackedTx } from "../../../../machines/stp/model/attempt.ts";
-import type { Refusal } from "../../../../machines/stp/model/codes.ts";
+import type { Refusal } from "../../../../machines/refusal.ts";
 import type { AnyStep } from "../../../../machines/stp/model/step.ts";
 import { refusalsOf, type Check } from "../../../../machines/stp/rules/check.ts";
 import { strandedRisks } from "../../../../machines/stp/rules/claim.ts";
@@ -137,6 +137,14 @@ const ENDED: Record<string, string> = {
   abandoned: "Abandoned by a person",
 };
 
+/** A cancellation and a person's `--abandon` reach a step that waits at its gate as the same event. */
+const STOPPED_UNSENT: Refusal = {
+  rule: "CANCELLED",
+  limit: "not cancelled",
+  observed: "cancelled",
+  message: "It was cancelled or given up, so nothing more of it is sent.",
+};
+
 const isUrgent = ({ rule }: Refusal): boolean => rule === "REVOKED_COMMITMENT_SEEN" || rule === "TRANSACTION_STUCK";
 
 /** Adds the advice to the refusal that states the verdict. */
@@ -179,9 +187,13 @@ export function reportRun(run: Pick<SavedOperation, "id" | "tree">, plan: StpPla
   const waiting =
     last?.state === "gating" ? refusalsOf(last.checks) : last?.ending ? [] : (last?.attempt?.status?.gaps ?? []);
   const abandoned = last?.resolution?.decision.decision === "abandon" && !last.resolution.objection && !!last.ending;
-  const ended = abandoned ? ENDED.abandoned : last && ENDED[last.state];
+  const isUnsent = abandoned && last.ending === "blocked";
+  const ended = isUnsent
+    ? "Stopped before anything more was sent"
+    : last && ENDED[abandoned ? "abandoned" : last.state];
   const advice = adviceAtEnd(summary, plan, begun);
-  const reasons = between ? (own.refusals ?? []) : last.refusals.length ? last.refusals : waiting;
+  const refused = between ? (own.refusals ?? []) : last.refusals.length ? last.refusals : waiting;
+  const reasons = isUnsent ? [...refused, STOPPED_UNSENT] : refused;
   // Only a goal's last step delivers. Its earlier ones move the amount among the wallet's own places.
   const undelivered =
     ["enter", "exit"].includes(plan.machine) && summary.outcome === "blocked" && summary.moved === "partial";
