@@ -120,7 +120,9 @@ export function describeIntent(intent: BaseIntent): string {
 
 export function describeWatch({ state, alarm, blocksRemaining, problems }: ChannelWatch): string {
   const blocks = blocksRemaining === null ? "" : `, ${blocksRemaining} blocks remaining`;
-  const head = `${new Date().toISOString()} ${alarm ? "ALARM " : ""}${state}${blocks}`;
+  // Most wallets start so, and among a server's logs the bare state would read as an error.
+  const calm = state === "NO_CHANNEL" && !alarm ? ": the wallet has no STP channel, so there is none to watch" : "";
+  const head = `${new Date().toISOString()} ${alarm ? "ALARM " : ""}${state}${blocks}${calm}`;
   return (
     problems.length > 0
       ? listed(

@@ -7,7 +7,7 @@ import type { StpReport } from "../../packs/stp/reports/report.ts";
 import { isStpAction } from "../../packs/stp/reports/reporter.ts";
 import type { PurchaseReport } from "../../packs/x402/report.ts";
 import { amountsIn, depthOf, feesPaidIn, motionOf, nextOf, OUTCOMES, progressOf, roleOf } from "../report-words.ts";
-import { commandsIn, withoutCommands } from "./commands.ts";
+import { commandsIn, remainderIn, withoutCommands } from "./commands.ts";
 import type { Reported } from "./source.ts";
 import type { ReportedStep, ReportView, Row, SourceView } from "./views.ts";
 
@@ -121,6 +121,13 @@ export function reportViewOf({ row, report: given, feeLimits, terms, unrecorded 
   const hasFees = isLive || !fees || positive(fees.limit) || positive(fees.paid);
   // Another pack's `checks` may be anything.
   const checks = isStpAction(report.action) ? (report.checks ?? []) : [];
+  const sentences = [...next, ...reasons.map(([, message]) => message), ...risks];
+  const isHalfDone =
+    isStpAction(report.action) &&
+    outcome === "blocked" &&
+    report.moved === "partial" &&
+    steps[0]?.progress === "done" &&
+    steps.at(-1)?.progress !== "done";
   return {
     ...{ row, unrecorded, stalledSince, steps, reasons, risks, next, facts: factsIn(report) },
     headline: `${OUTCOMES[outcome]}. ${movedIn(report)}${isEndangered(report) ? ` The channel is ${report.channelState}.` : ""}`,
@@ -131,6 +138,6 @@ export function reportViewOf({ row, report: given, feeLimits, terms, unrecorded 
       paid: hasFees ? feesPaidIn(report) || (fees ? "Nothing" : null) : null,
     },
     failedChecks: checks.filter(blocks).map(({ id, status, message }) => ({ id, status, message: said(message) })),
-    commands: isLive ? commandsIn([...next, ...reasons.map(([, message]) => message), ...risks], row.id, terms) : [],
+    commands: isLive ? [...commandsIn(sentences, row.id, terms), ...(isHalfDone ? remainderIn(sentences) : [])] : [],
   };
 }
