@@ -126,13 +126,13 @@ describe.each(STORES)("the list, on %s", (kind) => {
     await world.devnet.fault({ kind: "error_reply", code: "SAFETY_BLOCKED", message: "no" });
     const failed = await world.run("stp.unlock", sats(700));
     const noted = await runApproved(world, "stp.enter", sats(40_000, { memo: "March rent" }));
-    const { intent_id } = await world.engine.prepare("stp.unlock", sats(45_000));
+    await world.engine.prepare("stp.unlock", sats(45_000));
     await world.devnet.fault({ kind: "wallet_rollback" });
     await world.engine.watch({ once: true });
 
     const page = await newPage(url);
     await textOf(page, ".alarm h2").toBe("Alarm: UNSAFE");
-    await textOf(page, ".approvals").toMatch(new RegExp(`45,000 sats.*stp approve ${intent_id}`));
+    await textOf(page, ".approvals").toMatch(/45,000 sats.*stp approvals/);
     await textOf(page, ".holding").toMatch(/SatoshiNet12,500 sats/);
     await expectFits(page, "list");
     await page.setViewportSize({ width: 390, height: 800 });

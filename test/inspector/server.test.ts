@@ -14,7 +14,7 @@ import { storeSource } from "../../src/surfaces/inspector/store-source.ts";
 import { Timeline } from "../../src/surfaces/inspector/timeline.ts";
 import { fixture, NAMES, stepThat, registry } from "../recording/fixtures.ts";
 import { newFolder, STP } from "../support/command.ts";
-import { inState, sats, worldWithChannel } from "../support/world.ts";
+import { inState, newWorld, sats, worldWithChannel } from "../support/world.ts";
 import { readOnly } from "./support.ts";
 
 async function serve(source: Source, port?: number) {
@@ -85,6 +85,29 @@ describe("the inspector's server", () => {
         divergence: null,
       });
     expect((await json("operations")).operations).toMatchObject([{ id, outcome: "confirmed" }]);
+  });
+});
+
+describe("the list's waiting approvals", () => {
+  it("have their terms, and not the id that executes them", async () => {
+    const world = await worldWithChannel({ time: "flowing", policy: { approval_above: { sats: "30000" } } });
+    const { intent_id } = await world.engine.prepare("stp.unlock", sats(45_000));
+    const { body } = await (await serve(storeSource(readOnly(world.store), registry))).get("api/operations");
+    expect(JSON.parse(body).overview.approvals).toMatchObject([{ summary: expect.stringContaining("45,000 sats") }]);
+    expect(body).not.toContain(intent_id);
+  });
+});
+
+describe("a half-done goal's report", () => {
+  it("offers the command that finishes it", async () => {
+    const world = await newWorld();
+    const { operationId } = await world.runUntil("stp.enter", sats(5_000), ({ steps }) => steps[1]?.state === "gating");
+    await world.devnet.fault({ kind: "peer_offline" });
+    await world.engine.cancel(operationId);
+    const { json } = await serve(storeSource(readOnly(world.store), registry));
+    expect((await json(`reports/${operationId}`)).commands).toEqual([
+      expect.stringMatching(/^stp run stp\.splicing_in --asset sats --amount 5000 /),
+    ]);
   });
 });
 

@@ -44,8 +44,9 @@ export async function overviewOf(tx: Transaction): Promise<OverviewView> {
         ),
       })),
     alarms: alarms.map(({ problems, ...alarm }) => ({ ...alarm, problems: problems.map(({ message }) => message) })),
-    approvals: waiting.map(({ id, summary, review, spending, expiresAt }) => ({
-      ...{ summary, expiresAt: expiresAt - correction, commands: [`stp approve ${id}`, `stp reject ${id}`] },
+    // An intent's id is left out, since it is what `execute` takes.
+    approvals: waiting.map(({ summary, review, spending, expiresAt }) => ({
+      ...{ summary, expiresAt: expiresAt - correction },
       // Not the review, which may show a request's headers. The command shows that to whoever approves.
       terms: [
         ["At most", amountsIn(spending.amounts) || "nothing"],

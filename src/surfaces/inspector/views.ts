@@ -40,7 +40,7 @@ export interface SourceView {
 export interface OverviewView {
   balances: { place: string; address: string; amounts: Fact[]; readAt: string | null; stale: string | null }[];
   alarms: { subject: string; state: string; since: string; problems: string[] }[];
-  approvals: { summary: string; terms: Fact[]; expiresAt: number; commands: string[] }[];
+  approvals: { summary: string; terms: Fact[]; expiresAt: number }[];
 }
 
 export interface ListView extends SourceView {

@@ -40,15 +40,15 @@ export const overviewOf = ({ alarms, approvals, balances }: OverviewView): Child
       "section",
       { class: "card callout caution approvals", "data-key": "approvals" },
       el("h2", {}, `Waiting for approval (${approvals.length})`),
-      ...approvals.map(({ summary, terms, expiresAt, commands }, index) =>
+      ...approvals.map(({ summary, terms, expiresAt }, index) =>
         el(
           "details",
-          { "data-key": commands.join(), ...(index === 0 && { open: "" }) },
+          { "data-key": `${expiresAt} ${summary}`, ...(index === 0 && { open: "" }) },
           el("summary", {}, summary),
           factsOf([...terms, ["Expires", dateOf(expiresAt)]]),
-          ...commands.map(commandOf),
         ),
       ),
+      commandOf("stp approvals"),
     ),
   balances.length > 0 &&
     el(
