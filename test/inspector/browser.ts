@@ -83,6 +83,14 @@ export async function expectFits(page: Page, name: string) {
         all.filter((it) => it.scrollWidth > it.clientWidth).map((it) => it.className || it.tagName),
       );
     expect(tooWide, `${name} at ${width} px`).toEqual([]);
+    const broken = await page.locator(".amount strong, .balances td[data-label]:not(.muted)").evaluateAll((all) =>
+      all.flatMap((it) => {
+        const range = it.ownerDocument.createRange();
+        range.selectNodeContents(it);
+        return range.getClientRects().length > 1 ? [it.textContent] : [];
+      }),
+    );
+    expect(broken, `figures on two lines in ${name} at ${width} px`).toEqual([]);
     for (const colorScheme of folder ? (["dark", "light"] as const) : []) {
       await page.emulateMedia({ colorScheme });
       await page.screenshot({ path: join(folder!, `${name}-${width}-${colorScheme}.png`) });

@@ -43,6 +43,9 @@ describe.each(STORES)("each pack's report, on %s", (kind) => {
     await page.goto(`${url}#/${sent.operationId}`);
     await textOf(page, ".fees").toMatch(/Previewedup to 0\.\d+ base:ETHPaid0\.\d+ base:ETH/);
     await expectFits(page, "evm");
+    await page.goto(url);
+    await textOf(page, ".holdings").toMatch(/\.\d{12,} ETH/);
+    await expectFits(page, "holdings");
 
     const text = stringifyRecording(await exportRecording(store));
     expect(text).not.toMatch(/si_[\w-]{43}|not-for-export/);
@@ -73,8 +76,8 @@ describe.each(STORES)("each pack's report, on %s", (kind) => {
     const hash = await send(world, call);
     await follow(hash);
     await textOf(page, ".txid code").toBe(hash);
-    await textOf(page, ".balances").toContain(
-      "base USDC Stale10,000−59,995Stale: The operation may have changed this by more",
+    await textOf(page, ".balances").toMatch(
+      /base USDC Stale10,000−59,995base ETH Stale10−0\.\d+.*Stale: The operation may have changed this by more/,
     );
   });
 
