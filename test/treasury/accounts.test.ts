@@ -78,6 +78,14 @@ describe("a statement", () => {
     expectAddsUp(statement);
   });
 
+  it("tells a deposit between two payments from the opening balance, though nobody asked for a balance", async () => {
+    const world = await fundedWorld();
+    await pay(world, [payment(world, "a")]);
+    await world.devnet.fund({ layer: "satoshinet", amount: "123" });
+    await pay(world, [payment(world, "b")]);
+    expect(unexplained(await world.engine.statement())).toEqual([["satoshinet", "outside", "123"]]);
+  });
+
   it("follows sats through a channel's life with nothing put down to the outside", async () => {
     const world = await fundedWorld();
     await expectConfirmed(world, "stp.enter", sats(60_000));

@@ -123,7 +123,8 @@ describe("the reply to a send", () => {
       message: "EOF",
     }));
     const property = fc.property(fc.constantFrom(...reports), garbling, (report, how) => {
-      fc.pre(how.how !== "cut");
+      // The transport refuses what is cut short or nested too deep, and so gives no reply to read.
+      fc.pre(how.how !== "cut" && !JUNK.slice(-2).includes(how.junk));
       expect(resultOf(garble(report, how), 0, 1, (date) => date).result).not.toBe("rejected");
     });
     fc.assert(property, { seed: SEED + 3, numRuns: 500 });

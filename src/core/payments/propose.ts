@@ -49,14 +49,11 @@ function dueOf(index: number, payment: MemoPayment, draft: Draft): Due {
 /** Each payment is planned again when its turn comes, which may be hours later, so its fees have room to double. */
 const shareOf = ({ principal, fees }: Due): Amounts => sumOf([principal, fees, fees]);
 
-/** A plan's only payment is checked against its balance by its own pack. */
-function needsOf(due: Due[]): PaymentsPlan["needs"] {
-  const chains = [...new Set(due.map(({ payment }) => payment.chain))];
-  const each = chains.map((chain) => ({ chain, there: due.filter(({ payment }) => payment.chain === chain) }));
-  return each.flatMap(({ chain, there }) =>
-    due.length > 1 ? { chain, amounts: sumOf(there.map(({ draft }) => draft.spending.amounts)) } : [],
-  );
-}
+const needsOf = (due: Due[]): PaymentsPlan["needs"] =>
+  [...new Set(due.map(({ payment }) => payment.chain))].map((chain) => ({
+    chain,
+    amounts: sumOf(due.filter(({ payment }) => payment.chain === chain).map(({ draft }) => draft.spending.amounts)),
+  }));
 
 /** A busy lock is no refusal here, since each payment waits its turn. */
 async function refusalsOf(core: OpenCore, planKey: string, { index, payment, draft }: Due): Promise<Refusal[]> {
@@ -139,7 +136,8 @@ export async function proposePayments(
       recipients: each(({ spending }) => spending.recipients),
       companions: each(({ spending }) => spending.companions ?? []),
     },
-    refusals: [...firstFew(refusals), ...(await fundsRefusals(needs, core))],
+    // A payment that is refused may have no price, so the sum would say nothing.
+    refusals: refusals.length > 0 ? firstFew(refusals) : await fundsRefusals(needs, core),
     approval: due.flatMap(({ index, draft }) => draft.approval.map((reason) => `${labelOf(index)}: ${reason}`)),
     risks: await risksOf(core, due),
     review: [
