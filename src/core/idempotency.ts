@@ -3,9 +3,7 @@ import { refused } from "../common/errors.ts";
 import { findRun } from "../runtime/tables.ts";
 import { table, type Transaction } from "../store/store.ts";
 import { digestOf, sha256 } from "../common/digest.ts";
-import { operationIdOf, PAYMENTS_SEND, type IntentRecord } from "./intents.ts";
-import type { BaseIntent } from "./intent-view.ts";
-import { statusOf, type OperationReader } from "./operation-status.ts";
+import { operationIdOf, type IntentRecord } from "./intents.ts";
 
 type Keyed = Pick<IntentRecord, "action" | "terms" | "idempotencyKey">;
 
@@ -28,24 +26,6 @@ export async function executedUnderKey(tx: Transaction, request: Keyed): Promise
 export async function startedBy(tx: Transaction, intent: IntentRecord): Promise<string | null> {
   const id = operationIdOf((await executedUnderKey(tx, intent)) ?? intent.id);
   return (await findRun(tx, id)) ? id : null;
-}
-
-/** Says that an intent's key has started an operation, since the intent alone reads as a new payment. */
-export async function earlierUseOf(
-  reader: OperationReader,
-  intent: Keyed,
-): Promise<Pick<BaseIntent, "already_started">> {
-  const executed = intent.idempotencyKey && (await reader.store.transact((tx) => executedUnderKey(tx, intent)));
-  if (!executed) return {};
-  const id = operationIdOf(executed);
-  const { outcome, startedAt, updatedAt } = await statusOf(reader, id);
-  const when = outcome === "confirmed" ? `were paid at ${updatedAt}` : `were started at ${startedAt}`;
-  const message =
-    intent.action === PAYMENTS_SEND
-      ? `These payments ${when}, as ${id}. Nobody is paid twice. To pay them anew, give a new idempotency_key.`
-      : `This idempotency_key has already started ${id}. Executing this gives that operation, and starts no other. ` +
-        "Use a new key for a new request.";
-  return { already_started: { operation_id: id, message } };
 }
 
 export function bindKey(tx: Transaction, intent: IntentRecord): void {

@@ -3,7 +3,9 @@ import type { Refusal } from "../common/errors.ts";
 import { isoDate } from "../runtime/clock.ts";
 import { reasonsToAsk } from "./approvals.ts";
 import type { EngineCore } from "./core.ts";
-import type { IntentRecord } from "./intents.ts";
+import { executedUnderKey } from "./idempotency.ts";
+import { operationIdOf, PAYMENTS_SEND, type IntentRecord } from "./intents.ts";
+import { statusOf, type OperationReader } from "./operation-status.ts";
 
 /** The fields of every intent. */
 export interface BaseIntent {
@@ -46,4 +48,22 @@ export function viewOf(core: Pick<EngineCore, "policy" | "clock" | "registry">, 
     approval: reasonsToAsk(core, intent),
     review: review ?? defaultReview(spending),
   };
+}
+
+/** Says that an intent's key has started an operation, since the intent alone reads as a new payment. */
+export async function earlierUseOf(
+  reader: OperationReader,
+  intent: IntentRecord,
+): Promise<Pick<BaseIntent, "already_started">> {
+  const executed = intent.idempotencyKey && (await reader.store.transact((tx) => executedUnderKey(tx, intent)));
+  if (!executed) return {};
+  const id = operationIdOf(executed);
+  const { outcome, startedAt, updatedAt } = await statusOf(reader, id);
+  const when = outcome === "confirmed" ? `were paid at ${updatedAt}` : `were started at ${startedAt}`;
+  const message =
+    intent.action === PAYMENTS_SEND
+      ? `These payments ${when}, as ${id}. Nobody is paid twice. To pay them anew, give a new idempotency_key.`
+      : `This idempotency_key has already started ${id}. Executing this gives that operation, and starts no other. ` +
+        "Use a new key for a new request.";
+  return { already_started: { operation_id: id, message } };
 }

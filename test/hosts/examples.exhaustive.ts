@@ -8,7 +8,8 @@ const PRINTS: Record<string, RegExp> = {
   "own-action.js": /^confirmed confirmed 1\nmax_per_day\n3 receipts/,
   "naive-retry.js": /wallet.send_assets 5000 was applied 2 times/,
   "langchain.js": /Amount: +5,000 sats[^]*It is confirmed/,
-  "treasury.js": /^confirmed: Pay 4,000[^]*withdrawn[^]*Waiting for the owner[^]*confirmed: Make 3 payments[^]*outside 30000/,
+  "treasury.js":
+    /^confirmed: Pay 4,000[^]*withdrawn[^]*Waiting for the owner[^]*confirmed: Make 3 payments[^]*outside 30000/,
   "readme.js": /^Bring 25,000 sats[^]*\nconfirmed \[/,
 };
 

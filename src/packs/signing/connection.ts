@@ -32,12 +32,14 @@ export class SigningConnection {
 
   /** A signature that takes longer than an intent lasts is dropped, since what was checked is stale by then. */
   protected awaitSignature<T>(signing: () => Promise<T>): Promise<T> {
-    return within(intentTtlOf(this.host.policy(), false) * 1000, Promise.resolve().then(signing)).catch((error: unknown) => {
-      // viem's errors go on to list the whole request.
-      const [cause = ""] = messageOf(error).split("\n");
-      const code = error instanceof EngineError ? error.code : "error";
-      throw new EngineError(code, `The signer did not sign (${plainText(cause).replace(/\.$/, "")}).`);
-    });
+    return within(intentTtlOf(this.host.policy(), false) * 1000, Promise.resolve().then(signing)).catch(
+      (error: unknown) => {
+        // viem's errors go on to list the whole request.
+        const [cause = ""] = messageOf(error).split("\n");
+        const code = error instanceof EngineError ? error.code : "error";
+        throw new EngineError(code, `The signer did not sign (${plainText(cause).replace(/\.$/, "")}).`);
+      },
+    );
   }
 
   /** Runs `work` while no other process or operation is in a turn of the same name. */
