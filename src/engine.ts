@@ -593,6 +593,7 @@ export interface AnyEngine extends Omit<Engine<Action>, keyof EventEmitter | "pr
   on(event: "planning", listener: (progress: { checked: number; total: number }) => void): unknown;
   on(event: "halt", listener: (operationId: string, error: unknown) => void): unknown;
   on(event: "channel", listener: (seen: ChannelWatch) => void): unknown;
+  on(event: keyof Events<BaseReport>, listener: (value: unknown) => void): unknown;
   off(event: keyof Events<BaseReport>, listener: (...values: never[]) => void): unknown;
 }
 
