@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { dueRows } from "../../machines/payments/rules.ts";
-import { exportRecording, replay, toolsOf, type PaymentsReport } from "../../src/index.ts";
+import { receiptLog } from "../../src/core/receipts.ts";
+import { exportRecording, memoryStore, replay, toolsOf, type PaymentsReport } from "../../src/index.ts";
 import { RUNE, rulesOf, runApproved } from "../support/world.ts";
 import { fundedWorld, pay, payment } from "./support.ts";
 
@@ -202,6 +203,24 @@ describe("the policy on a plan", () => {
     await world.engine.approve(intent_id);
     expect((await world.engine.execute({ intent_id })).outcome).toBe("confirmed");
     expect(await world.engine.approvals()).toEqual([]);
+  });
+
+  it("does not stretch its approval over a reason that arose later, nor let that payment be executed alone", async () => {
+    const world = await fundedWorld({ policy: { human_approval: true } });
+    const { chain, ...terms } = payment(world, "a");
+    const { intent_id } = await world.engine.prepare("payments.send", { payments: [{ chain, ...terms }] });
+    await world.engine.approve(intent_id);
+    const elsewhere = await world.start({ store: memoryStore(), policy: { schema: "stp.policy/v1" } });
+    await elsewhere.execute({
+      intent_id: (await elsewhere.prepare(SEND, { layer: "satoshinet", ...terms })).intent_id,
+    });
+    const report = await world.engine.execute({ intent_id });
+    expect([statesOf(report), rulesOf(report)]).toEqual([["unpaid"], ["human_approval"]]);
+    const receipts = await world.store.transact((tx) => tx.readLog(receiptLog));
+    const own = String(receipts.find(({ action }) => action === SEND)?.intent_id);
+    await world.engine.approve(own);
+    await expect(world.engine.execute({ intent_id: own })).rejects.toThrow(/is part of op_/);
+    expect((await world.requests(SEND)).applied).toBe(1);
   });
 
   it("leaves a payment unpaid whose fee has more than doubled since the plan", async () => {
