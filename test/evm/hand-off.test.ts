@@ -164,14 +164,14 @@ describe("a hand-off", () => {
     expect((await follow(await send(world, call))).outcome).toBe("confirmed");
   });
 
-  it("that was kept back is not the answer to Sato Kit's second prepare", async () => {
+  it("that was kept back does not stand in the way of Sato Kit's second prepare", async () => {
     const world = await newWorld({ policy: { schema: "sato.policy/v1" } });
     const prepare = () => world.engine.prepare("swap.prepare", { ...SWAP, taker: world.account });
     const { intent_id } = await prepare();
     await send(world, tokenCall(world, "transfer", newAddress(), usdc(10_000)));
     expect((await handToWallet(world.engine, intent_id, FORK)).report.outcome).toBe("failed");
     await world.give(usdc(100), world.tokens.USDC);
-    expect((await prepare()).intent_id).not.toBe(intent_id);
+    expect((await prepare()).policy.refusals).toEqual([]);
   });
 
   it("follows a swap's approval and its swap as two transactions, through a reorg", async () => {

@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { hashTypedData, type Hex } from "viem";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { z } from "zod";
 import { viemLocalSigner } from "../../src/signers.ts";
 import { withSatoKitRpc } from "../../src/surfaces/sato-kit/variables.ts";
@@ -101,7 +101,6 @@ describe("what was written for Sato Kit", () => {
     expect(executed.receipt).toEqual(JSON.parse(log.at(-1)!));
 
     fs.writeFileSync(join(folder.cwd, "tight.json"), '{"schema": "sato.policy/v1", "max_usd_per_trade": 1}');
-    // An equal request would be taken for the second half of the swap above.
     expect(await prepare(6, " --policy tight.json")).toMatchObject({
       ...{ exit: 2, ok: false, command: "prepare" },
       error: { refusals: [{ rule: "max_usd_per_trade", limit: "1", observed: "6" }] },
@@ -196,6 +195,49 @@ describe("what was written for Sato Kit", () => {
     expect(withSatoKitRpc({ SATO_SIGNER }, undefined)?.SATO_RPC_URL_BASE).toBe("http://127.0.0.1:8545");
     expect(withSatoKitRpc({ SATO_SIGNER, SATO_RPC_URL_SOLANA: "set" }, undefined)).toBeUndefined();
     expect(withSatoKitRpc({}, undefined)).toBeUndefined();
+  });
+});
+
+describe("Sato Kit's second prepare, after an operation that approved and went on", () => {
+  const policy = { schema: "sato.policy/v1" };
+  const bridge = { from_chain: "base", to_chain: "optimism", from_token: "USDC", to_token: "USDC", venue: "lifi" };
+
+  it.each(["swap.prepare", "bridge.prepare"])("is refused for %s each time, until it has a key", async (action) => {
+    const world = await newWorld({ policy });
+    const input = action === "swap.prepare" ? swapOf(world, 100) : { ...bridge, from_amount: usdc(100) };
+    const { operationId } = await world.run(action, input);
+    for (const again of [input, input, { ...input, slippage_bps: 60 }]) {
+      const { intent_id, policy } = await world.engine.prepare(action as "swap.prepare", again as never);
+      expect(policy.refusals).toMatchObject([
+        { rule: "POSSIBLE_REPEAT", observed: operationId, message: expect.stringContaining("idempotency_key") },
+      ]);
+      await expect(world.engine.execute({ intent_id })).rejects.toMatchObject({ code: "policy_refused" });
+    }
+    expect(await world.balance(world.tokens.USDC)).toBe(usdc(9_900));
+    await world.run(action, { ...input, idempotency_key: "another" });
+    expect(await world.balance(world.tokens.USDC)).toBe(usdc(9_800));
+  });
+
+  it("is not assumed of two swaps that were prepared together, another amount, or a swap with no approval", async () => {
+    const world = await newWorld({ policy });
+    const prepare = () => world.engine.prepare("swap.prepare", swapOf(world, 100) as never);
+    for (const { intent_id } of [await prepare(), await prepare()]) await world.engine.execute({ intent_id });
+    await world.run("swap.prepare", swapOf(world, 50));
+    expect(await world.balance(world.tokens.USDC)).toBe(usdc(9_750));
+    const ofCoin = { chain: "base", sell_token: "ETH", buy_token: "USDC", sell_amount: 10n ** 16n };
+    await world.run("swap.prepare", ofCoin);
+    expect(await world.refusals("swap.prepare", ofCoin)).toEqual([]);
+  });
+
+  it("is not assumed ten minutes later", async () => {
+    const world = await newWorld({ policy });
+    await world.run("swap.prepare", swapOf(world, 100));
+    const { clock } = world.engine.core;
+    const [now, spy] = [clock.now(), vi.spyOn(clock, "now")];
+    spy.mockReturnValue(now + 590_000);
+    expect(await world.refusals("swap.prepare", swapOf(world, 100))).toEqual(["POSSIBLE_REPEAT"]);
+    spy.mockReturnValue(now + 600_000);
+    expect(await world.refusals("swap.prepare", swapOf(world, 100))).toEqual([]);
   });
 });
 

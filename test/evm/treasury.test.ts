@@ -89,14 +89,6 @@ describe("a statement", () => {
   });
 });
 
-it("a caller of Sato Kit's, who prepares a swap again after its approval, swaps once", async () => {
-  const world = await newWorld({ policy: { schema: "sato.policy/v1" } });
-  const [first, second] = [await world.run("swap.prepare", swap), await world.run("swap.prepare", swap)];
-  expect([second.operationId, await world.balance(world.tokens.USDC)]).toEqual([first.operationId, usdc(9_900)]);
-  await world.run("swap.prepare", swap);
-  expect(await world.balance(world.tokens.USDC)).toBe(usdc(9_800));
-});
-
 it("actions_search finds the usual words", async () => {
   const search = toolsOf((await newWorld()).engine).find(({ name }) => name === "actions_search")!;
   for (const [query, id] of [

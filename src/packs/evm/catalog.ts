@@ -1,6 +1,6 @@
 import { MAINNETS } from "../../../machines/evm/chains.ts";
 import { defineOperation, defineRead } from "../../core/action.ts";
-import { identifyExchange } from "./actions/second-prepare.ts";
+import { exchangeLifecycle, refusingRepeats } from "./actions/possible-repeat.ts";
 import * as inputs from "./inputs.ts";
 import { lazy } from "./lazy.ts";
 import { callsLifecycle, proposalLifecycle } from "./operations.ts";
@@ -35,9 +35,8 @@ export const actions = [
     featured: true,
     ...onMainnets,
     input: inputs.swapInput,
-    identify: identifyExchange("swap.prepare"),
-    propose: lazy("proposeSwap"),
-    ...callsLifecycle,
+    propose: refusingRepeats(lazy("proposeSwap")),
+    ...exchangeLifecycle,
   }),
   defineOperation({
     id: "evm.transfer",
@@ -84,9 +83,8 @@ export const actions = [
     description: "Moves a token to another EVM chain, and follows it until it arrives or is refunded.",
     ...onMainnets,
     input: inputs.bridgeInput,
-    identify: identifyExchange("bridge.prepare"),
-    propose: lazy("proposeBridge"),
-    ...callsLifecycle,
+    propose: refusingRepeats(lazy("proposeBridge")),
+    ...exchangeLifecycle,
   }),
   defineRead({
     id: "safe.info",
