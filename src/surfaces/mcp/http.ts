@@ -1,33 +1,24 @@
-import { timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { ErrorCode } from "@modelcontextprotocol/sdk/types.js";
-import { sha256 } from "../../common/digest.ts";
 import { messageOf } from "../../common/errors.ts";
 import type { AnyEngine } from "../../engine.ts";
+import { isSecret, whyRejected, type Rejection } from "../local-requests.ts";
 import type { ToolOptions } from "../tools/tools.ts";
 import { excessOf } from "./bounded-lines.ts";
 import { createMcpServer } from "./server.ts";
 
 const PATH = "/mcp";
-const REQUEST_BYTES_MAX = 1024 * 1024;
+const REQUEST_KIB_MAX = 1024;
 const REQUESTS_AT_ONCE_MAX = 64;
 
-/** Why a request is turned away unread. A web page sends an Origin or, after DNS rebinding, a foreign Host. */
-function whyRejected({ headers, socket, method, url }: IncomingMessage, token: string): [number, string] | null {
-  const hosts = ["127.0.0.1", "localhost"].map((host) => `${host}:${socket.localPort ?? 0}`);
-  if (headers.origin !== undefined || !hosts.includes(headers.host ?? ""))
-    return [403, "Only local programs may call this."];
+function whyUnauthorized({ headers, url }: IncomingMessage, token: string): Rejection | null {
   const [, given = ""] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "") ?? [];
-  if (!timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(token))))
-    return [401, "Send the header Authorization: Bearer and the server's token."];
-  if (url !== PATH) return [404, `The endpoint is ${PATH}.`];
-  if (method !== "POST") return [405, "This server keeps no session, so it takes only POST."];
-  if (headers["content-length"] === undefined) return [411, "Send a Content-Length."];
-  return Number(headers["content-length"]) > REQUEST_BYTES_MAX ? [413, "A request may have at most 1 MiB."] : null;
+  if (!isSecret(given, token)) return [401, "Send the header Authorization: Bearer and the server's token."];
+  return url === PATH ? null : [404, `The endpoint is ${PATH}.`];
 }
 
 function refuse(response: ServerResponse, status: number, message: string): ServerResponse {
@@ -57,7 +48,8 @@ export async function serveMcp(
   let busy = 0;
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [status, why = ""] =
-      whyRejected(request, token) ?? (busy > REQUESTS_AT_ONCE_MAX ? [429, "Too many requests at once."] : []);
+      whyRejected(request, whyUnauthorized(request, token), REQUEST_KIB_MAX) ??
+      (busy > REQUESTS_AT_ONCE_MAX ? [429, "Too many requests at once."] : []);
     if (status) return void refuse(response, status, why);
     const bytes = await buffer(request);
     const excess = excessOf(bytes);

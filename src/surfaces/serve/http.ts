@@ -1,31 +1,19 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import type { AnyEngine } from "../../engine.ts";
 import { macOf } from "../../core/intents.ts";
+import { isSecret, whyRejected, type Rejection } from "../local-requests.ts";
 import { answerRequest } from "./adapter-proxy.ts";
 import { failure, failureFrom } from "./replies.ts";
 import { requestIn } from "./requests.ts";
 
-const REQUEST_BYTES_MAX = 64 * 1024;
+const REQUEST_KIB_MAX = 64;
 const REQUESTS_AT_ONCE_MAX = 64;
 
-const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-
-/** Why a request is turned away unread. A web page sends an Origin or, after DNS rebinding, a foreign Host. */
-function whyRejected({ headers, socket, method, url = "" }: IncomingMessage, secret: string): [number, string] | null {
-  const port = socket.localPort ?? 0;
-  const fromPage = headers.origin !== undefined || headers["sec-fetch-site"] !== undefined;
-  if (fromPage || ![`127.0.0.1:${port}`, `localhost:${port}`].includes(headers.host ?? ""))
-    return [403, "Only local programs may call this."];
-  if (!timingSafeEqual(digest(url.replace(/\/$/, "")), digest(`/${secret}`)))
-    return [404, "Use the whole URL that stp serve printed."];
-  if (method !== "POST") return [405, "POST one JSON request."];
-  if (headers["content-length"] === undefined) return [411, "Send a Content-Length."];
-  return Number(headers["content-length"]) > REQUEST_BYTES_MAX ? [413, "A request may have at most 64 KiB."] : null;
-}
+const whyUnauthorized = ({ url = "" }: IncomingMessage, secret: string): Rejection | null =>
+  isSecret(url.replace(/\/$/, ""), `/${secret}`) ? null : [404, "Use the whole URL that stp serve printed."];
 
 export interface AdapterProxyServer {
   url: string;
@@ -49,7 +37,8 @@ export async function serveAdapterProxy(
         .writeHead(status, { "content-type": "application/json", connection: "close" })
         .end(JSON.stringify(reply));
     const [status, why] =
-      whyRejected(request, secret) ?? (busy > REQUESTS_AT_ONCE_MAX ? [429, "Too many requests at once."] : []);
+      whyRejected(request, whyUnauthorized(request, secret), REQUEST_KIB_MAX) ??
+      (busy > REQUESTS_AT_ONCE_MAX ? [429, "Too many requests at once."] : []);
     if (status) return void send(status, failure("INVALID_PARAMS", why ?? ""));
     const hungUp = new AbortController();
     response.once("close", () => hungUp.abort());
