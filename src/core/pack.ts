@@ -146,6 +146,9 @@ export interface OpenedState<Connection = unknown> {
   connection: Connection;
 }
 
+/** A state directory, which need not exist yet, or else a store. */
+export type FoundState = { dir: string } | { store: Store };
+
 /** A family of chains: its actions, the machines that carry them out, and the effects that those invoke. */
 export interface Pack<
   Actions extends readonly Action[] = readonly Action[],
@@ -189,6 +192,8 @@ export interface Pack<
   drivesOperations?: boolean;
   /** For a pack whose wallet decides whose state is meant. The engine asks the first pack that has this. */
   openState?(configuration: Configuration, policy: () => Policy, database: Database | undefined): Promise<OpenedState>;
+  /** Says where `openState` would lead, and writes nothing. It is for commands that only read. */
+  findState?(configuration: Configuration, policy: () => Policy): Promise<FoundState>;
 }
 
 /** Infers a pack's types, so that the engine's methods know its actions. */

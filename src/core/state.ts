@@ -5,7 +5,7 @@ import { SteadyClock } from "../runtime/steady-clock.ts";
 import { systemClock } from "../runtime/system-clock.ts";
 import { lowdbStore } from "../store/file/lowdb.ts";
 import { StateFile } from "../store/file/state-file.ts";
-import { accountIdSchema, accounts, requireStoreNetwork, type StateId } from "../store/owner.ts";
+import { accountIdSchema, accounts, requireStoreNetwork, type AccountId, type StateId } from "../store/owner.ts";
 import type { Database } from "../store/postgres/database.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Configuration } from "./configuration.ts";
@@ -33,6 +33,8 @@ export function statedDirectory({ dir, env, cwd = process.cwd() }: Configuration
 /** A directory that the program itself names outranks the environment. */
 export const databaseUrlOf = ({ dir, env }: Configuration): string | undefined =>
   dir === undefined ? coreVariables(env).STP_DATABASE_URL : undefined;
+
+export const usesDatabase = (given: Configuration): boolean => !!(given.database ?? databaseUrlOf(given));
 
 /** The database that the configuration names, if any. Closing it ends only a connection that was made here. */
 export async function databaseOf(given: Configuration): Promise<Database | undefined> {
@@ -66,12 +68,13 @@ export async function storeIn(
   return { ...store, close: () => store.close().finally(() => database.close()) };
 }
 
-/** The state of an engine whose packs have no wallet to name it. A new store takes the account, and then refuses any other. */
-export async function openAccountState(
-  given: Configuration,
-  policy: () => Policy,
-  database: Database | undefined,
-): Promise<OpenedState> {
+/** `dir` is where the account's state is without a database. */
+interface AccountLocation {
+  id: AccountId;
+  dir: string;
+}
+
+export function accountLocation(given: Configuration, policy: () => Policy): AccountLocation {
   const named = { network: policy().network, account: given.account ?? "default" };
   const id = parseOrExplain(accountIdSchema, named, "not_configured", "The options are not valid");
   // On the devnet it is where STP's embedded devnet keeps its own, so that adding or removing that pack loses nothing.
@@ -79,8 +82,21 @@ export async function openAccountState(
   const dir =
     statedDirectory(given) ??
     (isLocal ? resolve(given.cwd ?? "", DEVNET_DIR) : join(stateRoot(id.network), "accounts", id.account));
-  const store =
-    given.store ?? (database ? await storeIn(database, id, dir, (tx) => tx.get(accounts, "own")) : lowdbStore(dir));
+  return { id, dir };
+}
+
+export const accountStoreIn = (database: Database, { id, dir }: AccountLocation): Promise<Store> =>
+  storeIn(database, id, dir, (tx) => tx.get(accounts, "own"));
+
+/** The state of an engine whose packs have no wallet to name it. A new store takes the account, and then refuses any other. */
+export async function openAccountState(
+  given: Configuration,
+  policy: () => Policy,
+  database: Database | undefined,
+): Promise<OpenedState> {
+  const location = accountLocation(given, policy);
+  const { id, dir } = location;
+  const store = given.store ?? (database ? await accountStoreIn(database, location) : lowdbStore(dir));
   try {
     await store.transact(async (tx) => {
       await requireStoreNetwork(tx, id.network);

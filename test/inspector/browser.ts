@@ -1,7 +1,5 @@
-import { once } from "node:events";
 import fs from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { createInterface } from "node:readline";
 import { chromium, type Browser, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { Registry } from "../../src/core/registry.ts";
@@ -46,12 +44,6 @@ export async function newPage(url?: string) {
   });
   if (url) await page.goto(url);
   return page;
-}
-
-export async function inspect(folder: ReturnType<typeof newFolder>, file = "") {
-  const server = folder.start(`inspect --json ${file}`.trim());
-  const [line] = await once(createInterface(server.stdout!), "line");
-  return { server, url: JSON.parse(line).result.url as string };
 }
 
 /** `npm run test:browser` starts a server. */

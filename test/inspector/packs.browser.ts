@@ -9,7 +9,8 @@ import * as onSolana from "../solana/support.ts";
 import { newFolder } from "../support/command.ts";
 import { fundedWorld, pay, payment } from "../treasury/support.ts";
 import { sharedShop } from "../x402/support.ts";
-import { expectFits, inspect, inspected, newPage, STORES, textOf, useBrowser } from "./browser.ts";
+import { expectFits, inspected, newPage, STORES, textOf, useBrowser } from "./browser.ts";
+import { inspect } from "./support.ts";
 
 useBrowser();
 

@@ -7,7 +7,8 @@ import * as cards from "../gift-cards/support.ts";
 import { emptyDatabase } from "../postgres/support.ts";
 import { newFolder } from "../support/command.ts";
 import { inState, newWorld, sats } from "../support/world.ts";
-import { expectFits, inspect, inspected, newPage, STORES, textOf, useBrowser } from "./browser.ts";
+import { expectFits, inspected, newPage, STORES, textOf, useBrowser } from "./browser.ts";
+import { inspect } from "./support.ts";
 
 useBrowser();
 
@@ -72,16 +73,20 @@ describe.each(STORES)("the inspector's page, on %s", (kind) => {
     const other = createServer((request, response) => void (asked.push(request.url ?? ""), response.end("{}")));
     onTestFinished(() => void other.close());
     await once(other.listen(Number(port), "127.0.0.1"), "listening");
-    await textOf(page, "[role=alert]").toContain("Another inspector has this port");
+    await textOf(page, "[role=alert]").toContain("Another program has this port");
     other.closeAllConnections();
     await once(other.close(), "close");
     expect(asked.join()).not.toContain(pathname);
 
-    expect((await inspect(folder, `--port ${port}`)).url).toBe(url);
+    const restarted = await inspect(folder, `--port ${port}`);
     await page.locator("[role=alert]").waitFor({ state: "hidden" });
+    expect([(await fetch(url)).status, page.url().split("#")[0]]).toEqual([403, restarted.url]);
     await page.keyboard.press("c");
     await textOf(page, ".panel").toMatch(/NO_CHANNEL[^]*Wallet on L1 1,000,000[^]*The gate, at step 2.*\d+ verified/);
     await page.locator(".canvas svg").waitFor();
+    await page.goBack();
+    await textOf(page, ".sheet").toContain("Fees");
+    expect(page.url().split("#")[0]).toBe(restarted.url);
   });
 
   it("keeps the list's scroll and focus when an operation starts", async () => {

@@ -13,7 +13,8 @@ import { fileSource } from "../../src/surfaces/inspector/file-source.ts";
 import { serveInspector } from "../../src/surfaces/inspector/server.ts";
 import { fixture, pathOf, registry, relabelled, stalled } from "../recording/fixtures.ts";
 import { newFolder } from "../support/command.ts";
-import { ASSETS, expectFits, inspect, newPage, textOf, useBrowser } from "./browser.ts";
+import { ASSETS, expectFits, newPage, textOf, useBrowser } from "./browser.ts";
+import { inspect } from "./support.ts";
 
 useBrowser();
 

@@ -11,7 +11,8 @@ export const exportOperations = (ids: string[], flags: Flags & { all?: boolean }
     if (ids.length > 0 === !!flags.all) {
       throw new EngineError("invalid_input", "Give an operation's id, or --all, but not both. List them: stp status.");
     }
-    const [options, store] = [await optionsOf(flags), await openStore(flags)];
+    const options = await optionsOf(flags);
+    const store = await openStore(options);
     const result = await exportRecording(store, flags.all ? undefined : ids, options).finally(() => store.close());
     if (result.operations.length === 0) {
       throw new EngineError("invalid_input", "This store has no operation to export. Check the folder and STP_DIR.");

@@ -1,12 +1,11 @@
 import { digestOf } from "../../common/digest.ts";
 import { Registry } from "../../core/registry.ts";
 import { packsOf, withBuiltInPacks } from "../../packs.ts";
+import type { Setup } from "../../setup.ts";
 import { serveInspector } from "../inspector/server.ts";
 import { fileSource } from "../inspector/file-source.ts";
-import { followDirectory } from "../inspector/follow-directory.ts";
 import type { Source } from "../inspector/source.ts";
 import { storeSource } from "../inspector/store-source.ts";
-import { tokensFor } from "../inspector/token.ts";
 import { readRecording } from "../../recording/file.ts";
 import { respond } from "./output.ts";
 import { optionsOf, type Flags } from "./flags.ts";
@@ -15,25 +14,24 @@ import { openStore } from "./reader.ts";
 const STATELY = "https://stately.ai/inspect";
 
 /** With a name for what it shows, so that a page reconnects only to an inspector of the same. */
-async function sourceOf(file: string | undefined, flags: Flags, registry: Registry): Promise<[Source, string]> {
+async function sourceOf(file: string | undefined, options: Setup, registry: Registry): Promise<[Source, string]> {
   if (file !== undefined) {
     const recording = await readRecording(file);
     return [fileSource(recording, file, registry), digestOf(recording)];
   }
-  const store = await openStore(flags);
-  if (store.dir === undefined)
-    return [storeSource(store, registry), `${process.cwd()} ${process.env.STP_DATABASE_URL}`];
-  await store.close();
-  return [storeSource(followDirectory(store.dir), registry), store.dir];
+  const store = await openStore(options);
+  return [storeSource(store, registry), store.dir ?? `${process.cwd()} ${process.env.STP_DATABASE_URL}`];
 }
 
 /** Prints the address, and serves until it is interrupted. */
 export const inspect = (file: string | undefined, flags: Flags & { port: number; stately?: boolean }): Promise<void> =>
   respond("inspect", flags, async () => {
-    const registry = new Registry(packsOf(withBuiltInPacks(await optionsOf(flags))));
-    const [source, subject] = await sourceOf(file, flags, registry);
+    const options = await optionsOf(flags);
+    const registry = new Registry(packsOf(withBuiltInPacks(options)));
+    const [source, subject] = await sourceOf(file, options, registry);
     const server = await serveInspector(source, {
-      ...{ port: flags.port, tokenFor: tokensFor(subject) },
+      port: flags.port,
+      subject,
       stately: flags.stately ? STATELY : undefined,
     });
     const stop = (): void => void server.close();

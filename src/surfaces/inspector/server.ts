@@ -1,4 +1,4 @@
-import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs/promises";
 import { createServer, type IncomingMessage } from "node:http";
@@ -7,15 +7,17 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { EngineError, messageOf } from "../../common/errors.ts";
 import { toPlainJson } from "../../common/json.ts";
+import { isSecret } from "../local-requests.ts";
 import { createApi } from "./api.ts";
+import { encryptToken, reconnectKey } from "./reconnect.ts";
 import type { Source } from "./source.ts";
 
 export interface InspectorOptions {
   port?: number;
   /** The address of Stately's page. Without it, the page can reach nothing but this server. */
   stately?: string;
-  /** The access token for the port that it gets. By default a random one, so that no page outlives this server. */
-  tokenFor?: (port: number) => string;
+  /** Names what it shows. An open page reconnects to the next server of this name on its port, and without one to none. */
+  subject?: string;
   /** The built page. By default, the folder beside the bundle. */
   assets?: string;
 }
@@ -36,7 +38,9 @@ const TYPES: Record<string, string> = {
 };
 const plain = (status: number, text: string): HttpReply => [status, "text/plain", `${text}\n`];
 const json = (status: number, value: unknown): HttpReply => [status, "application/json", toPlainJson(value)];
-const hashOf = (text: string): Buffer => createHash("sha256").update(text).digest();
+const WRONG_TOKEN =
+  "This address has no access token, or one that ended when its inspector stopped. " +
+  "Open the whole address that the running stp inspect printed.";
 
 const headersFor = (stately: string | undefined): Record<string, string> => ({
   "content-security-policy":
@@ -57,26 +61,21 @@ function isLocal({ headers: { host = "", origin } }: IncomingMessage): boolean {
 
 /** Serves the page on loopback, to whoever has the token. It only reads. */
 export async function serveInspector(source: Source, options: InspectorOptions = {}): Promise<Inspector> {
-  const { port = 0, stately, assets = fileURLToPath(new URL("inspector", import.meta.url)) } = options;
-  let token = randomBytes(16).toString("hex");
+  const { port = 0, stately, subject, assets = fileURLToPath(new URL("inspector", import.meta.url)) } = options;
+  const token = randomBytes(16).toString("hex");
   const api = createApi(source, stately ?? null);
 
   async function answer(request: IncomingMessage): Promise<HttpReply> {
     if (!isLocal(request)) return plain(403, "The inspector answers only its own page, at 127.0.0.1 or localhost.");
     if (request.method !== "GET" && request.method !== "HEAD") return plain(405, "The inspector is read-only.");
     const { pathname, searchParams } = new URL(request.url ?? "/", "http://localhost");
-    // A page that has lost its server asks whoever has the port to prove that it knows the token, before it sends that again.
-    if (pathname === "/proof")
-      return plain(
-        200,
-        createHmac("sha256", token)
-          .update(searchParams.get("nonce") ?? "")
-          .digest("hex"),
-      );
+    const { localPort = 0 } = request.socket;
+    if (pathname === "/reconnect" && subject !== undefined)
+      return plain(200, encryptToken(subject, localPort, token, searchParams.get("nonce") ?? ""));
     const [, offered = "", path = ""] = /^\/(\w+)\/(.*)$/.exec(pathname) ?? [];
-    if (!timingSafeEqual(hashOf(offered), hashOf(token))) {
-      return plain(403, "Open the whole address that stp inspect printed. It holds the access token.");
-    }
+    if (!isSecret(offered, token)) return plain(403, WRONG_TOKEN);
+    if (path === "api/reconnect-key")
+      return json(200, { key: subject === undefined ? null : reconnectKey(subject, localPort) });
     if (path.startsWith("api/")) {
       const result = await api(path.slice("api/".length), searchParams);
       if (typeof result === "string") return [200, "image/svg+xml", result];
@@ -106,10 +105,8 @@ export async function serveInspector(source: Source, options: InspectorOptions =
       `Cannot listen on port ${port} (${messageOf(error)}). Give another --port, or none.`,
     );
   }
-  const taken = (server.address() as AddressInfo).port;
-  token = options.tokenFor?.(taken) ?? token;
   return {
-    url: `http://127.0.0.1:${taken}/${token}/`,
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token}/`,
     async close() {
       server.close().closeAllConnections();
       await source.close();

@@ -5,21 +5,49 @@ import { el, patch, setText } from "./dom.ts";
 export class Refused extends Error {}
 
 const GONE = `The inspector has stopped, so this page is no longer live. It reconnects when you run: stp inspect --port ${location.port}`;
-const REPLACED = "Another inspector has this port now. Open the address that it printed.";
+const REPLACED =
+  "Another program has this port now, so this page is no longer live. Open the address that stp inspect printed, or run it with no --port for a new one.";
+
+const IV_BYTES = 12;
+const bytesOf = (base64: string): Uint8Array<ArrayBuffer> => Uint8Array.from(atob(base64), (it) => it.charCodeAt(0));
 
 let isLost = false;
+/** The path that holds the present server's token. */
+let root = location.pathname.replace(/[^/]*$/, "");
 
-/** Anyone on this computer can take a free port, so the token is sent again only to a server that shows that it has it. */
-async function requireSameServer(signal: AbortSignal): Promise<void> {
-  const [nonce, encoder] = [crypto.randomUUID(), new TextEncoder()];
-  const answer = await fetch(`/proof?nonce=${nonce}`, { signal })
+/** Only in memory, since whoever serves this port next can read the address, the cookies and the storage. */
+const reconnectKey = fetch(`${root}api/reconnect-key`)
+  .then((response) => response.json() as Promise<{ key: string | null }>)
+  .then(({ key }) =>
+    key === null ? null : crypto.subtle.importKey("raw", bytesOf(key), "AES-GCM", false, ["decrypt"]),
+  )
+  .catch(() => null);
+
+const showAddress = (): void => history.replaceState(null, "", root + location.hash);
+
+// The history's entries from before a restart have an old token. Going to one changes the path too, and then a browser
+// reports no change of the hash.
+addEventListener("popstate", () => {
+  if (location.pathname.startsWith(root)) return;
+  showAddress();
+  dispatchEvent(new Event("hashchange"));
+});
+
+async function decrypt(reply: string, nonce: string): Promise<string> {
+  const [key, bytes] = [await reconnectKey, bytesOf(reply)];
+  if (!key) throw new Error(REPLACED);
+  const gcm = { name: "AES-GCM", iv: bytes.slice(0, IV_BYTES), additionalData: new TextEncoder().encode(nonce) };
+  return new TextDecoder().decode(await crypto.subtle.decrypt(gcm, key, bytes.slice(IV_BYTES)));
+}
+
+/** Anyone on this computer can take a free port, so the page goes on only with a token that was encrypted with its key. */
+async function reconnect(signal: AbortSignal): Promise<void> {
+  const nonce = crypto.randomUUID();
+  const reply = await fetch(`/reconnect?nonce=${nonce}`, { signal })
     .then((response) => response.text())
     .catch(() => Promise.reject(new Error(GONE)));
-  const token = encoder.encode(location.pathname.split("/")[1]);
-  const key = await crypto.subtle.importKey("raw", token, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
-  const proof = new Uint8Array(await crypto.subtle.sign("HMAC", key, encoder.encode(nonce)));
-  if (answer.trim() !== [...proof].map((byte) => byte.toString(16).padStart(2, "0")).join(""))
-    throw new Error(REPLACED);
+  root = `/${await decrypt(reply, nonce).catch(() => Promise.reject(new Error(REPLACED)))}/`;
+  showAddress();
   isLost = false;
 }
 
@@ -27,8 +55,8 @@ export const isConnected = (): boolean => !isLost;
 
 /** The server is this same release, so its answers have the types of `views.ts`. */
 export async function ask<View>(path: string, signal: AbortSignal): Promise<View> {
-  if (isLost) await requireSameServer(signal);
-  const response = await fetch(`api/${path}`, { signal }).catch(() => null);
+  if (isLost) await reconnect(signal);
+  const response = await fetch(`${root}api/${path}`, { signal }).catch(() => null);
   const body = (await response?.json().catch(() => null)) as (View & { error: string }) | null | undefined;
   if (!response || !body) {
     isLost ||= !signal.aborted;
