@@ -96,6 +96,7 @@ describe("the command", () => {
     await devnet.fault({ kind: "request_lost" });
     const { exit, result } = await folder.json(UNLOCK);
     expect([exit, result.outcome]).toEqual([3, "needs_operator"]);
+    expect((await folder.stp("resume")).stderr).toMatch(/^op_\w+: The result is unknown.*\n.*Stopped for a person/);
     const resolve = `resolve ${result.operationId} --not-applied`;
     expect(await folder.stp(resolve)).toMatchObject({
       code: 1,

@@ -1,11 +1,23 @@
 import { createLogUpdate } from "log-update";
 import { PAYMENTS_SEND } from "../../core/intents.ts";
+import type { BaseReport } from "../../core/operation-status.ts";
 import type { AnyEngine } from "../../engine.ts";
 import { note, printable } from "./output.ts";
 import { describeSteps } from "./format.ts";
 
 const RECENT_MAX = 3;
 const PLANNING_STEP = 25;
+
+/** A plan's own report counts its payments, so theirs are left out. */
+function onProgress(engine: AnyEngine, show: (report: BaseReport) => void): void {
+  const heard = new Set<string>();
+  engine.on("progress", (report) => {
+    // An operation that is resumed is first reported as it was saved. Why it stopped then may no longer hold.
+    const isStale = report.outcome === "needs_operator" && !heard.has(report.operationId);
+    heard.add(report.operationId);
+    if (!isStale && !report.planId) show(report);
+  });
+}
 
 /** Shows progress on stderr: redrawn in place at a terminal, a line a change otherwise. Returns how to end it. */
 export function showProgress(engine: AnyEngine): () => void {
@@ -14,9 +26,8 @@ export function showProgress(engine: AnyEngine): () => void {
   if (process.stderr.isTTY) {
     const draw = createLogUpdate(process.stderr, { showCursor: true });
     engine.on("planning", (it) => (it.checked < it.total ? draw(checking(it)) : draw.clear()));
-    engine.on("progress", (report) => {
-      // A plan's own report counts its payments, and its steps would not fit on the screen.
-      if (report.planId) return;
+    onProgress(engine, (report) => {
+      // A plan's steps would not fit on the screen.
       const steps = report.action === PAYMENTS_SEND ? [] : describeSteps(report);
       const reasons = report.refusals.map(({ message }) => `  ${message}`);
       draw(
@@ -28,8 +39,7 @@ export function showProgress(engine: AnyEngine): () => void {
   // A wait alternates between a few states, so a line is shown only if it is not among the last few.
   let recent: string[] = [];
   engine.on("planning", (it) => it.checked % PLANNING_STEP === 0 && note(checking(it)));
-  engine.on("progress", ({ operationId, currentStatus, refusals, planId }) => {
-    if (planId) return;
+  onProgress(engine, ({ operationId, currentStatus, refusals }) => {
     const line = [`${operationId}: ${currentStatus}.`, ...refusals.map(({ message }) => message)].join(" ");
     if (recent.includes(line)) return;
     recent = [line, ...recent].slice(0, RECENT_MAX);
