@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { z } from "zod";
 import type { ChannelWatch } from "../machines/stp/rules/watch.ts";
 import { untilAborted } from "./common/abort.ts";
-import { EngineError, parseOrExplain, redactingErrors } from "./common/errors.ts";
+import { parseOrExplain, redactingErrors } from "./common/errors.ts";
 import type { Action } from "./core/action.ts";
 import { awaitsAnswer } from "./core/admission.ts";
 import { approve, reject, unanswered } from "./core/approvals.ts";
@@ -41,10 +41,9 @@ import type {
   ResultOf,
 } from "./core/types.ts";
 import { runWatchers } from "./core/watch.ts";
-import { packsOf, stpAmong, type PackOptions } from "./packs.ts";
+import { packsOf, requireStp, stpContextOf, type PackOptions } from "./packs.ts";
 import type { ActionOf, OwnAction } from "./packs/custom-action.ts";
 import type { StpOptions } from "./packs/stp/config/services.ts";
-import type { StpContext } from "./packs/stp/context.ts";
 import type { StpAction, StpPack } from "./packs/stp/index.ts";
 import { diagnose, type Diagnosis } from "./packs/stp/reports/diagnosis.ts";
 import { foreignReservations, type ForeignReservation } from "./packs/stp/reports/foreign-reservations.ts";
@@ -53,6 +52,8 @@ import { resetMarks } from "./packs/stp/resolve.ts";
 import { exportOperations } from "./recording/export.ts";
 import type { Recording } from "./recording/file.ts";
 import type { Setup } from "./setup.ts";
+
+export { requireStp };
 
 /** The intent and the report of an STP action. */
 export type Intent = IntentOf<StpAction>;
@@ -123,21 +124,6 @@ const waitSchema = z.strictObject({
   signal: signalSchema,
 });
 const watchSchema = z.strictObject({ signal: signalSchema, once: z.boolean().optional() });
-
-/** The STP pack's context, where the engine has that pack. */
-export async function stpContextOf(core: OpenCore): Promise<StpContext | undefined> {
-  const pack = stpAmong(core.registry.packs);
-  return pack && ((await core.contextOf(pack)) as StpContext);
-}
-
-export async function requireStp(core: OpenCore): Promise<StpContext> {
-  const context = await stpContextOf(core);
-  if (context) return context;
-  throw new EngineError(
-    "not_configured",
-    "This is about an STP wallet, and the engine has none. Add stp() to its packs.",
-  );
-}
 
 /** Prepares, executes and follows the actions `A` of its packs. */
 export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
@@ -587,12 +573,10 @@ export class Engine<A = StpAction> extends EventEmitter<Events<ReportOf<A>>> {
 /** An engine with any packs, whose methods take any id and give the fields that every intent and report has. */
 export interface AnyEngine extends Omit<Engine<Action>, keyof EventEmitter | "prepare"> {
   prepare(id: string, input?: unknown): Promise<BaseIntent>;
-  on(event: "progress" | "finished" | "needs_operator" | "stalled", listener: (report: BaseReport) => void): unknown;
-  on(event: "approval_required", listener: (intent: BaseIntent) => void): unknown;
-  on(event: "alarm", listener: (alarm: RaisedAlarm) => void): unknown;
-  on(event: "planning", listener: (progress: { checked: number; total: number }) => void): unknown;
-  on(event: "halt", listener: (operationId: string, error: unknown) => void): unknown;
-  on(event: "channel", listener: (seen: ChannelWatch) => void): unknown;
+  on<Name extends keyof Events<BaseReport>>(
+    event: Name,
+    listener: (...values: Events<BaseReport>[Name]) => void,
+  ): unknown;
   on(event: keyof Events<BaseReport>, listener: (value: unknown) => void): unknown;
   off(event: keyof Events<BaseReport>, listener: (...values: never[]) => void): unknown;
 }

@@ -1,6 +1,7 @@
 import { CHAIN_NAMES } from "../machines/evm/chains.ts";
 import { CLUSTER_NAMES } from "../machines/solana/clusters.ts";
 import { EngineError } from "./common/errors.ts";
+import type { OpenCore } from "./core/open.ts";
 import type { Pack } from "./core/pack.ts";
 import { paymentsFor } from "./core/payments/pack.ts";
 import { packOfAction, type OwnAction, type PackAction, type WalletChain } from "./packs/custom-action.ts";
@@ -9,6 +10,7 @@ import { evm } from "./packs/evm/index.ts";
 import { namesRpc } from "./packs/signing/settings.ts";
 import type { StpConfiguration } from "./packs/stp/config/services.ts";
 import { namesWallet } from "./packs/stp/config/settings.ts";
+import type { StpContext } from "./packs/stp/context.ts";
 import { solana } from "./packs/solana/index.ts";
 import { x402 } from "./packs/x402/index.ts";
 import { chainOf } from "./packs/stp/chain-name.ts";
@@ -29,6 +31,21 @@ export interface PackOptions<
 
 /** By id, since a setup module has its own copy of this package. */
 export const stpAmong = (packs: readonly Pack[]): Pack | undefined => packs.find((pack) => pack.id === "stp");
+
+/** The STP pack's context, where the engine has that pack. */
+export async function stpContextOf(core: OpenCore): Promise<StpContext | undefined> {
+  const pack = stpAmong(core.registry.packs);
+  return pack && ((await core.contextOf(pack)) as StpContext);
+}
+
+export async function requireStp(core: OpenCore): Promise<StpContext> {
+  const context = await stpContextOf(core);
+  if (context) return context;
+  throw new EngineError(
+    "not_configured",
+    "This is about an STP wallet, and the engine has none. Add stp() to its packs.",
+  );
+}
 
 /** A replay needs no connection, so by default it can run the machines of every pack that comes with the engine. */
 export const withBuiltInPacks = (options: PackOptions): PackOptions => ({

@@ -2,42 +2,26 @@ import { isMainnet, lower, type Address, type ChainName } from "../../../machine
 import type { Deliver } from "../../../machines/evm/hand-off/model.ts";
 import { type Network } from "../../../machines/evm/types.ts";
 import { EngineError, refused } from "../../common/errors.ts";
-import { requireSameNetwork, SigningConnection, type SigningHost } from "../signing/connection.ts";
+import type { SigningHost } from "../signing/connection.ts";
+import { NodeConnection } from "../signing/node-connection.ts";
 import { Node } from "./node/node.ts";
 import { NAMES, type EvmOptions, type EvmSettings } from "./settings.ts";
-import { rpcVariableOf, settingsOf } from "../signing/settings.ts";
+import { settingsOf } from "../signing/settings.ts";
 import { signerRefusals, type EvmSigner } from "./signer.ts";
 import { forkSigner } from "./signers.ts";
 
 /** The context of the pack's actions and effects: its nodes, its signer and the engine. */
-export class Connection extends SigningConnection {
+export class Connection extends NodeConnection<ChainName, Node> {
   readonly signer: EvmSigner | undefined;
   /** By operation id: what passes its calls on, while a caller in this process is handing it off. */
   readonly deliveries = new Map<string, Deliver>();
-  private readonly nodes = new Map<ChainName, Node>();
 
   constructor(
     host: SigningHost,
     readonly settings: EvmSettings,
   ) {
-    super(host);
+    super(host, settings.rpc, (chain, url) => new Node(chain, url));
     this.signer = settings.signer === "viem-local-fork" ? forkSigner(host.configuration.env) : settings.signer;
-  }
-
-  /** A chain's node, once it has shown that it is that chain. */
-  async reach(chain: ChainName): Promise<{ node: Node; network: Network }> {
-    const url = this.settings.rpc[chain];
-    if (!url) throw new EngineError("not_configured", `There is no RPC for ${chain}. Set ${rpcVariableOf(chain)}.`);
-    const node = this.nodes.get(chain) ?? new Node(chain, url);
-    this.nodes.set(chain, node);
-    return { node, network: await node.identify() };
-  }
-
-  /** The node of the network that a plan was made on. */
-  async nodeOf(planned: Network): Promise<Node> {
-    const { node, network } = await this.reach(planned.chain);
-    requireSameNetwork(planned, network);
-    return node;
   }
 
   /** The signer's address. `stated` is an input field that, where it is given, must be the same. */

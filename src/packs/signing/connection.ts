@@ -1,8 +1,6 @@
 import { setTimeout } from "node:timers/promises";
-import { refusal } from "../../../machines/refusal.ts";
-import type { NetworkOn } from "../../../machines/transaction/networks.ts";
 import { within } from "../../common/abort.ts";
-import { EngineError, messageOf, plainText, refused } from "../../common/errors.ts";
+import { EngineError, messageOf, plainText } from "../../common/errors.ts";
 import type { PackHost } from "../../core/pack.ts";
 import { intentTtlOf } from "../../core/policy/schema.ts";
 import { isoDate } from "../../runtime/clock.ts";
@@ -11,14 +9,6 @@ import type { SigningPolicyKeys } from "./policy.ts";
 export type SigningHost = PackHost<SigningPolicyKeys>;
 
 const LEASE_POLL_MS = 15;
-
-/** A fork would confirm a transaction that the real chain never saw. */
-export function requireSameNetwork(planned: NetworkOn, found: NetworkOn): void {
-  if (found.kind === planned.kind && found.instance === planned.instance) return;
-  const now = found.kind === planned.kind ? "another fork" : `a ${found.kind}`;
-  const message = `This was planned on a ${planned.kind} of ${planned.chain}, and the RPC is now ${now}. Point it back.`;
-  throw refused([refusal("CHAIN_MISMATCH", planned.kind, found.kind, message)]);
-}
 
 /** What the context of each pack that signs has, whatever its chains. */
 export class SigningConnection {

@@ -1,16 +1,9 @@
-import { parseAmount, toUnits, type Parsed } from "../../../machines/amount.ts";
+import { parseAmount, toUnits } from "../../../machines/amount.ts";
 import type { AnyChain } from "../../../machines/transaction/networks.ts";
 import { listedToken, type TokenOn } from "../../../machines/transaction/tokens.ts";
-import { EngineError, plainText } from "../../common/errors.ts";
+import { take } from "../../common/parsed.ts";
 import type { Payment } from "../../core/pack.ts";
 import { parseAddress, shown } from "./addresses.ts";
-
-function take<T>(field: string, typed: string, parsed: Parsed<T>): T {
-  if (parsed.ok) return parsed.value;
-  // Pasted in the wrong place, 32 bytes may be a private key.
-  const quoted = plainText(typed).replace(/([\da-f]{6})[\da-f]{58}/gi, "$1…");
-  throw new EngineError("invalid_input", `${field}: "${quoted}" ${parsed.reason}.`);
-}
 
 /** A payment in its one spelling, with its token's address and its amount in base units. */
 export async function readPayment<Chain extends AnyChain>(

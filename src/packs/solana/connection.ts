@@ -3,40 +3,24 @@ import { refusal, type Refusal } from "../../../machines/refusal.ts";
 import type { ClusterName } from "../../../machines/solana/clusters.ts";
 import type { Network } from "../../../machines/solana/model.ts";
 import { EngineError, refused } from "../../common/errors.ts";
-import { requireSameNetwork, SigningConnection, type SigningHost } from "../signing/connection.ts";
-import { rpcVariableOf, settingsOf } from "../signing/settings.ts";
+import type { SigningHost } from "../signing/connection.ts";
+import { NodeConnection } from "../signing/node-connection.ts";
+import { settingsOf } from "../signing/settings.ts";
 import { Node } from "./node/node.ts";
 import { NAMES, type SolanaOptions, type SolanaSettings } from "./settings.ts";
 import type { SolanaSigner } from "./signer.ts";
 import { forkSigner } from "./signers.ts";
 
 /** The context of the pack's actions and effects: its nodes, its signer and the engine. */
-export class Connection extends SigningConnection {
+export class Connection extends NodeConnection<ClusterName, Node> {
   readonly signer: SolanaSigner | undefined;
-  private readonly nodes = new Map<ClusterName, Node>();
 
   constructor(
     host: SigningHost,
     readonly settings: SolanaSettings,
   ) {
-    super(host);
+    super(host, settings.rpc, (chain, url) => new Node(chain, url));
     this.signer = settings.signer === "viem-local-fork" ? forkSigner() : settings.signer;
-  }
-
-  /** A cluster's node, once it has shown that it is that cluster. */
-  async reach(chain: ClusterName): Promise<{ node: Node; network: Network }> {
-    const url = this.settings.rpc[chain];
-    if (!url) throw new EngineError("not_configured", `There is no RPC for ${chain}. Set ${rpcVariableOf(chain)}.`);
-    const node = this.nodes.get(chain) ?? new Node(chain, url);
-    this.nodes.set(chain, node);
-    return { node, network: await node.identify() };
-  }
-
-  /** The node of the network that a plan was made on. */
-  async nodeOf(planned: Network): Promise<Node> {
-    const { node, network } = await this.reach(planned.chain);
-    requireSameNetwork(planned, network);
-    return node;
   }
 
   /** The signer's address. `stated` is an input field that, where it is given, must be the same. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { requireStp, type AnyEngine, type Report } from "../../engine.ts";
+import type { AnyEngine, Report } from "../../engine.ts";
+import { requireStp } from "../../packs.ts";
 import { isStpAction } from "../../packs/stp/reports/reporter.ts";
 import { EngineError, messageOf, parseOrExplain, plainText } from "../../common/errors.ts";
 import { within } from "../../common/abort.ts";

@@ -3,7 +3,8 @@ import { WATCH_INTERVAL_POLLS, type ChannelWatch } from "../../../machines/stp/w
 import { watchChannel, type Poll } from "../../packs/stp/watch/watcher.ts";
 import { UnknownOwner } from "../../packs/stp/config/home.ts";
 import { watchPacks } from "../../core/watch.ts";
-import { requireStp, stpContextOf, type AnyEngine } from "../../engine.ts";
+import type { AnyEngine } from "../../engine.ts";
+import { requireStp, stpContextOf } from "../../packs.ts";
 import type { StpContext } from "../../packs/stp/context.ts";
 import type { Setup } from "../../setup.ts";
 import { idOf } from "../../store/postgres/state-key.ts";

@@ -1,11 +1,12 @@
 import { z } from "zod";
-import { parseAmount, type Amount, type Parsed } from "../../../../machines/amount.ts";
+import { parseAmount, type Amount } from "../../../../machines/amount.ts";
 import { parseAsset, quantity, SATS, type Asset, type AssetId } from "../../../../machines/stp/model/asset.ts";
 import type { AddressWithScript } from "../../../../machines/stp/model/evidence.ts";
 import { parseAddress, parseDestination } from "../chain/addresses.ts";
 import { txidSchema } from "../chain/bytes.ts";
 import { unwrapped } from "../chain/pasted.ts";
 import { EngineError, plainText } from "../../../common/errors.ts";
+import { take } from "../../../common/parsed.ts";
 import { reading } from "../evidence/sources.ts";
 import { redact } from "../../../common/redaction/redact.ts";
 import type { StpContext } from "../context.ts";
@@ -37,13 +38,6 @@ export const fields = {
   reason: note.describe("Why this is done, for the wallet's records."),
   more: note.describe("Extra data for the wallet's records."),
 };
-
-function take<T>(field: string, typed: string | number, parsed: Parsed<T>): T {
-  if (parsed.ok) return parsed.value;
-  // Pasted in the wrong place, 32 bytes may as well be a private key as a txid.
-  const shown = plainText(String(typed)).replace(/([\da-f]{6})[\da-f]{58}/gi, "$1…");
-  throw new EngineError("invalid_input", `${field}: "${shown}" ${parsed.reason}.`);
-}
 
 export const amountIn = (field: string, typed: string | number, decimals: number): Amount =>
   take(field, typed, parseAmount(typeof typed === "string" ? unwrapped(typed) : typed, decimals));
