@@ -5,7 +5,7 @@ import type { AddressWithScript } from "../../../../machines/stp/model/evidence.
 import { parseAddress, parseDestination } from "../chain/addresses.ts";
 import { txidSchema } from "../chain/bytes.ts";
 import { unwrapped } from "../chain/pasted.ts";
-import { EngineError, plainText } from "../../../common/errors.ts";
+import { EngineError } from "../../../common/errors.ts";
 import { take } from "../../../common/parsed.ts";
 import { reading } from "../evidence/sources.ts";
 import { redact } from "../../../common/redaction/redact.ts";
