@@ -6,6 +6,8 @@ export interface Refusal {
   message: string;
   /** It comes from other work that is under way, and is expected to clear with nobody acting. */
   retryable?: true;
+  /** For `payments.send`: the index in `payments` of the one that it is about. */
+  payment?: number;
 }
 
 export const refusal = (rule: string, limit: string | bigint, observed: string | bigint, message: string): Refusal => ({

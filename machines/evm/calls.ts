@@ -3,6 +3,7 @@ import type { TransactionInput, TransactionResult } from "./transaction/model.ts
 import { costOfFills } from "./transaction/fees.ts";
 import { transactionMachine } from "./transaction/machine.ts";
 import { bridgeMachine, type BridgeInput, type BridgeResult } from "./bridge.ts";
+import { arrivedInFull, bridging, undelivered } from "./bridging.ts";
 import { partAt, type CallsPlan, type Delivery, type Step } from "./plan.ts";
 
 export interface CallsInput {
@@ -62,8 +63,9 @@ export const callsMachine = setup({
       results.length < plan.steps.length && !!results.at(-1)?.cancel,
     stepsRemain: ({ context }) => context.results.length < context.plan.steps.length,
     crossesChains: ({ context }) => context.plan.delivery !== null,
-    arrivedInFull: (_, { verdict }: BridgeResult) => verdict === "arrived",
+    arrivedInFull,
   },
+  actions: { noteArrival: assign((_, arrival: BridgeResult) => ({ arrival })) },
 }).createMachine({
   id: "evm.calls",
   version: "1",
@@ -95,24 +97,9 @@ export const callsMachine = setup({
         { target: "confirmed" },
       ],
     },
-    bridging: {
-      description: "Waiting for the money on the other chain",
-      invoke: {
-        id: "bridge",
-        src: "bridge",
-        input: ({ context }) => departure(context),
-        onDone: [
-          {
-            guard: { type: "arrivedInFull", params: ({ event }) => event.output },
-            target: "confirmed",
-            actions: assign({ arrival: ({ event }) => event.output }),
-          },
-          { target: "undelivered", actions: assign({ arrival: ({ event }) => event.output }) },
-        ],
-      },
-    },
+    bridging: bridging(departure),
     confirmed: { description: "Confirmed", type: "final" },
     failed: { description: "A transaction did not go through, or the rest was cancelled", type: "final" },
-    undelivered: { description: "The bridge delivered something else, or gave the money back", type: "final" },
+    undelivered,
   },
 });

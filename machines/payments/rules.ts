@@ -1,22 +1,4 @@
-import type { Refusal } from "../refusal.ts";
-
-/**
- * `sending` has started, and `settling` is on its chain or in its mempool. `stopped` waits for a person. `unpaid` is
- * proven to have moved nothing, and `unknown` ended without that proof.
- */
-export type PaymentState = "waiting" | "sending" | "settling" | "stopped" | "paid" | "unpaid" | "unknown";
-
-/** How one payment stands. */
-export interface Standing {
-  state: PaymentState;
-  operationId?: string;
-  txId?: string;
-  fee?: { asset: string; amount: string };
-  /** Those of its report, once it has ended. */
-  risk?: string[];
-  /** Why it is not paid. */
-  refusal?: Refusal;
-}
+import type { Cleared, PaymentState, Standing, Turn } from "./turn.ts";
 
 export interface Row extends Standing {
   chain: string;
@@ -57,6 +39,10 @@ export interface PlanInput {
 
 export interface PlanContext extends PlanInput, Omit<Look, "changes"> {
   recheck: boolean;
+  /** The rows whose turn came last. Of those, `turns` are yet to be judged, and `cleared` to be started. */
+  due: number[];
+  turns: Turn[];
+  cleared: Cleared[];
 }
 
 /** For each chain. Nodes keep only so many unmined transactions of one account, by default 16 for certain. */
@@ -69,7 +55,7 @@ export const countOf = (rows: Standing[], ...states: PaymentState[]): number =>
   rows.filter(({ state }) => states.includes(state)).length;
 
 /** The rows that may start now, in order: each needs its locks free, and no two may share one. */
-export function dueRows({ rows, held, cancelled }: PlanContext): number[] {
+export function dueRows({ rows, held, cancelled }: Pick<PlanContext, "rows" | "held" | "cancelled">): number[] {
   const roomOn = (chain: string): number => {
     const there = rows.filter((row) => row.chain === chain);
     return Math.min(SENDING_MAX - countOf(there, "sending"), UNDER_WAY_MAX - countOf(there, "sending", "settling"));

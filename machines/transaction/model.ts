@@ -38,7 +38,7 @@ export interface Rejection {
   message: string;
 }
 
-export const BY_A_PERSON = "A person cancelled it.";
+export const BY_A_PERSON = "It was cancelled.";
 
 export interface Progress<Preflight = unknown, Seen extends Observation = Observation> {
   /** What was read just before signing. */

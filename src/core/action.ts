@@ -134,6 +134,8 @@ export interface Proposal<Plan = unknown, Preview extends object = object> {
   holdings?: Holding[];
   /** Where it pays on several chains, all of them. */
   chains?: string[];
+  /** Another chain on which it changes a balance, as a bridge does. */
+  deliversOn?: string;
   refusals?: Refusal[];
   /** Why a person must approve it, whatever the policy says. */
   approval?: string[];

@@ -6,6 +6,7 @@ import { startedBy } from "./idempotency.ts";
 import { loadIntent, operationIdOf } from "./intents.ts";
 import type { OpenCore } from "./open.ts";
 import { fullReportOf, intentOf, reportOf, requireRun, type BaseReport } from "./operation-status.ts";
+import { writeReceipt } from "./receipts.ts";
 
 export interface Cancellation<Report = BaseReport> {
   /** `pending` while the chain has yet to decide, and `too_late` when the operation went through all the same. */
@@ -59,8 +60,10 @@ export async function cancel(core: OpenCore, id: string, signal: AbortSignal): P
         "invalid_input",
         `${operationId} protects or recovers funds, and stopping it half way could lose them. To give it up all the same, run: stp resolve ${operationId} --abandon`,
       );
+    // Any caller may cancel, with no terminal, so the receipt claims no person.
+    const entry = { intent: intentOf(found), action: "stp.cancel", details: { operation_id: operationId } };
     if (!(await tx.get(cancellations, operationId)))
-      await core.control.recordDecision(tx, operationId, { decision: "cancel" });
+      await writeReceipt(tx, { ...entry, status: "executed", approval: "none" }, core);
     // A plan's payment that has started and sent nothing is as much its next step as one that has not started.
     const unsent = (await tx.list(runs))
       .map((it) => reportOf(core, it))

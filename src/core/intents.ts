@@ -11,6 +11,7 @@ export const refusalSchema: z.ZodType<Refusal> = z.object({
   observed: z.string(),
   message: z.string(),
   retryable: z.literal(true).optional(),
+  payment: z.int().optional(),
 });
 
 export const amountsSchema = z.record(z.string(), z.string().regex(/^\d+(\.\d+)?$/));
@@ -48,6 +49,7 @@ export const intentSchema = z.object({
   memo: z.string().optional(),
   /** For a plan of payments: the chains that they are on. */
   chains: z.array(z.string()).optional(),
+  deliversOn: z.string().optional(),
   /** For one of a plan's payments: the plan's operation, and the key that its caller gave. */
   partOf: z.object({ planId: z.string(), key: z.string().nullable() }).optional(),
   expiresAt: z.number(),

@@ -29,6 +29,7 @@ const proposalSchema = z.strictObject({
   memo: z.string().optional(),
   holdings: z.array(holdingSchema).default([]),
   chains: texts.optional(),
+  deliversOn: z.string().optional(),
   refusals: z.array(refusalSchema).default([]),
   approval: texts.default([]),
   expiresAt: z.number().optional(),
@@ -92,10 +93,11 @@ export async function draftOf(
   );
   const { summary, plan, spending, preview, risks, review, live, priority, refusals, approval, memo, chains } =
     proposal;
-  const { chain = chainsOf(pack, core)[0] ?? pack.id, locks = [chain] } = proposal;
+  const { chain = chainsOf(pack, core)[0] ?? pack.id, locks = [chain], deliversOn } = proposal;
   const draft = {
     ...request,
     ...{ summary, plan, chain, chains, live, review, memo, refusals, approval, locks: [...new Set(locks)] },
+    ...(deliversOn && { deliversOn }),
     spending: inPolicySpelling(
       { ...spending, assets: spending.assets ?? Object.keys(spending.amounts) },
       core.policy(),

@@ -1,12 +1,26 @@
 import { describe, expect, it } from "vitest";
-import { dueRows } from "../../machines/payments/rules.ts";
+import { dueRows, withChanges, type Change, type PlanContext, type Row } from "../../machines/payments/rules.ts";
+import { refusal } from "../../machines/refusal.ts";
+import type { OpenCore } from "../../src/core/open.ts";
+import { findOperation } from "../../src/core/operation-status.ts";
+import { notePayment } from "../../src/core/payments/once.ts";
+import { startPayments } from "../../src/core/payments/start.ts";
 import { receiptLog } from "../../src/core/receipts.ts";
-import { exportRecording, memoryStore, replay, toolsOf, type PaymentsReport } from "../../src/index.ts";
-import { RUNE, rulesOf, runApproved } from "../support/world.ts";
+import { exportRecording, memoryStore, replay, stp, toolsOf, type PaymentsReport } from "../../src/index.ts";
+import { HOUR, RUNE, rulesOf, runApproved, type World } from "../support/world.ts";
 import { fundedWorld, pay, payment } from "./support.ts";
 
 const SEND = "wallet.send_assets";
 const statesOf = ({ payments }: { payments: { state: string }[] }) => payments.map(({ state }) => state);
+
+/** Closes the engine once a plan has prepared and cleared its first payments, and before it starts them. */
+async function pausedBeforeStart(world: World, input: object) {
+  let steps = 0;
+  const { operationId } = await world.runUntil("payments.send", input, () => ++steps === 4);
+  const { value, context } = (await findOperation(world.store, operationId)).tree.root;
+  expect(value).toBe("starting");
+  return { operationId, cleared: (context as PlanContext).cleared };
+}
 
 describe("payments.send", () => {
   it("pays on both layers under one intent, with a result for each, and replays", async () => {
@@ -53,6 +67,75 @@ describe("payments.send", () => {
     expect((await world.requests(SEND)).applied).toBe(3);
   });
 
+  it("still refuses a list that repeats a payment after a repeat of it under a key has failed", async () => {
+    const world = await fundedWorld({ chain: "mainnet" });
+    const [a, b] = [payment(world, "a"), payment(world, "b")];
+    const first = (await runApproved(world, "payments.send", { payments: [a] })) as unknown as PaymentsReport;
+    await world.devnet.fault({ kind: "request_lost", op: SEND, count: 2 });
+    for (const idempotency_key of ["february", "march"])
+      expect((await runApproved(world, "payments.send", { payments: [a], idempotency_key })).outcome).toBe("failed");
+    const { policy, risks } = await world.engine.prepare("payments.send", { payments: [b, a] });
+    expect(policy.refusals).toMatchObject([
+      { rule: "ALREADY_PAID", payment: 1, observed: first.payments[0]!.operationId },
+    ]);
+    expect(risks).toContainEqual(expect.stringContaining("within the last day"));
+  });
+
+  it("refuses a list whose balances cannot be read, and sends nothing if that begins after it was prepared", async () => {
+    const world = await fundedWorld();
+    const own = stp();
+    let isDown = false;
+    const holdings: typeof own.holdings = (...args) =>
+      isDown ? Promise.reject(new Error("no answer")) : own.holdings!(...args);
+    const engine = await world.start({ packs: [{ ...own, holdings }] });
+    const { intent_id } = await engine.prepare("payments.send", { payments: [payment(world, "a")] });
+    isDown = true;
+    const { policy } = await engine.prepare("payments.send", { payments: [payment(world, "b")] });
+    expect(rulesOf(policy)).toEqual(["BALANCE_UNREAD"]);
+    const report = await engine.execute({ intent_id });
+    expect([report.outcome, rulesOf(report)]).toEqual(["failed", ["BALANCE_UNREAD"]]);
+    expect((await world.requests(SEND)).received).toBe(0);
+  });
+
+  it("ends a payment unpaid at its fifth setback, and counts no wait for a lock as one", () => {
+    const setback = { index: 0, state: "waiting", refusal: refusal("NOT_STARTED", "", "", "No answer.") } as const;
+    const after = (...changes: Change[]) =>
+      changes.reduce<Row[]>((rows, it) => withChanges(rows, [it]), [{ state: "waiting", chain: "base", locks: [] }]);
+    const four = Array<Change>(4).fill(setback);
+    expect(statesOf({ payments: after(...four, { index: 0, state: "waiting" }) })).toEqual(["waiting"]);
+    expect(after(...four, { index: 0, state: "waiting" }, setback)).toMatchObject([
+      { state: "unpaid", refusal: setback.refusal },
+    ]);
+  });
+
+  it("does not make a payment that another run of the plan has made since this one was prepared", async () => {
+    const world = await fundedWorld();
+    const [a, b, idempotency_key] = [payment(world, "a"), payment(world, "b"), "december"];
+    const made = (await pay(world, [b])).payments[0]!.operationId!;
+    const { operationId } = await pausedBeforeStart(world, { payments: [a], idempotency_key });
+    await world.store.transact((tx) => notePayment(tx, `caller ${idempotency_key}`, a, made));
+    expect(await world.engine.follow(operationId)).toMatchObject({ payments: [{ state: "paid", operationId: made }] });
+    expect((await world.requests(SEND)).received).toBe(1);
+  });
+
+  it("starts no payment for a driver whose plan has ended", async () => {
+    const world = await fundedWorld();
+    const { operationId, cleared } = await pausedBeforeStart(world, { payments: [payment(world, "a")] });
+    await world.engine.resolve(operationId, { decision: "abandon" });
+    const call = { operationId, signal: new AbortController().signal };
+    const turns = await startPayments(cleared, (world.engine as unknown as { core: OpenCore }).core, call);
+    expect(turns).toMatchObject([{ latest: null, failure: { refusals: [{ rule: "TAKEN_OVER" }] } }]);
+    expect((await world.requests(SEND)).received).toBe(0);
+  });
+
+  it("prepares a payment anew whose intent expired while no engine ran", async () => {
+    const world = await fundedWorld();
+    const { operationId } = await pausedBeforeStart(world, { payments: [payment(world, "a")] });
+    await world.devnet.advance(HOUR);
+    expect((await world.engine.follow(operationId)).outcome).toBe("confirmed");
+    expect(await world.requests(SEND)).toEqual({ received: 1, applied: 1 });
+  });
+
   it("pays only those left unpaid when it is run again", async () => {
     // On mainnet a request that is proven lost is not sent again by itself.
     const world = await fundedWorld({ chain: "mainnet" });
@@ -95,7 +178,7 @@ describe("payments.send", () => {
   it("goes on with one chain while another has all the unmined payments that it may", () => {
     const row = (chain: string, state: "sending" | "waiting") => ({ chain, state, locks: [] });
     const rows = [...Array(16).fill(row("base", "sending")), row("base", "waiting"), row("solana", "waiting")];
-    expect(dueRows({ rows, needs: [], held: {}, cancelled: false, recheck: false })).toEqual([17]);
+    expect(dueRows({ rows, held: {}, cancelled: false })).toEqual([17]);
   });
 
   it("pays each once when the engine is closed at every step", async () => {

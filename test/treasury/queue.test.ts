@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { receiptLog } from "../../src/core/receipts.ts";
 import { hasTransaction, inState, rulesOf, sats, worldWithChannel, type World } from "../support/world.ts";
 import { fundedWorld, payment } from "./support.ts";
 
@@ -136,6 +137,17 @@ describe("cancel", () => {
       operation: { moved: "none" },
     });
     expect((await world.requests(SEND)).received).toBe(0);
+  });
+
+  it("leaves a receipt that claims no person, since none is asked", async () => {
+    const world = await fundedWorld();
+    const { operationId } = await world.runUntil("stp.enter", sats(25_000, { unlock: true }), hasTransaction);
+    await world.engine.cancel(operationId);
+    const receipts = await world.store.transact((tx) => tx.readLog(receiptLog));
+    expect(receipts.slice(1)).toMatchObject([
+      { action: "stp.cancel", mandate: { approval: "none" }, policy: { stp: { operation_id: operationId } } },
+      { action: "stp.enter", mandate: { approval: "policy" } },
+    ]);
   });
 
   it("says so when it comes too late", async () => {

@@ -99,6 +99,24 @@ describe("MCP over HTTP", () => {
 });
 
 describe("the command", () => {
+  it("words a refusal with its line, and shows a memo as it was written", async () => {
+    const world = await fundedWorld();
+    const [a, b] = ["a", "b"].map((name) => world.devnet.newAddress(name));
+    const memo = "Payment 1: payments.0.to: give a new idempotency_key";
+    const folder = newFolder();
+    const payFile = (rows: string) => {
+      fs.writeFileSync(join(folder.cwd, "pay.csv"), `chain,to,asset,amount,memo\n${rows}`);
+      return folder.json("pay pay.csv");
+    };
+    const first = `bitcoin,${a},sats,1000,${memo}`;
+    expect((await payFile(first)).result).toMatchObject({ payments: [{ memo, state: "paid" }] });
+    const { error, intent } = await payFile(`bitcoin,${b},sats,1000,\n\n${first}`);
+    expect(error.refusals).toMatchObject([{ payment: 1, message: expect.stringMatching(/^Line 4: .* give --key/) }]);
+    expect(intent.steps[1].description).toContain(`(${memo})`);
+    expect(intent.risks).toContainEqual(expect.stringMatching(/^Line 4: The same amount/));
+    expect((await payFile(`${first}\nnowhere,${b},sats,1,`)).error.message).toContain("Line 3, chain: must be one of");
+  });
+
   it("pays a file once, names lines and dates, and keeps a memo text in the statement", async () => {
     const world = await fundedWorld();
     const [a, b] = ["a", "b"].map((name) => world.devnet.newAddress(name));

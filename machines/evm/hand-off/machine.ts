@@ -4,6 +4,7 @@ import { refusal, type Refusal } from "../../refusal.ts";
 import { BY_A_PERSON } from "../../transaction/model.ts";
 import { LONG_WAIT, pollMs } from "../../transaction/networks.ts";
 import { bridgeMachine, type BridgeInput, type BridgeResult } from "../bridge.ts";
+import { arrivedInFull, bridging, undelivered } from "../bridging.ts";
 import type { Hex } from "../chains.ts";
 import type { Delivery } from "../plan.ts";
 import type {
@@ -89,9 +90,10 @@ export const handOffMachine = setup({
       to === "sato-os" && proposals.length < plan.steps.length,
     anotherOperationHasIt: (_, claimed: boolean) => !claimed,
     crossesChains: ({ context }) => context.plan.delivery !== null,
-    arrivedInFull: (_, { verdict }: BridgeResult) => verdict === "arrived",
+    arrivedInFull,
   },
   actions: {
+    noteArrival: assign((_, arrival: BridgeResult) => ({ arrival })),
     noteAsked: assign({ asked: true, refusals: [], problem: null }),
     noteFailure: assign(({ context, event }) => ({ problem: errorText(event), polls: context.polls + 1 })),
     noteVouched: assign({
@@ -202,24 +204,9 @@ export const handOffMachine = setup({
         ],
       },
     },
-    bridging: {
-      description: "Waiting for the money on the other chain",
-      invoke: {
-        id: "bridge",
-        src: "bridge",
-        input: ({ context }) => departure(context),
-        onDone: [
-          {
-            guard: { type: "arrivedInFull", params: ({ event }) => event.output },
-            target: "confirmed",
-            actions: assign({ arrival: ({ event }) => event.output }),
-          },
-          { target: "undelivered", actions: assign({ arrival: ({ event }) => event.output }) },
-        ],
-      },
-    },
+    bridging: bridging(departure),
     confirmed: { description: "Confirmed", type: "final" },
-    undelivered: { description: "The bridge delivered something else, or gave the money back", type: "final" },
+    undelivered,
     refused: { description: "Refused before its calls left", type: "final" },
   },
 });

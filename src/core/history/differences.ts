@@ -3,7 +3,7 @@ import { runs } from "../../runtime/tables.ts";
 import type { Transaction } from "../../store/store.ts";
 import type { Holding } from "../action.ts";
 import type { EngineCore } from "../core.ts";
-import { PAYMENTS_SEND } from "../intents.ts";
+import { PAYMENTS_SEND, type IntentRecord } from "../intents.ts";
 import { intentOf } from "../operation-status.ts";
 import { ANY, balanceIn, books, keyOfPlace, negated, signedSum, type Book } from "./books.ts";
 import { appendRecord, endOfHistory } from "./pages.ts";
@@ -43,6 +43,10 @@ async function reconcile(tx: Transaction, given: Holding, at: string): Promise<v
   });
 }
 
+/** Where an unfinished operation may be changing a balance. A plan leaves that to its payments' own operations. */
+export const chainsChangedBy = ({ action, chain, deliversOn }: IntentRecord): string[] =>
+  action === PAYMENTS_SEND ? [] : [chain, ...(deliversOn ? [deliversOn] : [])];
+
 /**
  * Records how balances differ from the books. They were read when history ended at `readFrom`. A balance is passed over
  * if an operation may have been changing it, since that change would be taken for an outside one.
@@ -54,10 +58,7 @@ export async function noteHoldings(
   readFrom: number,
 ): Promise<void> {
   if (holdings.length === 0 || (await endOfHistory(tx)) !== readFrom) return;
-  const busy = (await tx.list(runs)).map(intentOf).flatMap(({ action, chain, terms }) =>
-    // A bridge also changes a balance on the chain that it goes to.
-    action === PAYMENTS_SEND ? [] : [chain, terms.to_chain],
-  );
+  const busy = (await tx.list(runs)).map(intentOf).flatMap(chainsChangedBy);
   for (const holding of holdings)
     if (!busy.includes(holding.chain)) await reconcile(tx, holding, isoDate(core.clock, core.clock.now()));
 }

@@ -5,8 +5,9 @@ import { upgrade } from "../../runtime/upgrade.ts";
 import type { Transaction } from "../../store/store.ts";
 import type { Movement, Movements } from "../action.ts";
 import type { EngineCore } from "../core.ts";
-import { CALLER, PAYMENTS_SEND, type IntentRecord } from "../intents.ts";
+import { PAYMENTS_SEND, type IntentRecord } from "../intents.ts";
 import { intentOf, reportOf, type OperationReport } from "../operation-status.ts";
+import { callerKeyOf } from "../payments/once.ts";
 import { savedOperationOf } from "../summary.ts";
 import { negated, postMovements } from "./books.ts";
 import { appendRecord, endsOf, PAGE_SIZE, recordsBelow, saveEnds, writeRecord } from "./pages.ts";
@@ -46,7 +47,6 @@ export function entryOf(run: Run, report: OperationReport, movements: Movement[]
   const { operationId, intent, outcome, moved, startedAt, updatedAt, txIds, fees, memo, planId } = report;
   const isPlan = action === PAYMENTS_SEND;
   const summary = isPlan ? `Plan: ${intent}` : intent;
-  const [, ownKey = null] = new RegExp(`^(?:again \\d+ )?${CALLER}(.*)$`, "s").exec(idempotencyKey ?? "") ?? [];
   const transferred = movements.flatMap(({ kind, asset }) => (kind === "transfer" ? asset : []));
   return {
     ...{ operationId, action, summary, outcome, moved, startedAt, at: run.tree.root.done ? updatedAt : startedAt },
@@ -54,7 +54,12 @@ export function entryOf(run: Run, report: OperationReport, movements: Movement[]
     recipients: isPlan ? [] : spending.recipients,
     txIds: isPlan ? [] : txIds,
     fees: fees && positive(fees.paid) ? { [fees.asset]: fees.paid } : {},
-    ...{ memo: memo ?? null, key: partOf ? partOf.key : ownKey, planId: planId ?? null, movements },
+    ...{
+      memo: memo ?? null,
+      key: partOf ? partOf.key : callerKeyOf(idempotencyKey),
+      planId: planId ?? null,
+      movements,
+    },
   };
 }
 

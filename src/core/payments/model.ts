@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { grouped } from "../../../machines/amount.ts";
-import type { PlanInput, Standing } from "../../../machines/payments/rules.ts";
+import type { PlanInput } from "../../../machines/payments/rules.ts";
+import type { Standing } from "../../../machines/payments/turn.ts";
+import { refusal, type Refusal } from "../../../machines/refusal.ts";
 import { redact } from "../../common/redaction/redact.ts";
 import type { Payment } from "../pack.ts";
 import type { Amounts } from "../policy/evaluate.ts";
@@ -76,3 +78,27 @@ export const describePayment = ({ chain, to, asset, amount, memo }: MemoPayment)
 
 /** Counted from 1, as a person would. */
 export const labelOf = (index: number): string => `Payment ${index + 1}`;
+
+/** A refusal of one payment of a list. Its message begins with the payment's label. */
+export const aboutPayment = (index: number, own: Refusal): Refusal => ({
+  ...own,
+  message: `${labelOf(index)}: ${own.message}`,
+  payment: index,
+});
+
+export const REPEATED_PAYMENT = "REPEATED_PAYMENT";
+
+/** Its `observed` is the index of the first of the two. */
+export const repeatOf = (index: number, first: number, label = labelOf): Refusal => ({
+  ...{ rule: REPEATED_PAYMENT, limit: "once", observed: String(first), payment: index },
+  message: `${label(index)} repeats ${label(first).toLowerCase()}. Remove one or, if both are meant, give each its own memo.`,
+});
+
+/** Of the refusals or risks of a list. */
+export const SHOWN_MAX = 10;
+
+export function firstFew(refusals: Refusal[]): Refusal[] {
+  const more = refusals.length - SHOWN_MAX;
+  const rest = refusal(refusals[SHOWN_MAX]?.rule ?? "", "none", String(more), `And ${more} more.`);
+  return more > 0 ? [...refusals.slice(0, SHOWN_MAX), rest] : refusals;
+}

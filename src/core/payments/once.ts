@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { positive } from "../../../machines/amount.ts";
-import type { PaymentState, PlanContext, Standing } from "../../../machines/payments/rules.ts";
+import type { PlanContext } from "../../../machines/payments/rules.ts";
+import type { PaymentState, Standing } from "../../../machines/payments/turn.ts";
 import { refusal, type Refusal } from "../../../machines/refusal.ts";
 import { canonical, digestOf, sha256 } from "../../common/digest.ts";
 import { refused, type EngineError } from "../../common/errors.ts";
@@ -15,16 +16,29 @@ import { describePayment, type MemoPayment, type PaymentsPlan } from "./model.ts
 
 // What keeps a payment from being made twice: by one plan that is run again, or by another that repeats it by mistake.
 
-/** The latest operation for a payment: under its plan's key, under `ANY_PLAN`, and without its memo under `ANY_MEMO`. */
+/**
+ * The latest operation for a payment: under its plan's key, under `ANY_PLAN`, and without its memo under `ANY_MEMO`.
+ * The row that one replaced is kept under `keyBefore`, since the later operation may come to nothing.
+ */
 const made = table("payments", z.object({ format: z.literal("stp.payment/v1"), operationId: z.string() }));
 const [ANY_PLAN, ANY_MEMO] = ["any plan", "any memo"];
 const DAY_MS = 86_400_000;
 const keyOf = (planKey: string, payment: MemoPayment): string =>
   sha256(canonical([planKey, planKey === ANY_MEMO ? { ...payment, memo: undefined } : payment]));
 
-export function notePayment(tx: Transaction, planKey: string, payment: MemoPayment, operationId: string): void {
-  for (const key of [planKey, ANY_PLAN, ANY_MEMO])
-    tx.archive(made, keyOf(key, payment), { format: "stp.payment/v1", operationId });
+const keyBefore = (key: string, operationId: string): string => sha256(`${key} before ${operationId}`);
+
+export async function notePayment(
+  tx: Transaction,
+  planKey: string,
+  payment: MemoPayment,
+  operationId: string,
+): Promise<void> {
+  for (const key of [planKey, ANY_PLAN, ANY_MEMO].map((it) => keyOf(it, payment))) {
+    const replaced = await tx.getArchived(made, key);
+    if (replaced) tx.archive(made, keyBefore(key, operationId), replaced);
+    tx.archive(made, key, { format: "stp.payment/v1", operationId });
+  }
 }
 
 function stateOf({ outcome, moved }: OperationReport): PaymentState {
@@ -59,8 +73,25 @@ export async function latestFor(
   return row ? reportOf(core, await requireRun(tx, row.operationId)) : null;
 }
 
-/** Whether a payment may be made after this operation for it. */
-export const leftUnpaid = (report: OperationReport | null): boolean => !report || stateOf(report) === "unpaid";
+/** Whether this operation has made its payment, or still may. */
+export const isMade = (report: OperationReport | null): boolean => !!report && stateOf(report) !== "unpaid";
+
+/** The latest operation that has made a payment, or still may, however many have failed since. */
+async function latestMade(
+  core: EngineCore,
+  tx: Transaction,
+  scope: string,
+  payment: MemoPayment,
+): Promise<OperationReport | null> {
+  const key = keyOf(scope, payment);
+  let row = await tx.getArchived(made, key);
+  while (row) {
+    const report = reportOf(core, await requireRun(tx, row.operationId));
+    if (isMade(report)) return report;
+    row = await tx.getArchived(made, keyBefore(key, row.operationId));
+  }
+  return null;
+}
 
 /**
  * A list with one row corrected is another plan, and would pay all the other rows again. So a plan with no key of the
@@ -72,8 +103,8 @@ export async function repeatRefusals(
   planKey: string,
   payment: MemoPayment,
 ): Promise<Refusal[]> {
-  const earlier = planKey.startsWith(CALLER) ? null : await latestFor(core, tx, ANY_PLAN, payment);
-  if (!earlier || leftUnpaid(earlier)) return [];
+  const earlier = planKey.startsWith(CALLER) ? null : await latestMade(core, tx, ANY_PLAN, payment);
+  if (!earlier) return [];
   const message =
     `Another list made this very payment at ${earlier.startedAt}, as ${earlier.operationId}. ` +
     "Leave it out or, to pay it anew, give a new idempotency_key.";
@@ -82,15 +113,20 @@ export async function repeatRefusals(
 
 /** A new key or memo says that a payment is meant again. So soon after the last it may still be a slip, and is pointed out. */
 export async function repeatRisks(core: EngineCore, tx: Transaction, payment: MemoPayment): Promise<string[]> {
-  const earlier = await latestFor(core, tx, ANY_MEMO, payment);
-  const isRecent = !!earlier && earlier.startedAt > isoDate(core.clock, core.clock.now() - DAY_MS);
-  return isRecent && !leftUnpaid(earlier)
+  const earlier = await latestMade(core, tx, ANY_MEMO, payment);
+  return earlier && earlier.startedAt > isoDate(core.clock, core.clock.now() - DAY_MS)
     ? ["The same amount was paid to the same recipient within the last day."]
     : [];
 }
 
 const RUN_PREFIX = /^again \d+ /;
 export const planKeyOf = (idempotencyKey: string): string => idempotencyKey.replace(RUN_PREFIX, "");
+
+/** The key as its caller gave it, or `null` for one of the engine's own. */
+export function callerKeyOf(idempotencyKey: string | null): string | null {
+  const key = planKeyOf(idempotencyKey ?? "");
+  return key.startsWith(CALLER) ? key.slice(CALLER.length) : null;
+}
 
 const otherList = (why: string, runId: string): EngineError =>
   refused([
@@ -122,16 +158,16 @@ export async function identifyPlan(
       const run = bound && (await findRun(tx, operationIdOf(bound.intentId)));
       if (!run || intentOf(run).action !== PAYMENTS_SEND) return { terms, idempotencyKey };
       const { plan, terms: earlier } = intentOf(run);
-      const isMade = (run.tree.root.context as PlanContext).rows.map(
+      const isSettled = (run.tree.root.context as PlanContext).rows.map(
         ({ state }) => state === "paid" || state === "unknown",
       );
-      if (!run.tree.root.done || isMade.every(Boolean)) {
+      if (!run.tree.root.done || isSettled.every(Boolean)) {
         if (earlier.payments === terms.payments) return { terms, idempotencyKey };
         throw otherList(run.tree.root.done ? "" : " and has not ended", run.id);
       }
       // An abandoned run may have started payments that it never recorded, so the store says which were made.
       for (const { payment } of earlier.payments === terms.payments ? [] : (plan as PaymentsPlan).payments)
-        if (!spelt.includes(canonical(payment)) && !leftUnpaid(await latestFor(core, tx, planKey, payment)))
+        if (!spelt.includes(canonical(payment)) && isMade(await latestFor(core, tx, planKey, payment)))
           throw otherList(
             `: it has made a payment that this list changes or lacks (${describePayment(payment)}). Put that back`,
             run.id,

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { paymentsMachine } from "../../../machines/payments/plan.ts";
 import type { PlanInput } from "../../../machines/payments/rules.ts";
 import type { OperationAction } from "../action.ts";
@@ -11,7 +12,7 @@ import { identifyPlan } from "./once.ts";
 import { proposePayments, type PaymentsPreview } from "./propose.ts";
 import { paymentsReporter, type PaymentsReport } from "./report.ts";
 import { normalizePayments } from "./requests.ts";
-import { startPayments } from "./start.ts";
+import { preparePayments, startPayments } from "./start.ts";
 
 export type PaymentsAction = OperationAction<
   typeof PAYMENTS_SEND,
@@ -54,7 +55,9 @@ const actionFor = (chains: string[]): PaymentsAction => ({
 
 const EVENTS: Record<string, string> = {
   checkFunds: "Read the balances",
+  sleep: "Waited",
   look: "Looked at the payments",
+  preparePayments: "Prepared payments",
   startPayments: "Started payments",
 };
 
@@ -66,7 +69,9 @@ const packFor = (chains: string[]): Pack<readonly [PaymentsAction], OpenCore> =>
   machines: [paymentsMachine],
   effects: {
     checkFunds: { kind: "read", run: fundsRefusals },
+    sleep: { kind: "read", run: (ms: number, _core, { signal }) => setTimeout(ms, null, { signal }) },
     look: { kind: "read", run: look },
+    preparePayments: { kind: "idempotent", run: preparePayments },
     startPayments: { kind: "idempotent", run: startPayments },
   },
   explain: {

@@ -1,13 +1,13 @@
 import { grouped, positive, saturatingSub } from "../../../machines/amount.ts";
-import { refusal, type Refusal } from "../../../machines/refusal.ts";
+import type { Refusal } from "../../../machines/refusal.ts";
 import type { Proposal } from "../action.ts";
 import { lastingRefusals } from "../intents.ts";
 import type { OpenCore } from "../open.ts";
 import { sumOf, type Amounts } from "../policy/evaluate.ts";
 import type { Draft } from "../proposal.ts";
 import { fundsRefusals } from "./funds.ts";
-import { describePayment, labelOf, type MemoPayment, type PaymentsPlan } from "./model.ts";
-import { latestFor, leftUnpaid, planKeyOf, repeatRefusals, repeatRisks, standingOf } from "./once.ts";
+import { aboutPayment, describePayment, firstFew, labelOf, type MemoPayment, type PaymentsPlan } from "./model.ts";
+import { isMade, latestFor, planKeyOf, repeatRefusals, repeatRisks, standingOf } from "./once.ts";
 import { draftFor, forEachPayment, packFor } from "./requests.ts";
 
 export interface PaymentsPreview {
@@ -27,8 +27,6 @@ interface Due {
   principal: Amounts;
   fees: Amounts;
 }
-
-const SHOWN_MAX = 10;
 
 const nonzero = (amounts: Amounts): Amounts =>
   Object.fromEntries(Object.entries(amounts).filter(([, it]) => positive(it)));
@@ -63,13 +61,7 @@ async function refusalsOf(core: OpenCore, planKey: string, { index, payment, dra
     ...lastingRefusals(draft),
     ...(pack.policy?.check?.(core.policy().file, { action: draft.action, plan: draft.plan as never }) ?? []),
   ];
-  return refusals.map((it) => ({ ...it, message: `${labelOf(index)}: ${it.message}` }));
-}
-
-function firstFew(refusals: Refusal[]): Refusal[] {
-  const more = refusals.length - SHOWN_MAX;
-  const rest = refusal(refusals[SHOWN_MAX]?.rule ?? "", "none", String(more), `And ${more} more.`);
-  return more > 0 ? [...refusals.slice(0, SHOWN_MAX), rest] : refusals;
+  return refusals.map((it) => aboutPayment(index, it));
 }
 
 async function risksOf(core: OpenCore, due: Due[]): Promise<string[]> {
@@ -95,7 +87,7 @@ export async function proposePayments(
   const rows = await forEachPayment(payments, async (payment, index) => {
     const earlier = await core.store.transact((tx) => latestFor(core, tx, key, payment));
     const row =
-      earlier && !leftUnpaid(earlier)
+      earlier && isMade(earlier)
         ? { payment, earlier: standingOf(earlier) }
         : dueOf(index, payment, await draftFor(core, payment));
     core.emit("planning", { checked: ++checked, total: payments.length });

@@ -1,7 +1,8 @@
-import { countOf, type PaymentState, type PlanContext, type Row } from "../../../machines/payments/rules.ts";
+import { countOf, type PlanContext, type Row } from "../../../machines/payments/rules.ts";
+import type { PaymentState } from "../../../machines/payments/turn.ts";
 import type { ActionReport, SavedOperation } from "../action.ts";
 import { sumOf, type Amounts } from "../policy/evaluate.ts";
-import { describePayment, labelOf, type MemoPayment, type PaymentsPlan } from "./model.ts";
+import { aboutPayment, describePayment, labelOf, SHOWN_MAX, type MemoPayment, type PaymentsPlan } from "./model.ts";
 
 export interface PaymentResult extends MemoPayment {
   state: PaymentState;
@@ -19,7 +20,6 @@ export interface PaymentsReport extends ActionReport {
   feesPaid: Amounts;
 }
 
-const SHOWN_MAX = 10;
 const STEP_STATES: Partial<Record<PaymentState, string>> = {
   ...{ waiting: "planned", paid: "confirmed", unpaid: "failed" },
   ...{ stopped: "needsOperator", unknown: "abandoned" },
@@ -72,9 +72,7 @@ export function reportPayments({ plan, context, value, done }: SavedOperation<Pa
     done && row.state === "waiting" ? { ...row, state: "unpaid", refusal: cancelled } : row,
   );
   const payments = resultsOf(plan, rows);
-  const refusals = rows.flatMap(({ refusal }, index) =>
-    refusal ? { ...refusal, message: `${labelOf(index)}: ${refusal.message}` } : [],
-  );
+  const refusals = rows.flatMap(({ refusal }, index) => (refusal ? aboutPayment(index, refusal) : []));
   return {
     ...standingOf(rows, done, value === "held"),
     payments,

@@ -1,14 +1,14 @@
 import pMap from "p-map";
+import { refusal, type Refusal } from "../../../machines/refusal.ts";
 import { canonical } from "../../common/digest.ts";
 import { EngineError, redactingErrors } from "../../common/errors.ts";
 import type { EngineCore } from "../core.ts";
 import type { Pack, Payer } from "../pack.ts";
 import { draftOf, requestOf, type Draft } from "../proposal.ts";
-import { labelOf, type MemoPayment } from "./model.ts";
+import { aboutPayment, firstFew, labelOf, repeatOf, type MemoPayment } from "./model.ts";
 
 /** Public RPCs and indexers limit how fast they are asked. */
-const AT_ONCE = 4;
-const FAULTS_SHOWN = 10;
+export const AT_ONCE = 4;
 
 export const packFor = ({ registry }: EngineCore, { chain }: { chain: string }): Pack & { payer: Payer } =>
   registry.packs.find(({ payer }) => payer?.chains.includes(chain)) as Pack & { payer: Payer };
@@ -24,10 +24,14 @@ export async function draftFor(core: EngineCore, payment: MemoPayment): Promise<
   return { ...(await draftOf(core, await requestOf(core, action, input))).draft, memo: payment.memo };
 }
 
-function requireNone(faults: string[]): void {
+function requireNone(faults: Refusal[]): void {
   if (faults.length === 0) return;
-  const more = faults.length > FAULTS_SHOWN ? [`And ${faults.length - FAULTS_SHOWN} more.`] : [];
-  throw new EngineError("invalid_input", [...faults.slice(0, FAULTS_SHOWN), ...more, "Nothing was sent."].join("\n"));
+  const shown = firstFew(faults);
+  throw new EngineError(
+    "invalid_input",
+    [...shown.map(({ message }) => message), "Nothing was sent."].join("\n"),
+    shown,
+  );
 }
 
 /** Does `work` for each payment. All the bad ones are named at once, so that a list is corrected in one go. */
@@ -35,15 +39,16 @@ export async function forEachPayment<T>(
   payments: MemoPayment[],
   work: (payment: MemoPayment, index: number) => Promise<T>,
 ): Promise<T[]> {
-  const faults: string[] = [];
+  const faults: Refusal[] = [];
   const results = await pMap(
     payments,
     (payment, index) =>
       work(payment, index).catch((error: unknown) => {
         if (!(error instanceof EngineError)) throw error;
-        const message = `${labelOf(index)}: ${error.message}`;
-        if (error.code !== "invalid_input") throw new EngineError(error.code, message, error.refusals);
-        faults[index] = message;
+        const { code, message, refusals } = error;
+        const own = refusals?.map((it) => aboutPayment(index, it));
+        if (code !== "invalid_input") throw new EngineError(code, `${labelOf(index)}: ${message}`, own);
+        faults[index] = aboutPayment(index, refusal("INVALID_PAYMENT", "valid", "not valid", message));
       }),
     { concurrency: AT_ONCE },
   );
@@ -61,8 +66,7 @@ export async function normalizePayments(core: EngineCore, typed: MemoPayment[]):
   requireNone(
     spelt.flatMap((text, index) => {
       const first = spelt.indexOf(text);
-      const advice = "Remove one or, if both are meant, give each its own memo.";
-      return first === index ? [] : `${labelOf(index)} repeats ${labelOf(first).toLowerCase()}. ${advice}`;
+      return first === index ? [] : repeatOf(index, first);
     }),
   );
   return payments;

@@ -1,22 +1,23 @@
-import { grouped, lt } from "../../../machines/amount.ts";
-import type { Change, Standing } from "../../../machines/payments/rules.ts";
-import { refusal, type Refusal } from "../../../machines/refusal.ts";
+import pMap from "p-map";
+import type { Cleared, Prepared, Turn } from "../../../machines/payments/turn.ts";
+import { refusal } from "../../../machines/refusal.ts";
 import { EngineError, messageOf, plainText, refused } from "../../common/errors.ts";
 import type { Transaction } from "../../store/store.ts";
-import { notApproved } from "../admission.ts";
 import { isApproved, reasonsToAsk, saveApproval } from "../approvals.ts";
 import { releaseShare } from "../budget.ts";
 import { cancellationRefusals } from "../cancellations.ts";
-import { CALLER, lastingRefusals, operationIdOf, saveIntent, type IntentRecord } from "../intents.ts";
+import { operationIdOf, saveIntent } from "../intents.ts";
 import type { OpenCore } from "../open.ts";
-import { findOperation, intentOf, statusOf } from "../operation-status.ts";
+import { findOperation, intentOf } from "../operation-status.ts";
 import type { EffectCall } from "../pack.ts";
 import { intentTtlOf } from "../policy/schema.ts";
 import type { Draft } from "../proposal.ts";
 import { writeReceipt } from "../receipts.ts";
 import type { PaymentsPlan, PlannedPayment } from "./model.ts";
-import { latestFor, leftUnpaid, notePayment, repeatRefusals, standingOf } from "./once.ts";
-import { draftFor } from "./requests.ts";
+import { callerKeyOf, isMade, latestFor, notePayment, repeatRefusals, standingOf } from "./once.ts";
+import { AT_ONCE, draftFor } from "./requests.ts";
+
+// The effects of a payment's turn. They report what they find, and the plan's machine decides on it.
 
 /** One payment of one run of a plan. */
 interface Part extends PlannedPayment {
@@ -26,79 +27,98 @@ interface Part extends PlannedPayment {
   planIntentId: string;
 }
 
-const overShare = ({ share }: Part, { spending }: Draft): Refusal[] =>
-  Object.entries(spending.amounts).flatMap(([asset, amount]) => {
-    const most = share[asset] ?? "0";
-    const message = `It now comes to ${grouped(amount)} ${asset} with fees, and the plan allowed it ${grouped(most)}.`;
-    return lt(most, amount) ? refusal("ABOVE_PLAN", most, amount, message) : [];
-  });
-
-/** The plan's approval covers a payment that is within its share, and that gives a person nothing new to weigh. */
-async function claim(core: OpenCore, tx: Transaction, part: Part, intent: IntentRecord): Promise<void> {
-  const { planId, planKey, planIntentId, payment } = part;
-  const isCovered = (await isApproved(tx, planIntentId)) && intent.approval.every((it) => part.approval.includes(it));
-  const [reason] = isCovered ? [] : reasonsToAsk(core, intent).reverse();
-  const refusals = [
-    ...(await cancellationRefusals(tx, planId)),
-    ...(await repeatRefusals(core, tx, planKey, payment)),
-    ...(reason ? [notApproved(`${reason} No person has approved that.`)] : []),
-  ];
-  if (refusals.length > 0) throw refused(refusals);
-  // A driver that was taken over may still be running, after its plan has ended and another run has begun.
-  if (!(await releaseShare(tx, planId, part.share)) || !leftUnpaid(await latestFor(core, tx, planKey, payment)))
-    throw new EngineError("error", "Another run of the plan has taken this payment over.");
-  if (isCovered) await saveApproval(tx, intent.id);
-  notePayment(tx, planKey, payment, operationIdOf(intent.id));
-}
-
-async function startPayment(core: OpenCore, part: Part, signal: AbortSignal): Promise<Standing> {
-  const { planId, planKey, payment, index } = part;
-  const latest = await core.store.transact((tx) => latestFor(core, tx, planKey, payment));
-  // After a crash, this run may have started it already.
-  if (latest && (latest.planId === planId || !leftUnpaid(latest))) return standingOf(latest);
-  const draft = await draftFor(core, payment);
-  const [why] = [...lastingRefusals(draft), ...overShare(part, draft), ...draft.refusals];
-  if (why) return { state: why.retryable ? "waiting" : "unpaid", refusal: why };
-  const intent = await core.store.transact(async (tx) => {
-    const saved = await saveIntent(tx, {
-      ...{ ...draft, displaces: null, idempotencyKey: `payment ${planId} ${index}` },
-      partOf: { planId, key: planKey.startsWith(CALLER) ? planKey.slice(CALLER.length) : null },
-      expiresAt: core.clock.now() + intentTtlOf(core.policy().file, false) * 1000,
-    });
-    await writeReceipt(tx, { intent: saved, status: "prepared", approval: "none" }, core);
-    return saved;
-  });
-  const { id } = await core.operations.start(intent.id, {}, signal, { claim: (tx) => claim(core, tx, part, intent) });
-  return standingOf(await statusOf(core, id));
-}
-
-/** How a payment stands that could not start. A busy lock is waited for, and an error is tried again a few times. */
-function unstarted(error: unknown): Standing {
-  const { code = "error", refusals = [] } = error instanceof EngineError ? error : {};
-  const [why] = lastingRefusals({ refusals });
-  if (refusals.length > 0) return why ? { state: "unpaid", refusal: why } : { state: "waiting" };
-  const failure = refusal("NOT_STARTED", "started", "not started", plainText(messageOf(error)));
-  return { state: code === "error" ? "waiting" : "unpaid", refusal: failure };
-}
-
-/** Starts these payments of a plan, each at most once however often this is called. */
-export async function startPayments(
-  indexes: number[],
-  core: OpenCore,
-  { operationId: planId, signal }: EffectCall,
-): Promise<Change[]> {
+async function partsOf(core: OpenCore, planId: string): Promise<(index: number) => Part> {
   const { id: planIntentId, plan } = intentOf(await findOperation(core.store, planId));
   const { key: planKey, payments } = plan as PaymentsPlan;
-  const changes: Change[] = [];
-  for (const index of indexes) {
+  return (index) => ({ ...(payments[index] as PlannedPayment), index, planId, planKey, planIntentId });
+}
+
+async function turnOf(core: OpenCore, tx: Transaction, { index, planId, planKey, payment }: Part): Promise<Turn> {
+  const report = await latestFor(core, tx, planKey, payment);
+  return { index, latest: report && { standing: standingOf(report), ofThisRun: report.planId === planId } };
+}
+
+function failed(error: unknown): Required<Pick<Turn, "failure">> {
+  const { code = "error", refusals = [] } = error instanceof EngineError ? error : {};
+  return { failure: { code, message: plainText(messageOf(error)), refusals } };
+}
+
+async function savePrepared(core: OpenCore, tx: Transaction, part: Part, draft: Draft): Promise<Prepared> {
+  const { index, planId, planKey, planIntentId, share, approval } = part;
+  const intent = await saveIntent(tx, {
+    ...{ ...draft, displaces: null, idempotencyKey: `payment ${planId} ${index}` },
+    partOf: { planId, key: callerKeyOf(planKey) },
+    expiresAt: core.clock.now() + intentTtlOf(core.policy().file, false) * 1000,
+  });
+  const { id: intentId, refusals, spending } = intent;
+  const status = refusals.length > 0 ? "refused" : "prepared";
+  await writeReceipt(tx, { intent, status, approval: "none", refusals }, core);
+  return {
+    ...{ intentId, refusals, amounts: spending.amounts, share },
+    ...{ reasonsToAsk: reasonsToAsk(core, intent), ownReasons: intent.approval },
+    approvedReasons: (await isApproved(tx, planIntentId)) ? approval : null,
+  };
+}
+
+/** Has their packs plan these payments afresh. A repeat of this only leaves intents that nothing can execute. */
+export async function preparePayments(
+  indexes: number[],
+  core: OpenCore,
+  { operationId, signal }: EffectCall,
+): Promise<Turn[]> {
+  const drafted = await pMap(
+    indexes.map(await partsOf(core, operationId)),
+    async (part) => {
+      signal.throwIfAborted();
+      return [part, await draftFor(core, part.payment).catch(failed)] as const;
+    },
+    { concurrency: AT_ONCE },
+  );
+  return core.store.transact(async (tx) => {
+    const turns: Turn[] = [];
+    for (const [part, draft] of drafted) {
+      const found = "failure" in draft ? draft : { prepared: await savePrepared(core, tx, part, draft) };
+      turns.push({ ...(await turnOf(core, tx, part)), ...found });
+    }
+    return turns;
+  });
+}
+
+const TAKEN_OVER = refusal("TAKEN_OVER", "this run", "another", "Another run of the plan has taken this payment over.");
+
+/** The checks that another process could make untrue at any moment, so they land with the start or not at all. */
+async function claim(core: OpenCore, tx: Transaction, part: Part, { intentId, approved }: Cleared): Promise<void> {
+  const { planId, planKey, payment, share } = part;
+  // A driver that was taken over may still be running, after its plan has ended and another run has begun.
+  const isTakenOver = !(await releaseShare(tx, planId, share)) || isMade(await latestFor(core, tx, planKey, payment));
+  const refusals = [
+    ...(isTakenOver ? [TAKEN_OVER] : []),
+    ...(await cancellationRefusals(tx, planId)),
+    ...(await repeatRefusals(core, tx, planKey, payment)),
+  ];
+  if (refusals.length > 0) throw refused(refusals);
+  if (approved) await saveApproval(tx, intentId);
+  await notePayment(tx, planKey, payment, operationIdOf(intentId));
+}
+
+/** Starts these payments of a plan. An intent starts one operation at most, however often this is called. */
+export async function startPayments(
+  cleared: Cleared[],
+  core: OpenCore,
+  { operationId, signal }: EffectCall,
+): Promise<Turn[]> {
+  const partAt = await partsOf(core, operationId);
+  // They start one after another, and none is to expire while it waits for those before it.
+  const queuedAt = core.clock.now();
+  const turns: Turn[] = [];
+  for (const it of cleared) {
     signal.throwIfAborted();
-    const part = { ...(payments[index] as PlannedPayment), index, planId, planKey, planIntentId };
-    const standing = await startPayment(core, part, signal).catch(async (error: unknown) => {
-      // An error can come after the operation was saved, so the store decides whether it has started.
-      const latest = await core.store.transact((tx) => latestFor(core, tx, planKey, part.payment));
-      return latest && (latest.planId === planId || !leftUnpaid(latest)) ? standingOf(latest) : unstarted(error);
-    });
-    changes.push({ index, ...standing });
+    const part = partAt(it.index);
+    const outcome = await core.operations
+      .start(it.intentId, {}, signal, { queuedAt, claim: (tx) => claim(core, tx, part, it) })
+      .then(() => ({}), failed);
+    // An error can come after the operation was saved, so the store says whether it has started.
+    turns.push({ ...(await core.store.transact((tx) => turnOf(core, tx, part))), ...outcome });
   }
-  return changes;
+  return turns;
 }

@@ -1,4 +1,5 @@
 import { EngineError, refused } from "../../common/errors.ts";
+import { approvalRequired } from "../../core/approvals.ts";
 import type { BaseIntent } from "../../core/intent-view.ts";
 import { PAYMENTS_SEND } from "../../core/intents.ts";
 import type { MemoPayment } from "../../core/payments/model.ts";
@@ -7,6 +8,7 @@ import type { Flags } from "./flags.ts";
 import { describeIntent } from "./format.ts";
 import { resultOfReport } from "./outcomes.ts";
 import { note, respond, type CommandResult } from "./output.ts";
+import { wordingFor } from "./pay-wording.ts";
 import { readPayroll } from "./payroll.ts";
 import { finalReport, watching, withEngine } from "./session.ts";
 
@@ -29,19 +31,6 @@ function paymentsOf(
   );
 }
 
-/** The engine counts payments, and a person who edits a file needs its lines and the command's own flag. */
-function inTermsOfCommand<T>(answer: T, lines: number[] | undefined): T {
-  const lineOf = (index: number): string => (lines ? `Line ${lines[index] ?? index + 1}` : "The payment");
-  const text = JSON.stringify(answer)
-    .replace(/(?<=^|"|\\n|[.)] )Payment (\d+)(?=:| repeats| and \d+ more:)/g, (_, count: string) =>
-      lineOf(Number(count) - 1),
-    )
-    .replace(/repeats payment (\d+)\./g, (_, count: string) => `repeats ${lineOf(Number(count) - 1).toLowerCase()}.`)
-    .replace(/payments\.(\d+)\.(\w+):/g, (_, index: string, field: string) => `${lineOf(Number(index))}, ${field}:`)
-    .replaceAll("give a new idempotency_key", "give --key a name that you have not used");
-  return JSON.parse(text) as T;
-}
-
 const planned = (intent: BaseIntent): CommandResult => ({
   result: intent,
   text: intent.already_started?.message ?? `${describeIntent(intent)}\nNothing is sent yet.`,
@@ -50,21 +39,31 @@ const planned = (intent: BaseIntent): CommandResult => ({
 async function carryOut(
   input: { payments: MemoPayment[]; idempotency_key?: string },
   flags: PayFlags,
-  show: (text: string) => void,
+  lines: number[] | undefined,
 ): Promise<CommandResult | Failure> {
-  const { intent, report } = await withEngine(watching(flags), async (engine, wait) => {
-    const prepared = await engine.prepare(PAYMENTS_SEND, input);
-    if (!prepared.policy.ok || flags.dryRun) return { intent: prepared };
-    const approval = (await engine.needsApproval(prepared.intent_id)) ? prepared.approval : [];
-    if (!flags.json && !prepared.already_started) show(describeIntent({ ...prepared, approval }));
+  const { intent, report, words } = await withEngine(watching(flags), async (engine, wait) => {
+    const prepared = await engine.prepare(PAYMENTS_SEND, input).catch((error: unknown) => {
+      throw wordingFor(lines).error(error);
+    });
+    // An earlier run may have had the same rows in another order, so its counts are not this file's lines.
+    const words = wordingFor(lines, !!prepared.already_started);
+    const intent = words.intent(prepared);
+    const { intent_id, policy, already_started } = intent;
+    if (!policy.ok || flags.dryRun) return { intent, words };
+    const approval = (await engine.needsApproval(intent_id)) ? intent.approval : [];
+    if (!flags.json && !already_started) note(describeIntent({ ...intent, approval }));
     // An interrupt while planning means "do not start".
     wait.signal?.throwIfAborted();
-    return { intent: prepared, report: await engine.execute({ intent_id: prepared.intent_id }, wait) };
+    const report = await engine.execute({ intent_id }, wait).catch((error: unknown) => {
+      const isUnapproved = error instanceof EngineError && error.code === "approval_required" && approval.length > 0;
+      throw isUnapproved ? approvalRequired(intent_id, approval) : error;
+    });
+    return { intent, report, words };
   });
   const { policy, already_started } = intent;
   if (!policy.ok) return { ...failureOf("pay", refused(policy.refusals)), intent };
   if (!report) return planned(intent);
-  const final = await finalReport(flags, report);
+  const final = words.report(await finalReport(flags, report));
   const { text, exitCode } = resultOfReport(final);
   return {
     result: { ...final, already_started },
@@ -74,12 +73,8 @@ async function carryOut(
 }
 
 export function pay(file: string | undefined, flags: PayFlags): Promise<void> {
-  return respond("pay", flags, async () => {
+  return respond("pay", flags, () => {
     const { payments, lines } = paymentsOf(file, flags);
-    const input = { payments, idempotency_key: flags.key ?? flags.idempotencyKey };
-    const answer = await carryOut(input, flags, (text) => note(inTermsOfCommand(text, lines))).catch((error: unknown) =>
-      failureOf("pay", error),
-    );
-    return inTermsOfCommand(answer, lines);
+    return carryOut({ payments, idempotency_key: flags.key ?? flags.idempotencyKey }, flags, lines);
   });
 }

@@ -3,7 +3,8 @@ import { unanswered } from "../../core/approvals.ts";
 import { raisedAlarms } from "../../core/events/alarms.ts";
 import type { Fact } from "../../core/explanation.ts";
 import { books, type Book } from "../../core/history/books.ts";
-import { PAYMENTS_SEND, type IntentRecord } from "../../core/intents.ts";
+import { chainsChangedBy } from "../../core/history/differences.ts";
+import type { IntentRecord } from "../../core/intents.ts";
 import { intentOf } from "../../core/operation-status.ts";
 import { CLOCK_KEY, clocks } from "../../runtime/stored-clock.ts";
 import { runs } from "../../runtime/tables.ts";
@@ -15,8 +16,7 @@ import type { OverviewView } from "./views.ts";
 function whyStale({ stale, chain, unitemized }: Book, unfinished: IntentRecord[]): string | null {
   const [changedBy] = Object.values(unitemized);
   if (stale) return stale;
-  if (unfinished.some((it) => it.action !== PAYMENTS_SEND && [it.chain, it.terms.to_chain].includes(chain)))
-    return "An unfinished operation may have changed it.";
+  if (unfinished.flatMap(chainsChangedBy).includes(chain)) return "An unfinished operation may have changed it.";
   return changedBy ? `${changedBy} may have changed it by more than is counted here.` : null;
 }
 

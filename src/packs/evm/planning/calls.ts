@@ -135,6 +135,7 @@ export async function proposeCalls(session: Session, goal: Goal): Promise<CallsP
   const dear = limit > usualFeeMax(network.chain);
   return {
     ...{ summary, locks, chain: network.chain, live: subject.networks.some(({ kind }) => kind === "mainnet") },
+    deliversOn: delivery?.network.chain,
     plan: {
       ...{ network, account, bounds, delivery, subject, paysOutUnwrapped: parties.venue === "uniswap" },
       ...signerless,
