@@ -1,8 +1,6 @@
 import type { PolicySubject } from "../transaction/subject.ts";
 import type { Address, Hex } from "./chains.ts";
-import type { Network } from "./types.ts";
-import type { Bounds, Call } from "./types.ts";
-import type { Token } from "./types.ts";
+import type { Bounds, Call, Network, Token } from "./types.ts";
 
 export interface Step {
   description: string;

@@ -64,8 +64,8 @@ function indexOf(charts: Chart[], signing: Chart[]): string {
       false,
     ),
     ...section(
-      "EVM, Solana and x402",
-      "Every transaction that the engine sends on an EVM chain or on Solana goes through `transaction`.",
+      "EVM, Solana, x402 and payments",
+      "Every transaction that the engine sends on an EVM chain or on Solana goes through `transaction`. `payments` starts one operation for each payment of a list, on any chain.",
       signing,
       true,
     ),

@@ -34,7 +34,8 @@ export async function onStepCommitted(
   // An abandoned run may be of an action that this engine lacks, or in a shape that the action cannot read.
   const action = run.abandoned ? null : findAction(core.registry.actions, intent.action, "operation");
   const decision = action ? await action.onCommit?.(tx, operation, before?.tree ?? null) : { decision: "abandon" };
-  if (decision && !(await isCancelling(core, tx, run, before))) await recordDecision(core, tx, run, decision);
+  if (decision && !(await isCancellation(core, tx, decision, run, before)))
+    await recordDecision(core, tx, run, decision);
   const all = locksOf(intent);
   const locks = all.filter((lock) => operation.done || action?.needsLock?.(operation, lock, all) === false);
   await releaseLocks(tx, { locks }, run.id);
@@ -63,10 +64,17 @@ export async function onStepCommitted(
 }
 
 /** A pack's event for a cancellation may be the one that a person's decision uses. The cancellation has its own receipt. */
-async function isCancelling(core: EngineCore, tx: Transaction, run: Run, before: Run | null): Promise<boolean> {
+async function isCancellation(
+  core: EngineCore,
+  tx: Transaction,
+  taken: { decision?: unknown },
+  run: Run,
+  before: Run | null,
+): Promise<boolean> {
   if (!before || run.abandoned || !(await tx.get(cancellations, run.id))) return false;
   const intent = intentOf(before);
-  return !!core.registry.packOf(intent.action)?.cancelEvent?.(savedOperationOf(before, intent));
+  const event = core.registry.packOf(intent.action)?.cancelEvent?.(savedOperationOf(before, intent));
+  return !!event && event.decision === taken.decision;
 }
 
 export async function recordDecision(core: EngineCore, tx: Transaction, run: Run, decision: object): Promise<void> {

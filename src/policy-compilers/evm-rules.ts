@@ -1,4 +1,5 @@
 import { isMainnet, NATIVE, type ChainName } from "../../machines/evm/chains.ts";
+import { toPlainJson } from "../common/json.ts";
 import { PERMIT2 } from "../packs/evm/node/abis.ts";
 import { AGENT_REGISTRY } from "../packs/evm/reports/calls.ts";
 import { LIFI_DIAMOND, ZEROEX_ALLOWANCE_HOLDER } from "../packs/evm/venues/routers.ts";
@@ -203,7 +204,7 @@ export function evmRules(limits: Limits, source: Source, target: Target): Derive
 export function joinChains(rules: EvmRule[]): EvmRule[] {
   const joined = new Map<string, EvmRule>();
   for (const { chains, ...rule } of rules) {
-    const key = JSON.stringify(rule, (_key, value: unknown) => (typeof value === "bigint" ? String(value) : value));
+    const key = toPlainJson(rule);
     joined.set(key, { ...rule, chains: unique([...(joined.get(key)?.chains ?? []), ...chains]) });
   }
   return [...joined.values()];

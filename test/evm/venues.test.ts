@@ -485,3 +485,15 @@ describe("a bridge", () => {
     await expect(engine.read("bridge.quote", BRIDGE)).rejects.toThrow("venue is required");
   });
 });
+
+it("a statement calls no change on a bridge's destination an outside one while the bridge is under way", async () => {
+  const { devnet, engine, account, begin } = await newWorld();
+  await engine.balance();
+  await devnet.fault({ kind: "bridge_outcome", outcome: "stalled" });
+  await begin("bridge.prepare", { ...BRIDGE, venue: "lifi" });
+  await devnet.optimism!.fund(account, 1n);
+  await devnet.optimism!.mine();
+  const { accounts } = await engine.statement();
+  const there = accounts.filter(({ place }) => place === "optimism").flatMap(({ lines }) => lines);
+  expect(there).toMatchObject([{ kind: "unfinished", amount: "0.000000000000000001" }]);
+});

@@ -1,6 +1,6 @@
 import { assign, setup } from "xstate";
 import { effect, errorText, type OutsideEvent } from "../../effect.ts";
-import { refusal, type Refusal } from "../../refusal.ts";
+import { refusal, type Refusal, type SendOutcome } from "../../refusal.ts";
 import { BY_A_PERSON } from "../../transaction/model.ts";
 import { LONG_WAIT, pollMs } from "../../transaction/networks.ts";
 import { bridgeMachine, type BridgeInput, type BridgeResult } from "../bridge.ts";
@@ -22,7 +22,7 @@ import { afterLook, evidenceOf, executionsWith, releaseRefusals, straySightings 
 
 /** A caller's request for the calls. `again` is their word that the wallet never got them. */
 export type ReleaseEvent = { type: "RELEASE"; again: boolean };
-type Sent = { result: DeliveryResult } | { refused: Refusal[] } | { unknown: string };
+type Sent = SendOutcome<DeliveryResult>;
 
 const pauseOf = (context: HandOffContext): number =>
   pollMs(

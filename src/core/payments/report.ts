@@ -1,5 +1,6 @@
 import { countOf, type PlanContext, type Row } from "../../../machines/payments/rules.ts";
 import type { PaymentState } from "../../../machines/payments/turn.ts";
+import { refusal } from "../../../machines/refusal.ts";
 import type { ActionReport, SavedOperation } from "../action.ts";
 import { sumOf, type Amounts } from "../policy/evaluate.ts";
 import { aboutPayment, describePayment, labelOf, SHOWN_MAX, type MemoPayment, type PaymentsPlan } from "./model.ts";
@@ -20,6 +21,7 @@ export interface PaymentsReport extends ActionReport {
   feesPaid: Amounts;
 }
 
+const CANCELLED = refusal("CANCELLED", "not cancelled", "cancelled", "The plan was cancelled before its turn.");
 const STEP_STATES: Partial<Record<PaymentState, string>> = {
   ...{ waiting: "planned", paid: "confirmed", unpaid: "failed" },
   ...{ stopped: "needsOperator", unknown: "abandoned" },
@@ -61,15 +63,9 @@ function adviceFor({ rows, held }: PlanContext): string {
 }
 
 export function reportPayments({ plan, context, value, done }: SavedOperation<PaymentsPlan>): PaymentsReport {
-  const cancelled = {
-    rule: "CANCELLED",
-    limit: "not cancelled",
-    observed: "cancelled",
-    message: "The plan was cancelled before its turn.",
-  };
   // Only a cancellation ends a plan with payments that have not had their turn.
   const rows = (context as PlanContext).rows.map((row): Row =>
-    done && row.state === "waiting" ? { ...row, state: "unpaid", refusal: cancelled } : row,
+    done && row.state === "waiting" ? { ...row, state: "unpaid", refusal: CANCELLED } : row,
   );
   const payments = resultsOf(plan, rows);
   const refusals = rows.flatMap(({ refusal }, index) => (refusal ? aboutPayment(index, refusal) : []));

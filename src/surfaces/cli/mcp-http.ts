@@ -1,13 +1,11 @@
 import { z } from "zod";
-import { messageOf } from "../../common/errors.ts";
 import { macOf } from "../../core/intents.ts";
 import { readVariables, variable } from "../../core/variables.ts";
 import { failureOf } from "../envelope.ts";
 import { serveMcp } from "../mcp/http.ts";
 import type { Flags } from "./flags.ts";
-import { describeWatch } from "./format.ts";
 import { fail, note, say } from "./output.ts";
-import { withEngine } from "./session.ts";
+import { reportWatching, withEngine } from "./session.ts";
 
 const variablesSchema = z.object({
   STP_MCP_TOKEN: variable(
@@ -30,8 +28,7 @@ export async function mcpOverHttp(flags: Flags & { toolsets: "default" | "all"; 
           ? JSON.stringify({ ok: true, tool: "mcp", result })
           : `Serving MCP at ${server.url}\nCallers must send: Authorization: Bearer ${result.token ?? "<STP_MCP_TOKEN>"}`,
       );
-      engine.on("channel", (seen) => note(describeWatch(seen)));
-      engine.on("halt", (id, error) => note(`${id} has halted: ${messageOf(error)}`));
+      reportWatching(engine);
       engine.on("approval_required", ({ summary, intent_id }) =>
         note(`${summary}. To allow it: stp approve ${intent_id}`),
       );

@@ -1,12 +1,10 @@
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { ErrorCode } from "@modelcontextprotocol/sdk/types.js";
 import { failureOf } from "../envelope.ts";
-import { messageOf } from "../../common/errors.ts";
 import { boundedLines } from "../mcp/bounded-lines.ts";
 import { createMcpServer } from "../mcp/server.ts";
 import { fail, note } from "./output.ts";
-import { describeWatch } from "./format.ts";
-import { withEngine } from "./session.ts";
+import { reportWatching, withEngine } from "./session.ts";
 import type { Flags } from "./flags.ts";
 
 /** Stdout is the protocol's, so everything else goes to stderr. It watches the channel for as long as it runs. */
@@ -16,8 +14,7 @@ export async function mcp(flags: Flags & { toolsets: "default" | "all" }): Promi
       const server = createMcpServer(engine, { toolsets: flags.toolsets });
       const hungUp = new AbortController();
       process.stdin.once("end", () => hungUp.abort());
-      engine.on("channel", (seen) => note(describeWatch(seen)));
-      engine.on("halt", (id, error) => note(`${id} has halted: ${messageOf(error)}`));
+      reportWatching(engine);
       const lines = boundedLines((id, message) => {
         note(message);
         void transport.send({ jsonrpc: "2.0", id, error: { code: ErrorCode.InvalidRequest, message } });

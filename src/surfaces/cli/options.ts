@@ -1,4 +1,7 @@
 import { InvalidArgumentError, type Command } from "commander";
+import type { Flags } from "./flags.ts";
+
+export const flagsOf = (command: Command): Flags => command.optsWithGlobals<Flags>();
 
 export function numberIn(low: number, high: number): (text: string) => number {
   return (text) => {

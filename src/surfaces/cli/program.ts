@@ -2,8 +2,7 @@ import { Command, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addRecordingCommands } from "./recording-commands.ts";
 import type { DevnetCommands } from "./pack-devnet.ts";
-import type { Flags } from "./flags.ts";
-import { numberIn, waits } from "./options.ts";
+import { flagsOf, numberIn, waits } from "./options.ts";
 import { addTreasuryCommands } from "./treasury-commands.ts";
 
 /** The commands load on demand, which keeps `--help` quick. */
@@ -17,7 +16,6 @@ async function loadDevnetOf(command: Command): Promise<DevnetCommands | typeof i
 }
 const packOption = (): Option =>
   new Option("--pack <name>", "whose devnet").choices(["stp", "evm", "solana"]).default("stp");
-const flagsOf = (command: Command): Flags => command.optsWithGlobals<Flags>();
 
 function addActionCommands(program: Command): void {
   const takesAction = (name: "read" | "prepare" | "run", description: string): Command =>

@@ -5,8 +5,7 @@ import { serveAdapterProxy } from "../serve/http.ts";
 import { failureFrom } from "../serve/replies.ts";
 import { requestIn } from "../serve/requests.ts";
 import { fail, note, say } from "./output.ts";
-import { describeWatch } from "./format.ts";
-import { withEngine } from "./session.ts";
+import { reportWatching, withEngine } from "./session.ts";
 import type { Flags } from "./flags.ts";
 
 interface ServeFlags extends Flags {
@@ -59,8 +58,7 @@ export async function serve(request: string | undefined, flags: ServeFlags): Pro
           ? JSON.stringify({ env: { SAT20_ADAPTER_URL: server.url } })
           : `export SAT20_ADAPTER_URL=${server.url}`,
       );
-      engine.on("channel", (watched) => note(describeWatch(watched)));
-      engine.on("halt", (id, error) => note(`${id} has halted: ${messageOf(error)}`));
+      reportWatching(engine);
       await engine.watch({ signal }).finally(() => server.close());
     });
   } catch (error) {

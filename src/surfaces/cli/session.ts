@@ -1,3 +1,5 @@
+import type { ChannelWatch } from "../../../machines/stp/rules/watch.ts";
+import { messageOf } from "../../common/errors.ts";
 import type { BaseReport } from "../../core/operation-status.ts";
 import { Engine, type AnyEngine, type Wait } from "../../engine.ts";
 import { optionsOf, type Flags } from "./flags.ts";
@@ -39,6 +41,15 @@ export async function withEngine<T>(flags: Flags, work: (engine: AnyEngine, wait
     endProgress?.();
     process.off("SIGINT", abort).off("SIGTERM", abort);
   }
+}
+
+/** For a command that watches for as long as it runs: tells of each change in the channel, and of each halt. */
+export function reportWatching(
+  engine: AnyEngine,
+  show = (seen: ChannelWatch): void => note(describeWatch(seen)),
+): void {
+  engine.on("channel", show);
+  engine.on("halt", (id, error) => note(`${id} has halted: ${messageOf(error)}`));
 }
 
 /**

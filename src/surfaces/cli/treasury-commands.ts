@@ -1,9 +1,7 @@
 import { Option, type Command } from "commander";
 import type { HistoryQuery } from "../../core/history/search.ts";
-import type { Flags } from "./flags.ts";
-import { numberIn, onlyOnce, waits } from "./options.ts";
+import { flagsOf, numberIn, onlyOnce, waits } from "./options.ts";
 
-const flagsOf = (command: Command): Flags => command.optsWithGlobals<Flags>();
 const accounts = (): Promise<typeof import("./accounts.ts")> => import("./accounts.ts");
 
 const inPeriod = (command: Command): Command =>

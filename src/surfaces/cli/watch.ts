@@ -2,10 +2,9 @@ import { setFlagsFromString } from "node:v8";
 import type { AnyEngine } from "../../engine.ts";
 import type { BaseReport } from "../../core/operation-status.ts";
 import { failureOf } from "../envelope.ts";
-import { messageOf } from "../../common/errors.ts";
-import { EXIT, fail, note, say } from "./output.ts";
+import { EXIT, fail, say } from "./output.ts";
 import { describeWatch } from "./format.ts";
-import { withEngine } from "./session.ts";
+import { reportWatching, withEngine } from "./session.ts";
 import type { Flags } from "./flags.ts";
 
 /** How long `--once` waits: enough for a claim's dry run and broadcast. The next poll continues the claim. */
@@ -33,10 +32,9 @@ export async function watch(flags: Flags & { once?: boolean }): Promise<void> {
   setFlagsFromString("--heap-growing-percent=50");
   try {
     const last = await withEngine({ ...flags, watches: "itself" }, async (engine, { signal }) => {
-      engine.on("channel", (result) =>
+      reportWatching(engine, (result) =>
         flags.json ? console.log(JSON.stringify({ ok: true, tool: "watch", result })) : say(describeWatch(result)),
       );
-      engine.on("halt", (id, error) => note(`${id} has halted: ${messageOf(error)}`));
       const seen = await engine.watch({ signal, once: flags.once });
       if (flags.once) await untilClaimsWait(engine, signal);
       return seen;
