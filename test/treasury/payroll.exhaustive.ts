@@ -8,7 +8,7 @@ import type { Statement } from "../../src/index.ts";
 import { createEvmDevnet, createSolanaDevnet } from "../../src/testing.ts";
 import { newAddress as newEvmAddress, newKey } from "../evm/support.ts";
 import { newAddress as newSolanaAddress } from "../solana/support.ts";
-import { newFolder } from "../support/command.ts";
+import { newFolder, QUICK } from "../support/command.ts";
 import { install } from "../support/installed.ts";
 import { newWorld } from "../support/world.ts";
 import { expectAddsUp, newReceiver, SECRET } from "./support.ts";
@@ -20,7 +20,8 @@ const CARRIER_SATS = 1_660;
 
 it("a payroll of 100 on four chains, killed three times, pays everyone once, reconciles, and is heard in full", async () => {
   const folder = newFolder({ STP_SETUP: "setup.mjs" });
-  const stp = await folder.serve();
+  // The devnets share this process, and on a busy machine a read can take over a second while 32 payments start.
+  const stp = await folder.serve("", { timing: { ...QUICK, request_timeout_s: 10 } });
   const key = newKey();
   const evmAccount = privateKeyToAccount(key).address;
   const solanaAccount = (await createKeyPairSignerFromPrivateKeyBytes(Buffer.from(key.slice(2), "hex"))).address;
@@ -89,7 +90,7 @@ it("a payroll of 100 on four chains, killed three times, pays everyone once, rec
     expect(await exited).toEqual([null, "SIGKILL"]);
   }
   const { exit, result } = await folder.json("pay payroll.csv");
-  expect([exit, result.currentStatus]).toEqual([0, "100 of 100 paid"]);
+  expect([exit, result.currentStatus, result.refusals]).toEqual([0, "100 of 100 paid", []]);
 
   const { l1, l2 } = await stp.ledger();
   for (const { chain, to, amount } of rows) {
