@@ -1,25 +1,24 @@
 import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { FIGURES_FILE, printCosts } from "./support/report.ts";
+import { scratch } from "./support/timing.ts";
 
-// Runs every benchmark, or the one named, each in a process of its own.
+// Runs the benchmarks of the cost table, or the one named, or all. Each has a process of its own.
 
-const NAMES = [
-  "unlock",
-  "history",
-  "search",
-  "watcher",
-  "watch-command",
-  "startup",
-  "height",
-  "postgres",
-  "postgres-load",
-];
+const OF_COSTS = ["counts", "unlock", "postgres", "evm-transfers", "x402-purchase", "startup"];
+const NAMES = [...OF_COSTS, "history", "search", "watcher", "watch-command", "height", "postgres-load"];
 const [only, ...args] = process.argv.slice(2);
-if (only && !NAMES.includes(only))
-  throw new Error(`There is no benchmark "${only}". Name one of: ${NAMES.join(", ")}.`);
+if (only && only !== "all" && !NAMES.includes(only))
+  throw new Error(`There is no benchmark "${only}". Name one of: ${NAMES.join(", ")}, or all.`);
 
-for (const name of only ? [only] : NAMES) {
+const figures = join(scratch(), "figures.jsonl");
+fs.writeFileSync(figures, "");
+for (const name of only === "all" ? NAMES : only ? [only] : OF_COSTS) {
   console.log(`\n${name}`);
   const file = fileURLToPath(new URL(`${name}.mjs`, import.meta.url));
-  execFileSync(process.execPath, ["--expose-gc", file, ...args], { stdio: "inherit" });
+  const env = { ...process.env, [FIGURES_FILE]: figures };
+  execFileSync(process.execPath, ["--expose-gc", file, ...args], { stdio: "inherit", env });
 }
+printCosts(figures);

@@ -1,11 +1,12 @@
-import { devnetClock, devnetServices } from "../src/packs/stp/config/embedded.ts";
 import { createEngine, memoryStore, type EngineOptions } from "../src/index.ts";
 import { connectDatabase } from "../src/postgres.ts";
 import { startDbos } from "./support/dbos.ts";
 import { fiveSteps } from "./support/five-steps.ts";
 import { hardware, rateOf, type Rate } from "./support/measure.ts";
 import { newDatabase, startPostgres } from "./support/postgres.ts";
-import { devnetsWithChannels, policyWith, unlock } from "./support/wallets.ts";
+import { report } from "./support/report.ts";
+import { playing, recordWallets } from "./support/tape.ts";
+import { devnetsWithChannels, unlock } from "./support/wallets.ts";
 
 // 100 wallets at once against 100 DBOS workflows at once, in turn, in one process and on one server.
 
@@ -14,19 +15,11 @@ const ROUNDS = 10;
 
 const server = await startPostgres();
 
-/** Each devnet runs in this process, on a clock in which waiting takes no time, and its work is counted too. */
+const tapes = recordWallets(WALLETS, ROUNDS + 1);
+
 async function unlocks(storage: () => EngineOptions): Promise<Rate> {
   const engines = await Promise.all(
-    (await devnetsWithChannels(WALLETS)).map((devnet) =>
-      createEngine({
-        watch: false,
-        env: {},
-        policy: policyWith({}),
-        services: devnetServices(devnet, () => 130_000),
-        clock: devnetClock(devnet),
-        ...storage(),
-      }),
-    ),
+    tapes.map((tape) => createEngine({ watch: false, ...playing(tape), ...storage() })),
   );
   const rate = await rateOf(
     server,
@@ -61,7 +54,7 @@ try {
     "stp-engine: stp.unlock": ours,
     "stp-engine: stp.unlock, store in memory": await unlocks(() => ({ store: memoryStore() })),
   });
-  console.log(`stp.unlock runs at ${(ours["a second"] / theirs["a second"]).toFixed(2)} times DBOS's rate.`);
+  report([{ name: "postgres", measured: ours["a second"] / theirs["a second"] }]);
   console.log(`${hardware()}, PostgreSQL ${server.version}`);
 } finally {
   await server.stop();

@@ -4,6 +4,7 @@ import { createEngine, memoryStore, type Engine, type EngineOptions } from "../s
 import { startDbos } from "./support/dbos.ts";
 import { hardware, rounded } from "./support/measure.ts";
 import { newDatabase, startPostgres } from "./support/postgres.ts";
+import { report } from "./support/report.ts";
 import { playing, recordTapes, type Tape } from "./support/tape.ts";
 import { means, scratch } from "./support/timing.ts";
 import { unlock } from "./support/wallets.ts";
@@ -54,6 +55,7 @@ try {
       Object.entries(rows).map(([name, ms]) => [name, { ms: rounded(ms), "times DBOS": rounded(ms / theirs) }]),
     ),
   );
+  report([{ name: "unlock", measured: known / theirs }]);
   console.log(`${hardware()}, PostgreSQL ${server.version}`);
 } finally {
   await dbos.stop();

@@ -34,7 +34,7 @@ const server = createServer((request, response) => {
   void text(request).then((body) => {
     const [, service = "", path = "/"] = /^\/(\w+)(\/.*)?/.exec(request.url ?? "") ?? [];
     const kind = kindOf(service, path, body ? JSON.parse(body) : undefined);
-    if (kind.endsWith("stp.safety_snapshot")) count();
+    if (kind.endsWith("stp.status")) count();
     response.end(tape.replies[kind]?.at(-1));
   });
 });

@@ -15,7 +15,7 @@ const rows: Record<number, object> = {};
 let polls = 0;
 
 function count(kind: string): void {
-  if (!kind.endsWith("stp.safety_snapshot") || ++polls % (POLLS / 5) !== 0) return;
+  if (!kind.endsWith("stp.status") || ++polls % (POLLS / 5) !== 0) return;
   const resident = process.memoryUsage.rss();
   collect();
   rows[polls] = {

@@ -13,14 +13,25 @@ export const kindOf = (service: string, path: string, body: unknown): string =>
   `${service} ${path} ${(body as { op?: string } | undefined)?.op ?? ""}`;
 
 /** Made by another process, so that this one has checked none of the tape's signatures. */
-export function recordTapes(seed: number, unlocks: number, heights = [0]): Tape[] {
-  const args = [fileURLToPath(new URL("record.mjs", import.meta.url)), ...[seed, unlocks, ...heights].map(String)];
+function record(seed: number, wallets: number, unlocks: number, heights: number[]): Tape[] {
+  const script = fileURLToPath(new URL("record.mjs", import.meta.url));
+  const args = [script, ...[seed, wallets, unlocks, ...heights].map(String)];
   const text = execFileSync(process.execPath, args, { encoding: "utf8", maxBuffer: 2 ** 29 });
   return z.array(tapeSchema).parse(JSON.parse(text));
 }
 
+/** A tape for each commit height of one wallet. */
+export const recordTapes = (seed: number, unlocks: number, heights = [0]): Tape[] => record(seed, 1, unlocks, heights);
+
+/** A tape for each of some different wallets. */
+export const recordWallets = (wallets: number, unlocks: number): Tape[] => record(1, wallets, unlocks, [0]);
+
 /** Services that answer at once from a tape, and then repeat its last answers. Waiting takes no time. */
-export function playing({ startedAt, replies }: Tape, onReply?: (kind: string, text: string) => void): EngineOptions {
+export function playing(
+  { startedAt, replies }: Tape,
+  onReply?: (kind: string, text: string) => void,
+  onWait?: () => void,
+): EngineOptions {
   const heard = new Map<string, number>();
   let now = startedAt;
   const endpoint =
@@ -34,16 +45,15 @@ export function playing({ startedAt, replies }: Tape, onReply?: (kind: string, t
       onReply?.(kind, text);
       return Promise.resolve(JSON.parse(text));
     };
+  async function sleepUntil(at: number, signal: AbortSignal): Promise<void> {
+    onWait?.();
+    await setImmediate(undefined, { signal });
+    now = Math.max(now, at);
+  }
   return {
     env: {},
     policy: { schema: "stp.policy/v1" },
     services: { wallet: endpoint("wallet"), l1: endpoint("l1"), l2: endpoint("l2"), coreNode: endpoint("core") },
-    clock: {
-      now: () => now,
-      async sleepUntil(at, signal) {
-        await setImmediate(undefined, { signal });
-        now = Math.max(now, at);
-      },
-    },
+    clock: { now: () => now, sleepUntil, idleUntil: sleepUntil },
   };
 }

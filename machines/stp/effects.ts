@@ -1,13 +1,15 @@
 import { fromPromise, type AnyActorLogic, type AnyStateMachine } from "xstate";
 import type { InstructionResult, DueClaim, Instruction, Reply, Request } from "./model/attempt.ts";
 import type { Evidence, Query } from "./model/evidence.ts";
-import type { Observation } from "./model/observation.ts";
+import type { Observation, Unchanged } from "./model/observation.ts";
 import { interpret } from "./rules/interpret.ts";
+
+type Observed = Observation | Evidence | Unchanged;
 
 /** What a machine can ask of the world. */
 export interface Effects {
   /** May be repeated. A source that cannot be reached is a value in the result, not a rejection. */
-  observe(query: Query): Promise<Observation | Evidence>;
+  observe(query: Query): Promise<Observed>;
   /** Moves money, and is never repeated. */
   send(request: Request): Promise<Reply>;
   /** May be repeated, and resolves whatever goes wrong. */
@@ -19,7 +21,7 @@ export interface Effects {
 export const unprovided = (name: string): Promise<never> =>
   Promise.reject(new Error(`The "${name}" actor is not provided. Wrap the machine in withEffects().`));
 
-export const observe = fromPromise<Observation | Evidence, Query>(() => unprovided("observe"));
+export const observe = fromPromise<Observed, Query>(() => unprovided("observe"));
 export const send = fromPromise<Reply, Request>(() => unprovided("send"));
 export const instruct = fromPromise<InstructionResult, Instruction>(() => unprovided("instruct"));
 
@@ -27,13 +29,16 @@ export const instruct = fromPromise<InstructionResult, Instruction>(() => unprov
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller names the invoke's output
 export const outputOf = <T>(event: object): T => (event as { output: T }).output;
 
+/** Whether the event or the recorded step that ends an `observe` has no evidence, since its probe showed no change. */
+export const isUnchanged = (event: object): boolean => "unchangedAt" in outputOf<Observed>(event);
+
 /** The evidence in the event or the recorded step that ends an `observe`. */
 export const evidenceIn = (event: object): Evidence => interpret(outputOf(event));
 
 /** A machine and all its children with the effects filled in, for `createActor`. Such an actor is not durable. */
 export function withEffects<M extends AnyStateMachine>(machine: M, effects: Effects): M {
   const actors: Record<string, AnyActorLogic> = {
-    observe: fromPromise<Observation | Evidence, Query>(({ input }) => effects.observe(input)),
+    observe: fromPromise<Observed, Query>(({ input }) => effects.observe(input)),
     send: fromPromise<Reply, Request>(({ input }) => effects.send(input)),
     instruct: fromPromise<InstructionResult, Instruction>(({ input }) => effects.instruct(input)),
     startDueClaim: fromPromise<unknown, DueClaim>(

@@ -7,6 +7,7 @@ import type { IdempotentEffect, Pack, ReadEffect, SendEffect, SendOutcome } from
 
 const repeatable = (core: EngineCore, pack: Pack, effect: ReadEffect | IdempotentEffect): Effect => ({
   once: false,
+  onlyReads: effect.kind === "read",
   async run(input, signal, operationId) {
     const reading = core
       .contextOf(pack)

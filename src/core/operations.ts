@@ -8,7 +8,7 @@ import { inspectWith } from "../runtime/inspection.ts";
 import { Runtime, type Drive, type DriveOptions, type Program } from "../runtime/runtime.ts";
 import { awaitsNothing } from "../runtime/tree.ts";
 import { upgrade } from "../runtime/upgrade.ts";
-import type { Transaction } from "../store/store.ts";
+import { withDeferredSync, type Transaction } from "../store/store.ts";
 import type { Start } from "./action.ts";
 import { admit, recordRefusedExecution, type Admission } from "./admission.ts";
 import { withPrices, type Prices } from "./budget.ts";
@@ -195,7 +195,7 @@ export class Operations {
     let updatedAt = 0;
     let event: AnyEventObject | undefined = { type: "RECHECK" };
     for (;;) {
-      const run = await findOperation(this.core.store, id);
+      const run = await findOperation(withDeferredSync(this.core.store), id);
       const rests = run.tree.root.done || (this.options.handOff && awaitsNothing(run.tree));
       if (rests || this.whyUnrunnable(run)) {
         const report = await fullReportOf(this.core, run);

@@ -10,6 +10,8 @@ export interface Effect {
   run(input: unknown, signal: AbortSignal, runId: string): Promise<unknown>;
   /** Never run twice. If the driver stopped while it ran, the machine gets an error event in its place. */
   once: boolean;
+  /** It changes nothing outside the store, so the step that starts it need not be durable first. */
+  onlyReads?: boolean;
 }
 
 export interface DriverPorts {
@@ -21,7 +23,7 @@ export interface DriverPorts {
   background?: boolean;
   /** The run's timers never make virtual time pass. */
   waitsInRealTime?: boolean;
-  /** Applies a stimulus and makes the result durable. `null` when no machine wanted it. */
+  /** Applies a stimulus and saves the result. `null` when no machine wanted it. */
   advance(run: Run, stimulus: RunInput): Promise<Run | null>;
 }
 

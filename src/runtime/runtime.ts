@@ -18,7 +18,7 @@ import {
 } from "./tables.ts";
 import { startTree, stepTree, type MachineStep } from "./stepping.ts";
 import { takenIn } from "./taken.ts";
-import type { RunInput, Tree } from "./tree.ts";
+import { awaitedBy, awaitsNothing, type RunInput, type Tree } from "./tree.ts";
 import { upgrade, type Migrate } from "./upgrade.ts";
 
 /** What runs one family of machines. Its names need be unique only within it. */
@@ -38,7 +38,7 @@ export interface RuntimeOptions {
   programOf(meta: unknown): Program;
   /** Writes that must land together with a step. */
   onCommit(tx: Transaction, run: Run, before: Run | null): Promise<void>;
-  /** Called once a step is durable. */
+  /** Called once a step is saved. */
   onStep(run: Run): void;
   /** The same, with what each machine did. */
   onInspect?: (step: RunStep, machine: AnyStateMachine) => void;
@@ -59,7 +59,7 @@ export interface DriveOptions {
   background?: boolean;
 }
 
-/** Runs machines durably: each step is on disk before anything that it starts. */
+/** Runs machines durably: each step is saved before anything that it starts, and synced before anything but a read. */
 export class Runtime {
   private readonly drives = new Map<string, Drive & { driver: Driver }>();
   private readonly opening = new Set<Promise<unknown>>();
@@ -175,6 +175,7 @@ export class Runtime {
       const loaded = await this.options.store.transact(async (tx) => {
         const found = await load(tx);
         if (found && !found.tree.root.done) tx.put(fences, id, (fence = ((await tx.get(fences, id)) ?? 0) + 1));
+        if (found && this.onlyReadsOrWaits(found)) tx.deferSync();
         return found;
       });
       if (loaded) this.options.onStep(loaded);
@@ -224,10 +225,18 @@ export class Runtime {
       }
       tx.append(recordingOf(run.id), { stimulus, ...this.decided(run, machineSteps) });
       await this.save(tx, run, before);
+      // An event may be a person's decision, and they are told that it was taken.
+      if (stimulus.type !== "event" && this.onlyReadsOrWaits(run)) tx.deferSync();
     });
     this.options.onStep(run);
     this.options.onInspect?.({ id: run.id, tree, before: before.tree, stimulus, machineSteps }, machine);
     return run;
+  }
+
+  /** A run that has ended or rests has an outcome to tell, and any other effect than a read acts on the world. */
+  private onlyReadsOrWaits({ tree, meta }: Run): boolean {
+    const { effects } = this.options.programOf(meta);
+    return !awaitsNothing(tree) && awaitedBy(tree).effects.every(({ src }) => effects[src]?.onlyReads);
   }
 
   private async save(tx: Transaction, run: Run, before: Run | null): Promise<void> {
@@ -239,6 +248,7 @@ export class Runtime {
       tx.delete(runs, run.id);
       tx.delete(fences, run.id);
       tx.archive(runs, run.id, run);
+      tx.closeLog(recordingOf(run.id));
     } else {
       tx.put(runs, run.id, run);
     }

@@ -6,7 +6,13 @@ import { fromJson, toJson } from "../common/json.ts";
 import { storedForm, type Store, type Table, type Transaction } from "./store.ts";
 
 /** A write to a history file. It names its offset, so doing it twice is the same as doing it once. */
-const fileWriteSchema = z.object({ file: z.string(), offset: z.number(), text: z.string() });
+const fileWriteSchema = z.object({
+  file: z.string(),
+  offset: z.number(),
+  text: z.string(),
+  /** The text is the whole file, and is worth compressing. */
+  compress: z.literal(true).optional(),
+});
 export type FileWrite = z.infer<typeof fileWriteSchema>;
 
 /** No record or log is empty, so a write of no text stands for deleting the file. */
@@ -36,8 +42,10 @@ export interface Backend extends Pick<Store, "lease" | "isLeased" | "close"> {
   exclusively<T>(work: () => Promise<T>): Promise<T>;
   /** The live state. From here on, `read` and `endOf` include every outbox. */
   load(): Live;
-  /** Makes a commit durable in one write, then delivers its outbox. */
-  save(commit: Commit): void;
+  /** Lands a commit in one write. With `sync`, that and every earlier commit are then durable. */
+  save(commit: Commit, sync: boolean): void;
+  /** Makes every commit durable. A backend without it does so in each `save`. */
+  sync?(): void;
   read(file: string): string | undefined;
   /** Where the next entry of a log goes. `torn` when something other than the store has cut it in mid-line. */
   endOf(file: string): { size: number; torn: boolean };
@@ -66,7 +74,20 @@ const recordFile = (name: string, key: string): string => `history/${name}/${fil
 const leaseFile = (name: string): string => `${fileName(name)}.lease`;
 const logFile = (name: string): string => `${name}.jsonl`;
 
-function openTransaction(backend: Backend, live: Live): { tx: Transaction; commit: () => Commit } {
+/** A smaller file takes one block of the disk whatever its size. */
+const COMPRESSED_FROM = 4096;
+
+/** The longest that a commit stays unsynced. An operation's reads and steps within it share one sync. */
+const SYNC_DELAY_MS = 50;
+
+interface OpenTransaction {
+  tx: Transaction;
+  commit: () => Commit;
+  isDeferred: () => boolean;
+}
+
+function openTransaction(backend: Backend, live: Live): OpenTransaction {
+  let isDeferred = false;
   const pending = new Map<string, FileWrite>();
   const changed: Live = new Map();
   const decode = <T>(what: string, parse: () => T): Promise<T> => {
@@ -83,7 +104,13 @@ function openTransaction(backend: Backend, live: Live): { tx: Transaction; commi
     return table;
   }
   const parse = <T>({ schema }: Table<T>, text: string): T => parseOften(schema, fromJson(text));
-  const remove = (file: string): void => void pending.set(file, { file, offset: 0, text: "" });
+  const replace = (file: string, text: string): void =>
+    void pending.set(file, { file, offset: 0, text, ...(text.length >= COMPRESSED_FROM && { compress: true }) });
+  const remove = (file: string): void => replace(file, "");
+  function textOfLog(file: string): string {
+    const own = pending.get(file);
+    return own?.offset === 0 ? own.text : (backend.read(file) ?? "") + (own?.text ?? "");
+  }
 
   const tx: Transaction = {
     get(table, key) {
@@ -101,19 +128,20 @@ function openTransaction(backend: Backend, live: Live): { tx: Transaction; commi
         text === undefined ? undefined : parseOften(table.schema, parseOften(recordSchema, fromJson(text)).value),
       );
     },
-    archive(table, key, value) {
-      const file = recordFile(table.name, key);
-      pending.set(file, { file, offset: 0, text: toJson({ format: RECORD_FORMAT, value: storedForm(table, value) }) });
-    },
+    archive: (table, key, value) =>
+      replace(recordFile(table.name, key), toJson({ format: RECORD_FORMAT, value: storedForm(table, value) })),
     deleteArchived: (table, key) => remove(recordFile(table.name, key)),
     deleteLog: (log) => remove(logFile(log.name)),
     readLog(log) {
       const file = logFile(log.name);
-      const own = pending.get(file);
-      const text = own && isDeletion(own) ? "" : (backend.read(file) ?? "") + (own?.text ?? "");
-      const lines = text.split("\n").filter(Boolean);
+      const lines = textOfLog(file).split("\n").filter(Boolean);
       return decode(file, () => lines.map((line) => parse(log, line)));
     },
+    closeLog(log) {
+      const text = textOfLog(logFile(log.name));
+      if (text.length >= COMPRESSED_FROM) replace(logFile(log.name), text);
+    },
+    deferSync: () => void (isDeferred = true),
     append(log, entry) {
       const file = logFile(log.name);
       const end = pending.has(file) ? null : backend.endOf(file);
@@ -125,14 +153,35 @@ function openTransaction(backend: Backend, live: Live): { tx: Transaction; commi
     [...new Set([...table.keys(), ...(live.get(name)?.keys() ?? [])])]
       .filter((key) => table.get(key) !== live.get(name)?.get(key))
       .map((key) => [name, key, table.get(key) ?? null]);
-  return { tx, commit: () => ({ rows: [...changed].flatMap(differences), outbox: [...pending.values()] }) };
+  const commit = (): Commit => ({ rows: [...changed].flatMap(differences), outbox: [...pending.values()] });
+  return { tx, commit, isDeferred: () => isDeferred };
 }
 
 /** A store whose live state is one document. History leaves through each commit's outbox, so one write commits all. */
 export function documentStore(backend: Backend): Store {
   let queue: Promise<unknown> = Promise.resolve();
   let closing: Promise<void> | undefined;
-  return {
+  let syncTimer: NodeJS.Timeout | undefined;
+
+  function cancelSync(): void {
+    clearTimeout(syncTimer);
+    syncTimer = undefined;
+  }
+  function syncSoon(): void {
+    // If this fails, so does the next ordinary transaction, which has a caller to tell.
+    const sync = (): void => void store.transact(() => undefined).catch(cancelSync);
+    if (backend.sync) syncTimer ??= setTimeout(sync, SYNC_DELAY_MS).unref();
+  }
+  function finish({ commit, isDeferred }: OpenTransaction): void {
+    const made = commit();
+    const wrote = made.rows.length + made.outbox.length > 0;
+    if (wrote) backend.save(made, !isDeferred());
+    else if (!isDeferred()) backend.sync?.();
+    if (!isDeferred()) cancelSync();
+    else if (wrote) syncSoon();
+  }
+
+  const store: Store = {
     transact(work) {
       // The lock's descriptor may by now belong to another file.
       if (closing) return Promise.reject(new EngineError("error", `The store at ${backend.name} is closed.`));
@@ -140,8 +189,7 @@ export function documentStore(backend: Backend): Store {
         backend.exclusively(async () => {
           const transaction = openTransaction(backend, backend.load());
           const value = await work(transaction.tx);
-          const commit = transaction.commit();
-          if (commit.rows.length + commit.outbox.length > 0) backend.save(commit);
+          finish(transaction);
           return value;
         }),
       );
@@ -155,6 +203,7 @@ export function documentStore(backend: Backend): Store {
       return lease && { release: (forGood) => (released ??= lease.release(forGood)) };
     },
     isLeased: (name) => backend.isLeased(leaseFile(name)),
-    close: () => (closing ??= queue.then(() => backend.close())),
+    close: () => (closing ??= queue.then(cancelSync).then(() => backend.close())),
   };
+  return store;
 }

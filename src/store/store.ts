@@ -32,6 +32,14 @@ export interface Transaction {
   readLog<T>(log: Table<T>): Promise<T[]>;
   append<T>(log: Table<T>, entry: T): void;
   deleteLog(log: Table<unknown>): void;
+  /** Says that nothing more will be appended, so that the store may compress the log. */
+  closeLog(log: Table<unknown>): void;
+  /**
+   * Lets the transaction resolve before it is durable. Every process sees it at once, and a crash does not lose it.
+   * A power cut can, with all that came after it, until a moment has passed or an ordinary transaction has resolved.
+   * So it is for work that leads to nothing outside the store but reads: losing that is the same as an earlier crash.
+   */
+  deferSync(): void;
 }
 
 export interface Lease {
@@ -45,8 +53,8 @@ export interface Store {
   /** Where it is a state directory. */
   dir?: string;
   /**
-   * Transactions take effect one at a time across every process. The result is durable before the promise resolves.
-   * `work` may be run again if another process got in first, so it must change nothing except through `tx`.
+   * Transactions take effect one at a time across every process. All that one wrote or could read is durable before its
+   * promise resolves. `work` may be run again if another process got in first, so it must change nothing except through `tx`.
    */
   transact<T>(work: (tx: Transaction) => Promise<T> | T): Promise<T>;
   /** `null` while someone else holds it. A lease ends with its holder's process. */
@@ -62,3 +70,13 @@ export interface Store {
   };
   close(): Promise<void>;
 }
+
+/** The same store, with `deferSync` in every transaction. */
+export const withDeferredSync = (store: Store): Store => ({
+  ...store,
+  transact: (work) =>
+    store.transact((tx) => {
+      tx.deferSync();
+      return work(tx);
+    }),
+});

@@ -120,7 +120,8 @@ export interface Safety {
 
 export interface Peer {
   channel: { status: number; point: string; height: number } | null;
-  reservations: string[];
+  /** Read only where they could show that a request arrived: once it is out, and until the wallet's channel has moved. */
+  reservations?: string[];
 }
 
 export interface Chain {
@@ -135,6 +136,8 @@ export interface Chain {
 }
 
 export interface ChainL1 extends Chain {
+  /** The wallet's own outputs were not read, since the step leaves them alone. They are given as empty and `unlisted`. */
+  walletUnread?: true;
   /** The indexer gave no summary of the wallet's address, so `balances` may lack any asset but the one asked about. */
   unsummarised?: boolean;
   /** The part of the wallet's plain sats that reservations hold. */
@@ -293,6 +296,8 @@ export interface Memory {
   revokedBelow: number | null;
   /** Whether the engine has its own copy of every penalty that the wallet lists, and the wallet would hand over the next. */
   penaltiesSaved?: boolean;
+  /** The wallet hands its penalties over, and some are still to be copied. */
+  penaltiesDue?: true;
   /** The operation that has taken the wallet over from the one that asks. */
   displacedBy: string | null;
   /** When the L1 indexer first showed its present height. */
@@ -339,7 +344,22 @@ export interface Evidence {
   memory: Memory;
 }
 
+/** Asks whether a transaction still has as many confirmations. Before `from`, that is taken for granted. */
+export interface TxProbe extends TxRef {
+  confirmations: number;
+  from: number;
+  until: number;
+}
+
+/** Asks whether the channel's outputs are unspent, and whether `idleStateOf` still gives `state`. */
+export interface IdleProbe {
+  state: string;
+  until: number;
+}
+
 export interface Query {
+  /** A cheap read that comes first, until its time is up. If it shows no change, nothing else is read. */
+  probe?: TxProbe | IdleProbe;
   /** `null` for a read that belongs to no operation. */
   operationId: string | null;
   channelId: string | null;

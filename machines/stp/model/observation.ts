@@ -95,5 +95,10 @@ export interface Observation extends Omit<Evidence, "memory" | "onChainCommitmen
   foundCommitment: Reading<FoundCommitment | null>;
   abandoned: AbandonedSearch[];
   /** What the store says outright, with no rule to apply. */
-  remembered: Pick<Memory, "displacedBy" | "overcharges" | "penaltiesSaved" | "unlistedChannel">;
+  remembered: Pick<Memory, "displacedBy" | "overcharges" | "penaltiesSaved" | "penaltiesDue" | "unlistedChannel">;
+}
+
+/** What `observe` gives when the query's probe shows no change. */
+export interface Unchanged {
+  unchangedAt: number;
 }

@@ -1,6 +1,8 @@
 import { assign, setup } from "xstate";
-import { evidenceIn, observe } from "../effects.ts";
+import { evidenceIn, isUnchanged, observe, outputOf } from "../effects.ts";
 import type { Refusal } from "../model/codes.ts";
+import type { Unchanged } from "../model/observation.ts";
+import { txProbeOf } from "../rules/probes.ts";
 import { amountUnseen, obstacle, reached, walletLeftBehind, type Milestone } from "../rules/progress.ts";
 import { updateAttempt } from "../rules/reconcile.ts";
 import { queryFor } from "../rules/attempt-status.ts";
@@ -14,6 +16,8 @@ export interface TrackingInput extends Watch {
 export interface TrackingContext extends TrackingInput {
   verdict: "reached" | "unbacked" | "stuck";
   refusals: Refusal[];
+  /** When a probe last showed no change. */
+  probedAt?: number;
 }
 
 export type TrackingOutput = Pick<TrackingContext, "attempt" | "verdict" | "refusals">;
@@ -23,6 +27,7 @@ export const tracking = setup({
   actors: { observe },
   guards: {
     ...anomalyGuards,
+    nothingNew: ({ event }) => isUnchanged(event),
     justRead: when(() => true),
     // A splicing-out or a close shows nothing on L1 until SatoshiNet has confirmed, so its reservation counts.
     noTrace: when(({ status, watchedMs, limits }) => {
@@ -36,8 +41,8 @@ export const tracking = setup({
     pastDeadline: when(({ status }, { stepInput }) => status.at >= stepInput.planContext.deadline),
   },
   delays: {
-    poll: ({ context: { attempt } }) =>
-      backoffMs(attempt.limits, attempt.status ? attempt.status.at - attempt.status.changedAt : 0),
+    poll: ({ context: { attempt, probedAt = 0 } }) =>
+      backoffMs(attempt.limits, attempt.status ? Math.max(attempt.status.at, probedAt) - attempt.status.changedAt : 0),
   },
 }).createMachine({
   id: "tracking",
@@ -51,17 +56,28 @@ export const tracking = setup({
       always: [{ guard: "justRead", target: "judging" }, { target: "reading" }],
     },
     reading: {
-      description: "Reading the reservation and each transaction on its own layer",
+      description:
+        "Probing the awaited transaction and, once that has changed or some time has passed, reading everything",
       invoke: {
         id: "observe",
         src: "observe",
-        input: ({ context }) => queryFor(context.stepInput, context.attempt),
-        onDone: {
-          target: "judging",
-          actions: assign({
-            attempt: ({ context, event }) => updateAttempt(context.stepInput, context.attempt, evidenceIn(event)),
-          }),
-        },
+        input: ({ context: { stepInput, attempt } }) => ({
+          ...queryFor(stepInput, attempt),
+          probe: txProbeOf(stepInput, attempt),
+        }),
+        onDone: [
+          {
+            guard: "nothingNew",
+            target: "waiting",
+            actions: assign({ probedAt: ({ event }) => outputOf<Unchanged>(event).unchangedAt }),
+          },
+          {
+            target: "judging",
+            actions: assign({
+              attempt: ({ context, event }) => updateAttempt(context.stepInput, context.attempt, evidenceIn(event)),
+            }),
+          },
+        ],
       },
     },
     judging: {

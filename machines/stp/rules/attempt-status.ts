@@ -83,7 +83,7 @@ function gapsIn({ planContext, step }: StepInput, evidence: Evidence): Refusal[]
   return gaps;
 }
 
-const sameChannel = ({ channel: was }: Baseline, now: { height: number; point: string } | null): boolean =>
+export const sameChannel = ({ channel: was }: Baseline, now: { height: number; point: string } | null): boolean =>
   now?.height === was?.height && now?.point === was?.point;
 
 function compareWallet(wallet: Wallet, { step, baseline }: MatchContext, evidence: Evidence): AttemptStatus["wallet"] {
@@ -104,11 +104,9 @@ function comparePeer({ step, baseline }: MatchContext, evidence: Evidence): Atte
   // An evicted payment shows nowhere but in the wallet's locks, and may come back.
   if (STEP_RULES[step.kind].needs === "wallet" && !valueOf(evidence.wallet)?.lockedUtxos) return "unknown";
   if (!isNegotiated(step)) return "baseline";
-  return !peer
-    ? "unknown"
-    : sameChannel(baseline, peer.channel) && peer.reservations.length === 0
-      ? "baseline"
-      : "moved";
+  if (!peer) return "unknown";
+  if (!sameChannel(baseline, peer.channel) || peer.reservations?.length) return "moved";
+  return peer.reservations ? "baseline" : "unknown";
 }
 
 function shownBy(wallet: Wallet, matchContext: MatchContext, evidence: Evidence): AttemptStatus["walletShows"] {

@@ -13,6 +13,9 @@ export const POLL_TIMEOUT_MS = 30_000;
 /** How long the wallet is given to punish when the engine could broadcast its own copy of the penalty instead. */
 export const PENALTY_TIMEOUT_MS = 3_000;
 
+/** A watcher polls less often than an operation does, since it runs for ever. */
+export const WATCH_INTERVAL_POLLS = 6;
+
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
 
 /** How long a gate pass stays good, counted from the start of the read behind it. */

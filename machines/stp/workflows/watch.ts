@@ -1,12 +1,13 @@
 import { assign, fromPromise, setup } from "xstate";
-import { evidenceIn, instruct, observe, outputOf, unprovided } from "../effects.ts";
+import { evidenceIn, instruct, isUnchanged, observe, outputOf, unprovided } from "../effects.ts";
 import { SATS } from "../model/asset.ts";
 import type { InstructionResult, ChannelState, DueClaim, Instruction } from "../model/attempt.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
-import { valueOf, type Evidence, type Query } from "../model/evidence.ts";
+import { valueOf, type Evidence, type IdleProbe, type Query } from "../model/evidence.ts";
 import type { ClaimKind } from "../model/step.ts";
 import { faultInPackage } from "../rules/claim.ts";
-import { POLL_TIMEOUT_MS, PENALTY_TIMEOUT_MS } from "../rules/timing.ts";
+import { idleProbeOf } from "../rules/probes.ts";
+import { POLL_TIMEOUT_MS, PENALTY_TIMEOUT_MS, WATCH_INTERVAL_POLLS } from "../rules/timing.ts";
 import { breachIn, channelWatchOf, type ChannelWatch } from "../rules/watch.ts";
 
 export type { ChannelWatch };
@@ -14,6 +15,8 @@ export type { ChannelWatch };
 export interface WatchInput {
   wallet: string;
   seen?: ChannelWatch | null;
+  /** While the channel is idle: what stands in for the next full read. */
+  probe?: IdleProbe | null;
   /** How long each source may take. */
   timeoutMs?: number;
 }
@@ -27,11 +30,9 @@ export interface WatchContext extends Required<WatchInput> {
   pauseMs: number;
 }
 
-/** A watcher polls less often than an operation does, since it runs for ever. */
-export const WATCH_INTERVAL_POLLS = 6;
-
 const noted = (seen: ChannelWatch | null, evidence: Evidence): Partial<WatchContext> => ({
   seen,
+  probe: seen && idleProbeOf(seen, evidence),
   walletScript: evidence.walletScript ?? valueOf(evidence.wallet)?.script ?? null,
   penaltySaved: !!valueOf(evidence.onChainCommitment)?.savedPenalty,
   pauseMs: WATCH_INTERVAL_POLLS * evidence.limits.pollMs,
@@ -53,6 +54,7 @@ const base = setup({
   actors: { observe, instruct, startDueClaim: fromPromise<unknown, DueClaim>(() => unprovided("startDueClaim")) },
   guards: {
     breachFound: ({ event }) => breachIn(evidenceIn(event)) !== null,
+    nothingNew: ({ event }) => isUnchanged(event),
     dryRunSound: ({ context, event }) => faultIn(context, outputOf(event)) === null,
     penaltySaved: ({ context }) => context.penaltySaved,
     revokedCommitmentOnChain: is("PUNISH_REQUIRED"),
@@ -160,6 +162,7 @@ export const watch = base.createMachine({
   description: "Watches the channel for ever, punishes and sweeps, and drives unfinished operations on.",
   context: ({ input }) => ({
     seen: null,
+    probe: null,
     timeoutMs: POLL_TIMEOUT_MS,
     ...input,
     walletScript: null,
@@ -180,15 +183,20 @@ export const watch = base.createMachine({
       },
     },
     reading: {
-      description: "Reading the wallet, the Core Node and both chains",
+      description:
+        "Reading the wallet, the Core Node and both chains, unless a probe shows that an idle channel still is",
       invoke: {
         id: "observe",
         src: "observe",
         input: ({ context }) => ({
           ...queryOf(context),
           addressScan: context.seen?.state !== "READY_SAFE" || context.seen.alarm,
+          probe: context.probe ?? undefined,
         }),
-        onDone: { target: "judging", actions: "noteRead" },
+        onDone: [
+          { guard: "nothingNew", target: "judging" },
+          { target: "judging", actions: "noteRead" },
+        ],
       },
     },
     judging: {

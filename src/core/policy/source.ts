@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { EngineError, messageOf, parseOrExplain } from "../../common/errors.ts";
 import type { Configuration } from "../configuration.ts";
 import { coreVariables } from "../variables.ts";
-import { readPolicyFile } from "./file.ts";
+import { readPolicyFile, settledStampOf } from "./file.ts";
 import { policySchemaOf, type PackPolicy, type Policy } from "./schema.ts";
 
 const EXAMPLE = '{"schema": "stp.policy/v1", "network": "testnet"}';
@@ -19,7 +19,11 @@ export function policySource(configuration: Configuration, packs: readonly { pol
   const path = resolve(cwd, given ?? "policy.json");
   let required = given !== undefined || packs.some(({ policy }) => policy?.isRequired?.(configuration));
   let last: { text: string; policy: Policy } | undefined;
+  let lastStamp: string | null = null;
   const read = (): Policy => {
+    const stamp = settledStampOf(path);
+    if (last && stamp !== null && stamp === lastStamp) return last.policy;
+    lastStamp = null;
     const json = readPolicyFile(path);
     if (json === undefined && required) {
       throw new EngineError("not_configured", `There is no policy at ${path}. Create it, for example with: ${EXAMPLE}`);
@@ -30,6 +34,7 @@ export function policySource(configuration: Configuration, packs: readonly { pol
     const text = JSON.stringify(value);
     if (last?.text !== text)
       last = { text, policy: parseOrExplain(policySchema, value, "not_configured", `The policy ${path} is not valid`) };
+    lastStamp = stamp;
     return last.policy;
   };
   // If the file becomes invalid, this gives the last good policy, marked `broken`. That refuses ordinary sends, and

@@ -2,13 +2,14 @@ import { machines } from "../../../machines/stp/index.ts";
 import type { Instruction } from "../../../machines/stp/model/attempt.ts";
 import type { Query } from "../../../machines/stp/model/evidence.ts";
 import type { Pack, PackHost } from "../../core/pack.ts";
+import { withDeferredSync } from "../../store/store.ts";
 import { ACTIONS } from "./actions/index.ts";
 import { chainOf } from "./chain-name.ts";
 import { parseAddress } from "./chain/addresses.ts";
 import { timeOf } from "./config/connect.ts";
 import { openState, type OwnedConnection } from "./config/open.ts";
 import { readEvidence, type StpContext } from "./context.ts";
-import { observe } from "./evidence/observe.ts";
+import { probeOrObserve } from "./evidence/probe.ts";
 import { explanation } from "./explain/index.ts";
 import { holdingsIn } from "./holdings.ts";
 import { instruct } from "./instruct.ts";
@@ -51,12 +52,13 @@ const pack: StpPack = {
   // The watcher's machine is never saved, and runs in `watch`.
   machines: Object.values(machines).filter(({ id }) => id !== "watch"),
   effects: {
-    observe: { kind: "read", awaitedOnClose: true, run: (query: Query, context) => observe(context, query) },
-    instruct: {
+    observe: {
       kind: "read",
       awaitedOnClose: true,
-      run: (instruction: Instruction, context) => instruct(context, instruction),
+      // What a read saves is synced with the step that acts on it.
+      run: (query: Query, context) => probeOrObserve({ ...context, store: withDeferredSync(context.store) }, query),
     },
+    instruct: { kind: "idempotent", run: (instruction: Instruction, context) => instruct(context, instruction) },
     send,
   },
   policy: {

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { join, posix, sep } from "node:path";
 import { EngineError, messageOf } from "../../common/errors.ts";
 import { damaged, fileName, recordSchema } from "../document.ts";
+import { GZIP, readHistoryFile } from "./history.ts";
 import { Directory } from "./lowdb.ts";
 import { StateFile, type DirectoryMove } from "./state-file.ts";
 
@@ -25,9 +26,9 @@ export interface DirectoryExport {
 
 function decoded<T>(dir: string, file: string, decode: (text: string) => T): T {
   try {
-    return decode(fs.readFileSync(join(dir, file), "utf8"));
+    return decode(readHistoryFile(dir, file) ?? "");
   } catch (error) {
-    throw damaged(dir, `${file}: ${messageOf(error)}`);
+    throw error instanceof EngineError ? error : damaged(dir, `${file}: ${messageOf(error)}`);
   }
 }
 
@@ -40,7 +41,7 @@ function linesOf(text: string): string[] {
 
 function* historyOf(dir: string): Generator<Item> {
   for (const path of fs.readdirSync(dir, { recursive: true, encoding: "utf8" })) {
-    const file = path.replaceAll(sep, "/");
+    const file = (path.endsWith(GZIP) ? path.slice(0, -GZIP.length) : path).replaceAll(sep, "/");
     if (file.endsWith(".jsonl")) {
       const name = file.slice(0, -".jsonl".length);
       for (const text of decoded(dir, file, linesOf)) yield { kind: "log", name, key: "", text };

@@ -9,15 +9,29 @@ export function readIfPresent(path: string): string | undefined {
   return fs.existsSync(path) ? fs.readFileSync(path, "utf8") : undefined;
 }
 
-/** A new or renamed file survives a power cut only once its directory is synced. Windows has no such call. */
+/** Differs once anything has written to the file, or replaced it. Empty when there is none. */
+export function stampOf(path: string): string {
+  const stats = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
+  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeNs}` : "";
+}
+
+export const CAN_SYNC_DIRECTORY = process.platform !== "win32";
+
+/** A new or renamed file survives a power cut only once its directory is synced. */
 export function syncDirectory(path: string): void {
-  if (process.platform === "win32") return;
+  if (!CAN_SYNC_DIRECTORY) return;
   const fd = fs.openSync(path, "r");
   try {
     fs.fsyncSync(fd);
   } finally {
     fs.closeSync(fd);
   }
+}
+
+/** Syncs a file or a directory without holding up this thread. */
+export async function syncInBackground(path: string, flags: "r" | "r+"): Promise<void> {
+  const file = await fs.promises.open(path, flags);
+  await file.sync().finally(() => file.close());
 }
 
 export function makeDirectory(path: string): void {
@@ -37,8 +51,8 @@ export function withFile<T>(path: string, work: (fd: number) => T): T {
 }
 
 /** Gives the number of bytes. */
-export function writeAt(fd: number, offset: number, text: string): number {
-  const bytes = Buffer.from(text);
+export function writeAt(fd: number, offset: number, data: string | Buffer): number {
+  const bytes = typeof data === "string" ? Buffer.from(data) : data;
   for (let done = 0; done < bytes.length;) done += fs.writeSync(fd, bytes, done, bytes.length - done, offset + done);
   return bytes.length;
 }

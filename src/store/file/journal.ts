@@ -7,19 +7,31 @@ import { openPrivate, readRange, syncDirectory, writeAt } from "./files.ts";
 
 export const JOURNAL = "state.journal";
 const FORMAT = "stp.journal/v1";
-const entrySchema = commitSchema.extend({ format: z.literal(FORMAT), generation: z.int() });
+const entrySchema = commitSchema.extend({
+  format: z.literal(FORMAT),
+  generation: z.int(),
+  /** How much of the journal had been synced when this was written. Without it, all that comes before. */
+  synced: z.int().optional(),
+});
 
 export const checksumOf = (text: string): string => createHash("sha256").update(text).digest("hex");
 const CHECKSUM_LENGTH = 64;
 const MARK_LENGTH = 32;
 
+function entryIn(line: string): z.infer<typeof entrySchema> | null {
+  const text = line.slice(CHECKSUM_LENGTH);
+  return checksumOf(text) === line.slice(0, CHECKSUM_LENGTH) ? entrySchema.parse(JSON.parse(text)) : null;
+}
+
 /**
- * The commits since the document was last written, a line each. Appending one takes a single sync, where replacing the
+ * The commits since the document was last written, a line each. One sync makes them all durable, where replacing the
  * document and delivering its history takes five or more. The caller holds the store's lock.
  */
 export class Journal {
   /** How much of the file has been read or written here. */
   length = 0;
+  /** The lines at its end that this process wrote, and that it has not seen synced. */
+  private unsynced = "";
   private readonly fd: number;
 
   /** `markFd` is a file that notes how long the journal was at its last sync, which tells a cut from a torn write. */
@@ -30,7 +42,11 @@ export class Journal {
     this.fd = openPrivate(join(dir, JOURNAL));
   }
 
-  /** The commits that others have made since the last call. */
+  get isSynced(): boolean {
+    return this.unsynced === "";
+  }
+
+  /** The commits that others have made since the last call, which are durable once this returns. */
   readOn(generation: number): Commit[] {
     const { size, nlink } = fs.fstatSync(this.fd);
     if (nlink === 0 || size < this.length) throw damaged(this.dir, `${JOURNAL} is gone or cut short`);
@@ -39,13 +55,13 @@ export class Journal {
     const lines = readRange(this.fd, this.length, size).toString().split("\n").slice(0, -1);
     let length = this.length;
     for (const [index, line] of lines.entries()) {
-      const text = line.slice(CHECKSUM_LENGTH);
-      if (checksumOf(text) !== line.slice(0, CHECKSUM_LENGTH)) {
-        // Only the last write can have been torn, and nobody was told that it had landed.
-        if (index === lines.length - 1) break;
+      const entry = entryIn(line);
+      if (!entry) {
+        // A power cut can tear any line that was not synced, and nothing was done on the strength of those.
+        const later = lines.slice(index + 1).map(entryIn);
+        if (!later.some((it) => it?.generation === generation && (it.synced ?? Infinity) > length)) break;
         throw damaged(this.dir, `${JOURNAL} does not match its checksums`);
       }
-      const entry = entrySchema.parse(JSON.parse(text));
       if (entry.generation > generation) throw damaged(this.dir, `state.json is older than ${JOURNAL}`);
       // The document was written, and its writer died before it emptied the journal.
       if (entry.generation < generation) {
@@ -58,28 +74,24 @@ export class Journal {
     const [marked, synced = 0] = this.mark();
     if (marked === generation && length < synced) throw damaged(this.dir, `${JOURNAL} has lost its end`);
     if (length < size) fs.ftruncateSync(this.fd, length);
-    // Their writer may have died between the write and the sync.
+    // Their writer may have deferred the sync, or died before it.
     if (length > (marked === generation ? synced : 0)) fs.fdatasyncSync(this.fd);
     this.length = length;
+    this.unsynced = "";
     return commits;
   }
 
-  append(generation: number, commit: Commit): void {
-    const text = JSON.stringify({ format: FORMAT, generation, ...commit });
-    const written = writeAt(this.fd, this.length, `${checksumOf(text)}${text}\n`);
-    try {
-      fs.fdatasyncSync(this.fd);
-    } catch (error) {
-      // A second sync can succeed without the line having reached the disk, so nobody may build on it.
-      fs.ftruncateSync(this.fd, this.length);
-      throw error;
-    }
-    this.length += written;
-    try {
-      this.note(generation);
-    } catch {
-      // The commit has landed, and a mark that is behind only costs the next reader a sync.
-    }
+  append(generation: number, commit: Commit, sync: boolean): void {
+    const text = JSON.stringify({ format: FORMAT, generation, synced: this.syncedLength(), ...commit });
+    const line = `${checksumOf(text)}${text}\n`;
+    const length = this.length + writeAt(this.fd, this.length, line);
+    if (sync) return this.syncUpTo(generation, length);
+    this.length = length;
+    this.unsynced += line;
+  }
+
+  sync(generation: number): void {
+    if (!this.isSynced) this.syncUpTo(generation, this.length);
   }
 
   /** The generation that was last noted. A file's stamp alone could miss two quick writes of the document. */
@@ -89,11 +101,35 @@ export class Journal {
 
   empty(generation: number): void {
     fs.ftruncateSync(this.fd, (this.length = 0));
+    this.unsynced = "";
     this.note(generation);
   }
 
   close(): void {
     fs.closeSync(this.fd);
+  }
+
+  private syncedLength(): number {
+    return this.length - Buffer.byteLength(this.unsynced);
+  }
+
+  private syncUpTo(generation: number, length: number): void {
+    try {
+      fs.fdatasyncSync(this.fd);
+    } catch (error) {
+      // A second sync can succeed without the lines having reached the disk. So a new commit is taken back, and those
+      // that have landed are written again, which leaves them for the next sync to write.
+      fs.ftruncateSync(this.fd, this.length);
+      writeAt(this.fd, this.syncedLength(), this.unsynced);
+      throw error;
+    }
+    this.length = length;
+    this.unsynced = "";
+    try {
+      this.note(generation);
+    } catch {
+      // The commits are durable, and a mark that is behind only costs the next reader a sync.
+    }
   }
 
   private mark(): number[] {

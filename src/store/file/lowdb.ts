@@ -12,8 +12,10 @@ import type { Lease, Store } from "../store.ts";
 
 /** Made after the first document even when empty, so that a deleted document is not taken for a new store. */
 const HISTORY = "history";
-/** Bounds what a process must read when it starts. */
-const JOURNAL_BYTES_MAX = 512 * 1024;
+/** From this length on, the history is synced in the background, and a checkpoint follows. */
+const CHECKPOINT_FROM_BYTES = 512 * 1024;
+/** Bounds what a process must read when it starts, so a checkpoint then waits for nothing. */
+const JOURNAL_BYTES_MAX = 2 * CHECKPOINT_FROM_BYTES;
 
 function writing<T>(dir: string, write: () => T): T {
   try {
@@ -66,6 +68,8 @@ export class Directory implements Backend {
   private stamp: string | null = null;
   private readonly history: HistoryFiles;
   private wrote = false;
+  private syncingAhead: Promise<void> | undefined;
+  private isSyncedAhead = false;
 
   constructor(readonly name: string) {
     this.lock = writing(name, () => {
@@ -97,24 +101,33 @@ export class Directory implements Backend {
   }
 
   /** A commit that is in the journal has landed, so only what comes before that may fail it. */
-  save(commit: Commit): void {
+  save(commit: Commit, sync: boolean): void {
     this.changing(() => {
+      // An earlier release would take a compressed record for a missing one, so it is locked out before there is any.
+      if (this.file.isOutdated) this.checkpoint();
       // The journal cannot be emptied until its history is written, and would otherwise grow unnoticed.
-      this.history.requireDelivered();
-      this.journal?.append(this.db.data.generation, commit);
+      if (this.journal?.isSynced) this.history.requireDelivered();
+      this.journal?.append(this.db.data.generation, commit, sync);
       this.wrote = true;
       this.apply([commit]);
     });
-    try {
-      if ((this.journal?.length ?? 0) > JOURNAL_BYTES_MAX) this.checkpoint();
-    } catch {
-      this.stamp = null;
-    }
+    if (sync) this.checkpointIfDue();
+  }
+
+  sync(): void {
+    if (this.journal?.isSynced) return;
+    this.changing(() => {
+      this.journal?.sync(this.db.data.generation);
+      this.apply([]);
+    });
+    this.checkpointIfDue();
   }
 
   /** Syncs the history, writes the document and empties the journal, in that order. */
   checkpoint(): void {
+    this.journal?.sync(this.db.data.generation);
     this.history.sync();
+    this.isSyncedAhead = false;
     this.db.data.generation++;
     this.db.write();
     this.journal?.empty(this.db.data.generation);
@@ -144,7 +157,7 @@ export class Directory implements Backend {
       if (this.journal?.length) this.checkpoint();
       return Promise.resolve();
     };
-    if (this.wrote) await this.exclusively(fold).catch(() => undefined);
+    if (this.wrote) await this.syncAhead().then(() => this.exclusively(fold).catch(() => undefined));
     this.journal?.close();
     fs.closeSync(this.lock);
   }
@@ -158,6 +171,27 @@ export class Directory implements Backend {
     } finally {
       fs.closeSync(fd);
     }
+  }
+
+  private checkpointIfDue(): void {
+    const length = this.journal?.length ?? 0;
+    try {
+      if (length > (this.isSyncedAhead ? CHECKPOINT_FROM_BYTES : JOURNAL_BYTES_MAX)) this.checkpoint();
+      else if (length > CHECKPOINT_FROM_BYTES) void this.syncAhead();
+    } catch {
+      this.stamp = null;
+    }
+  }
+
+  private syncAhead(): Promise<void> {
+    return (this.syncingAhead ??= this.history
+      .syncAhead()
+      .then(
+        () => void (this.isSyncedAhead = true),
+        // A second sync can succeed without the data having reached the disk, so the history is written again.
+        () => void (this.stamp = null),
+      )
+      .finally(() => (this.syncingAhead = undefined)));
   }
 
   private changing<T>(work: () => T): T {
@@ -182,6 +216,7 @@ export class Directory implements Backend {
     }
     makeDirectory(join(this.name, HISTORY));
     this.history.forget();
+    this.isSyncedAhead = false;
     this.stamp = this.file.stamp();
     return this.journal;
   }
@@ -191,7 +226,8 @@ export class Directory implements Backend {
       applyRows(this.db.data.live, rows);
       this.history.add(outbox);
     }
-    this.history.deliver();
+    // A history file could otherwise reach the disk, and a power cut take the commit that it came from.
+    if (this.journal?.isSynced) this.history.deliver();
   }
 }
 

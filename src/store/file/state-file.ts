@@ -1,13 +1,14 @@
-import fs from "node:fs";
 import { join } from "node:path";
 import type { SyncAdapter } from "lowdb";
 import { z } from "zod";
 import { EngineError } from "../../common/errors.ts";
 import { damaged, type Live } from "../document.ts";
-import { readIfPresent, replaceAtomically } from "./files.ts";
+import { readIfPresent, replaceAtomically, stampOf } from "./files.ts";
 import { checksumOf } from "./journal.ts";
 
-const FORMAT = "stp.store/v1";
+const FORMAT = "stp.store/v2";
+/** The same document, in a directory with no compressed file and no unsynced commit. */
+const FORMAT_1 = "stp.store/v1";
 /** The same document, in a directory that has been moved into a database. */
 const MOVED = "stp.moved/v1";
 const moveSchema = z.object({ id: z.uuid(), destination: z.string() });
@@ -33,15 +34,15 @@ export interface Document {
 /** lowdb's own adapters never sync, and read a missing file as an empty one. */
 export class StateFile implements SyncAdapter<Document> {
   readonly path: string;
+  /** Whether it was in the earlier format when it was last read or written. */
+  isOutdated = false;
 
   constructor(private readonly dir: string) {
     this.path = join(dir, "state.json");
   }
 
-  /** Differs once anything has written to the file, or replaced it. Empty when there is none. */
   stamp(): string {
-    const stats = fs.statSync(this.path, { bigint: true, throwIfNoEntry: false });
-    return stats ? `${stats.ino} ${stats.size} ${stats.ctimeNs}` : "";
+    return stampOf(this.path);
   }
 
   read(): Document {
@@ -59,7 +60,8 @@ export class StateFile implements SyncAdapter<Document> {
     } catch {
       throw damaged(this.dir, "state.json is cut short or is not a store");
     }
-    if (file.format !== (file.move ? MOVED : FORMAT)) {
+    this.isOutdated = file.format === FORMAT_1;
+    if (!(file.move ? [MOVED] : [FORMAT, FORMAT_1]).includes(file.format)) {
       throw new EngineError("error", `${this.path} is not ${FORMAT}; a newer release may have written it. Upgrade.`);
     }
     if (checksumOf(JSON.stringify(file.document ?? null)) !== file.checksum)
@@ -78,5 +80,6 @@ export class StateFile implements SyncAdapter<Document> {
     const text = JSON.stringify({ generation, live: Object.fromEntries(tables) });
     const head = move ? `"format":"${MOVED}","move":${JSON.stringify(move)}` : `"format":"${FORMAT}"`;
     replaceAtomically(this.path, `{${head},"checksum":"${checksumOf(text)}","document":${text}}\n`);
+    this.isOutdated = false;
   }
 }

@@ -59,6 +59,10 @@ export class TransactionBuffer {
     deleteArchived: ({ name }, key) =>
       void this.history.push({ kind: "delete_archived", name, key: fileName(key), text: "" }),
     deleteLog: ({ name }) => void this.history.push({ kind: "delete_log", name, key: "", text: "" }),
+    // PostgreSQL compresses large values by itself.
+    closeLog: () => undefined,
+    // Each commit builds on the last that was acknowledged, so none may be acknowledged and then lost.
+    deferSync: () => undefined,
     readLog: async (log) => {
       if (this.pending(log, "delete_log").length > 0) return [];
       const own = this.pending(log, "append").map(({ text }) => text);

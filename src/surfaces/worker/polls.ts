@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { WATCH_INTERVAL_POLLS, type ChannelWatch } from "../../../machines/stp/workflows/watch.ts";
+import { WATCH_INTERVAL_POLLS } from "../../../machines/stp/rules/timing.ts";
+import type { ChannelWatch } from "../../../machines/stp/workflows/watch.ts";
 import { watchChannel, type Poll } from "../../packs/stp/watch/watcher.ts";
 import { UnknownOwner } from "../../packs/stp/config/home.ts";
 import { watchPacks } from "../../core/watch.ts";
@@ -103,10 +104,10 @@ export class Polls {
     let poll: Poll | undefined;
     // The channel comes first, since another pack's watcher could hang or throw.
     if (stp)
-      await watchChannel(stp, { ...options, last }, (seen, tried) => {
+      await watchChannel(stp, { ...options, last }, (seen, latest) => {
         this.report(wallet, seen, (poll ?? last)?.seen);
         stp.channelEvents.announce(seen);
-        poll = { seen, tried };
+        poll = latest;
       });
     await watchPacks(
       core,

@@ -9,6 +9,7 @@ const pollSchema = z.object({
   format: z.literal(FORMAT),
   seen: z.custom<ChannelWatch>(Boolean),
   tried: z.custom<Poll["tried"]>(Boolean),
+  probe: z.object({ state: z.string(), until: z.number() }).nullish(),
 });
 
 const LAST = statement(

@@ -12,6 +12,7 @@ export const lock: StepRules = {
   needs: "channel",
   reservationType: "pay",
   layer: "satoshinet",
+  onlyOnL2: true,
   commitHeightIncrease: () => 1,
   describe: (step) => `Lock ${quantity(step.amount, step.asset)} from SatoshiNet into the channel`,
 

@@ -44,6 +44,8 @@ export interface StepRules extends PlanRules {
   reservationType: string | null;
   /** The layer of the transaction by which the step is recognised, unless the step names one. */
   layer: Layer;
+  /** It is one transaction on SatoshiNet, and touches nothing on L1. */
+  onlyOnL2?: true;
   /** How far it advances the commit height; `null` where the channel begins or ends, or is not touched. */
   commitHeightIncrease(step: Step): number | null;
   checks?(step: Step, wallet: Wallet, evidence: Evidence): Check[];

@@ -12,6 +12,7 @@ export const unlock: StepRules = {
   needs: "channel",
   reservationType: "pay",
   layer: "satoshinet",
+  onlyOnL2: true,
   commitHeightIncrease: () => 1,
   describe: (step) =>
     `Unlock ${quantity(step.amount, step.asset)} to ${step.to?.address ?? "the wallet"} on SatoshiNet`,

@@ -43,6 +43,9 @@ const NO_TICKER = /can't find ticker/i;
 const NO_UTXO = /can't find utxo/i;
 const SPENT_IN_MEMPOOL = /is spent/i;
 
+/** No transaction has this id. It is what the input of a coinbase names. */
+export const NO_TXID = "0".repeat(64);
+
 /** No asset has this name, so its list is empty for any address that the indexer has a record of. */
 const NO_ASSET = "ordx:f:_";
 
@@ -63,10 +66,19 @@ export class Indexer {
     private readonly endpoint: Endpoint,
   ) {}
 
-  /** The node's tip is read first, so that a block between the two reads does not look like a lag. */
-  async heights(): Promise<{ tip: number; indexed: number }> {
-    const tip = await this.ask(json.heightSchema, "/btc/block/bestblockheight");
-    return { tip, indexed: (await this.ask(json.indexedSchema, "/bestheight")).height };
+  /**
+   * The node's tip is read first, so that a block between the two reads does not look like a lag. The node counts
+   * confirmations from its tip, so a `depth` that it has just given for a mined transaction saves that call. The other
+   * is saved when the tip is still the height that was `indexed` at an earlier read.
+   */
+  async heights({ depth, indexed }: { depth?: Depth | null; indexed?: number } = {}): Promise<{
+    tip: number;
+    indexed: number;
+  }> {
+    const tip = depth?.height
+      ? depth.height + depth.confirmations - 1
+      : await this.ask(json.heightSchema, "/btc/block/bestblockheight");
+    return { tip, indexed: indexed === tip ? tip : (await this.ask(json.indexedSchema, "/bestheight")).height };
   }
 
   /** L1 only. `null` when there is no such asset. A Rune is also found without its spacers, or by its id. */
@@ -154,6 +166,7 @@ export class Indexer {
 
   /** What a transaction says, which never changes. It may have left the chain since; `depth` tells. */
   async contents(txid: string): Promise<Decoded | null> {
+    if (txid === NO_TXID) return null;
     const known = this.decoded.get(txid);
     if (known) return known;
     try {

@@ -129,7 +129,13 @@ class Finder {
     const { step, baseline } = this.matchContext;
     const indexer = this.sources.indexers[layer];
     const isOld = (depth: Depth | null | undefined): boolean => !depth || !isNew({ layer, txid, ...depth }, baseline);
-    const first = !listed ? await indexer.depth(txid) : layer === "btc_l1" ? (depths.get(txid) ?? null) : undefined;
+    const { probed } = this.sources;
+    const known = probed?.layer === layer && probed.txid === txid ? probed.depth : undefined;
+    const first = !listed
+      ? (known ?? (await indexer.depth(txid)))
+      : layer === "btc_l1"
+        ? (depths.get(txid) ?? null)
+        : undefined;
     const contents = first !== undefined && isOld(first) ? null : await indexer.contents(txid);
     if (!contents) return null;
     const bare = {
@@ -192,10 +198,13 @@ async function gather(sources: Sources, seen: Seen, search: Search): Promise<Act
     baseline,
     channelScript: (place ?? (step.kind === "force_close" ? baseline.channelAddress : null))?.script ?? "",
   };
+  const onL1 = STEP_RULES[step.kind].onlyOnL2 ? null : place;
+  // The ledger tells anchors and de-anchors from payments. An anchor can pass for a lock, and the wallet names an unlock.
+  const needsLedger = step.kind !== "unlock" || named.length === 0;
   const [entries, plain, carriers] = await Promise.all([
-    place ? l2.ledger(place.address) : [],
-    place ? l1.carriers(place.address, SATS) : null,
-    place && step.asset !== SATS ? l1.carriers(place.address, step.asset) : null,
+    place && needsLedger ? l2.ledger(place.address) : [],
+    onL1 ? l1.carriers(onL1.address, SATS) : null,
+    onL1 && step.asset !== SATS ? l1.carriers(onL1.address, step.asset) : null,
   ]);
   const finder = new Finder(sources, matchContext, new Set(entries.map(({ entry }) => entry.l2TxId)));
   const ledger = entries.filter(({ l2Height }) => l2Height > baseline.heightL2).map(({ entry }) => entry);

@@ -14,7 +14,7 @@ import { layerOf, STEP_RULES } from "../../../../machines/stp/rules/steps/index.
 import { spendsFrom } from "../../../../machines/stp/rules/steps/types.ts";
 import { totalOf } from "../chain/assets.ts";
 import type { ListedUtxo } from "../chain/indexer-json.ts";
-import type { Indexer } from "../chain/indexer.ts";
+import type { Depth, Indexer, Listing } from "../chain/indexer.ts";
 import type { Sources } from "./sources.ts";
 import { bySize } from "./trim.ts";
 
@@ -25,10 +25,8 @@ export const outpointsOf = (utxos: Utxo[]): string[] => [...new Set(utxos.map(({
 export const ownLayerOf = ({ step }: Pick<Query, "step">): Layer | null =>
   step && STEP_RULES[step.kind].needs === "wallet" ? layerOf(step) : null;
 
-async function readPointTx(indexer: Indexer, channel: Channel): Promise<ChainL1["pointTx"]> {
-  const txid = txidOf(channel.point);
-  const depth = await indexer.depth(txid);
-  const contents = depth && (await indexer.contents(txid));
+async function readPointTx(indexer: Indexer, channel: Channel, depth: Depth | null): Promise<ChainL1["pointTx"]> {
+  const contents = depth && (await indexer.contents(txidOf(channel.point)));
   return contents && { confirmations: depth.confirmations, spendsChannel: spendsFrom(contents, channel.script) };
 }
 
@@ -82,6 +80,8 @@ async function plainSatsOf(indexer: Indexer, { outpointsL1 }: Channel): Promise<
   return satsIn(outputs.flatMap((it) => (typeof it === "string" || assetsIn(it.assets).length > 0 ? [] : it)));
 }
 
+const UNREAD: Listing = { utxos: [] };
+
 /** `watched` are outpoints to report on beside the channel's own. */
 export async function readL1(
   { indexers, owner }: Sources,
@@ -91,14 +91,22 @@ export async function readL1(
 ): Promise<ChainL1> {
   const indexer = indexers.btc_l1;
   const channel = wallet?.channel;
-  const { tip, indexed } = await indexer.heights();
-  const token = query.asset !== SATS && query.step?.kind !== "deploy_runes";
+  const onlyOnL2 = !!query.step && !!STEP_RULES[query.step.kind].onlyOnL2;
+  // A preview shows the wallet's balances whatever the step.
+  const walletUnread = onlyOnL2 && query.operationId !== null;
+  const readDepth = async (): Promise<Depth | null> => (channel ? indexer.depth(txidOf(channel.point)) : null);
+  const depth = onlyOnL2 ? readDepth() : null;
+  // Once such a step is out, nothing that L1's index lists can confirm it or rule it out.
+  const { tip, indexed } = await indexer.heights(
+    depth ? { depth: await depth, indexed: query.since?.baseline.heightL1 } : {},
+  );
+  const token = query.asset !== SATS && query.step?.kind !== "deploy_runes" && !walletUnread;
   const closes = !query.since && (query.step?.kind === "close" || query.step?.kind === "force_close");
   const [listing, summary, carried, pointTx, channelSats] = await Promise.all([
-    indexer.carriers(owner.address, SATS),
-    indexer.summary(owner.address),
+    walletUnread ? UNREAD : indexer.carriers(owner.address, SATS),
+    walletUnread ? {} : indexer.summary(owner.address),
     token ? indexer.carriers(owner.address, query.asset) : null,
-    channel ? readPointTx(indexer, channel) : null,
+    channel ? (depth ?? readDepth()).then((it) => readPointTx(indexer, channel, it)) : null,
     channel && closes ? plainSatsOf(indexer, channel) : null,
   ]);
   const [utxos, carriers] = [plainAmong(listing.utxos), carried?.utxos ?? []];
@@ -125,7 +133,8 @@ export async function readL1(
     indexed,
     balances: { ...held, [SATS]: listing.gap === "too_large" ? balanceOf(held, SATS) : satsIn(utxos) },
     own,
-    ...(!!(listing.gap ?? carried?.gap) && { unlisted: true }),
+    ...(walletUnread && { walletUnread }),
+    ...((walletUnread || !!(listing.gap ?? carried?.gap)) && { unlisted: true }),
     ...((!summary || isEmpty(summary)) && { unsummarised: true }),
     lockedSats: satsIn(utxos.filter(({ outpoint }) => locked.has(outpoint))),
     ...(!listing.gap &&
@@ -143,13 +152,13 @@ export async function readL1(
 }
 
 export async function readL2(
-  { indexers, owner }: Sources,
+  { indexers, owner, probed }: Sources,
   query: Query,
   place: AddressWithScript | null,
   channel: Channel | null,
 ): Promise<ChainL2> {
   const indexer = indexers.satoshinet;
-  const { tip, indexed } = await indexer.heights();
+  const { tip, indexed } = await indexer.heights(probed?.layer === "satoshinet" ? probed : {});
   const [summary, own, atChannel] = await Promise.all([
     indexer.summary(owner.address),
     ownLayerOf(query) === "satoshinet" ? indexer.utxos(owner.address) : null,

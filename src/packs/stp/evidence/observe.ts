@@ -6,6 +6,7 @@ import {
   type Reading,
 } from "../../../../machines/stp/model/evidence.ts";
 import type { Observation } from "../../../../machines/stp/model/observation.ts";
+import { sameChannel } from "../../../../machines/stp/rules/attempt-status.ts";
 import { interpret } from "../../../../machines/stp/rules/interpret.ts";
 import { usesL2 } from "../../../../machines/stp/rules/steps/index.ts";
 import { endGeneration, endsGeneration, updateRows } from "../../../../machines/stp/rules/stored-rows.ts";
@@ -109,12 +110,13 @@ async function readWorld(sources: Sources, query: Query): Promise<Observation> {
   const sameGeneration = !!checkpoint && !checkpoint.ended && checkpoint.point === channel?.point;
   const needsLedger =
     !!own?.wallet.channelAddress && (!met || (!!channel && !(sameGeneration && checked === checkpoint.generation)));
+  const mayBeUnsent = !!since && (!own || sameChannel(since.baseline, channel));
   const claimed = claim ? [...new Set([...claim.txids, ...(await savedPenaltyOf(sources, claim.commitment))])] : [];
 
   const [asset, audited, peer, offer, crossings, l1, l2, addressScan, claimProgress] = await Promise.all([
     ask(() => indexers.btc_l1.asset(query.asset)),
     channel && own ? ask(() => readSafety(sources, channel, own, checkpoint)) : null,
-    coreNode && place ? beyondL1(() => readPeer(coreNode, place.address)) : null,
+    coreNode && place ? beyondL1(() => readPeer(coreNode, place.address, mayBeUnsent)) : null,
     coreNode && !(sameGeneration && checkpoint.fees && !checkpoint.fees.unquoted)
       ? beyondL1(() => readOffer(coreNode))
       : null,
@@ -190,6 +192,7 @@ async function readWorld(sources: Sources, query: Query): Promise<Observation> {
     remembered: {
       ...remembered,
       penaltiesSaved: saved && safety?.penaltyList !== "too_large",
+      ...(handsOver && !saved && { penaltiesDue: true }),
       ...(unlistedChannel && { unlistedChannel }),
     },
     ...(unfinished && { unfinished }),

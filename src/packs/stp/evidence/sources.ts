@@ -1,7 +1,7 @@
-import type { Layer, AddressWithScript, Reading } from "../../../../machines/stp/model/evidence.ts";
+import type { Layer, AddressWithScript, Reading, TxRef } from "../../../../machines/stp/model/evidence.ts";
 import type { Limits } from "../../../../machines/stp/model/step.ts";
 import type { ChannelWatch } from "../../../../machines/stp/rules/watch.ts";
-import type { Indexer } from "../chain/indexer.ts";
+import type { Depth, Indexer } from "../chain/indexer.ts";
 import { messageOf, plainText } from "../../../common/errors.ts";
 import { within } from "../../../common/abort.ts";
 import { type Endpoint } from "../../../common/http.ts";
@@ -19,6 +19,8 @@ export interface Sources {
   now(): number;
   toWallTime(at: number): number;
   limits(): Limits;
+  /** What the probe has just found, which the read that follows it does not ask again. */
+  probed?: TxRef & { depth: Depth };
   /** Hears of each read that shows a revoked commitment on L1, unpunished. */
   onBreach?: (seen: ChannelWatch) => void;
 }

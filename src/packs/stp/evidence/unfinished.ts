@@ -118,8 +118,8 @@ export async function readLockedSince(
   { at, l1 }: Read,
   before: z.infer<typeof lockedCoins.schema> | undefined,
 ): Promise<number | undefined> {
-  const sats = valueOf(l1)?.lockedSats;
-  if (sats === undefined) return undefined;
+  if (!l1.ok || l1.value.walletUnread) return undefined;
+  const sats = l1.value.lockedSats;
   if (sats === before?.sats) return before.since;
   if (positive(sats)) {
     await store.transact((tx) => tx.put(lockedCoins, "wallet", { sats, since: at }));

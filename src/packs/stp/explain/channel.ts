@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { grouped, plus, positive } from "../../../../machines/amount.ts";
-import { evidenceIn } from "../../../../machines/stp/effects.ts";
+import { evidenceIn, isUnchanged } from "../../../../machines/stp/effects.ts";
 import { assetsIn, balanceOf, nameOf, SATS, type Balances } from "../../../../machines/stp/model/asset.ts";
 import { valueOf, type Evidence } from "../../../../machines/stp/model/evidence.ts";
 import { assessChannel } from "../../../../machines/stp/rules/channel-state.ts";
@@ -30,8 +30,10 @@ function laggingAsset({ tree }: ReplayedStep, now: Evidence, atGate: Evidence): 
 function channelIn(evidence: Evidence, lagging: string | undefined): Omit<AccountView, "step" | "gate"> {
   const wallet = valueOf(evidence.wallet);
   const channel = wallet?.channel;
+  const l1 = valueOf(evidence.l1);
+  const onL1: [string, Balances | null][] = l1?.walletUnread ? [] : [["Wallet on L1", l1?.balances ?? null]];
   const places: [string, Balances | null][] = [
-    ["Wallet on L1", valueOf(evidence.l1)?.balances ?? null],
+    ...onL1,
     ["Channel, our side", wallet && (channel?.local ?? {})],
     ["Channel, Core Node's side", wallet && (channel?.remote ?? {})],
     ["Wallet on SatoshiNet", valueOf(evidence.l2)?.balances ?? null],
@@ -69,7 +71,9 @@ function channelIn(evidence: Evidence, lagging: string | undefined): Omit<Accoun
 }
 
 export function channelAfter(past: ReplayedStep[]): AccountView | null {
-  const read = past.findLastIndex(({ effect }) => effect === "observe");
+  const read = past.findLastIndex(
+    ({ effect, stimulus }) => effect === "observe" && !(stimulus?.type === "done" && isUnchanged(stimulus)),
+  );
   const gated = past.findLastIndex(
     ({ effect, machineSteps }) => effect === "observe" && machineSteps[0]?.machine.id === "gate",
   );

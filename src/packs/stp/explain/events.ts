@@ -1,4 +1,4 @@
-import { evidenceIn } from "../../../../machines/stp/effects.ts";
+import { evidenceIn, isUnchanged } from "../../../../machines/stp/effects.ts";
 import type { Instruction, InstructionResult, Reply } from "../../../../machines/stp/model/attempt.ts";
 import { UNASKED, type Evidence } from "../../../../machines/stp/model/evidence.ts";
 import type { Happening } from "../../../core/explanation.ts";
@@ -37,6 +37,7 @@ export function eventOf({ before, stimulus, effect, machineSteps, tree }: Replay
   if (stimulus?.type !== "done") return undefined;
   if (effect === "send") return afterSend(stimulus.output as Reply);
   if (effect === "observe") {
+    if (isUnchanged(stimulus)) return { event: "No new confirmation", tone: "quiet" };
     const { event, tone } = afterRead(evidenceIn(stimulus));
     const onlyWaitsAgain = machineSteps.length === 1 && awaitedBy(tree).timers.length > 0;
     return { event, tone: tone === "plain" && onlyWaitsAgain ? "quiet" : tone };

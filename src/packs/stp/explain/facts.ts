@@ -1,4 +1,4 @@
-import { evidenceIn } from "../../../../machines/stp/effects.ts";
+import { evidenceIn, isUnchanged } from "../../../../machines/stp/effects.ts";
 import { quantity } from "../../../../machines/stp/model/asset.ts";
 import type { Chain, Evidence, Reading } from "../../../../machines/stp/model/evidence.ts";
 import type { AnyStep } from "../../../../machines/stp/model/step.ts";
@@ -45,5 +45,6 @@ function ofPlan({ steps, step }: { steps?: AnyStep[]; step?: AnyStep }): Fact[] 
 
 export function factsOf({ stimulus, effect, machineSteps }: ReplayedStep): Fact[] | undefined {
   if (!stimulus) return ofPlan(machineSteps[0]?.event.input as object);
-  return stimulus.type === "done" && effect === "observe" ? ofEvidence(evidenceIn(stimulus)) : undefined;
+  if (stimulus.type !== "done" || effect !== "observe") return undefined;
+  return isUnchanged(stimulus) ? [] : ofEvidence(evidenceIn(stimulus));
 }

@@ -15,6 +15,7 @@ import { checkIndexers, checkWallet } from "../../../../machines/stp/rules/servi
 import { stuckCoins, stuckWork } from "../../../../machines/stp/rules/stuck.ts";
 import { reading } from "../evidence/sources.ts";
 import type { DialectName } from "../wallet/dialect.ts";
+import { NO_TXID } from "../chain/indexer.ts";
 import { readEvidence, type StpContext } from "../context.ts";
 import { stoppedOperations } from "../watch/stopped-operations.ts";
 
@@ -36,13 +37,11 @@ export interface Diagnosis {
   rules_out: string[];
 }
 
-/** Only an L1 indexer has the call that is asked about this. */
-const NO_TXID = "0".repeat(64);
-
 /** No indexer names its network, so this goes by what it knows and what it refuses. */
 async function checkNetwork(layer: Layer, context: StpContext, evidence: Evidence): Promise<DiagnosisItem> {
   const [indexer, id] = [context.indexers[layer], layer === "btc_l1" ? "l1_network" : "l2_network"];
   const { address } = context.owner;
+  // Only an L1 indexer has the call for statuses.
   const probe = await reading<unknown>(() =>
     layer === "btc_l1" ? Promise.all([indexer.summary(address), indexer.statuses([NO_TXID])]) : indexer.ledger(address),
   );

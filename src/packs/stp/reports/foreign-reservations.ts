@@ -2,6 +2,8 @@ import { valueOf } from "../../../../machines/stp/model/evidence.ts";
 import { readEvidence, type StpContext } from "../context.ts";
 import { required } from "../actions/reads/read-channel.ts";
 import { locateTxs, type TxLocation } from "../actions/reads/transactions.ts";
+import { reading } from "../evidence/sources.ts";
+import { readPeerReservations } from "../wallet/core-node.ts";
 import type { StpReport } from "./report.ts";
 
 export interface ForeignReservation {
@@ -24,7 +26,11 @@ export async function foreignReservations(
       !steps.some(({ resvId }) => resvId === id) &&
       !txs.some(({ txid }) => ours.some(({ txIds }) => txIds.includes(txid))),
   );
-  const peer = valueOf(evidence.peer);
+  const [{ coreNode }, place] = [context, evidence.channelAddress];
+  const theirs =
+    coreNode && place && foreign.length > 0
+      ? valueOf(await reading(() => readPeerReservations(coreNode, place.address)))
+      : null;
   return Promise.all(
     foreign.map(async ({ id, type, txs }) => ({
       id,
@@ -32,7 +38,7 @@ export async function foreignReservations(
       transactions: await locateTxs(context, txs),
       // A local action is the wallet's alone, so the Core Node never lists it.
       advice:
-        peer && type !== "localaction" && !peer.reservations.includes(id)
+        theirs && type !== "localaction" && !theirs.includes(id)
           ? "The Core Node does not know it. Check on both chains where the assets are."
           : "The wallet carries it on. The channel is busy until it ends.",
     })),

@@ -37,9 +37,8 @@ export async function readOffer(endpoint: Endpoint): Promise<CoreFees> {
   };
 }
 
-/** The Core Node's view of one channel, through its management RPC. */
-export async function readPeer(endpoint: Endpoint, channelId: string): Promise<Peer> {
-  // Reservations first: one that finishes between the two reads has by then moved the channel.
+/** The Core Node's unfinished work on one channel, through its management RPC. */
+export async function readPeerReservations(endpoint: Endpoint, channelId: string): Promise<string[]> {
   const { resvs } = await askService(endpoint, reservationsSchema, "/info/resvs");
   const reservations: string[] = [];
   for (const { id } of resvs) {
@@ -48,8 +47,18 @@ export async function readPeer(endpoint: Endpoint, channelId: string): Promise<P
     );
     if (found && (found.resvs.ChannelId ?? channelId) === channelId) reservations.push(id);
   }
+  return reservations;
+}
+
+export async function readPeerChannel(endpoint: Endpoint, channelId: string): Promise<Peer["channel"]> {
   const found = await askService(endpoint, channelSchema, `/info/channel/${channelId}`).catch(
     unless(/can't find channel/i),
   );
-  return { channel: found?.channel ?? null, reservations };
+  return found?.channel ?? null;
+}
+
+export async function readPeer(endpoint: Endpoint, channelId: string, withReservations: boolean): Promise<Peer> {
+  // Reservations first: one that finishes between the two reads has by then moved the channel.
+  const reservations = withReservations && (await readPeerReservations(endpoint, channelId));
+  return { channel: await readPeerChannel(endpoint, channelId), ...(reservations && { reservations }) };
 }

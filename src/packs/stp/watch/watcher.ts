@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import type { DueClaim, Instruction } from "../../../../machines/stp/model/attempt.ts";
 import { refusal, type Refusal } from "../../../../machines/stp/model/codes.ts";
-import type { Query } from "../../../../machines/stp/model/evidence.ts";
-import type { Observation } from "../../../../machines/stp/model/observation.ts";
+import type { IdleProbe, Query } from "../../../../machines/stp/model/evidence.ts";
+import type { Observation, Unchanged } from "../../../../machines/stp/model/observation.ts";
 import { POLL_TIMEOUT_MS, PENALTY_TIMEOUT_MS } from "../../../../machines/stp/rules/timing.ts";
 import { watch, type ChannelWatch, type WatchContext } from "../../../../machines/stp/workflows/watch.ts";
 import { untilAborted, within } from "../../../common/abort.ts";
 import { messageOf, plainText } from "../../../common/errors.ts";
 import { bestEffortStore } from "../evidence/best-effort-store.ts";
-import { observe } from "../evidence/observe.ts";
+import { probeOrObserve } from "../evidence/probe.ts";
 import type { WatchOptions } from "../../../core/pack.ts";
 import { idleUntil } from "../../../runtime/clock.ts";
 import { Driver } from "../../../runtime/driver.ts";
@@ -26,6 +26,8 @@ import { stoppedOperations } from "./stopped-operations.ts";
 export interface Poll {
   seen: ChannelWatch;
   tried: { at: number; refusals: Refusal[] };
+  /** What may stand in for the next poll's full read. */
+  probe?: IdleProbe | null;
 }
 
 export interface ChannelWatchOptions extends WatchOptions {
@@ -56,7 +58,7 @@ class Watcher {
   constructor(
     private readonly stp: StpContext,
     private readonly options: ChannelWatchOptions,
-    private readonly onChange: (seen: ChannelWatch, tried: Poll["tried"]) => void,
+    private readonly onChange: (seen: ChannelWatch, poll: Poll) => void,
   ) {
     const { clock } = stp;
     const { last, pollTimeoutMs = Math.min(POLL_TIMEOUT_MS, stp.limits().requestTimeoutMs) } = options;
@@ -65,7 +67,12 @@ class Watcher {
     this.wallet = oneReadAtATime(stp.wallet);
     this.tried = last?.tried ?? { at: 0, refusals: [] };
     this.rechecked = last ? { at, state: last.seen.state } : { at: -Infinity, state: "" };
-    const input = { wallet: stp.owner.address, seen: last?.seen ?? null, timeoutMs: pollTimeoutMs };
+    const input = {
+      wallet: stp.owner.address,
+      seen: last?.seen ?? null,
+      probe: last?.probe ?? null,
+      timeoutMs: pollTimeoutMs,
+    };
     this.run = { id: "watch", startedAt: at, updatedAt: at, tree: startTree(watch, input, at) };
     this.driver = new Driver(this.run, {
       clock: { now: () => clock.now(), sleepUntil: (until, signal) => this.pause(until, signal) },
@@ -120,10 +127,13 @@ class Watcher {
   }
 
   /** A read that is no longer wanted is left to end by itself, so that a hung source does not delay a shutdown. */
-  private observe(query: Query, signal: AbortSignal): Promise<Observation | null> {
+  private observe(query: Query, signal: AbortSignal): Promise<Observation | Unchanged | null> {
     if (query.scope === "breach") this.storeFault = null;
     const store = bestEffortStore(this.stp.store, this.timeoutMs, (error) => this.noteStoreFault(error));
-    const reading = observe({ ...this.stp, store, wallet: this.wallet, onBreach: undefined }, query);
+    // The alarm may be that the store did not take what the last full read found.
+    const probe = (this.shown ?? this.options.last?.seen)?.alarm ? undefined : query.probe;
+    const sources = { ...this.stp, store, wallet: this.wallet, onBreach: undefined };
+    const reading = probeOrObserve(sources, { ...query, probe });
     return untilAborted([signal], (_signal, aborted) => Promise.race([reading, aborted]));
   }
 
@@ -175,7 +185,9 @@ class Watcher {
   private show(seen: ChannelWatch): void {
     const own = [this.context.penaltyFault ?? [], this.tried.refusals, this.storeFault ?? [], this.stopped].flat();
     const news = { ...seen, alarm: seen.alarm || own.length > 0, problems: [...seen.problems, ...own] };
-    if (!isDeepStrictEqual(news, this.shown)) this.onChange((this.shown = news), this.tried);
+    if (isDeepStrictEqual(news, this.shown)) return;
+    this.shown = news;
+    this.onChange(news, { seen: news, tried: this.tried, probe: this.context.probe });
   }
 }
 

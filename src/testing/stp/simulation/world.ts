@@ -1,4 +1,4 @@
-import { WATCH_INTERVAL_POLLS } from "../../../../machines/stp/workflows/watch.ts";
+import { WATCH_INTERVAL_POLLS } from "../../../../machines/stp/rules/timing.ts";
 import { devnetServices } from "../../../packs/stp/config/embedded.ts";
 import type { Services } from "../../../packs/stp/config/services.ts";
 import { createDevnet, type Devnet, type DevnetSnapshot, type Withheld } from "../devnet/index.ts";
