@@ -10,7 +10,8 @@ import { unlock } from "./support/wallets.ts";
 // What an unlock and a look at an idle channel cost in calls, syncs and bytes. None of these depends on the machine.
 
 const UNLOCKS = 100;
-const LOOKS = 1_000;
+/** Five hours. The tape has no new block, which after six is an alarm. */
+const LOOKS = 600;
 
 const [unlocks] = recordTapes(1, UNLOCKS + 1);
 const [idle] = recordTapes(1, 0, [10]);
@@ -39,9 +40,15 @@ for (const name of ["fdatasyncSync", "fsyncSync"] as const) {
     sync(fd);
   };
 }
-counts.calls = 0;
-for (let done = 0; done < UNLOCKS; done++) await unlock(engine);
-const { calls, commits, checkpoints } = counts;
+const each: (typeof counts)[] = [];
+for (let done = 0; done < UNLOCKS; done++) {
+  Object.assign(counts, { calls: 0, commits: 0, checkpoints: 0 });
+  await unlock(engine);
+  each.push({ ...counts });
+}
+const sorted = (key: keyof typeof counts): number[] => each.map((it) => it[key]).sort((a, b) => a - b);
+const median = (key: keyof typeof counts): number => sorted(key)[UNLOCKS / 2] ?? NaN;
+const mean = (key: keyof typeof counts): number => rounded(sorted(key).reduce((a, b) => a + b) / UNLOCKS);
 await engine.close();
 
 const looks = { made: 0, calls: 0 };
@@ -56,10 +63,15 @@ const seen = await watcher.watch({ signal: stop.signal });
 await watcher.close();
 if (seen?.state !== "READY_SAFE" || seen.alarm) throw new Error("The channel was not idle.");
 
-console.log(`Besides its own, an unlock waits for ${rounded(checkpoints / UNLOCKS)} syncs of checkpoints on average.`);
+const rowOf = (key: keyof typeof counts): object => ({ median: median(key), mean: mean(key), most: sorted(key).at(-1) });
+console.table({
+  "Service calls": rowOf("calls"),
+  "Syncs of the journal": rowOf("commits"),
+  "Syncs of a checkpoint": rowOf("checkpoints"),
+});
 report([
-  { name: "unlock-calls", measured: calls / UNLOCKS },
+  { name: "unlock-calls", measured: median("calls") },
   { name: "idle-calls", measured: looks.calls / LOOKS },
-  { name: "unlock-syncs", measured: commits / UNLOCKS },
+  { name: "unlock-syncs", measured: median("commits") },
   { name: "unlock-bytes", measured: (bytesIn(dir) - before) / UNLOCKS / 1000 },
 ]);

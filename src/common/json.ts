@@ -43,17 +43,22 @@ export const toPlainJson = (value: unknown, indent?: number): string =>
 
 /** The path of the first value that storing would change or drop, or `null`. An undefined field reads the same without. */
 export function firstNotStorable(value: unknown, path: string): string | null {
-  if (value === null || ["string", "boolean", "bigint"].includes(typeof value) || Number.isFinite(value)) return null;
-  const plain = typeof value === "object" && [Object.prototype, null].includes(Object.getPrototypeOf(value) as null);
-  const entries: [string | number, unknown][] | null = Array.isArray(value)
-    ? [...value.entries()]
-    : plain
-      ? Object.entries(value).filter(([, field]) => field !== undefined)
-      : null;
-  if (!entries) return path;
-  for (const [key, item] of entries) {
-    const found = firstNotStorable(item, `${path}.${key}`);
-    if (found) return found;
+  const rest = pathToNotStorable(value);
+  return rest === null ? null : path + rest;
+}
+
+/** Every step's context passes through here, so a path is built only on the way back from a fault. */
+function pathToNotStorable(value: unknown): string | null {
+  const type = typeof value;
+  if (value === null || type === "string" || type === "boolean" || type === "bigint" || Number.isFinite(value))
+    return null;
+  if (type !== "object") return "";
+  const isList = Array.isArray(value);
+  if (!isList && ![Object.prototype, null].includes(Object.getPrototypeOf(value) as null)) return "";
+  for (const key of isList ? value.keys() : Object.keys(value as object)) {
+    const item = (value as Record<string | number, unknown>)[key];
+    const rest = item === undefined && !isList ? null : pathToNotStorable(item);
+    if (rest !== null) return `.${key}${rest}`;
   }
   return null;
 }

@@ -42,7 +42,14 @@ export interface BaseReport extends OperationReport {
 }
 
 const metaSchema = z.object({ intent: intentSchema });
-export const intentOf = ({ meta }: Pick<Run, "meta">): IntentRecord => parseOften(metaSchema, meta).intent;
+/** A driver's steps all share one `meta`, and each asks for its intent several times. */
+const parsedIntents = new WeakMap<object, IntentRecord>();
+
+export function intentOf({ meta }: Pick<Run, "meta">): IntentRecord {
+  const intent = parsedIntents.get(meta as object) ?? parseOften(metaSchema, meta).intent;
+  parsedIntents.set(meta as object, intent);
+  return intent;
+}
 
 export function reportOf(reader: Omit<OperationReader, "store">, run: Run): OperationReport {
   const intent = intentOf(run);

@@ -18,7 +18,7 @@ import {
 } from "./tables.ts";
 import { startTree, stepTree, type MachineStep } from "./stepping.ts";
 import { takenIn } from "./taken.ts";
-import { awaitedBy, awaitsNothing, type RunInput, type Tree } from "./tree.ts";
+import { awaitedBy, awaitsNothing, nodesOf, type RunInput, type Tree } from "./tree.ts";
 import { upgrade, type Migrate } from "./upgrade.ts";
 
 /** What runs one family of machines. Its names need be unique only within it. */
@@ -57,6 +57,28 @@ export interface Drive {
 export interface DriveOptions {
   /** As for a driver. */
   background?: boolean;
+}
+
+interface Step {
+  run: Run;
+  before: Run;
+  stimulus: RunInput;
+  machineSteps: MachineStep[];
+}
+
+/**
+ * Whether a step only ends a child machine's pause between two polls. A driver that finds the pause overdue takes the
+ * same step again, so it can wait to be saved with the next.
+ */
+function endsPause({ run, before, stimulus }: Step): boolean {
+  const [now, was] = [nodesOf(run.tree.root), nodesOf(before.tree.root)];
+  return (
+    stimulus.type === "timer" &&
+    awaitedBy(run.tree).timers.length === 0 &&
+    run.tree.root.value === before.tree.root.value &&
+    now.length === was.length &&
+    now.every(({ context }, depth) => context === was[depth]?.context)
+  );
 }
 
 /** Runs machines durably: each step is saved before anything that it starts, and synced before anything but a read. */
@@ -184,12 +206,13 @@ export class Runtime {
       if (!run) await lease.release();
     }
     if (!run) return null;
+    const unsaved: Step[] = [];
     const driver = new Driver(run, {
       ...this.options,
       effects: this.options.programOf(run.meta).effects,
       waitsInRealTime: this.options.programOf(run.meta).waitsInRealTime,
       background,
-      advance: (from, stimulus) => this.advance(from, stimulus, fence),
+      advance: (from, stimulus) => this.advance(from, stimulus, fence, unsaved),
     });
     beforeDriving?.(driver, run);
     if (this.closed) driver.stop();
@@ -212,24 +235,31 @@ export class Runtime {
     }
   }
 
-  private async advance(before: Run, stimulus: RunInput, fence: number): Promise<Run | null> {
+  private async advance(before: Run, stimulus: RunInput, fence: number, unsaved: Step[]): Promise<Run | null> {
     const at = this.options.clock.now();
     const machineSteps: MachineStep[] = [];
     const machine = this.machine(before.meta, before.tree.root.machine);
     const tree = stepTree(machine, before.tree, stimulus, at, machineSteps);
     if (!tree) return null;
     const run = { ...before, tree, updatedAt: at };
+    const step = { run, before, stimulus, machineSteps };
+    unsaved.push(step);
+    // An event may be a person's decision, and they are told that it was taken.
+    const mayDefer = stimulus.type !== "event" && this.onlyReadsOrWaits(run);
+    if (mayDefer && endsPause(step)) return run;
+    const steps = unsaved.splice(0);
     await this.options.store.transact(async (tx) => {
       if ((await tx.get(fences, run.id)) !== fence) {
         throw new EngineError("error", `Another process has taken over ${run.id}, so this one has stopped.`);
       }
-      tx.append(recordingOf(run.id), { stimulus, ...this.decided(run, machineSteps) });
-      await this.save(tx, run, before);
-      // An event may be a person's decision, and they are told that it was taken.
-      if (stimulus.type !== "event" && this.onlyReadsOrWaits(run)) tx.deferSync();
+      for (const it of steps)
+        tx.append(recordingOf(run.id), { stimulus: it.stimulus, ...this.decided(it.run, it.machineSteps) });
+      await this.save(tx, run, steps[0]?.before ?? before);
+      if (mayDefer) tx.deferSync();
     });
     this.options.onStep(run);
-    this.options.onInspect?.({ id: run.id, tree, before: before.tree, stimulus, machineSteps }, machine);
+    for (const { run: after, before: earlier, ...it } of steps)
+      this.options.onInspect?.({ id: run.id, tree: after.tree, before: earlier.tree, ...it }, machine);
     return run;
   }
 

@@ -116,7 +116,7 @@ describe("other trouble on disk", () => {
 
   it("says to upgrade when the format is another", async () => {
     await increment(open());
-    fs.writeFileSync(state, textOf(state)!.replace("stp.store/v1", "stp.store/v2"));
+    fs.writeFileSync(state, textOf(state)!.replace("stp.store/v2", "stp.store/v3"));
     await expect(contents(open())).rejects.toThrow(/a newer release/);
   });
 

@@ -344,10 +344,9 @@ export interface Evidence {
   memory: Memory;
 }
 
-/** Asks whether a transaction still has as many confirmations. Before `from`, that is taken for granted. */
+/** Asks whether a transaction still has as many confirmations. */
 export interface TxProbe extends TxRef {
   confirmations: number;
-  from: number;
   until: number;
 }
 

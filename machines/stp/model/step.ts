@@ -16,6 +16,8 @@ export interface Limits {
   requestTimeoutMs: number;
   settleMs: number;
   pollMs: number;
+  /** How long after the wallet's answer a payment on SatoshiNet is first looked for. Without it, at once. */
+  firstPollMs?: number;
   staleMs: number;
 }
 

@@ -29,6 +29,9 @@ export const tracking = setup({
     ...anomalyGuards,
     nothingNew: ({ event }) => isUnchanged(event),
     justRead: when(() => true),
+    // The wallet answers as it broadcasts, so no block can have the transaction yet.
+    justBroadcast: ({ context: { stepInput, attempt } }) =>
+      !!attempt.limits.firstPollMs && !!txProbeOf(stepInput, attempt),
     // A splicing-out or a close shows nothing on L1 until SatoshiNet has confirmed, so its reservation counts.
     noTrace: when(({ status, watchedMs, limits }) => {
       const expected = status.reservation?.pending && watchedMs < limits.settleMs;
@@ -42,7 +45,9 @@ export const tracking = setup({
   },
   delays: {
     poll: ({ context: { attempt, probedAt = 0 } }) =>
-      backoffMs(attempt.limits, attempt.status ? Math.max(attempt.status.at, probedAt) - attempt.status.changedAt : 0),
+      attempt.status
+        ? backoffMs(attempt.limits, Math.max(attempt.status.at, probedAt) - attempt.status.changedAt)
+        : (attempt.limits.firstPollMs ?? attempt.limits.pollMs),
   },
 }).createMachine({
   id: "tracking",
@@ -52,8 +57,8 @@ export const tracking = setup({
   initial: "starting",
   states: {
     starting: {
-      description: "The read that ended the last stage also serves this one",
-      always: [{ guard: "justRead", target: "judging" }, { target: "reading" }],
+      description: "The read that ended the last stage also serves this one. A payment on SatoshiNet first waits for a block",
+      always: [{ guard: "justRead", target: "judging" }, { guard: "justBroadcast", target: "waiting" }, { target: "reading" }],
     },
     reading: {
       description:

@@ -19,15 +19,14 @@ export function txProbeOf({ step, planContext }: StepInput, attempt: Attempt): T
   if (!status) {
     const [named, ...others] = repliedTxs(attempt);
     if (!reply || !named || others.length > 0 || !STEP_RULES[step.kind].onlyOnL2) return undefined;
-    // The wallet answers as it broadcasts, so no block has it yet. The first full read copies the penalty of the
-    // commitment that was just revoked, so it comes no later than a watcher's would.
-    const [from, until] = [reply.at + limits.pollMs, reply.at + WATCH_INTERVAL_POLLS * limits.pollMs];
-    return { ...named, confirmations: 0, from, until };
+    // The first full read copies the penalty of the commitment that was just revoked, so it comes no later than a
+    // watcher's would.
+    return { ...named, confirmations: 0, until: reply.at + WATCH_INTERVAL_POLLS * limits.pollMs };
   }
   const awaited = status.trackedTxs.find((it) => !isConfirmed(it));
   if (!awaited?.txid || !awaited.visible || !status.found || status.gaps.length > 0 || status.breach) return undefined;
   const { layer, txid, confirmations } = awaited;
-  return { layer, txid, confirmations, from: 0, until: Math.min(status.at + FULL_READ_MS, planContext.deadline) };
+  return { layer, txid, confirmations, until: Math.min(status.at + FULL_READ_MS, planContext.deadline) };
 }
 
 /** All that the wallet, the Core Node and the policy say of a channel. Finished reservations only pile up. */

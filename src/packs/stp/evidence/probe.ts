@@ -35,7 +35,6 @@ export async function probeOrObserve(sources: Sources, query: Query): Promise<Ob
     const isIdle = valueOf(await reading(() => isStillIdle(sources, probe), timeoutMs));
     return isIdle ? { unchangedAt: at } : observe(sources, query);
   }
-  if (at < probe.from) return { unchangedAt: at };
   const depth = await depthOf(sources, probe);
   if (depth?.confirmations === probe.confirmations) return { unchangedAt: at };
   // That a transaction is missing counts only if it was asked after the wallet, so that answer is not kept.
