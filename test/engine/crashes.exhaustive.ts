@@ -4,6 +4,7 @@ import { machines } from "../../src/index.ts";
 import { receiptLog } from "../../src/core/receipts.ts";
 import { findRun, recordingOf } from "../../src/runtime/tables.ts";
 import { crashing } from "../support/crash.ts";
+import { volatileStore } from "../support/volatile-store.ts";
 import { BRC20, HOUR, newWorld, sats, type World } from "../support/world.ts";
 
 const QUICK = {
@@ -64,7 +65,7 @@ const CASES: [action: string, input: (to: string) => object, setUp: SetUp[], sen
 ];
 const REPEATABLE = /sweep_build|punish_broadcast|test_/;
 
-describe("a crash at any store write or send", () => {
+describe("a crash or a power cut at any store write or send", () => {
   const reached = new Set<string>();
 
   it.each(CASES)("leaves %s applied exactly once (%#)", async (action, inputFor, setUp, sends) => {
@@ -74,9 +75,12 @@ describe("a crash at any store write or send", () => {
     const input = { ...inputFor(template.devnet.newAddress("payee")), idempotency_key: "once" };
     const died: string[] = [];
     const endings = new Set<string>();
+    let lost = 0;
 
-    for (let fatal = 0; ; fatal++) {
-      const world = await newWorld({ ...QUICK, from: structuredClone(from) });
+    // Each point is a power cut and, where that lost a commit, then a crash that keeps it.
+    for (let [fatal, isCut] = [0, true]; ; ) {
+      const store = volatileStore();
+      const world = await newWorld({ ...QUICK, from: structuredClone(from), ...(isCut && { store }) });
       const doomed = crashing(world.store, world.services, fatal);
       await world
         .start({ store: doomed.store, services: doomed.services })
@@ -87,7 +91,7 @@ describe("a crash at any store write or send", () => {
 
       // The agent comes back and asks for the same thing.
       const report = await world.run(action, input);
-      const where = `crash ${fatal}, ${doomed.points[fatal]}`;
+      const where = `${isCut ? "power cut" : "crash"} ${fatal}, ${doomed.points[fatal]}`;
       expect([report.outcome, report.refusals], where).toEqual(["confirmed", []]);
       await world.devnet.advance(HOUR);
       const ledger = await world.devnet.ledger();
@@ -110,8 +114,12 @@ describe("a crash at any store write or send", () => {
       endings.add(
         JSON.stringify([Object.entries(ledger.l1).sort(), ledger.l2, ledger.channel?.local, ledger.balanced]),
       );
+      lost += store.lost();
+      isCut = store.lost() === 0;
+      if (isCut) fatal++;
     }
 
+    expect(lost).toBeGreaterThan(0);
     expect(endings.size).toBe(1);
     expect(died.filter((point) => point !== "after write").length).toBeGreaterThanOrEqual(2 * sends.length);
   });

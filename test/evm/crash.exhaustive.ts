@@ -1,6 +1,6 @@
 import { erc20Abi, parseAbi, recoverTransactionAddress } from "viem";
 import { describe, expect, it } from "vitest";
-import { memoryStore, replay } from "../../src/index.ts";
+import { replay, type Store } from "../../src/index.ts";
 import { EVM_CONTRACTS } from "../../src/testing/evm/devnet/index.ts";
 import { atEveryPoint, mortal } from "../support/mortal.ts";
 import { safeOf } from "./safe-support.ts";
@@ -115,8 +115,7 @@ const cases: [string, string, (world: World) => Promise<Case>][] = [
 ];
 
 /** Kills one process at a point, and lets another finish. Gives the point's name, or nothing once it is past the last. */
-async function survive(action: string, setUp: (world: World) => Promise<Case>, fatal: number) {
-  const store = memoryStore();
+async function survive(action: string, setUp: (world: World) => Promise<Case>, fatal: number, store: Store) {
   const world = await newWorld({ store, resume: false });
   const { input, transactions, value = 0n, check, finish } = await setUp(world);
   const [nonce, balance] = [await world.nonce(), await world.balance()];
@@ -154,7 +153,7 @@ async function survive(action: string, setUp: (world: World) => Promise<Case>, f
 
 describe("a process that dies at each write and around each broadcast", () => {
   it.each(cases)("leaves %s applied exactly once", { timeout: 900_000 }, async (_, action, setUp) => {
-    const deaths = await atEveryPoint((fatal) => survive(action, setUp, fatal));
+    const deaths = await atEveryPoint((...args) => survive(action, setUp, ...args));
     const kinds = action === "safe.propose" ? 2 : 4;
     expect([deaths.length > 15, new Set(deaths).size]).toEqual([true, kinds]);
     console.info(`${action}: ${deaths.length} deaths`);

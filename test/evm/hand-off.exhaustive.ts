@@ -1,9 +1,9 @@
 import type { Hex } from "viem";
 import { describe, expect, it } from "vitest";
 import { followHashes, handToWallet } from "../../src/evm.ts";
-import { memoryStore } from "../../src/index.ts";
 import { proposeIntent } from "../../src/sato-os.ts";
 import { mortal } from "../support/mortal.ts";
+import { volatileStore } from "../support/volatile-store.ts";
 import { finalize, NO_SIGNER, payment, send } from "./hand-off-support.ts";
 import { satoOs } from "./sato-os-support.ts";
 import { sharedDevnet, usdc } from "./support.ts";
@@ -14,7 +14,7 @@ describe("a hand-off", () => {
   it("gives its calls at most once, and can be finished, wherever its process dies", async () => {
     const world = await newWorld(NO_SIGNER);
     for (let fatal = 0, died = true; died; fatal += 1) {
-      const [store, input] = [memoryStore(), payment(world)];
+      const [store, input] = [volatileStore(), payment(world)];
       const survivor = await world.start({ store, resume: false });
       const { intent_id } = await survivor.prepare("evm.transfer", input);
       const dying = mortal(store, fatal);
@@ -46,7 +46,7 @@ describe("a hand-off", () => {
     const [world, os] = [await newWorld(NO_SIGNER), await satoOs()];
     const endings = new Set<string>();
     for (let fatal = 0, died = true; died; fatal += 1) {
-      const store = memoryStore();
+      const store = volatileStore();
       const survivor = await world.start({ store, resume: false });
       const [intent, dying] = [await survivor.prepare("evm.transfer", payment(world)), mortal(store, fatal)];
       const propose = (engine: typeof survivor) => proposeIntent(intent, { engine, dir: os.dir, fork: true });

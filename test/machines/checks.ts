@@ -2,10 +2,11 @@ import type { AnyStateMachine } from "xstate";
 import { machines } from "../../machines/stp/index.ts";
 import type { TrackingOutput } from "../../machines/stp/phases/tracking.ts";
 import { claimOf, inputFor, planOf, sent } from "./inputs.ts";
-import { orderOf } from "./moves.ts";
+import { orderOf, OURS, START } from "./moves.ts";
 import { ACCEPTED, HOURS, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
 import { DISPUTED, PAID, PROVEN_PUT_OFF, STUCK_SWEEP, UNBACKED, unmined, type Line, type Script } from "./script.ts";
 import { begin, stateOf } from "./walk.ts";
+import { LIMITS } from "./world.ts";
 
 /** A short walk whose end one guard decides. */
 export interface Check {
@@ -50,6 +51,9 @@ const SAVED: Line = { claim: "ripe", saved: true };
 const SETTLED: Line = { times: 8 };
 const REPLACED = [see("in the mempool"), see("replaced", { times: 2 })];
 const tracked = (...args: Parameters<typeof sent>) => ({ ...sent(...args), milestone: "booked" });
+const broadcastUnlock = tracked("unlock", "accepted");
+broadcastUnlock.attempt.limits = { ...LIMITS, firstPollMs: 1_000 };
+broadcastUnlock.attempt.reply = { at: START, result: "accepted", reservationId: "ours", txs: [{ layer: "satoshinet", txid: OURS }] };
 const replacedSplice = perform(begin(machines.tracking!, tracked("splicing_in", "accepted")), REPLACED).at(-1)!.tree
   .root.output as TrackingOutput;
 
@@ -94,6 +98,11 @@ export const CHECKS: Check[] = [
     ["balanceWrong", false, "stops when the balance moved by another amount", [see("misbooked")], "needsPerson", "waiting"],
     ["walletLeftBehind", false, "stops when the wallet has rolled back", [see("all mined", SETTLED)], "needsPerson", "waiting"],
     ["pastDeadline", false, "stops at the deadline", [see("in the mempool", meet("the deadline has come"))], "needsPerson", "waiting"]),
+  ...on("tracking", tracked("splicing_in", "accepted"),
+    ["nothingNew", true, "does not take a full read for a probe",
+      [see("in the mempool"), { unchanged: true }, see("booked")], "reached", "waiting"]),
+  ...on("tracking", broadcastUnlock,
+    ["justBroadcast", false, "waits for a block before it looks for a payment on SatoshiNet", [], "waiting", "reading"]),
   ...on("tracking", { stepInput: orderOf("splicing_in"), attempt: replacedSplice.attempt, milestone: "splice" },
     ["justRead", false, "judges the read that it is given", [], "needsPerson", "reading"]),
   ...on("tracking", tracked("splicing_in", "accepted"),
@@ -216,6 +225,8 @@ export const CHECKS: Check[] = [
     ["noChannel", false, "reports that there is no channel", [PASS, { situation: "no channel" }], "NO_CHANNEL", "READY_DEGRADED"],
     ["fundingUnconfirmed", false, "reports an opening channel", [PASS, { situation: "an opening channel" }], "OPENING", "READY_DEGRADED"],
     ["peerOffline", false, "reports an offline Core Node", [PASS, meet("the Core Node is offline")], "PEER_OFFLINE", "READY_DEGRADED"],
+    ["nothingNew", true, "judges a full read that follows a probe",
+      [{ times: 3 }, { unchanged: true }, PASS, meet("the height has fallen")], "UNSAFE", "READY_DEGRADED"],
     ["everyCheckPasses", true, "is not READY_SAFE with a check missing", [PASS, meet("coverage is unknown")], "READY_DEGRADED", "READY_SAFE"]),
 
   ...on("enter", planOf("splicing_in", "unlock"),

@@ -61,6 +61,8 @@ function observe(walk: Walk, activation: number, query: Query, choice: Choice): 
   const { stepInput = orderOf("unlock") } = nodesOf(walk.tree.root).at(-1)!.context as {
     stepInput?: StepInput<StepKind>;
   };
+  if (choice.unchanged && query.probe)
+    return apply(walk, { type: "done", activation, output: { unchangedAt: walk.now } });
   const phase = query.since && choice.drifts ? choice.phase : walk.phase;
   const { read, evidence } = stage(stepInput, query, { ...choice, phase }, walk.now);
   const stimulus: RunInput = { type: "done", activation, output: evidence };

@@ -1,6 +1,6 @@
 import { fromBase58 } from "@exodus/bytes/base58.js";
 import { describe, expect, it } from "vitest";
-import { memoryStore, replay } from "../../src/index.ts";
+import { replay } from "../../src/index.ts";
 import { atEveryPoint, mortal } from "../support/mortal.ts";
 import { chain, newAddress, paid, sharedDevnet, SOL, usdc } from "./support.ts";
 
@@ -26,8 +26,7 @@ const cases = [
 
 describe("a process that dies at each write and around each broadcast", () => {
   it.each(cases)("leaves %s applied exactly once", { timeout: 900_000 }, async (_, action, inputFor, sent) => {
-    const deaths = await atEveryPoint(async (fatal) => {
-      const store = memoryStore();
+    const deaths = await atEveryPoint(async (fatal, store) => {
       const { engine, devnet, account, start, balance, tokens } = await newWorld({ store, resume: false });
       const { intent_id } = await engine.prepare(action as string, inputFor(await newAddress()));
 

@@ -1,5 +1,6 @@
 import { mutationOpOf } from "../../src/testing/stp/devnet/services/requests.ts";
 import type { Services, Store } from "../../src/index.ts";
+import { cutPowerOf } from "./volatile-store.ts";
 
 export class Crash extends Error {}
 
@@ -15,6 +16,7 @@ export function crashing(store: Store, services: Services, at: number | string) 
     alive();
     if (name === at) fatal = points.length;
     points.push(name);
+    if (points.length > fatal) cutPowerOf(store);
     alive();
   };
 

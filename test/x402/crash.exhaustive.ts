@@ -1,13 +1,12 @@
 import { expect, it } from "vitest";
-import { memoryStore, replay } from "../../src/index.ts";
+import { replay } from "../../src/index.ts";
 import { atEveryPoint, mortal } from "../support/mortal.ts";
 import { CENT, CHAINS, sharedShop } from "./support.ts";
 
 const newBuyer = sharedShop();
 
 it.each(CHAINS)("pays once on %s, whichever write its process dies at", { timeout: 900_000 }, async (chain) => {
-  const deaths = await atEveryPoint(async (fatal) => {
-    const store = memoryStore();
+  const deaths = await atEveryPoint(async (fatal, store) => {
     const { engine, prepare, start, spent } = await newBuyer(chain, { store, resume: false });
     const [{ intent_id }, first] = [await prepare(), mortal(store, fatal)];
     const doomed = await start({ store: first.store }).catch(() => undefined);
