@@ -1,6 +1,6 @@
-import { execFileSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
 import { hasTerminal, newFolder } from "../support/command.ts";
+import { textsUnder } from "../support/stored-files.ts";
 
 describe("the commands for a person", () => {
   it.each(["wallet export-mnemonic", "approve si_x"])("refuse a pipe: %s", async (line) => {
@@ -26,9 +26,7 @@ describe("the commands for a person", () => {
     );
     const [mnemonic] = /([a-z]{3,8} ){11}[a-z]{3,8}/.exec(stdout) ?? [""];
     expect(mnemonic).not.toBe("");
-    expect(() => execFileSync("grep", ["-rqE", `hunter22|${mnemonic}`, folder.root])).toThrow(
-      expect.objectContaining({ status: 1 }),
-    );
+    expect(textsUnder(folder.root).join()).not.toMatch(new RegExp(`hunter22|${mnemonic}`));
   });
 
   it.runIf(hasTerminal)("approve a force close, which the watcher then sees", async () => {

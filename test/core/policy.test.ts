@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { PolicyInput } from "../../src/index.ts";
 import { answerRequest } from "../../src/surfaces/serve/adapter-proxy.ts";
 import { newFolder } from "../support/command.ts";
@@ -147,6 +147,20 @@ describe("the policy", () => {
     await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
     await world.engine.watch({ once: true });
     expect(await world.resume()).toMatchObject({ action: "stp.punish", outcome: "confirmed" });
+  });
+
+  it("is not read again while its file is unchanged, and still takes an edit of the same size at once", async () => {
+    const [world, folder] = [await worldWithChannel(), newFolder()];
+    const path = join(folder.cwd, "policy.json");
+    folder.policy({ max_per_operation: { sats: "9000" } });
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + MINUTE });
+    const reads = vi.spyOn(fs, "readFileSync");
+    onTestFinished(() => (vi.useRealTimers(), reads.mockRestore()));
+    world.engine = await world.start({ policy: path });
+    await expectConfirmed(world, "stp.unlock", sats(5_000));
+    expect(reads.mock.calls.filter(([file]) => file === path)).toHaveLength(1);
+    folder.policy({ max_per_operation: { sats: "1000" } });
+    expect(await world.refusals("stp.unlock", sats(5_000))).toEqual(["max_per_operation"]);
   });
 
   it("does not keep a penalty waiting, even on mainnet", async () => {

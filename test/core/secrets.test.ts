@@ -1,4 +1,3 @@
-import fs from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -13,6 +12,7 @@ import { askService, unless } from "../../src/common/http.ts";
 import { newFolder } from "../support/command.ts";
 import { newWorld, sats } from "../support/world.ts";
 import { SEED } from "../support/seed.ts";
+import { textsUnder } from "../support/stored-files.ts";
 
 const PHRASE = "legal winner thank year wave sausage worth useful legal winner thank yellow";
 const TXID = "4a5e1e4baab89f3a32518a88c31bc87f618f76673e2cc77ab2127b7afdeda33b";
@@ -137,11 +137,7 @@ describe("a secret", () => {
     await devnet.fault({ kind: "error_reply", code: "INVALID_PARAMS", message });
     const run = await folder.stp("run stp.open --amount-sats 50000 --json");
     const exported = await folder.stp(`export ${JSON.parse(run.stdout).result.operationId}`);
-    const files = fs
-      .readdirSync(folder.cwd, { recursive: true, encoding: "utf8" })
-      .map((name) => join(folder.cwd, name))
-      .filter((path) => fs.statSync(path).isFile())
-      .map((path) => fs.readFileSync(path, "utf8"));
+    const files = textsUnder(folder.cwd);
     const all = [run.stdout, run.stderr, exported.stdout, ...files].join("\n");
     expect([exported.code, /sausage|hunter2/.test(all)]).toEqual([0, false]);
     expect(run.stdout).toContain("no fee for [removed] at http://[removed]@node.example");

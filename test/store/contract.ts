@@ -48,6 +48,17 @@ export function storeContract(open: () => Store) {
     expect(await everything(store)).toEqual([[], "short", []]);
   });
 
+  it("keeps a large record and a closed log whole, until they are replaced or deleted", async () => {
+    const [store, large] = [open(), "é".repeat(5_000)];
+    await store.transact((tx) => (tx.archive(notes, "a", "small"), tx.append(diary, large)));
+    await store.transact((tx) => (tx.archive(notes, "a", large), tx.append(diary, "last"), tx.closeLog(diary)));
+    expect(await everything(store)).toEqual([[], large, [large, "last"]]);
+    await store.transact((tx) => tx.archive(notes, "a", "small"));
+    expect(await everything(store)).toEqual([[], "small", [large, "last"]]);
+    await store.transact((tx) => (tx.deleteArchived(notes, "a"), tx.deleteLog(diary)));
+    expect(await everything(store)).toEqual([[], undefined, []]);
+  });
+
   it("deletes an archived record and a log, and nothing else", async () => {
     const store = open();
     await store.transact((tx) => ["a", "b"].forEach((key) => (tx.archive(notes, key, key), tx.append(diary, key))));

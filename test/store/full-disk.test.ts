@@ -73,7 +73,7 @@ it("does not fail a commit for a checkpoint that has no room", async () => {
   const store = open();
   await increment(store);
   const full = refuseWrites((text) => text.includes("stp.store/v2"));
-  await store.transact((tx) => tx.put(notes, "big", "x".repeat(600_000)));
+  await store.transact((tx) => tx.put(notes, "big", "x".repeat(1_100_000)));
   await increment(store);
   expect([await contents(open()), fs.readdirSync(dir).includes("state.json.tmp")]).toEqual([[2, 2, upTo(2)], false]);
   full.mockRestore();

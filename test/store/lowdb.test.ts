@@ -120,6 +120,25 @@ describe("other trouble on disk", () => {
     await expect(contents(open())).rejects.toThrow(/a newer release/);
   });
 
+  it("reads a directory of the earlier format as it is, and marks it as newer before its first write", async () => {
+    const first = open();
+    await increment(first);
+    await first.close();
+    fs.writeFileSync(state, textOf(state)!.replace("stp.store/v2", "stp.store/v1"));
+    const store = open();
+    expect([await contents(store), textOf(state)!.includes("stp.store/v1")]).toEqual([[1, upTo(1)], true]);
+    await increment(store);
+    expect([await contents(open()), textOf(state)!.includes("stp.store/v2")]).toEqual([[2, upTo(2)], true]);
+  });
+
+  it("stops at a compressed record that is damaged", async () => {
+    const first = open();
+    await first.transact((tx) => tx.archive(notes, "a", "x".repeat(5_000)));
+    await first.close();
+    fs.truncateSync(join(dir, "history/notes/a.json.gz"), 30);
+    await expect(open().transact((tx) => tx.getArchived(notes, "a"))).rejects.toThrow(/is damaged .*a\.json\.gz/);
+  });
+
   it("explains a full disk, and loses nothing", async () => {
     const store = open();
     await increment(store);
@@ -177,11 +196,11 @@ describe("the journal", () => {
 
   it("stays small, while another process keeps up", async () => {
     const [writer, reader] = [open(), open()];
-    for (let round = 1; round <= 20; round++) {
+    for (let round = 1; round <= 30; round++) {
       await writer.transact((tx) => tx.put(notes, "big", `${round}`.repeat(50_000)));
       await increment(round % 3 ? writer : reader);
     }
-    expect([await contents(reader), fs.statSync(journal()).size < 600_000]).toEqual([[20, upTo(20)], true]);
+    expect([await contents(reader), fs.statSync(journal()).size < 1_100_000]).toEqual([[30, upTo(30)], true]);
   });
 });
 

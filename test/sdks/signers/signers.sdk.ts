@@ -13,6 +13,7 @@ import { x402 } from "../../../src/x402.ts";
 import { safeOf } from "../../evm/safe-support.ts";
 import { newAddress, newWorld, usdc, type World } from "../../evm/support.ts";
 import { ACTIVITY, HOSTED, turnkey } from "./providers.ts";
+import { textsUnder } from "../../support/stored-files.ts";
 
 let devnet: EvmDevnet;
 let shop: Shop;
@@ -44,11 +45,7 @@ async function through(world: World, signer: EvmSigner) {
   return {
     ...{ engine, run, safe, purchase },
     probe: async () => (await pack.diagnose!((await engine.core.contextOf(pack)) as never)).at(-1),
-    stored: () =>
-      fs
-        .readdirSync(dir, { recursive: true, withFileTypes: true })
-        .flatMap((it) => (it.isFile() ? fs.readFileSync(join(it.parentPath, it.name), "utf8") : []))
-        .join(),
+    stored: () => textsUnder(dir).join(),
     async signsEverything() {
       const to = newAddress();
       expect(await run("evm.transfer", world.transfer(usdc(5), to))).toMatchObject({ outcome: "confirmed" });
