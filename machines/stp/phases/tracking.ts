@@ -66,10 +66,10 @@ export const tracking = setup({
       invoke: {
         id: "observe",
         src: "observe",
-        input: ({ context: { stepInput, attempt } }) => ({
-          ...queryFor(stepInput, attempt),
-          probe: txProbeOf(stepInput, attempt),
-        }),
+        input: ({ context: { stepInput, attempt } }) => {
+          const probe = txProbeOf(stepInput, attempt);
+          return { ...queryFor(stepInput, attempt), ...(probe && { probe }) };
+        },
         onDone: [
           {
             guard: "nothingNew",

@@ -191,7 +191,7 @@ export const watch = base.createMachine({
         input: ({ context }) => ({
           ...queryOf(context),
           addressScan: context.seen?.state !== "READY_SAFE" || context.seen.alarm,
-          probe: context.probe ?? undefined,
+          ...(context.probe && { probe: context.probe }),
         }),
         onDone: [
           { guard: "nothingNew", target: "judging" },
