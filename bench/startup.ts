@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
 import { createEngine, type Engine } from "../src/index.ts";
 import { rounded } from "./support/measure.ts";
+import { report } from "./support/report.ts";
 import { means, scratch } from "./support/timing.ts";
 import { unlock } from "./support/wallets.ts";
 
@@ -34,3 +35,4 @@ console.table(
     Object.entries(times).map(([name, ms]) => [name, { ms, ratio: rounded(ms / times["node -e 0"]) }]),
   ),
 );
+report([{ name: "status", measured: rounded(times["stp status"] / times["node -e 0"]) }]);
