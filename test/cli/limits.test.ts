@@ -53,6 +53,13 @@ describe("a reply", () => {
     expect(judged).toBe(2);
   });
 
+  it("from an RPC keeps every digit of an integer, wherever it stands", async () => {
+    const long = 2n ** 53n + 1n;
+    const results = { [`${long}`]: long, [`[${long}]`]: [long], [`[1,-${long}]`]: [1, -long], [`\n${long}`]: long };
+    for (const [text, result] of Object.entries(results))
+      expect(await rpcAt(await service(() => `{"result":${text}}`), "solana")(z.unknown(), "getSlot")).toEqual(result);
+  });
+
   it("is refused when too deep from an RPC, also as an error, and from a wallet's command or function", async () => {
     const script = `"${process.execPath}" -p "'['.repeat(300)"`;
     const replies = [

@@ -1,6 +1,6 @@
 import { erc20Abi, parseEther, parseGwei, toHex } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { humanApprove, viemLocalSigner } from "../../src/evm.ts";
 import { replay, stringifyRecording } from "../../src/index.ts";
 import { transactions } from "../../src/packs/evm/records.ts";
@@ -42,6 +42,21 @@ describe("a transfer", () => {
     expect(intent.risks).toEqual([expect.stringContaining("0.00000000000000099 DTT")]);
     expect((await engine.execute({ intent_id: intent.intent_id })).received?.baseUnits).toBe("990");
     expect(await balance(tokens.TAX, to)).toBe(990n);
+  });
+
+  it("is simulated in one request at prepare and one before signing, and a stranger's token first with no read around it", async () => {
+    const { run, give, tokens, transfer, devnet } = await newWorld();
+    await give(1000n, tokens.TAX);
+    const isAlone: boolean[] = [];
+    devnet.onCall = async (method, [request]) => {
+      if (method === "eth_simulateV1")
+        isAlone.push((request as { blockStateCalls: [{ calls: object[] }] }).blockStateCalls[0].calls.length === 1);
+    };
+    onTestFinished(() => void (devnet.onCall = undefined));
+    expect((await run("evm.transfer", transfer())).outcome).toBe("confirmed");
+    expect(isAlone.splice(0)).toEqual([false, false]);
+    expect((await run("evm.transfer", { ...transfer(1000n), token: tokens.TAX })).outcome).toBe("confirmed");
+    expect(isAlone).toEqual([true, false, true, false]);
   });
 
   it("of the whole balance less gas is refused, and the most that it names goes through", async () => {

@@ -11,7 +11,7 @@ import { signAt } from "./transactions/signing.ts";
 
 async function diagnoseChain(evm: Connection, chain: ChainName): Promise<Finding> {
   const { node, network } = await evm.reach(chain);
-  const [{ number: head }, finalized] = await Promise.all([node.block(), node.finalized(network)]);
+  const [{ number: head }, { number: finalized }] = await Promise.all([node.block(), node.finalized(network)]);
   await simulate(node, [{ to: ZERO_ADDRESS, data: "0x", value: 0n }], { owner: ZERO_ADDRESS }, head);
   const found = `A ${network.kind} at block ${head}, final to ${finalized}, which can simulate.`;
   if (!evm.signer)

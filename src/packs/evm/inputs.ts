@@ -5,7 +5,7 @@ import { parseEvmAddress } from "../signing/addresses.ts";
 
 // The actions' fields, under Sato Kit's names.
 
-export const SWAP_VENUES = ["uniswap", "lifi", "direct", "0x", "sato"] as const;
+const SWAP_VENUES = ["uniswap", "lifi", "direct", "0x", "sato"] as const;
 export type VenueName = Exclude<(typeof SWAP_VENUES)[number], "direct">;
 
 /** Sato Kit calls LI.FI `direct`. */

@@ -26,14 +26,16 @@ export type TransactionRecord = z.infer<typeof transactionSchema>;
 export const transactions = table("evm_transactions", transactionSchema);
 
 /** By scope: the first nonce that is not known to be used for good. A node that lags would offer a used one again. */
-export const nonceFloors = table("evm_nonces", z.object({ format: z.literal("evm.nonce/v1"), next: z.int() }));
+const nonceFloors = table("evm_nonces", z.object({ format: z.literal("evm.nonce/v1"), next: z.int() }));
+
+export const nonceFloorOf = async (tx: Transaction, scope: string): Promise<number> =>
+  (await tx.get(nonceFloors, scope))?.next ?? 0;
 
 /** Names an address on one network, within which its nonces count. */
 export const scopeOf = ({ chain, instance }: Network, address: Address): string =>
   ["evm", chain, instance?.slice(2, 18) ?? "public", address].join("-");
 
-export const holdsNonce = (record: TransactionRecord, nonce: number): boolean =>
-  record.nonce === nonce || record.fills.some((fill) => fill.nonce === nonce);
+export const noncesOf = (record: TransactionRecord): number[] => [record, ...record.fills].map(({ nonce }) => nonce);
 
 export const recordsIn = async (tx: Transaction, scope: string): Promise<TransactionRecord[]> =>
   (await tx.list(transactions)).filter((record) => record.scope === scope);
@@ -43,8 +45,9 @@ export const isOpen = async (tx: Transaction, operationId: string): Promise<bool
 
 /** Notes that every nonce before `next` is used for good, so that no bytes which were signed on one are needed. */
 export async function raiseNonceFloor(tx: Transaction, scope: string, next: number): Promise<void> {
-  if (next > ((await tx.get(nonceFloors, scope))?.next ?? 0))
-    tx.put(nonceFloors, scope, { format: "evm.nonce/v1", next });
+  // The search reads each earlier operation, and of many that end together only a few raise the floor.
+  if (next <= (await nonceFloorOf(tx, scope))) return;
+  tx.put(nonceFloors, scope, { format: "evm.nonce/v1", next });
   for (const { id, nonce, operationId } of await recordsIn(tx, scope))
     if (nonce < next && !(await isOpen(tx, operationId))) tx.delete(transactions, id);
 }

@@ -6,9 +6,8 @@ import { parseToken } from "../signing/addresses.ts";
 import { holdingOf, holdingsOn } from "../signing/holdings.ts";
 import { readPayment } from "../signing/payments.ts";
 import type { Connection } from "./connection.ts";
-import { tokenAbi } from "./node/abis.ts";
 import type { Node } from "./node/node.ts";
-import { tokenAt, tokenIn } from "./node/tokens.ts";
+import { balanceOf, tokenAt, tokenIn } from "./node/tokens.ts";
 import { listedToken } from "../../../machines/transaction/tokens.ts";
 
 export async function requestPayment(typed: Payment, evm: Connection): ReturnType<Payer["request"]> {
@@ -21,10 +20,8 @@ export async function requestPayment(typed: Payment, evm: Connection): ReturnTyp
   return { payment, action: "evm.transfer", input: { chain, to: payment.to, token, amount: units } };
 }
 
-export const balanceAt = async (node: Node, account: Address, { address }: Token, block: number): Promise<bigint> =>
-  address === NATIVE
-    ? node.balance(account, block)
-    : ((await node.read(address, tokenAbi, "balanceOf", [account], block)) ?? 0n);
+export const balanceAt = (node: Node, account: Address, { address }: Token, block: number): Promise<bigint> =>
+  address === NATIVE ? node.balance(account, block) : balanceOf(node, address, account, block);
 
 /** With no signer, the owner's addresses are those of the outside wallets that the engine has planned for. */
 export async function readHoldings(

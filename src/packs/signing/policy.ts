@@ -1,8 +1,7 @@
 import { z } from "zod";
 import type { Parsed } from "../../../machines/amount.ts";
 import { ALL_CHAINS } from "../../../machines/transaction/networks.ts";
-import type { PolicySubject } from "../../../machines/transaction/subject.ts";
-import { addressPart, looksLike } from "../../../machines/transaction/subject.ts";
+import { addressPart, looksLike, type PolicySubject } from "../../../machines/transaction/subject.ts";
 import { assetOf, coinOf, isStablecoin, listedToken } from "../../../machines/transaction/tokens.ts";
 import { refusal, type Refusal } from "../../../machines/refusal.ts";
 import { plainText } from "../../common/errors.ts";

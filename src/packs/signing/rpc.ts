@@ -20,9 +20,13 @@ export class RpcError extends EngineError {
 
 export type Rpc = <T>(schema: z.ZodType<T>, method: string, ...params: unknown[]) => Promise<T>;
 
-const errorSchema = z.object({
-  error: z.object({ code: z.unknown().optional(), message: z.string(), data: z.unknown().optional() }),
-});
+const errorSchema = z.object({ code: z.unknown().optional(), message: z.string(), data: z.unknown().optional() });
+
+/** Most replies have none, and a parse that fails costs far more than this test. */
+const errorIn = (reply: unknown): z.infer<typeof errorSchema> | undefined => {
+  const { error } = (reply ?? {}) as { error?: unknown };
+  return error ? errorSchema.safeParse(error).data : undefined;
+};
 
 /** A node may quote the signed bytes, which anyone could broadcast. */
 const wordsOf = (message: string): string =>
@@ -34,7 +38,7 @@ const BUSY = /rate.?limit|too many requests|request (rate|limit)|per second/i;
 
 /** The words of an error that says nothing about the request, which may work in a moment. */
 function passingErrorIn(reply: unknown): string | null {
-  const { code, message = "" } = errorSchema.safeParse(reply).data?.error ?? {};
+  const { code, message = "" } = errorIn(reply) ?? {};
   // A contract chooses the words of its own revert.
   if (/revert|simulation failed/i.test(message)) return null;
   return code === 429 || BEHIND.test(message) || BUSY.test(message) ? wordsOf(message) : null;
@@ -42,9 +46,14 @@ function passingErrorIn(reply: unknown): string | null {
 
 class NotReady extends Error {}
 
+/** Every integer of fewer digits is safe, so a reply without one can go to the faster parser. */
+const LONG_NUMBER = /(^|[\s:,[-])\d{16}/;
+
 /** Solana writes 64-bit amounts as JSON numbers. One that a float would round becomes a `bigint`. */
 const parseExactly = (text: string): unknown =>
-  parse(text, null, (it) => (isInteger(it) && !Number.isSafeInteger(Number(it)) ? BigInt(it) : Number(it)));
+  LONG_NUMBER.test(text)
+    ? parse(text, null, (it) => (isInteger(it) && !Number.isSafeInteger(Number(it)) ? BigInt(it) : Number(it)))
+    : JSON.parse(text);
 
 const TIMEOUT_MS = 15_000;
 const TRIES = 3;
@@ -85,7 +94,7 @@ export function rpcAt(url: string, chain: string): Rpc {
     const asked = underWay.get(key) ?? exchange(method, params).finally(() => underWay.delete(key));
     underWay.set(key, asked);
     const reply = await asked;
-    const { error } = errorSchema.safeParse(reply).data ?? {};
+    const error = errorIn(reply);
     if (error) throw new RpcError(`The RPC for ${chain} refused ${method}`, wordsOf(error.message), error.data);
     const parsed = schema.safeParse((reply as { result?: unknown } | null)?.result, FIRST_FAULT);
     if (parsed.success) return parsed.data;

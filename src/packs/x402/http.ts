@@ -26,7 +26,7 @@ export interface Reply {
   truncated: boolean;
 }
 
-export const BODY_BYTES_MAX = 1024 * 1024;
+const BODY_BYTES_MAX = 1024 * 1024;
 
 export const headersOf = ({ headers }: Reply): [string, string][] =>
   Object.entries(headers).flatMap(([name, values = []]) => [values].flat().map((it): [string, string] => [name, it]));

@@ -79,7 +79,7 @@ export async function proposePurchase(
   const offer = await chosenOffer(x402, input, offersIn(await x402.fetch(request)));
   const { chain, payTo, amount } = offer;
   const payer = await x402.payerOn(chain);
-  const { refusals, ...payment } = await payer.inspect(offer);
+  const { refusals, held, ...payment } = await payer.inspect(offer);
   const { network, account, token } = payment;
   const outflows = [{ token, amount }];
   const subject = {
@@ -90,7 +90,6 @@ export async function proposePurchase(
   const description = `Pay ${quantity(amount, token)} to ${shown(payTo)} for ${request.method} ${plainText(request.url.replace(/[?#].*/, ""))}`;
   const plan = { ...payment, request, payTo, amount, description, subject };
   const tooDear = `The seller asks for ${quantity(amount, token)}, and max_amount_base_units allows ${quantity(most, token)}.`;
-  const held = await payer.balance(payment);
   return {
     holdings: [holdingOf(chain, plan.account, [{ token: plan.token, amount: held }])],
     ...{ summary: description, plan, chain, live: network.kind === "mainnet", locks: [] },

@@ -1,8 +1,7 @@
 import { encodeFunctionData, maxUint160, maxUint256 } from "viem";
 import { NATIVE, type Address } from "../../../../machines/evm/chains.ts";
-import type { Allowance, Call } from "../../../../machines/evm/types.ts";
+import type { Allowance, Call, Token } from "../../../../machines/evm/types.ts";
 import { labelOf } from "../../../../machines/transaction/tokens.ts";
-import { type Token } from "../../../../machines/evm/types.ts";
 import { refusal } from "../../../../machines/refusal.ts";
 import { EngineError } from "../../../common/errors.ts";
 import { checksummed } from "../../signing/addresses.ts";

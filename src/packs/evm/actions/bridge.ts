@@ -94,7 +94,7 @@ export async function proposeBridge(input: BridgeInput, evm: Connection): Promis
   const { sell, buy, amount, recipient, slippageBps } = order;
   const wrongForm = unwrapRefusals(order, await node.code(recipient));
   if (wrongForm.length > 0) throw refused(wrongForm);
-  const [afterBlock, offer] = [await node.finalized(destination), await hostedOffer(session, venue, order)];
+  const [{ number: afterBlock }, offer] = [await node.finalized(destination), await hostedOffer(session, venue, order)];
   const { approval, risks } = venueLoss(order, offer.expected, null);
   const { call, minimum, refusals } = offer;
   const summary = `Bridge ${quantity(amount, sell)} from ${sell.chain} to ${checksummed(recipient)} on ${buy.chain}`;

@@ -5,7 +5,7 @@ import { checksummed } from "../../signing/addresses.ts";
 import type { Connection } from "../connection.ts";
 import type { lookupInput, registerInput } from "../inputs.ts";
 import type { Input } from "../../signing/fields.ts";
-import { requireContract } from "../node/tokens.ts";
+import { balanceOf, requireContract } from "../node/tokens.ts";
 import { proposeCalls, type CallsProposal } from "../planning/calls.ts";
 import { openSession } from "../planning/session.ts";
 import { AGENT_REGISTRY } from "../reports/calls.ts";
@@ -13,7 +13,6 @@ import { AGENT_REGISTRY } from "../reports/calls.ts";
 const abi = parseAbi([
   "function register(string agentURI) returns (uint256)",
   "function ownerOf(uint256) view returns (address)",
-  "function balanceOf(address) view returns (uint256)",
   "function tokenURI(uint256) view returns (string)",
 ]);
 
@@ -43,7 +42,7 @@ export async function lookUpAgent(
   await requireContract(node, AGENT_REGISTRY, "The registry");
   const common = { chain, registry: checksummed(AGENT_REGISTRY), as_of: evm.now() };
   if (owner) {
-    const balance = (await node.read(AGENT_REGISTRY, abi, "balanceOf", [owner])) ?? 0n;
+    const balance = await balanceOf(node, AGENT_REGISTRY, owner);
     return {
       ...common,
       by: "owner",
@@ -71,7 +70,7 @@ export async function proposeRegistration(
 ): Promise<CallsProposal> {
   const session = await openSession(evm, chain, "owner", owner);
   await requireContract(session.node, AGENT_REGISTRY, "The registry");
-  const held = (await session.node.read(AGENT_REGISTRY, abi, "balanceOf", [session.account])) ?? 0n;
+  const held = await balanceOf(session.node, AGENT_REGISTRY, session.account);
   const call = {
     to: AGENT_REGISTRY,
     data: encodeFunctionData({ abi, functionName: "register", args: [agent_uri] }),

@@ -10,12 +10,12 @@ import type { Call } from "../../../../machines/evm/types.ts";
 import { isSameAllowance } from "../../../../machines/transaction/bounds.ts";
 import { unlessRefused } from "../../signing/rpc.ts";
 import type { Connection } from "../connection.ts";
-import { tokenAbi } from "../node/abis.ts";
 import { allowancesIn, collectiblesIn, wordIn } from "../node/logs.ts";
 import type { Node } from "../node/node.ts";
 import { depthsAt, feeOf, receiptOf, transactionOf, type ChainTransaction, type Receipt } from "../node/receipts.ts";
 import type { Log } from "../node/rpc.ts";
 import { simulate } from "../node/simulate.ts";
+import { balanceOf } from "../node/tokens.ts";
 import { returnedHashes, scopeOf, userOf } from "../records.ts";
 import { effectsIn } from "../transactions/track.ts";
 import { userOperationsIn } from "./user-operations.ts";
@@ -66,8 +66,7 @@ async function partsOf(node: Node, sent: ChainTransaction, receipt: Receipt, acc
 /** An EntryPoint takes the highest possible fee, and keeps the change as the account's deposit. */
 async function coinChangeOf(node: Node, account: Address, block: number, { entryPoint, fee }: Part): Promise<bigint> {
   const heldAt = async (at: number): Promise<bigint> =>
-    (await node.balance(account, at)) +
-    ((entryPoint && (await node.read(entryPoint, tokenAbi, "balanceOf", [account], at))) ?? 0n);
+    (await node.balance(account, at)) + (entryPoint ? await balanceOf(node, entryPoint, account, at) : 0n);
   return (await heldAt(block)) - (await heldAt(block - 1)) + fee;
 }
 

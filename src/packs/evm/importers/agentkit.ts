@@ -1,8 +1,16 @@
 import type { ReadContractParameters } from "viem";
 import { z } from "zod";
 import { CHAINS, type ChainName, type Hex } from "../../../../machines/evm/chains.ts";
-import { importTools, NO_WALLET, parseOptions } from "./actions.ts";
-import type { Consumed, Framework, ImportedAction, ImportOptions, PluginSchema } from "./actions.ts";
+import {
+  importTools,
+  NO_WALLET,
+  parseOptions,
+  type Consumed,
+  type Framework,
+  type ImportedAction,
+  type ImportOptions,
+  type PluginSchema,
+} from "./actions.ts";
 import { decoratedMethods } from "./decorators.ts";
 import type { TransactionRequest } from "./recorder.ts";
 import { AMOUNT_FIELD } from "./schema.ts";

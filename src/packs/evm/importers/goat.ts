@@ -3,8 +3,16 @@ import { z } from "zod";
 import { CHAINS, type Address, type ChainName } from "../../../../machines/evm/chains.ts";
 import { coinOf, inOwnUnit } from "../../../../machines/transaction/tokens.ts";
 import { checksummed, parseEvmAddress } from "../../signing/addresses.ts";
-import { importTools, NO_WALLET, parseOptions } from "./actions.ts";
-import type { Consumed, Framework, ImportedAction, ImportOptions, PluginSchema } from "./actions.ts";
+import {
+  importTools,
+  NO_WALLET,
+  parseOptions,
+  type Consumed,
+  type Framework,
+  type ImportedAction,
+  type ImportOptions,
+  type PluginSchema,
+} from "./actions.ts";
 import { decoratedMethods } from "./decorators.ts";
 import type { TransactionRequest } from "./recorder.ts";
 import { AMOUNT_FIELD } from "./schema.ts";

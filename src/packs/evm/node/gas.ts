@@ -1,7 +1,6 @@
 import { parseAbi, size } from "viem";
 import { CHAINS, type Address } from "../../../../machines/evm/chains.ts";
-import { type Network } from "../../../../machines/evm/types.ts";
-import type { Call } from "../../../../machines/evm/types.ts";
+import type { Call, Network } from "../../../../machines/evm/types.ts";
 import type { Market } from "../../../../machines/evm/transaction/model.ts";
 import { EngineError } from "../../../common/errors.ts";
 import { callOf, type Block, type Node } from "./node.ts";

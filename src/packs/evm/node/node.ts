@@ -9,8 +9,7 @@ import {
 } from "viem";
 import { z } from "zod";
 import { CHAINS, isMainnet, type Address, type ChainName, type Hex } from "../../../../machines/evm/chains.ts";
-import { type Network } from "../../../../machines/evm/types.ts";
-import type { Call } from "../../../../machines/evm/types.ts";
+import type { Call, Network } from "../../../../machines/evm/types.ts";
 import { refusal } from "../../../../machines/refusal.ts";
 import { refused } from "../../../common/errors.ts";
 import { rpcVariableOf } from "../../signing/settings.ts";
@@ -24,6 +23,8 @@ export const callOf = ({ to, data, value }: Call, from?: Address): object => ({ 
 
 const blockSchema = z.object({ number: count, hash: hex, timestamp: quantity, baseFeePerGas: quantity });
 export type Block = z.infer<typeof blockSchema>;
+
+const metadataSchema = z.object({ instanceId: hex });
 
 /** One chain's RPC. */
 export class Node {
@@ -41,7 +42,7 @@ export class Node {
     const { chain } = this;
     const [id, fork] = await Promise.all([
       this.rpc(count, "eth_chainId"),
-      isLoopback(this.url) ? this.rpc(z.object({ instanceId: hex }), "anvil_metadata").catch(unlessRefused) : null,
+      isLoopback(this.url) ? this.rpc(metadataSchema, "anvil_metadata").catch(unlessRefused) : null,
     ]);
     const expected = CHAINS[chain].id;
     if (id !== expected) {
@@ -60,9 +61,9 @@ export class Node {
   }
 
   /** The last block that no reorg can take back. A fork that mines only on a send would never finalize its last one. */
-  async finalized({ kind }: Network): Promise<number> {
+  async finalized({ kind }: Network): Promise<Block> {
     const minesOnSend = kind === "fork" && (await this.rpc(z.boolean(), "anvil_getAutomine"));
-    return (await this.block(minesOnSend ? "latest" : "finalized")).number;
+    return this.block(minesOnSend ? "latest" : "finalized");
   }
 
   balance(owner: Address, block: BlockTag = "latest"): Promise<bigint> {

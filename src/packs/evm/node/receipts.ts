@@ -60,16 +60,13 @@ export async function hasAuthorization(
   return false;
 }
 
+const blockHashSchema = z.object({ hash: hex }).nullable();
+
 /** `null` also for a receipt of a block that the chain no longer has, which a node may serve for a while after a reorg. */
 export async function receiptOf(node: Node, hash: Hex): Promise<Receipt | null> {
   const receipt = await node.rpc(receiptSchema.nullable(), "eth_getTransactionReceipt", hash);
   if (receipt?.transactionHash !== hash) return null;
-  const block = await node.rpc(
-    z.object({ hash: hex }).nullable(),
-    "eth_getBlockByNumber",
-    tagOf(receipt.blockNumber),
-    false,
-  );
+  const block = await node.rpc(blockHashSchema, "eth_getBlockByNumber", tagOf(receipt.blockNumber), false);
   return block?.hash === receipt.blockHash ? receipt : null;
 }
 
@@ -79,9 +76,12 @@ export interface Depth {
 }
 
 /** Gives each block's depth as of now. Call it before reading receipts: one that was read earlier may be from before a reorg. */
-export async function depthsAt(node: Node, network: Network): Promise<(block: number) => Depth> {
-  const [finalized, head] = await Promise.all([node.finalized(network), node.block()]);
-  return (block) => ({ confirmations: Math.max(1, head.number - block + 1), final: block <= finalized });
+export async function depthsAt(node: Node, network: Network, knownHead?: number): Promise<(block: number) => Depth> {
+  const [finalized, head] = await Promise.all([
+    node.finalized(network),
+    knownHead ?? node.block().then(({ number }) => number),
+  ]);
+  return (block) => ({ confirmations: Math.max(1, head - block + 1), final: block <= finalized.number });
 }
 
 export async function feeOf(node: Node, receipt: Receipt): Promise<bigint> {

@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import { encodeFunctionData } from "viem";
 import { z } from "zod";
 import { NATIVE, type Address, type Hex } from "../../../../machines/evm/chains.ts";
 import { isSameAllowance } from "../../../../machines/transaction/bounds.ts";
 import { type Allowance, type Bounds, type Call, type Simulation } from "../../../../machines/evm/types.ts";
-import { listedTokens } from "../../../../machines/transaction/tokens.ts";
+import { listedToken, listedTokens } from "../../../../machines/transaction/tokens.ts";
 import { refusal } from "../../../../machines/refusal.ts";
 import { receivedIn } from "../../../../machines/evm/transaction/rules.ts";
 import { refused, type EngineError } from "../../../common/errors.ts";
@@ -23,6 +24,16 @@ const resultSchema = z.object({
 });
 type Result = z.infer<typeof resultSchema>;
 
+/** By the number of calls. zod compiles a schema when it is first used, which costs more than the parse. */
+const replySchemas = new Map<number, z.ZodType<[{ calls: Result[] }]>>();
+
+const UNFUNDED: Result = {
+  status: 0n,
+  returnData: "0x",
+  gasUsed: 0n,
+  error: { message: "the sender has too little of the coin" },
+};
+
 /** Code that is placed at an unused address for the simulation. It returns the balance of the address in its calldata. */
 const BALANCE_READER: Address = "0x00000000000000000000000000000000b0a1a2ce";
 const BALANCE_CODE = "0x6000353160005260206000f3";
@@ -39,16 +50,15 @@ export async function runInTurn(node: Node, calls: object[], block: number): Pro
     blockStateCalls: [{ calls, stateOverrides: { [BALANCE_READER]: { code: BALANCE_CODE } } }],
     traceTransfers: true,
   };
-  const replySchema = z.tuple([z.object({ calls: z.array(resultSchema).length(calls.length) })]);
+  const replySchema =
+    replySchemas.get(calls.length) ?? z.tuple([z.object({ calls: z.array(resultSchema).length(calls.length) })]);
+  replySchemas.set(calls.length, replySchema);
   try {
     return (await node.rpc(replySchema, "eth_simulateV1", request, tagOf(block)))[0].calls;
   } catch (error) {
     if (!(error instanceof RpcError)) throw error;
     // A call that sends more than its sender has is an error of the whole request.
-    if (/insufficient funds|OutOfFunds/i.test(error.words))
-      return [
-        { status: 0n, returnData: "0x", gasUsed: 0n, error: { message: "the sender has too little of the coin" } },
-      ];
+    if (/insufficient funds|OutOfFunds/i.test(error.words)) return calls.map(() => UNFUNDED);
     throw cannotSimulate(`${error.message} Nothing is signed unsimulated: use an RPC that offers eth_simulateV1.`);
   }
 }
@@ -84,31 +94,19 @@ export type Watched = Pick<Bounds, "owner"> &
     after?: Call[];
   };
 
-/**
- * What `calls` would do, sent in turn by `owner`. A first run's logs show which tokens to look at. A second reads their
- * balances before and after, since logs miss a wrap, include inner calls that reverted, and can be forged.
- */
-export async function simulate(
-  node: Node,
-  calls: Call[],
-  watched: Watched,
-  block: number,
-): Promise<{ simulation: Simulation; logs: Log[] }> {
-  const { owner, spends = [], receives = [], allowances: granted = [], payees, after: earlier = [] } = watched;
-  const sent = calls.map((call) => callOf(call, owner));
-  const run = async (own: object[]): Promise<Result[]> =>
-    (await runInTurn(node, [...earlier.map((call) => callOf(call, owner)), ...own], block)).slice(-own.length);
-  const first = await run(sent);
-  const [gasUsed, logs] = [first.map((it) => it.gasUsed), first.flatMap((it) => it.logs ?? [])];
-  const failed = first.find(({ status }) => status !== 1n);
-  const failure =
-    failed && revertReason(failed.error?.data ?? failed.returnData, failed.error?.message ?? "no reason given");
-  if (failure !== undefined)
-    return { simulation: { block, gasUsed, failure, changes: [], allowances: [], collections: [] }, logs: [] };
+interface Measures {
+  balances: { owner: Address; token: Address }[];
+  allowances: Allowance[];
+  /** One for each balance, and then one for each allowance. */
+  reads: object[];
+}
 
+/** What is read before and after the calls: what the plan names, and what their logs add to it. */
+function measuresOf({ chain }: Node, watched: Watched, logs: Log[]): Measures {
+  const { owner, spends = [], receives = [], allowances: granted = [], payees } = watched;
   const transfers = transfersIn(logs);
   const own = transfers.filter(({ from, to }) => from === owner || to === owner).map(({ token }) => token);
-  const tokens = [...[...listedTokens(node.chain), ...spends.map((it) => it.token)].map((it) => it.address), ...own];
+  const tokens = [...[...listedTokens(chain), ...spends.map((it) => it.token)].map((it) => it.address), ...own];
   const balances = distinct(
     [
       ...tokens.map((token) => ({ owner, token })),
@@ -120,15 +118,47 @@ export async function simulate(
   const allowances = distinct([...granted, ...allowancesIn(logs, owner)].slice(0, 10 * MEASURES_MAX), isSameAllowance);
   if (balances.length + allowances.length > MEASURES_MAX || logs.length > 8 * MEASURES_MAX)
     throw cannotSimulate("It touches too many balances and allowances to check. Split it into smaller calls.");
-
   const reads = [
     ...balances.map((it) => balanceRead(it.owner, it.token)),
     ...allowances.map((it) => allowanceCall(owner, it)).map(({ to, data }) => reading(to, data)),
   ];
-  const second = await run([...reads, ...sent, ...reads]);
-  if (second.slice(reads.length, -reads.length).filter(({ status }) => status === 1n).length !== sent.length)
+  return { balances, allowances, reads };
+}
+
+/**
+ * What `calls` would do, sent in turn by `owner`. Balances are read before and after them, since logs miss a wrap, include
+ * inner calls that reverted, and can be forged. Where the logs show more to read than the plan did, it takes a second run.
+ */
+export async function simulate(
+  node: Node,
+  calls: Call[],
+  watched: Watched,
+  block: number,
+): Promise<{ simulation: Simulation; logs: Log[] }> {
+  const { owner, after: earlier = [] } = watched;
+  const sent = calls.map((call) => callOf(call, owner));
+  const runBetween = async (reads: object[]): Promise<Result[]> => {
+    const all = [...earlier.map((call) => callOf(call, owner)), ...reads, ...sent, ...reads];
+    return (await runInTurn(node, all, block)).slice(earlier.length);
+  };
+  const planned = measuresOf(node, watched, []);
+  // A stranger's token could change state when it is read, and so hide from the logs what the calls would really do.
+  const trusted = [...planned.balances, ...planned.allowances].every(({ token }) => listedToken(node.chain, token));
+  const firstReads = trusted ? planned.reads : [];
+  const first = await runBetween(firstReads);
+  const results = first.slice(firstReads.length, firstReads.length + sent.length);
+  const [gasUsed, logs] = [results.map((it) => it.gasUsed), results.flatMap((it) => it.logs ?? [])];
+  const failed = results.find(({ status }) => status !== 1n);
+  const failure =
+    failed && revertReason(failed.error?.data ?? failed.returnData, failed.error?.message ?? "no reason given");
+  if (failure !== undefined)
+    return { simulation: { block, gasUsed, failure, changes: [], allowances: [], collections: [] }, logs: [] };
+
+  const [{ balances, allowances, reads }, transfers] = [measuresOf(node, watched, logs), transfersIn(logs)];
+  const measuring = isDeepStrictEqual(reads, firstReads) ? first : await runBetween(reads);
+  if (measuring.slice(reads.length, -reads.length).some(({ status }) => status !== 1n))
     throw cannotSimulate("Two simulations of it on one block disagree. Try again, or use another RPC.");
-  const values = second.map(({ status, returnData }) => (status === 1n ? wordIn(returnData) : null));
+  const values = measuring.map(({ status, returnData }) => (status === 1n ? wordIn(returnData) : null));
   const measured = (at: number): (bigint | null | undefined)[] => [values[at], values[reads.length + sent.length + at]];
   const changes = balances.map((it, at) => {
     const [before, after] = measured(at);

@@ -4,7 +4,7 @@ import { type Token } from "../../../../machines/evm/types.ts";
 import { EngineError, plainText } from "../../../common/errors.ts";
 import { parseToken } from "../../signing/addresses.ts";
 import { tokenAbi } from "./abis.ts";
-import type { Node } from "./node.ts";
+import type { BlockTag, Node } from "./node.ts";
 
 const DECIMALS_MAX = 38;
 const SYMBOL_LENGTH_MAX = 16;
@@ -24,6 +24,10 @@ export async function tokenAt(node: Node, address: Address): Promise<Token> {
     decimals: decimals !== null && decimals <= DECIMALS_MAX ? decimals : 0,
   };
 }
+
+/** Zero where the contract gives no answer. */
+export const balanceOf = async (node: Node, contract: Address, owner: Address, block?: BlockTag): Promise<bigint> =>
+  (await node.read(contract, tokenAbi, "balanceOf", [owner], block)) ?? 0n;
 
 export async function requireContract(node: Node, address: Address, field: string): Promise<void> {
   // A call to an address with no code succeeds, and does nothing.

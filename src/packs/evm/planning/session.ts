@@ -1,13 +1,12 @@
 import { isMainnet, type Address, type ChainName } from "../../../../machines/evm/chains.ts";
-import { type Network } from "../../../../machines/evm/types.ts";
-import type { Call, Simulation } from "../../../../machines/evm/types.ts";
+import type { Call, Network, Simulation } from "../../../../machines/evm/types.ts";
 import type { GasPrice } from "../../../../machines/evm/transaction/model.ts";
 import type { Refusal } from "../../../../machines/refusal.ts";
 import type { Connection } from "../connection.ts";
 import type { Block, Node } from "../node/node.ts";
 import type { Log } from "../node/rpc.ts";
 import { simulate, type Watched } from "../node/simulate.ts";
-import { scopeOf } from "../records.ts";
+import { recordsIn, scopeOf } from "../records.ts";
 import { contestedPrice, holdersOf } from "../transactions/holders.ts";
 import { signerRefusals } from "../signer.ts";
 
@@ -41,6 +40,9 @@ export async function openSession(
 
 /** The price of an abandoned transaction that holds the account's next nonce, and that no open operation has outbid. */
 export async function blockingPrice({ evm, node, network, account }: Session): Promise<GasPrice | null> {
+  const [{ store }, scope] = [evm.host, scopeOf(network, account)];
+  // Only a fill that the node has turned down shows such a transaction, and there seldom is one.
+  if ((await store.transact((tx) => recordsIn(tx, scope))).every(({ fills }) => fills.length === 0)) return null;
   const nonce = await node.nonce(account, "latest");
-  return contestedPrice(await evm.host.store.transact((tx) => holdersOf(tx, scopeOf(network, account), nonce)));
+  return contestedPrice(await store.transact((tx) => holdersOf(tx, scope, nonce)));
 }

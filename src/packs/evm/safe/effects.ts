@@ -65,7 +65,7 @@ async function signed(
   plan: Plan,
 ): Promise<Pick<ProposalRecord, "nonce" | "safeTxHash" | "signature" | "afterBlock" | "signedAt">> {
   const { network, account, safe, description } = plan;
-  const [afterBlock, head] = [await node.finalized(network), await node.block()];
+  const [{ number: afterBlock }, head] = [await node.finalized(network), await node.block()];
   const onChain = await safeNonce(node, safe, head.number);
   const nonce = plan.nonce ?? (await nextNonce(evm, plan, onChain));
   if (nonce < onChain)

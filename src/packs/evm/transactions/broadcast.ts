@@ -17,7 +17,7 @@ const INVALID =
 const OUTBID = /replacement.*underpriced|ReplacementNotAllowed|could not replace existing/i;
 
 /** The node's reply is not read: the hash is known from the bytes. */
-export async function sendRaw(node: Node, raw: Hex): Promise<Rejection | null> {
+async function sendRaw(node: Node, raw: Hex): Promise<Rejection | null> {
   try {
     await node.rpc(z.unknown(), "eth_sendRawTransaction", raw);
     return null;

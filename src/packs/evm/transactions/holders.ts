@@ -1,7 +1,7 @@
 import { highestOf } from "../../../../machines/evm/transaction/fees.ts";
 import type { Attempt, GasPrice } from "../../../../machines/evm/transaction/model.ts";
 import type { Transaction } from "../../../store/store.ts";
-import { holdsNonce, isOpen, recordsIn, type TransactionRecord } from "../records.ts";
+import { isOpen, noncesOf, recordsIn, type TransactionRecord } from "../records.ts";
 
 type Fill = TransactionRecord["fills"][number] & { id: string; operationId: string };
 
@@ -18,7 +18,7 @@ export interface Holders {
 export async function holdersOf(tx: Transaction, scope: string, nonce: number): Promise<Holders> {
   const [open, ended]: [TransactionRecord[], TransactionRecord[]] = [[], []];
   for (const record of await recordsIn(tx, scope))
-    if (holdsNonce(record, nonce)) ((await isOpen(tx, record.operationId)) ? open : ended).push(record);
+    if (noncesOf(record).includes(nonce)) ((await isOpen(tx, record.operationId)) ? open : ended).push(record);
   const fillsIn = ({ id, operationId, fills }: TransactionRecord): Fill[] =>
     fills.filter((fill) => fill.nonce === nonce).map((fill) => ({ ...fill, id, operationId }));
   const oldestFirst = open.sort((a, b) => a.nonce - b.nonce).flatMap(fillsIn);

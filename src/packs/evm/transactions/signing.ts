@@ -12,7 +12,7 @@ import { EngineError } from "../../../common/errors.ts";
 import type { EffectCall } from "../../../core/pack.ts";
 import type { Transaction } from "../../../store/store.ts";
 import type { Connection } from "../connection.ts";
-import { holdsNonce, nonceFloors, recordsIn, scopeOf, transactions, type TransactionRecord } from "../records.ts";
+import { nonceFloorOf, noncesOf, recordsIn, scopeOf, transactions, type TransactionRecord } from "../records.ts";
 import { sendFill } from "./broadcast.ts";
 import { holdersOf, otherHolder } from "./holders.ts";
 
@@ -48,9 +48,9 @@ export async function signAt(evm: Connection, request: Asked, nonce: number): Pr
 }
 
 async function firstFreeNonce(tx: Transaction, scope: string, from: number): Promise<number> {
-  const records = await recordsIn(tx, scope);
-  let nonce = Math.max(from, (await tx.get(nonceFloors, scope))?.next ?? 0);
-  while (records.some((record) => holdsNonce(record, nonce))) nonce += 1;
+  const held = new Set((await recordsIn(tx, scope)).flatMap(noncesOf));
+  let nonce = Math.max(from, await nonceFloorOf(tx, scope));
+  while (held.has(nonce)) nonce += 1;
   return nonce;
 }
 
@@ -60,8 +60,9 @@ const taken = (): EngineError => new EngineError("error", "Another process took 
 export async function sign(request: SignRequest, evm: Connection, { operationId, signal }: EffectCall): Promise<null> {
   const { id, network, account, kind, attempts } = request;
   const [{ store }, scope] = [evm.host, scopeOf(network, account)];
+  // Before the turn, for which all of the account's operations wait. The broadcast asks the node again what it is.
+  const node = await evm.nodeOf(network);
   const signAndSave = async (): Promise<null> => {
-    const node = await evm.nodeOf(network);
     const pending = attempts === 0 ? await node.nonce(account, "pending") : 0;
     const [earlier, nonce] = await store.transact(async (tx) => {
       const record = await tx.get(transactions, id);

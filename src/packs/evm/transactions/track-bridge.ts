@@ -45,7 +45,7 @@ async function searchFills(
   { source, delivery, searchedTo }: BridgeRequest,
   deposit: Relay,
 ): Promise<Pick<BridgeSighting, "fills" | "reached" | "finalized">> {
-  const final = await node.block(await node.finalized(delivery.network));
+  const final = await node.finalized(delivery.network);
   const { number: head } = await node.block();
   const filter = fillFilterOf(source.network.chain, node.chain, deposit);
   const { logs, to } = await logsOnwards(node, filter, [searchedTo + 1, head]);

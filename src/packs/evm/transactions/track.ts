@@ -1,4 +1,5 @@
 import { isHash } from "viem";
+import { transactionIdOf } from "../../../../machines/evm/calls.ts";
 import { ZERO_ADDRESS, type Hex } from "../../../../machines/evm/chains.ts";
 import { wrappedOf } from "../../../../machines/transaction/tokens.ts";
 import type { Blocker, GapFill, Inclusion, Observation } from "../../../../machines/evm/transaction/model.ts";
@@ -19,7 +20,7 @@ import {
 } from "../node/receipts.ts";
 import { type Log } from "../node/rpc.ts";
 import { unlessRefused } from "../../signing/rpc.ts";
-import { nonceFloors, recordsIn, type TransactionRecord } from "../records.ts";
+import { nonceFloorOf, recordsIn, type TransactionRecord } from "../records.ts";
 import { recordOf } from "./broadcast.ts";
 import { attemptsOf, holdersOf, otherHolder } from "./holders.ts";
 
@@ -94,7 +95,7 @@ async function inclusionOf(
   record: TransactionRecord,
   head: number,
 ): Promise<Inclusion | null> {
-  const depthOf = await depthsAt(node, request.network);
+  const depthOf = await depthsAt(node, request.network, head);
   const winner = await winnerOf(node, request, record, head);
   if (!winner) return null;
   const { receipt, kind } = winner;
@@ -116,7 +117,7 @@ async function blockerOf(
   nonce: number,
 ): Promise<Blocker | null> {
   const [floor, holders] = await evm.host.store.transact(
-    async (tx) => [(await tx.get(nonceFloors, own.scope))?.next ?? 0, await holdersOf(tx, own.scope, nonce)] as const,
+    async (tx) => [await nonceFloorOf(tx, own.scope), await holdersOf(tx, own.scope, nonce)] as const,
   );
   // Below the floor the nonce is used, and the node is behind.
   if (nonce >= own.nonce || nonce < floor) return null;
@@ -133,6 +134,7 @@ async function blockerOf(
 }
 
 async function earlierOf(evm: Connection, node: Node, own: TransactionRecord): Promise<Observation["earlier"]> {
+  if (own.id === transactionIdOf(own.operationId, 0)) return [];
   const records = await evm.host.store.transact((tx) => recordsIn(tx, own.scope));
   const mined = records
     .filter(({ operationId, nonce }) => operationId === own.operationId && nonce < own.nonce)

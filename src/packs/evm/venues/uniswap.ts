@@ -1,9 +1,8 @@
 import { concat, encodeFunctionData, numberToHex, parseAbi } from "viem";
 import { NATIVE, type Address, type Hex, type Mainnet } from "../../../../machines/evm/chains.ts";
 import type { Order, Quote } from "../../../../machines/evm/route.ts";
-import type { Call } from "../../../../machines/evm/types.ts";
+import type { Call, Token } from "../../../../machines/evm/types.ts";
 import { labelOf, listedToken, wrappedOf } from "../../../../machines/transaction/tokens.ts";
-import { type Token } from "../../../../machines/evm/types.ts";
 import { EngineError } from "../../../common/errors.ts";
 import type { Node } from "../node/node.ts";
 

@@ -12,15 +12,14 @@ import { z } from "zod";
 import { CHAINS, isMainnet, lower, type Address, type ChainName } from "../../../../machines/evm/chains.ts";
 import type { Network } from "../../../../machines/evm/types.ts";
 import { refusal } from "../../../../machines/refusal.ts";
-import type { Offer } from "../../../../machines/x402/model.ts";
+import type { Offer, Sighting } from "../../../../machines/x402/model.ts";
 import { LIFETIME_S_MAX } from "../../../../machines/x402/rules.ts";
 import { EngineError } from "../../../common/errors.ts";
 import type { Connection } from "../../evm/connection.ts";
-import { tokenAbi } from "../../evm/node/abis.ts";
 import { logsBetween, logsOnwards, topicOf } from "../../evm/node/logs.ts";
-import type { Node } from "../../evm/node/node.ts";
+import type { Block, Node } from "../../evm/node/node.ts";
 import { hex } from "../../evm/node/rpc.ts";
-import { tokenAt } from "../../evm/node/tokens.ts";
+import { balanceOf, tokenAt } from "../../evm/node/tokens.ts";
 import { signerRefusals, type EvmSigner } from "../../evm/signer.ts";
 import { shown } from "../../signing/addresses.ts";
 import type { Payer } from "./payer.ts";
@@ -63,27 +62,27 @@ const WRONG_DOMAIN =
 export const evmPayer = (evm: Connection): Payer => ({
   async inspect(offer) {
     const { node, network } = await evm.reach(offer.chain as ChainName);
-    const [account, token, domain] = [
-      evm.account("signer"),
-      await tokenAt(node, offer.asset as Address),
-      await domainOf(node, offer),
-    ];
+    const [account, asset] = [evm.account("signer"), offer.asset as Address];
+    const [token, domain, held] = await Promise.all([
+      tokenAt(node, asset),
+      domainOf(node, offer),
+      balanceOf(node, asset, account),
+    ]);
     const refusals = [
       ...signerRefusals(evm.signer as EvmSigner, network, isMainnet(network.chain)),
       ...(domain ? [] : [refusal("OFFER_INVALID", "the token's domain", "another", WRONG_DOMAIN)]),
     ];
-    return { network, account, token, refusals };
+    return { network, account, token, held, refusals };
   },
 
   async balance({ network, account, token }) {
-    const node = await evm.nodeOf(network as Network);
-    return (await node.read(token.address as Address, tokenAbi, "balanceOf", [account as Address])) ?? 0n;
+    return balanceOf(await evm.nodeOf(network as Network), token.address as Address, account as Address);
   },
 
   async authorize({ plan }, offer) {
     const [network, account] = [plan.network as Network, plan.account as Address];
     const node = await evm.nodeOf(network);
-    const [domain, finalAt, head] = await Promise.all([domainOf(node, offer), node.finalized(network), node.block()]);
+    const [domain, final, head] = await Promise.all([domainOf(node, offer), node.finalized(network), node.block()]);
     if (!domain) throw new EngineError("error", WRONG_DOMAIN);
     // The chain's clock decides the expiry, and this machine's may be wrong. Only an idle fork's stands still.
     const wall = network.kind === "fork" ? BigInt(Math.floor(Date.now() / 1000)) : 0n;
@@ -111,7 +110,7 @@ export const evmPayer = (evm: Connection): Payer => ({
     const authorization = Object.fromEntries(Object.entries(message).map(([name, value]) => [name, String(value)]));
     return {
       payload: { signature, authorization },
-      proof: { nonce, validBefore, signedAt: head.number, finalAt },
+      proof: { nonce, validBefore, signedAt: head.number, finalAt: final.number },
       identity: nonce,
     };
   },
@@ -119,26 +118,25 @@ export const evmPayer = (evm: Connection): Payer => ({
   async track({ network, account, token }, proof) {
     const { nonce, validBefore, signedAt, finalAt } = proofSchema.parse(proof);
     const [node, address] = [await evm.nodeOf(network as Network), token.address as Address];
-    // In this order, so that the state is read at a block that is no earlier than the final one.
-    const final = await node.block(await node.finalized(network as Network));
-    const { number: head } = await node.block();
-    const spent = await node.read(
-      address,
-      abi,
-      "authorizationState",
-      [account as Address, nonce],
-      Math.max(head, final.number),
-    );
-    if (spent === false) return { payment: null, ended: final.timestamp >= validBefore ? "expired" : null };
-    // The state is the same after a cancellation, so only the event shows a payment.
-    const filter = { address, topics: [[USED, CANCELLED], topicOf(account as Address), nonce] };
-    // It is most likely just after the signing, and only a reorg can have put it before.
-    const log =
-      (await logsOnwards(node, filter, [signedAt, head])).logs[0] ??
-      (await logsBetween(node, filter, [finalAt, signedAt])).logs[0];
-    if (!log) return { payment: null, ended: "unknown" };
-    if (log.topics[0] === USED)
-      return { payment: { hash: log.transactionHash, confirmations: head - log.blockNumber + 1 }, ended: null };
-    return { payment: null, ended: log.blockNumber <= final.number ? "cancelled" : null };
+    const latest = await node.block();
+    /** `final` is read before the state, and the state at a block that is no earlier. */
+    async function look(final: Block | null): Promise<Omit<Sighting, "status">> {
+      const head = Math.max(latest.number, final?.number ?? 0);
+      const spent = await node.read(address, abi, "authorizationState", [account as Address, nonce], head);
+      if (spent === false) return { payment: null, ended: final && final.timestamp >= validBefore ? "expired" : null };
+      // The state is the same after a cancellation, so only the event shows a payment.
+      const filter = { address, topics: [[USED, CANCELLED], topicOf(account as Address), nonce] };
+      // It is most likely just after the signing, and only a reorg can have put it before.
+      const log =
+        (await logsOnwards(node, filter, [signedAt, head])).logs[0] ??
+        (await logsBetween(node, filter, [finalAt, signedAt])).logs[0];
+      if (!log) return { payment: null, ended: "unknown" };
+      if (log.topics[0] === USED)
+        return { payment: { hash: log.transactionHash, confirmations: head - log.blockNumber + 1 }, ended: null };
+      if (!final) return look(await node.finalized(network as Network));
+      return { payment: null, ended: log.blockNumber <= final.number ? "cancelled" : null };
+    }
+    // Only an expiry or a cancellation needs the final block.
+    return look(latest.timestamp >= validBefore ? await node.finalized(network as Network) : null);
   },
 });

@@ -82,7 +82,8 @@ export const solanaPayer = (solana: Connection): Payer => ({
       ...extensionRefusals(mint.address, mint.extensions),
       ...(termsOf(offer, account) ? [] : [refusal("OFFER_INVALID", "a fee payer", "none", NO_FEE_PAYER)]),
     ];
-    return { network, account, token: tokenOf(mint), refusals };
+    await requireHistory(node, account);
+    return { network, account, token: tokenOf(mint), held: await associatedBalance(node, account, mint), refusals };
   },
 
   async balance({ network, account, token }) {
