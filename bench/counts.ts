@@ -63,7 +63,11 @@ const seen = await watcher.watch({ signal: stop.signal });
 await watcher.close();
 if (seen?.state !== "READY_SAFE" || seen.alarm) throw new Error("The channel was not idle.");
 
-const rowOf = (key: keyof typeof counts): object => ({ median: median(key), mean: mean(key), most: sorted(key).at(-1) });
+const rowOf = (key: keyof typeof counts): object => ({
+  median: median(key),
+  mean: mean(key),
+  most: sorted(key).at(-1),
+});
 console.table({
   "Service calls": rowOf("calls"),
   "Syncs of the journal": rowOf("commits"),

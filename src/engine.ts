@@ -53,8 +53,6 @@ import { exportOperations } from "./recording/export.ts";
 import type { Recording } from "./recording/file.ts";
 import type { Setup } from "./setup.ts";
 
-export { requireStp };
-
 /** The intent and the report of an STP action. */
 export type Intent = IntentOf<StpAction>;
 export type Report = ReportOf<StpAction>;

@@ -3,6 +3,7 @@ import { effect, errorText, type OutsideEvent } from "../effect.ts";
 import { refusal, type Refusal, type SendOutcome } from "../refusal.ts";
 import {
   BY_A_PERSON,
+  ON_REQUEST,
   isCall,
   type Context,
   type Observation,
@@ -141,7 +142,11 @@ export function transactionChart<Own extends Context>(own: Rules<Own>): AnyState
         readFailures: context.readFailures + 1,
         problem: errorText(event),
       })),
-      noteCancel: assign({ cancel: BY_A_PERSON, signFailures: 0, polls: 0 }),
+      noteCancel: assign(({ context, event }) => ({
+        cancel: "unattended" in event && context.cancel !== BY_A_PERSON ? ON_REQUEST : BY_A_PERSON,
+        signFailures: 0,
+        polls: 0,
+      })),
       lookAfresh: assign({ refusals: [], signFailures: 0, polls: 0 }),
     },
   }).createMachine({

@@ -38,7 +38,9 @@ export interface Rejection {
   message: string;
 }
 
-export const BY_A_PERSON = "It was cancelled.";
+/** Why a call is cancelled: on anyone's request, or by a person who has been told what that may cost. */
+export const ON_REQUEST = "It was cancelled.";
+export const BY_A_PERSON = "A person cancelled it.";
 
 export interface Progress<Preflight = unknown, Seen extends Observation = Observation> {
   /** What was read just before signing. */

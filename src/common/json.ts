@@ -4,23 +4,28 @@
 const TAG = /^\$+bigint$/;
 const hasTag = (text: string): boolean => text.includes('$bigint"');
 
-function soleEntry(value: unknown): [string, unknown] | undefined {
-  const entries = typeof value === "object" && value !== null ? Object.entries(value) : [];
-  return entries.length === 1 && TAG.test(entries[0]?.[0] ?? "") ? entries[0] : undefined;
+/** The one key of an object, if it looks like the tag. */
+function tagOf(value: unknown): string | undefined {
+  const keys = typeof value === "object" && value !== null && !Array.isArray(value) ? Object.keys(value) : [];
+  return keys.length === 1 && TAG.test(keys[0] ?? "") ? keys[0] : undefined;
 }
 
 function tagged(this: Record<string, unknown>, key: string, value: unknown): unknown {
   // `value` is what `toJSON` made of it, and some programs give `BigInt` a `toJSON`.
   const original = this[key];
   if (typeof original === "bigint") return { $bigint: String(original) };
-  const entry = soleEntry(value);
-  return entry ? { [`$${entry[0]}`]: entry[1] } : value;
+  const tag = tagOf(value);
+  return tag ? { [`$${tag}`]: (value as Record<string, unknown>)[tag] } : value;
 }
 
-function untagged(_key: string, value: unknown): unknown {
-  const entry = soleEntry(value);
-  if (!entry) return value;
-  return entry[0] === "$bigint" ? BigInt(String(entry[1])) : { [entry[0].slice(1)]: entry[1] };
+/** Changes a parsed value in place. A reviver would do the same, and make the parse several times slower. */
+function untagged(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  const fields = value as Record<string, unknown>;
+  for (const key of Object.keys(fields)) if (typeof fields[key] === "object") fields[key] = untagged(fields[key]);
+  const tag = tagOf(fields);
+  if (!tag) return fields;
+  return tag === "$bigint" ? BigInt(String(fields[tag])) : { [tag.slice(1)]: fields[tag] };
 }
 
 /** `JSON.stringify` for a value that `fromJson` will read back. */
@@ -35,7 +40,7 @@ export function toJson(value: unknown): string {
   return JSON.stringify(value, tagged);
 }
 
-export const fromJson = (text: string): unknown => JSON.parse(text, hasTag(text) ? untagged : undefined);
+export const fromJson = (text: string): unknown => (hasTag(text) ? untagged(JSON.parse(text)) : JSON.parse(text));
 
 /** `JSON.stringify` for a person, a model or another program. */
 export const toPlainJson = (value: unknown, indent?: number): string =>

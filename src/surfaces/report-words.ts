@@ -43,7 +43,7 @@ export const roleOf = ({ role, layer }: ReportedTransaction): string => `${role}
 
 export function depthOf({ txid, visible, confirmations, required, final }: ReportedTransaction): string {
   if (!txid) return "not yet made";
-  if (!visible) return "not visible";
+  if (!visible) return "not seen";
   return final === undefined ? `${confirmations}/${required} confirmations` : final ? "final" : "mined, not final";
 }
 

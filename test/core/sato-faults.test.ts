@@ -127,7 +127,9 @@ describe("Sato Kit's faults", () => {
     const record = JSON.parse(storedText(path));
     fs.writeFileSync(
       path,
-      gzipSync(JSON.stringify({ ...record, value: { ...record.value, refusals: [], expiresAt: it.devnet.now() + HOUR } })),
+      gzipSync(
+        JSON.stringify({ ...record, value: { ...record.value, refusals: [], expiresAt: it.devnet.now() + HOUR } }),
+      ),
     );
     await expect(it.world.engine.execute(intent)).rejects.toThrow(/void/);
   });

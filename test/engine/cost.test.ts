@@ -2,7 +2,15 @@ import { describe, expect, it } from "vitest";
 import { FULL_READ_MS } from "../../machines/stp/rules/probes.ts";
 import { replay, type ChannelWatch, type Endpoint, type Services } from "../../src/index.ts";
 import { volatileStore } from "../support/volatile-store.ts";
-import { expectConfirmed, HOUR, MINUTE, sats, worldWithChannel, worldWithHistory, type World } from "../support/world.ts";
+import {
+  expectConfirmed,
+  HOUR,
+  MINUTE,
+  sats,
+  worldWithChannel,
+  worldWithHistory,
+  type World,
+} from "../support/world.ts";
 
 /** Gives the world an engine whose calls are listed. */
 async function counting(world: World, more: object = {}) {
@@ -14,7 +22,12 @@ async function counting(world: World, more: object = {}) {
       return endpoint(path, body);
     };
   const { wallet, l1, l2, coreNode } = world.services;
-  const services: Services = { wallet: counted(wallet), l1: counted(l1), l2: counted(l2), coreNode: counted(coreNode!) };
+  const services: Services = {
+    wallet: counted(wallet),
+    l1: counted(l1),
+    l2: counted(l2),
+    coreNode: counted(coreNode!),
+  };
   world.engine = await world.start({ services, ...more });
   return { calls, fullReads: () => calls.filter(({ name }) => name === "stp.safety_snapshot").map(({ at }) => at) };
 }
@@ -78,7 +91,9 @@ describe("a watcher of an idle channel", () => {
       await world.devnet.advance(Math.max(0, at - world.devnet.now()));
       if (world.devnet.now() >= start + HOUR) stop.abort();
     }
-    const counts = await counting(world, { clock: { now: () => world.devnet.now(), sleepUntil: idleUntil, idleUntil } });
+    const counts = await counting(world, {
+      clock: { now: () => world.devnet.now(), sleepUntil: idleUntil, idleUntil },
+    });
     world.engine.on("channel", (seen) => changes.push([world.devnet.now() - start, seen]));
     await world.engine.watch({ signal: stop.signal });
     return { ...counts, looks, start, changes };

@@ -78,7 +78,7 @@ describe("a crash or a power cut at any store write or send", () => {
     let lost = 0;
 
     // Each point is a power cut and, where that lost a commit, then a crash that keeps it.
-    for (let [fatal, isCut] = [0, true]; ; ) {
+    for (let [fatal, isCut] = [0, true]; ;) {
       const store = volatileStore();
       const world = await newWorld({ ...QUICK, from: structuredClone(from), ...(isCut && { store }) });
       const doomed = crashing(world.store, world.services, fatal);

@@ -317,6 +317,8 @@ describe("a broadcast transaction", () => {
       nextCheck: expect.stringContaining(`stp resolve ${id} --not-applied`),
     });
     const limit = parseEther((await engine.status(id)).fees!.limit);
+    // Anyone who can reach the engine can cancel, so that alone does not lift the limit.
+    expect((await engine.cancel(id, { timeout: 1_500 })).result).toBe("pending");
     for (const { gas, maxFeePerGas } of sent()) expect(gas! * maxFeePerGas!).toBeLessThanOrEqual(limit);
     const report = await engine.resolve(id, { decision: "not_applied" });
     expect(report).toMatchObject({ outcome: "failed", moved: "none", refusals: [{ rule: "CANCELLED" }] });

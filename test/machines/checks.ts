@@ -53,7 +53,12 @@ const REPLACED = [see("in the mempool"), see("replaced", { times: 2 })];
 const tracked = (...args: Parameters<typeof sent>) => ({ ...sent(...args), milestone: "booked" });
 const broadcastUnlock = tracked("unlock", "accepted");
 broadcastUnlock.attempt.limits = { ...LIMITS, firstPollMs: 1_000 };
-broadcastUnlock.attempt.reply = { at: START, result: "accepted", reservationId: "ours", txs: [{ layer: "satoshinet", txid: OURS }] };
+broadcastUnlock.attempt.reply = {
+  at: START,
+  result: "accepted",
+  reservationId: "ours",
+  txs: [{ layer: "satoshinet", txid: OURS }],
+};
 const replacedSplice = perform(begin(machines.tracking!, tracked("splicing_in", "accepted")), REPLACED).at(-1)!.tree
   .root.output as TrackingOutput;
 

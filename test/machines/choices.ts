@@ -64,7 +64,10 @@ const choice = fc.record({
 });
 
 /** `edit` is for a test that needs a world of its own. With `unchanged`, a query's probe shows no change. */
-export type Choice = (typeof choice extends fc.Arbitrary<infer T> ? T : never) & { edit?: (world: World) => void; unchanged?: true };
+export type Choice = (typeof choice extends fc.Arbitrary<infer T> ? T : never) & {
+  edit?: (world: World) => void;
+  unchanged?: true;
+};
 
 /** The first number picks the machine's input. The bias to small values is off, as it would starve the rare paths. */
 export const walks = fc.noBias(fc.tuple(fc.nat(1000), fc.array(choice, { minLength: 1, maxLength: 70, size: "max" })));

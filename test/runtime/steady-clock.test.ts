@@ -5,7 +5,7 @@ import type { Clock } from "../../src/index.ts";
 import { receiptLog } from "../../src/core/receipts.ts";
 import { SteadyClock } from "../../src/runtime/steady-clock.ts";
 import { systemClock } from "../../src/runtime/system-clock.ts";
-import { hasTransaction, HOUR, MINUTE, rulesOf, sats, worldWithChannel, type WorldOptions } from "../support/world.ts";
+import { isAccepted, HOUR, MINUTE, rulesOf, sats, worldWithChannel, type WorldOptions } from "../support/world.ts";
 
 const DAY = 24 * HOUR;
 
@@ -104,7 +104,7 @@ describe("two engines that are open on one store", () => {
 it("does not freeze a saved timer when the date is set back", async () => {
   const { world, host, restart, prepare } = await machine();
   const intent = await prepare();
-  await world.pause(hasTransaction, (engine) => engine.execute(intent));
+  await world.pause(isAccepted, (engine) => engine.execute(intent));
   host.step = -DAY;
   await restart();
   const before = world.devnet.now();

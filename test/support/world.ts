@@ -109,6 +109,7 @@ export async function worldWithHistory(options: WorldOptions = {}) {
 export const punished = async ({ devnet }: World) => (await devnet.ledger()).breaches.map((it) => it.punished);
 
 export const inState = (state: string) => (report: Report) => report.steps.some((step) => step.state === state);
+export const isAccepted = ({ txIds }: Report) => txIds.length > 0;
 export const hasTransaction = ({ steps }: Report) =>
   steps.some(({ transactions }) => transactions.some(({ visible }) => visible));
 

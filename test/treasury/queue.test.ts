@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { receiptLog } from "../../src/core/receipts.ts";
-import { hasTransaction, inState, rulesOf, sats, worldWithChannel, type World } from "../support/world.ts";
+import { hasTransaction, inState, isAccepted, rulesOf, sats, worldWithChannel, type World } from "../support/world.ts";
 import { fundedWorld, payment } from "./support.ts";
 
 const SEND = "wallet.send_assets";
@@ -24,12 +24,20 @@ describe("a busy lock", () => {
 
   it("gives a refusal that is worth retrying, and a queued call drives the holder whose process has gone", async () => {
     const world = await worldWithChannel();
-    await world.runUntil("stp.unlock", sats(5000), hasTransaction);
+    await world.runUntil("stp.unlock", sats(5000), isAccepted);
     const { intent_id, policy } = await world.engine.prepare("stp.unlock", sats(6000));
     expect(policy.refusals[0]).toMatchObject({ rule: "CHANNEL_BUSY", retryable: true });
     await expect(world.engine.execute({ intent_id })).rejects.toMatchObject({ code: "policy_refused" });
     expect((await world.engine.execute({ intent_id }, { queue: true })).outcome).toBe("confirmed");
     expect((await world.requests("stp.unlock")).applied).toBe(2);
+  });
+
+  it("does not take the holder's equal payment, which it has yet to read, for one that the store has forgotten", async () => {
+    const world = await worldWithChannel();
+    const payment = sats(5000, { to: world.devnet.newAddress("a") });
+    await world.runUntil("stp.unlock", payment, isAccepted);
+    const { intent_id, approval } = await world.engine.prepare("stp.unlock", payment);
+    expect([approval, (await world.engine.execute({ intent_id }, { queue: true })).outcome]).toEqual([[], "confirmed"]);
   });
 
   it("is never waited for behind an unknown result", async () => {

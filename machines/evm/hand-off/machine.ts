@@ -1,7 +1,7 @@
 import { assign, setup } from "xstate";
 import { effect, errorText, type OutsideEvent } from "../../effect.ts";
 import { refusal, type Refusal, type SendOutcome } from "../../refusal.ts";
-import { BY_A_PERSON } from "../../transaction/model.ts";
+import { ON_REQUEST } from "../../transaction/model.ts";
 import { LONG_WAIT, pollMs } from "../../transaction/networks.ts";
 import { bridgeMachine, type BridgeInput, type BridgeResult } from "../bridge.ts";
 import { arrivedInFull, bridging, undelivered } from "../bridging.ts";
@@ -120,7 +120,7 @@ export const handOffMachine = setup({
         RESOLVE: {
           guard: "personCancels",
           target: "refused",
-          actions: assign({ refusals: [refusal("CANCELLED", "confirmed", "cancelled", BY_A_PERSON)] }),
+          actions: assign({ refusals: [refusal("CANCELLED", "confirmed", "cancelled", ON_REQUEST)] }),
         },
       },
     },

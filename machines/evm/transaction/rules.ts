@@ -62,10 +62,10 @@ export function replacementPrice(context: Context, kind: Attempt["kind"]): GasPr
   const [last, stall] = [lastAttempt(context), context.observation?.stall];
   if (!last || !stall || context.signFailures >= SIGN_FAILURES_MAX) return null;
   const budget = gasBudget(context);
-  // A cancellation is asked for when the fees have passed the approved limit, so within that limit it would stick too.
-  const onRequest = context.cancel === BY_A_PERSON ? usualFeeMax(context.network.chain) : 0n;
+  // A person cancels when the fees have passed the approved limit, so within that limit it would stick too.
+  const consented = context.cancel === BY_A_PERSON ? usualFeeMax(context.network.chain) : 0n;
   const cap =
-    kind === "call" ? callPriceCap(budget, last.gas) : (onRequest > budget ? onRequest : budget) / stall.cancelGas;
+    kind === "call" ? callPriceCap(budget, last.gas) : (consented > budget ? consented : budget) / stall.cancelGas;
   return priceWithin(cap, stall.market, last);
 }
 

@@ -17,7 +17,6 @@ export interface Asset {
 export const PLAIN_SATS: Asset = { id: SATS, decimals: 0, binding: 1, deployTx: null };
 
 export const protocolOf = (asset: AssetId): string => asset.slice(0, asset.indexOf(":"));
-export const tickerOf = (asset: AssetId): string => asset.split(":").slice(2).join(":");
 
 export const balanceOf = (balances: Balances, asset: AssetId): Amount => balances[asset] ?? "0";
 /** The assets other than sats of which there is something. */

@@ -57,8 +57,13 @@ export const tracking = setup({
   initial: "starting",
   states: {
     starting: {
-      description: "The read that ended the last stage also serves this one. A payment on SatoshiNet first waits for a block",
-      always: [{ guard: "justRead", target: "judging" }, { guard: "justBroadcast", target: "waiting" }, { target: "reading" }],
+      description:
+        "The read that ended the last stage also serves this one. A payment on SatoshiNet first waits for a block",
+      always: [
+        { guard: "justRead", target: "judging" },
+        { guard: "justBroadcast", target: "waiting" },
+        { target: "reading" },
+      ],
     },
     reading: {
       description:

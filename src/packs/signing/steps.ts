@@ -5,8 +5,8 @@ import type { StepSummary } from "../../core/action.ts";
 
 // One transaction's part of a report.
 
-/** What asks the transaction chart to end a signed transaction unmined, if the chain lets it. */
-export const CANCEL = { type: "RESOLVE", decision: "not_applied" };
+/** What asks the transaction chart to end a signed transaction unmined, if the chain lets it. No person need be behind it. */
+export const CANCEL = { type: "RESOLVE", decision: "not_applied", unattended: true };
 
 export const leafOf = (value: StateValue): string =>
   typeof value === "string" ? value : leafOf(Object.values(value)[0] ?? "");

@@ -7,6 +7,7 @@ import { ACTIONS } from "./actions/index.ts";
 import { chainOf } from "./chain-name.ts";
 import { parseAddress } from "./chain/addresses.ts";
 import { timeOf } from "./config/connect.ts";
+import { findWalletState } from "./config/find-state.ts";
 import { openState, type OwnedConnection } from "./config/open.ts";
 import { readEvidence, type StpContext } from "./context.ts";
 import { probeOrObserve } from "./evidence/probe.ts";
@@ -47,6 +48,7 @@ const pack: StpPack = {
   id: "stp",
   chains: ({ network }) => [chainOf(network)],
   openState,
+  findState: findWalletState,
   connect,
   actions: ACTIONS,
   // The watcher's machine is never saved, and runs in `watch`.

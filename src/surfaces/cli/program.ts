@@ -1,6 +1,5 @@
 import { Command, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import { cacheCompiledCode } from "./compile-cache.ts";
 import { addRecordingCommands } from "./recording-commands.ts";
 import type { DevnetCommands } from "./pack-devnet.ts";
 import { flagsOf, numberIn, waits } from "./options.ts";
@@ -48,7 +47,6 @@ function addOperationCommands(program: Command): void {
     .command("status")
     .description("show an operation, or the unfinished and latest ones")
     .argument("[operation]", "an operation's id")
-    .hook("preAction", (command) => cacheCompiledCode(flagsOf(command)))
     .action(async (id: string | undefined, _options: unknown, command: Command) =>
       (await import("./status.ts")).status(id, flagsOf(command)),
     );

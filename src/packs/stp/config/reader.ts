@@ -1,5 +1,5 @@
 import { policySource } from "../../../core/policy/source.ts";
-import { databaseUrlOf, statedDirectory } from "../../../core/state.ts";
+import { statedDirectory, usesDatabase } from "../../../core/state.ts";
 import { lowdbStore } from "../../../store/file/lowdb.ts";
 import type { Store } from "../../../store/store.ts";
 import { policyKeys, type StpPolicy } from "../policy.ts";
@@ -11,7 +11,7 @@ export const stpPolicySource = (given: StpConfiguration): (() => StpPolicy) =>
   policySource(given, [{ policy: policyKeys }]) as () => StpPolicy;
 
 function knownDirectory(given: StpConfiguration, policy: () => StpPolicy): string | undefined {
-  if (given.database ?? databaseUrlOf(given)) return undefined;
+  if (usesDatabase(given)) return undefined;
   const stated = statedDirectory(given);
   if (stated !== undefined) return stated;
   const { home } = locate(given, policy().network);
@@ -24,7 +24,7 @@ function knownDirectory(given: StpConfiguration, policy: () => StpPolicy): strin
 }
 
 /** The store that the configuration names, for reading. A wallet that is down or hung does not hold it up. */
-export async function openForReading(given: StpConfiguration, policy = stpPolicySource(given)): Promise<Store> {
+export async function openForReading(given: StpConfiguration, policy: () => StpPolicy): Promise<Store> {
   const dir = knownDirectory(given, policy);
   return dir === undefined ? (await import("./find-store.ts")).findStore(given, policy) : lowdbStore(dir);
 }

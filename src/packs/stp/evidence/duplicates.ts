@@ -8,9 +8,17 @@ import {
   type Wallet,
 } from "../../../../machines/stp/model/evidence.ts";
 import type { Baseline, Step } from "../../../../machines/stp/model/step.ts";
+import { repliedTxs } from "../../../../machines/stp/rules/attribution.ts";
 import { layerOf, STEP_RULES } from "../../../../machines/stp/rules/steps/index.ts";
 import { spendsFrom, type MatchContext } from "../../../../machines/stp/rules/steps/types.ts";
 import { PLAN_MS } from "../../../../machines/stp/rules/timing.ts";
+import { holdersOf } from "../../../core/locks.ts";
+import { intentOf } from "../../../core/operation-status.ts";
+import { runs } from "../../../runtime/tables.ts";
+import type { Transaction } from "../../../store/store.ts";
+import { WALLET_LOCK } from "../plan.ts";
+import { isStpAction } from "../reports/reporter.ts";
+import { stepsOf } from "../reports/steps.ts";
 import type { Depth } from "../chain/indexer.ts";
 import type { ListedUtxo } from "../chain/indexer-json.ts";
 import { CONCURRENCY, withInputs } from "./inputs.ts";
@@ -158,6 +166,14 @@ async function latestOf({ indexers, owner }: Sources, step: Step, { channel }: W
   return txidsOf([...newest(utxos), ...utxos.toSorted(bySize(({ sats }) => sats)).slice(0, OUTPUTS_MAX)]);
 }
 
+/** What the wallet has named to the operation that holds it. That claims a transaction only once it has read it. */
+async function namedToHolder(tx: Transaction): Promise<string[]> {
+  const [holder] = await holdersOf(tx, { locks: [WALLET_LOCK] });
+  const run = holder && (await tx.get(runs, holder.operationId));
+  const attempt = run && isStpAction(intentOf(run).action) ? stepsOf(run.tree).at(-1)?.attempt : null;
+  return attempt ? repliedTxs(attempt).map(({ txid }) => txid) : [];
+}
+
 /** The recent transactions of this wallet that have a step's effect, and that no operation in the store has made. */
 export async function findDuplicates(
   sources: Sources,
@@ -171,5 +187,6 @@ export async function findDuplicates(
   const search = new Search(sources, { step, baseline, channelScript: channelAddress?.script ?? "" });
   await search.backFrom(await latestOf(sources, step, wallet));
   await search.atPayee();
-  return search.found.toSorted((a, b) => a.txid.localeCompare(b.txid));
+  const named = search.found.length > 0 ? await sources.store.transact(namedToHolder) : [];
+  return search.found.filter(({ txid }) => !named.includes(txid)).sort((a, b) => a.txid.localeCompare(b.txid));
 }

@@ -1,4 +1,5 @@
-import { requireStp, type AnyEngine } from "../../../engine.ts";
+import type { AnyEngine } from "../../../engine.ts";
+import { requireStp } from "../../../packs.ts";
 import { EngineError, messageOf, plainText } from "../../../common/errors.ts";
 import { prepareIfAllowed, chargeToCaps } from "./authorize.ts";
 import { CLOSE_CLAUSE, SEND_CLAUSES } from "./sends.ts";
