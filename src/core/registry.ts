@@ -1,6 +1,6 @@
 import { fromPromise, type AnyActorLogic, type AnyStateMachine } from "xstate";
 import { EngineError, plainText } from "../common/errors.ts";
-import { childMachine } from "../runtime/stepping.ts";
+import { childMachine } from "../runtime/machines.ts";
 import { statesIn, unsupportedIn } from "../runtime/unsupported.ts";
 import type { Action } from "./action.ts";
 import { toolNameOf } from "./find-action.ts";

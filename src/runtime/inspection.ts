@@ -8,7 +8,8 @@ import {
   type Observer,
   type Snapshot,
 } from "xstate";
-import { childMachine, type MachineStep } from "./stepping.ts";
+import { childMachine } from "./machines.ts";
+import { type MachineStep } from "./stepping.ts";
 import type { Node, RunInput, Tree } from "./tree.ts";
 
 /** What `createActor` takes as its `inspect` option. */

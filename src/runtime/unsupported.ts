@@ -1,5 +1,5 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from "xstate";
-import { childMachine } from "./stepping.ts";
+import { childMachine } from "./machines.ts";
 import { whyActionIsUnsupported } from "./unsupported-actions.ts";
 
 type ActionLike = AnyStateNode["entry"][number];

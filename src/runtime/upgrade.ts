@@ -1,6 +1,6 @@
 import type { AnyStateMachine } from "xstate";
 import { messageOf } from "../common/errors.ts";
-import { activeStates, childMachine, whyUnrunnable } from "./stepping.ts";
+import { activeStates, childMachine, whyUnrunnable } from "./machines.ts";
 import type { Run } from "./tables.ts";
 import type { Node } from "./tree.ts";
 

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import type { AnyStateMachine } from "xstate";
 import { machines } from "../../machines/stp/index.ts";
 import type { StepContext } from "../../machines/stp/operations/context.ts";
-import { childMachine } from "../../src/runtime/stepping.ts";
+import { childMachine } from "../../src/runtime/machines.ts";
 import { awaitedBy, nodesOf, treeSchema } from "../../src/runtime/tree.ts";
 import { SEED } from "../support/seed.ts";
 import { CALM, walks } from "./choices.ts";

@@ -1,6 +1,6 @@
 import { assign, type AnyStateMachine, type AnyStateNode, type AnyTransitionDefinition } from "xstate";
 import { toDirectedGraph, type DirectedGraphNode } from "xstate/graph";
-import { childMachine } from "../../src/runtime/stepping.ts";
+import { childMachine } from "../../src/runtime/machines.ts";
 
 type Guard = (args: unknown, params: unknown) => boolean;
 

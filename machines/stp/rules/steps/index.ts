@@ -50,6 +50,10 @@ export const isNegotiated = ({ kind }: AnyStep): boolean => ["channel", "no_chan
 export const usesL2 = (step: AnyStep): boolean =>
   isNegotiated(step) || step.layer === "satoshinet" || step.kind === "restore";
 
+const FREE_OF_L1_FEES: StepKind[] = ["lock", "unlock", "restore", "clean_channel", "rebuild", "punish"];
+export const paysMiners = ({ kind, layer }: Pick<AnyStep, "kind" | "layer">): boolean =>
+  !FREE_OF_L1_FEES.includes(kind) && layer !== "satoshinet";
+
 export const needsAddressScan = ({ kind, subjects }: AnyStep): boolean =>
   !!subjects || kind === "restore" || kind === "open";
 

@@ -1,7 +1,7 @@
 import { lt, minus, plus, type Amount } from "../../../../machines/amount.ts";
 import { assetsIn, protocolOf, quantity, type AssetId } from "../../../../machines/stp/model/asset.ts";
 import { valueOf, type Evidence } from "../../../../machines/stp/model/evidence.ts";
-import type { AnyStep, StepKind } from "../../../../machines/stp/model/step.ts";
+import type { AnyStep } from "../../../../machines/stp/model/step.ts";
 import { feesIn, OVERPAYMENT_MAX } from "../../../../machines/stp/rules/economics.ts";
 import { PENALTIES_DROPPED } from "../../../../machines/stp/rules/steps/splicing-out.ts";
 import { forecast, type PlannerInput } from "../../../../machines/stp/rules/plans/forecast.ts";
@@ -13,10 +13,6 @@ import { reading } from "../evidence/sources.ts";
 // How a plan's fee rate compares with the indexer's estimates.
 
 export type Rates = Awaited<ReturnType<Indexer["feeRates"]>> | null;
-
-const FREE_OF_L1_FEES: StepKind[] = ["lock", "unlock", "restore", "clean_channel", "rebuild", "punish"];
-export const paysMiners = ({ kind, layer }: Pick<AnyStep, "kind" | "layer">): boolean =>
-  !FREE_OF_L1_FEES.includes(kind) && layer !== "satoshinet";
 
 /**
  * The rate of a lock's or an unlock's commitments, as `GetFeeRate` in the SDK sets it. It matters only to a channel

@@ -8,7 +8,7 @@ import { areCoinsUnlisted } from "../../../../machines/stp/rules/coins.ts";
 import { feesOf } from "../../../../machines/stp/rules/core-fees.ts";
 import { feesIn, positionOf } from "../../../../machines/stp/rules/economics.ts";
 import { checkFeeRate, mayWait, runChecks } from "../../../../machines/stp/rules/gate.ts";
-import { actionOf, isRequest, PLAN_RULES, usesL2 } from "../../../../machines/stp/rules/steps/index.ts";
+import { actionOf, isRequest, paysMiners, PLAN_RULES, usesL2 } from "../../../../machines/stp/rules/steps/index.ts";
 import { COINS_UNLISTED, describeDuplicates } from "../../../../machines/stp/rules/money-checks.ts";
 import { forecast, stepOf, type DraftPlan, type PlannerInput } from "../../../../machines/stp/rules/plans/forecast.ts";
 import { heightWarning } from "../../../../machines/stp/rules/safety.ts";
@@ -21,7 +21,7 @@ import { readEvidence, type StpContext } from "../context.ts";
 import { holdingsIn } from "../holdings.ts";
 import { locksFor } from "../locks.ts";
 import { holdingsOf, isWaiver, waiversIn, type StpProposal } from "../plan.ts";
-import { overpayment, paysMiners, slowSplice, underpayment, walletFeeRate } from "./pricing.ts";
+import { overpayment, slowSplice, underpayment, walletFeeRate } from "./pricing.ts";
 import { misspeltCaps, spendingOf } from "./spending.ts";
 
 /** What every request has, in one spelling. */

@@ -2,12 +2,11 @@ import { quote } from "shlex";
 import { nameOf } from "../../../../machines/stp/model/asset.ts";
 import type { AnyStep } from "../../../../machines/stp/model/step.ts";
 import { duplicatesIn } from "../../../../machines/stp/operations/context.ts";
-import { actionOf, PLAN_RULES } from "../../../../machines/stp/rules/steps/index.ts";
+import { actionOf, paysMiners, PLAN_RULES } from "../../../../machines/stp/rules/steps/index.ts";
 import { isConfirmed, objection } from "../../../../machines/stp/rules/reconcile.ts";
 import { isAssessed } from "../../../../machines/stp/phases/anomalies.ts";
 import type { OutcomeSummary, SavedOperation } from "../../../core/action.ts";
 import type { StpPlan } from "../plan.ts";
-import { paysMiners } from "../actions/pricing.ts";
 import type { StepProgress } from "./steps.ts";
 
 // What a report tells its reader to do. Each command in it works as printed.

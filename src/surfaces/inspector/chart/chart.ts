@@ -1,5 +1,5 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from "xstate";
-import { childMachine } from "../../../runtime/stepping.ts";
+import { childMachine } from "../../../runtime/machines.ts";
 
 export interface ChartState {
   id: string;

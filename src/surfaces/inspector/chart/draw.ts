@@ -1,6 +1,6 @@
 import { instance } from "@viz-js/viz";
 import type { AnyStateMachine } from "xstate";
-import { childMachine } from "../../../runtime/stepping.ts";
+import { childMachine } from "../../../runtime/machines.ts";
 import { chartOf } from "./chart.ts";
 import { dotOf } from "./dot.ts";
 
