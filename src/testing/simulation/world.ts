@@ -7,7 +7,7 @@ import type { Store } from "../../store/store.ts";
 import { FaultInjector, InjectedFailure } from "../stp/simulation/fault-injector.ts";
 import { Violation } from "../stp/simulation/world.ts";
 import type { Chain } from "./chain.ts";
-import { TickClock } from "./clock.ts";
+import { VirtualClock } from "./clock.ts";
 import type { Asset, Fault, Step } from "./model.ts";
 
 /** A fault, by its name, that strikes at the first step from this one on that it fits. */
@@ -51,7 +51,7 @@ const textOf = (value: unknown): string =>
 
 /** One engine with one store on some chains, in time that the run drives, with the faults that are to strike. */
 export class World {
-  readonly clock: TickClock;
+  readonly clock: VirtualClock;
   readonly injector: FaultInjector;
   readonly faults: Fault[];
   readonly steps: Step[] = [];
@@ -65,6 +65,8 @@ export class World {
   private due: Strike[] = [];
   private counting = false;
   private ticks = 0;
+  /** Unless a devnet keeps the time. */
+  private time = Date.now();
   private healAt = Infinity;
   private activeAt = performance.now();
 
@@ -72,7 +74,10 @@ export class World {
     readonly chains: Chain[],
     private readonly options: WorldOptions,
   ) {
-    this.clock = new TickClock(chains.find(({ now }) => now)?.now);
+    this.clock = new VirtualClock(
+      { now: chains.find(({ now }) => now)?.now ?? (() => this.time) },
+      { skewMs: 0, bootedAt: 0 },
+    );
     this.injector = new FaultInjector(() => this.clock.now());
     const atWrites = Object.entries(AT_A_WRITE).map(([name, state]): Fault => ({
       ...{ name, fits: ({ kind }) => kind === "write" },
@@ -134,7 +139,7 @@ export class World {
   }
 
   pass(ms: number): Promise<void> {
-    return this.clock.sleepUntil(this.clock.now() + ms);
+    return this.clock.pass(ms);
   }
 
   /** Makes blocks and lets time pass whenever the engine waits, until `work` is done. */
@@ -185,7 +190,8 @@ export class World {
     await this.strikeAt({ kind: "tick", name: "tick" });
     await Promise.all(this.chains.map((chain) => chain.tick(ms)));
     if (++this.ticks >= this.healAt) await this.heal();
-    this.clock.advance(ms);
+    this.time += ms;
+    this.clock.endDueWaits();
   }
 
   private async heal(): Promise<void> {

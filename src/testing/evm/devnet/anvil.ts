@@ -1,26 +1,30 @@
 import { spawn } from "node:child_process";
-import readline from "node:readline";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { setTimeout } from "node:timers/promises";
 import {
   type Chain,
   createTestClient,
+  custom,
+  type CustomTransport,
   defineChain,
-  http,
-  type HttpTransport,
   type PublicActions,
   publicActions,
+  RpcRequestError,
   type TestClient,
   type WalletActions,
   walletActions,
 } from "viem";
-import { z } from "zod";
+import { connectIpc, rememberingReads, type Send } from "./ipc.ts";
 import { anvilBinary } from "./packages.ts";
 
 /** Base's floor. */
 export const BASE_FEE = 5_000_000n;
 export const BLOCK_GAS_LIMIT = 375_000_000n;
 
-export type AnvilClient = TestClient<"anvil", HttpTransport, Chain, undefined> &
-  PublicActions<HttpTransport, Chain, undefined> &
+export type AnvilClient = TestClient<"anvil", CustomTransport, Chain, undefined> &
+  PublicActions<CustomTransport, Chain, undefined> &
   WalletActions<Chain, undefined>;
 
 export interface Anvil {
@@ -42,13 +46,27 @@ export class RpcError extends Error {
   }
 }
 
-const replySchema = z.object({
-  result: z.unknown().optional(),
-  error: z.object({ code: z.number(), message: z.string(), data: z.unknown().optional() }).optional(),
-});
+const START_MS_MAX = 60_000;
+const START_POLL_MS = 10;
+
+/** anvil makes its socket some time after it starts. `complaint` is set once it has ended. */
+async function connectWhenReady(socket: string, complaint: () => string | undefined): Promise<Send> {
+  for (const until = performance.now() + START_MS_MAX; ; await setTimeout(START_POLL_MS)) {
+    try {
+      return await connectIpc(socket);
+    } catch (cause) {
+      if (complaint() !== undefined) throw new Error(`anvil ended before it listened: ${complaint()}`, { cause });
+      if (performance.now() > until) throw new Error(`anvil did not listen on ${socket} within a minute.`, { cause });
+    }
+  }
+}
 
 export async function startAnvil(chainId: number, epochSlots: number): Promise<Anvil> {
+  const dir = fs.mkdtempSync(path.join(os.tmpdir(), "anvil-"));
+  const ipc = process.platform === "win32" ? `\\\\.\\pipe\\${path.basename(dir)}` : path.join(dir, "ipc");
   const settings = {
+    ipc,
+    // It serves HTTP too, whether or not that is used.
     host: "127.0.0.1",
     port: 0,
     accounts: 0,
@@ -60,43 +78,44 @@ export async function startAnvil(chainId: number, epochSlots: number): Promise<A
     "prune-history": 512 + 2 * epochSlots,
   };
   const flags = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
-  const child = spawn(anvilBinary(), [...flags, "--no-mining", "--auto-impersonate", "--no-cors"], {
-    stdio: ["ignore", "pipe", "pipe"],
+  const child = spawn(anvilBinary(), [...flags, "--no-mining", "--auto-impersonate", "--no-cors", "--quiet"], {
+    stdio: ["ignore", "ignore", "pipe"],
   });
   const kill = (): void => void child.kill("SIGKILL");
   process.once("exit", kill);
-  const ended = new Promise<void>((resolve) => child.once("close", resolve)).then(() => void process.off("exit", kill));
-
-  const url = await new Promise<string>((resolve, reject) => {
-    let complaint = "";
-    child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-2000)));
-    child.once("error", reject);
-    void ended.then(() => reject(new Error(`anvil ended before it listened: ${complaint}`)));
-    const lines = readline.createInterface(child.stdout).on("line", (line) => {
-      const address = /Listening on (\S+)/.exec(line)?.[1];
-      if (!address) return;
-      lines.close();
-      // anvil logs every request, and would stall on a full pipe.
-      child.stdout.resume();
-      resolve(`http://${address}`);
-    });
+  let [complaint, hasEnded] = ["", false];
+  child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-2000)));
+  child.once("error", ({ message }) => (complaint = message));
+  const ended = new Promise((resolve) => child.once("close", resolve)).then(() => {
+    hasEnded = true;
+    process.off("exit", kill);
   });
+  const connection = await connectWhenReady(ipc, () => (hasEnded ? complaint : undefined))
+    .catch((error: unknown) => {
+      kill();
+      throw error;
+    })
+    .finally(() => fs.rmSync(dir, { recursive: true }));
+  const send = rememberingReads(connection);
 
   const chain: Chain = defineChain({
     id: chainId,
     name: `Devnet ${chainId}`,
     nativeCurrency: { name: "Ether", symbol: "ETH", decimals: 18 },
-    rpcUrls: { default: { http: [url] } },
+    rpcUrls: { default: { http: [] } },
   });
-  const transport = http(url, { retryCount: 0, timeout: 60_000 });
+  async function request({ method, params = [] }: { method: string; params?: unknown[] }): Promise<unknown> {
+    const { result, error } = await send(method, params);
+    if (error) throw new RpcRequestError({ body: { method, params }, error, url: "anvil" });
+    return result ?? null;
+  }
+  const transport = custom({ request }, { retryCount: 0 });
   return {
     client: createTestClient({ mode: "anvil", chain, transport, cacheTime: 0, pollingInterval: 50 })
       .extend(publicActions)
       .extend(walletActions),
     async request(method, ...params) {
-      const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
-      const response = await fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body });
-      const { result, error } = replySchema.parse(await response.json());
+      const { result, error } = await send(method, params);
       if (error) throw new RpcError(error.message, error.code, error.data);
       return result ?? null;
     },

@@ -18,7 +18,6 @@ export interface Server {
 }
 
 const MAX_BODY_BYTES = 5 * 1024 * 1024;
-const JSON_TYPE = { "content-type": "application/json" };
 
 /** Any web page can send requests to loopback, directly or under a name of its own that it points here. */
 export function isLocal({ host = "", origin }: http.IncomingHttpHeaders): boolean {
@@ -33,10 +32,11 @@ async function answer(
   const { host = "" } = incoming.headers;
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of incoming as AsyncIterable<Buffer>) {
+  incoming.on("data", (chunk: Buffer) => {
     size += chunk.length;
     if (size <= MAX_BODY_BYTES) chunks.push(chunk);
-  }
+  });
+  await once(incoming, "end");
   if (size > MAX_BODY_BYTES) return { status: 413, body: { message: "The body is too large." } };
   let body: unknown;
   try {
@@ -61,7 +61,11 @@ export function serve(port: number, handle: (request: HttpRequest) => Promise<Ht
       .then((reply) => {
         if (reply === "cut") outgoing.destroy();
         else if (reply.body === undefined && reply.json === undefined) outgoing.writeHead(reply.status).end();
-        else outgoing.writeHead(reply.status, JSON_TYPE).end(reply.json ?? JSON.stringify(reply.body));
+        else {
+          // With no `writeHead`, the reply has a length and no chunks, and leaves in one write.
+          outgoing.statusCode = reply.status;
+          outgoing.setHeader("content-type", "application/json").end(reply.json ?? JSON.stringify(reply.body));
+        }
       });
   });
 }

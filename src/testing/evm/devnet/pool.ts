@@ -1,3 +1,4 @@
+import QuickLRU from "quick-lru";
 import {
   type Address,
   formatEther,
@@ -74,6 +75,8 @@ const outbids = (offer: bigint, old: bigint): boolean => offer > old && offer >=
  */
 export class Pool {
   readonly #waiting = new Map<Hash, Pooled>();
+  /** Recovering a sender takes milliseconds, and the same bytes are broadcast many times. */
+  readonly #decoded = new QuickLRU<Hex, Pooled>({ maxSize: 256 });
   readonly #client: AnvilClient;
   readonly #surcharge: bigint;
 
@@ -83,7 +86,8 @@ export class Pool {
   }
 
   async add(raw: Hex): Promise<Hash> {
-    const entry = await this.#read(raw);
+    const entry = this.#decoded.get(raw) ?? (await this.#read(raw));
+    this.#decoded.set(raw, entry);
     const { hash, from, nonce, cost } = entry;
     if (this.#waiting.has(hash)) throw new RpcError("already known");
     checkAlone(entry, this.#client.chain.id);

@@ -1,14 +1,15 @@
 import { createHash, createPublicKey, verify } from "node:crypto";
+import { toBase58 } from "@exodus/bytes/base58.js";
 import {
   type Address,
   getAddressDecoder,
   getAddressEncoder,
-  getBase58Decoder,
   getCompiledTransactionMessageDecoder,
   getTransactionDecoder,
   type ReadonlyUint8Array,
   type Transaction,
 } from "@solana/kit";
+import QuickLRU from "quick-lru";
 import { bufferOf, type State } from "./accounts.ts";
 import { PROGRAMS } from "./addresses.ts";
 import { invalidParams } from "./errors.ts";
@@ -41,7 +42,10 @@ export interface Loaded {
   readonly: Address[];
 }
 
-export const base58 = (bytes: ReadonlyUint8Array): string => getBase58Decoder().decode(bytes);
+export const base58 = (bytes: ReadonlyUint8Array): string => toBase58(bufferOf(bytes));
+
+const messageDecoder = getCompiledTransactionMessageDecoder();
+const transactionDecoder = getTransactionDecoder();
 
 function deserialize<Value>(read: () => Value): Value {
   try {
@@ -52,7 +56,7 @@ function deserialize<Value>(read: () => Value): Value {
 }
 
 export function readMessage(bytes: ReadonlyUint8Array): Message {
-  const message = deserialize(() => getCompiledTransactionMessageDecoder().decode(bytes));
+  const message = deserialize(() => messageDecoder.decode(bytes));
   if (message.version === 1) throw invalidParams("invalid transaction: Transaction version is unsupported");
   const { version, header, staticAccounts } = message;
   const unsound = "invalid transaction: Transaction failed to sanitize accounts offsets correctly";
@@ -80,18 +84,34 @@ export function readMessage(bytes: ReadonlyUint8Array): Message {
 }
 
 /** Follows `decode_and_deserialize` in Agave's rpc/src/rpc.rs. */
-export function readTransaction(bytes: Buffer): Submitted {
+function decodeTransaction(bytes: Buffer): Submitted {
   if (bytes.length > PACKET_BYTES) {
     const type = "solana_transaction::versioned::VersionedTransaction";
     throw invalidParams(`decoded ${type} too large: ${bytes.length} bytes (max: ${PACKET_BYTES} bytes)`);
   }
-  const decoded = deserialize(() => getTransactionDecoder().decode(bytes));
+  const decoded = deserialize(() => transactionDecoder.decode(bytes));
   const signatures = Object.values(decoded.signatures).map((signature) => base58(signature ?? new Uint8Array(64)));
   const messageHash = createHash("sha256").update(bufferOf(decoded.messageBytes)).digest("hex");
   return { ...readMessage(decoded.messageBytes), bytes, decoded, id: signatures[0] ?? "", signatures, messageHash };
 }
 
-export function isSigned({ decoded }: Submitted): boolean {
+// The same bytes are simulated and broadcast many times, and reading and verifying them is costly.
+const known = new QuickLRU<string, Submitted>({ maxSize: 256 });
+const verified = new WeakSet<Submitted>();
+
+export function readTransaction(bytes: Buffer): Submitted {
+  const key = bytes.toString("base64");
+  const transaction = known.get(key) ?? decodeTransaction(bytes);
+  known.set(key, transaction);
+  return transaction;
+}
+
+export function isSigned(transaction: Submitted): boolean {
+  if (!verified.has(transaction) && hasEverySignature(transaction)) verified.add(transaction);
+  return verified.has(transaction);
+}
+
+function hasEverySignature({ decoded }: Submitted): boolean {
   return Object.entries(decoded.signatures).every(([signer, signature]) => {
     const x = bufferOf(getAddressEncoder().encode(signer as Address)).toString("base64url");
     const key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } });

@@ -8,9 +8,10 @@ import { channelOf, ledgerOf, type Ledger } from "./ledger.ts";
 import { addressOf } from "./scripts.ts";
 import { answerTo } from "./services/approvals.ts";
 import { changesState, deliver } from "./services/network.ts";
-import { stringifyState, type Chain, type DevnetSnapshot } from "./state.ts";
+import type { Chain, DevnetSnapshot } from "./state.ts";
 import { fileStorage, memoryStorage, type Storage } from "./storage.ts";
 import { advance, currentTime, mine, nextEventAt, runUntil } from "./timeline.ts";
+import { overTheWire } from "./wire.ts";
 import type { World } from "./world.ts";
 
 export interface Devnet {
@@ -54,8 +55,6 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, name: string): T {
   if (!parsed.success) throw new Error(`Invalid ${name}: ${z.prettifyError(parsed.error)}`);
   return parsed.data;
 }
-
-const overTheWire = (data: unknown): unknown => (data === undefined ? data : JSON.parse(JSON.stringify(data)));
 
 function devnetOver(storage: Storage, shared: boolean): Devnet {
   const { keys, state, address, channelId } = storage.peek();
@@ -127,7 +126,7 @@ function devnetOver(storage: Storage, shared: boolean): Devnet {
     heal: () => write(heal),
     ledger: () => read(ledgerOf),
     channel: () => read(channelOf),
-    snapshot: () => read((world) => JSON.parse(stringifyState(world.state)) as DevnetSnapshot),
+    snapshot: () => read((world) => overTheWire(world.state, String) as DevnetSnapshot),
 
     close() {
       closed = true;

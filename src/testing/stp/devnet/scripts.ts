@@ -1,5 +1,5 @@
 import QuickLRU from "quick-lru";
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { address as addresses, networks, opcodes as OP, script as scripts } from "bitcoinjs-lib";
 import type { Chain } from "./state.ts";
 
@@ -11,7 +11,7 @@ export const fromHex = (hex: string): Buffer => Buffer.from(hex, "hex");
 export const toBase64 = (hex: string): string => fromHex(hex).toString("base64");
 
 export function sha256(...parts: (Uint8Array | string)[]): Buffer {
-  return parts.reduce((hash, part) => hash.update(part), createHash("sha256")).digest();
+  return hash("sha256", Buffer.concat(parts.map((part) => Buffer.from(part))), "buffer");
 }
 
 /** `ops` are opcodes and data pushes; the result is hex, as scripts are everywhere in the devnet. */

@@ -8,7 +8,7 @@ import { Overcharger } from "./overcharger.ts";
 import { channelFitToUse, passIsFresh, type Cap } from "./invariants.ts";
 import { emptyWallet, fundWallet } from "./initial-coins.ts";
 import { FaultInjector, type Disk } from "./fault-injector.ts";
-import { VirtualClock, type HostClock } from "./virtual-clock.ts";
+import { VirtualClock, type HostClock } from "../../simulation/clock.ts";
 import type { WorldConfig } from "./config.ts";
 
 /** All that is needed to make a copy of a world and go on from there. */

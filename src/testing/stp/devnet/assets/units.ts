@@ -27,6 +27,7 @@ export function requireUnits(text: string, precision: number): bigint {
 }
 
 export function toText({ precision }: Asset, amount: bigint): string {
+  if (precision === 0) return amount.toString();
   const digits = amount.toString().padStart(precision + 1, "0");
   const point = digits.length - precision;
   return `${digits.slice(0, point)}.${digits.slice(point)}`.replace(/\.?0*$/, "");

@@ -1,6 +1,6 @@
+import { hash } from "node:crypto";
 import { z } from "zod";
 import { feeEstimates } from "../fee-market.ts";
-import { sha256, toHex } from "../scripts.ts";
 import { requireNode, txError, type Indexer } from "./indexer-view.ts";
 import { ServiceError, type Routes } from "./routes.ts";
 
@@ -15,8 +15,10 @@ const TARGETS = [
   { estimate: "fast", blocks: 1, title: "Fast", desc: "About 10 minutes" },
 ] as const;
 
-function batchOf(body: unknown, field: string): string[] {
-  const items = z.object({ [field]: z.array(z.string()) }).parse(body)[field] ?? [];
+const outpointsSchema = z.object({ outpoints: z.array(z.string()) });
+const txidsSchema = z.object({ txids: z.array(z.string()) });
+
+function batchOf(items: string[]): string[] {
   if (items.length === 0) throw new ServiceError("empty Bitcoin evidence batch");
   if (items.length > MAX_BATCH) throw new ServiceError(`Bitcoin evidence batch exceeds ${MAX_BATCH} items`);
   return items;
@@ -34,7 +36,7 @@ function txStatus(indexer: Indexer, txid: string): object {
     in_mempool: false,
     confirmed: true,
     block_height: height,
-    block_hash: toHex(sha256(`block ${height}`)),
+    block_hash: hash("sha256", `block ${height}`),
     block_time: Math.floor(time / 1000),
     confirmations: chain.height - height + 1,
   };
@@ -81,10 +83,10 @@ function feeSummary({ world, nodeError }: Indexer): object {
 
 export const EVIDENCE_ROUTES: Routes<Indexer> = {
   "POST /v3/bitcoin/outspends/batch": (indexer, _params, body) => ({
-    data: batchOf(body, "outpoints").map((outpoint) => outspend(indexer, outpoint)),
+    data: batchOf(outpointsSchema.parse(body).outpoints).map((outpoint) => outspend(indexer, outpoint)),
   }),
   "POST /v3/bitcoin/tx/status/batch": (indexer, _params, body) => ({
-    data: batchOf(body, "txids").map((txid) => txStatus(indexer, txid)),
+    data: batchOf(txidsSchema.parse(body).txids).map((txid) => txStatus(indexer, txid)),
   }),
   "GET /v3/bitcoin/fee-rate": (indexer) => ({ data: feeRates(indexer) }),
   "GET /btc/fee/summary": feeSummary,

@@ -9,7 +9,8 @@ export type Routes<Context> = Record<string, (context: Context, params: string[]
 
 /** SAT20's services use gin, which decodes a path before it routes, so an escaped slash divides it too. */
 export function pathOf(target: string): string {
-  const path = target.replace(/\?.*/s, "");
+  const [path = ""] = target.split("?", 1);
+  if (!path.includes("%")) return path;
   try {
     return decodeURIComponent(path);
   } catch {
