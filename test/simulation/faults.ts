@@ -2,13 +2,9 @@
 import fs from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { enumerateFaults, OPERATIONS, type Enumeration } from "../../src/testing/simulation/enumerate.ts";
+import { count } from "./options.ts";
 
 type Operation = keyof typeof OPERATIONS;
-
-function count(text: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number.");
-}
 
 function shardOf(text: string) {
   const [index = 0, of = 0] = /^\d+\/\d+$/.test(text) ? text.split("/").map(Number) : [];

@@ -5,7 +5,7 @@ import { enumerateFaults, simulatePacks } from "../../src/testing.ts";
 import type { Order } from "../../src/testing/simulation/callers.ts";
 import { API_KEY } from "../../src/testing/simulation/chain.ts";
 import { Devnets } from "../../src/testing/simulation/devnets.ts";
-import { runScenario, type Scenario } from "../../src/testing/simulation/run.ts";
+import type { Scenario } from "../../src/testing/simulation/run.ts";
 
 describe("a sample", () => {
   it("of all packs on one engine has no violation", async () => {
@@ -30,7 +30,7 @@ describe("a sabotaged engine", () => {
 
   const order = (more: Partial<Order> = {}): Order => ({ payments: [{ route: "solana-coin", times: 1 }], ...more });
   const violationOf = async (configure?: (setup: Setup) => Setup, more: Partial<Scenario> = {}) =>
-    (await runScenario(await devnets.next(), { rounds: [[order()]], strikes: [], ...more }, configure)).violation;
+    (await devnets.run(() => ({ rounds: [[order()]], strikes: [], ...more }), configure)).violation;
 
   const withPack = (change: (pack: Pack) => Partial<Pack>) => (setup: Setup) => ({
     ...setup,
@@ -97,6 +97,15 @@ describe("a sabotaged engine", () => {
       /no way out: solana.transfer neither ends/,
     ],
   ])("is caught %s", async (_, configure, violation) => expect(await violationOf(configure)).toMatch(violation));
+
+  it("is caught hanging, with a recording, and the next run is sound", async () => {
+    const hanging = withEffect("track", () => () => new Promise(() => undefined));
+    const scenario = { rounds: [[order()]], strikes: [], limitMs: 5_000 };
+    const { violation, recording } = await devnets.run(() => scenario, hanging);
+    expect(violation).toMatch(/has not ended after 5 s, .* its last step was/);
+    expect(recording).toContain("solana.transfer");
+    expect(await violationOf()).toBeNull();
+  });
 
   it("is caught showing signed bytes", async () => {
     const chains = await devnets.next();

@@ -1,4 +1,6 @@
 import type { Chain } from "./chain.ts";
+import { runScenario, type RunResult, type Scenario } from "./run.ts";
+import type { WorldOptions } from "./world.ts";
 
 export type ChainName = "stp" | "evm" | "solana" | "shop";
 
@@ -30,6 +32,14 @@ export class Devnets {
       await start(this.names, this.chains);
     }
     return this.chains;
+  }
+
+  /** Runs a scenario on the next chains, and replaces them if it hangs. */
+  async run(scenarioOn: (chains: Chain[]) => Scenario, configure?: WorldOptions["configure"]): Promise<RunResult> {
+    const chains = await this.next();
+    const result = await runScenario(chains, scenarioOn(chains), configure);
+    if (result.hung) this.runs = 0;
+    return result;
   }
 
   async close(): Promise<void> {

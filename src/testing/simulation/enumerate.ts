@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { Devnets, type ChainName } from "./devnets.ts";
-import { describeStrikes, runScenario, type RunResult } from "./run.ts";
+import { describeStrikes, type RunResult } from "./run.ts";
 import type { Strike, WorldOptions } from "./world.ts";
 
 /** The operations whose faults are enumerated, by the names of their routes. */
@@ -71,7 +71,7 @@ export async function enumerateFaults(options: EnumerationOptions): Promise<Enum
   const devnets = new Devnets(OPERATIONS[operation]);
   async function run(strikes: Strike[], counts?: Enumeration["singles"]): Promise<RunResult> {
     const rounds = [[{ payments: [{ route: operation, times: 1 }] }]];
-    const result = await runScenario(await devnets.next(), { rounds, strikes }, configure);
+    const result = await devnets.run(() => ({ rounds, strikes }), configure);
     signal?.throwIfAborted();
     const { violation, recording, struck, operations } = result;
     if (violation)

@@ -2,11 +2,14 @@ import { messageOf } from "../../common/errors.ts";
 import type { BaseReport } from "../../core/operation-status.ts";
 import type { PaymentsReport } from "../../core/payments/report.ts";
 import { stringifyRecording } from "../../recording/file.ts";
+import { exportRecording } from "../../recordings.ts";
+import { FaultInjector } from "../stp/simulation/fault-injector.ts";
 import { adviceIn, namesWhoCanFree } from "../stp/simulation/advice.ts";
 import { SECRETS } from "../stp/simulation/secrets.ts";
 import { assertInvariants } from "../stp/simulation/world.ts";
 import { Job, unitsOf, type Order } from "./callers.ts";
 import type { Chain } from "./chain.ts";
+import { Hang, RUN_MS_MAX, unlessHanging } from "./hang.ts";
 import { violationIn } from "./invariants.ts";
 import type { Asset, Balance, Fault, RunFacts, Step } from "./model.ts";
 import { followAdvice } from "./way-out.ts";
@@ -18,12 +21,17 @@ export interface Scenario {
   strikes: Strike[];
   /** Each asset's daily cap is the sum of its first so many amounts, with nothing over for their fees. */
   capAfter?: number;
+  /** In real time, after which the run counts as one that hangs. */
+  limitMs?: number;
 }
 
 export interface RunResult {
+  scenario: Scenario;
   violation: string | null;
   /** For `stp inspect`, after a violation. */
   recording: string | null;
+  /** The run was abandoned, and may have left its devnets in any state. */
+  hung: boolean;
   /** The orders' operations. A plan counts as its payments. */
   operations: { action: string; outcome: string; rule?: string; neededPerson: boolean }[];
   plans: number;
@@ -179,19 +187,32 @@ export async function runScenario(
   const { steps, struck, faults } = world;
   const result: RunResult = {
     ...{ violation: null, recording: null, operations: [], plans: 0, refused: 0, cancellations: 0, crashes: 0 },
-    ...{ steps, struck, faults },
+    ...{ scenario, hung: false, steps, struck, faults },
   };
-  try {
-    await world.open();
-    await play(world, scenario, caps, result).catch(async (error: unknown) => {
-      result.violation = messageOf(error);
-      await world.disarm();
-      result.recording = stringifyRecording(await world.ask((engine) => engine.export()));
-    });
-  } finally {
-    await world.close();
+  async function playToEnd(): Promise<void> {
+    try {
+      await world.open();
+      await play(world, scenario, caps, result).catch(async (error: unknown) => {
+        result.violation = messageOf(error);
+        await world.disarm();
+        result.recording = stringifyRecording(await world.ask((engine) => engine.export()));
+      });
+    } finally {
+      await world.close();
+    }
   }
-  return { ...result, crashes: world.crashes };
+  try {
+    await unlessHanging(playToEnd(), scenario.limitMs ?? RUN_MS_MAX, () => world.describeActivity());
+    return { ...result, crashes: world.crashes };
+  } catch (error) {
+    if (!(error instanceof Hang)) throw error;
+    // A violation comes first, since it may be why the engine does not close.
+    const violation = result.violation ?? error.message;
+    world.abandon();
+    const store = new FaultInjector(() => world.clock.now(), world.injector.copyDisk()).newStore();
+    const recording = stringifyRecording(await exportRecording(store));
+    return { ...result, violation, recording, hung: true, crashes: world.crashes };
+  }
 }
 
 export const describeStrikes = ({ struck }: Pick<RunResult, "struck">): string[] =>

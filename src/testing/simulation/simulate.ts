@@ -3,10 +3,10 @@ import type { Order } from "./callers.ts";
 import type { Chain } from "./chain.ts";
 import { Devnets, type ChainName } from "./devnets.ts";
 import type { Route } from "./model.ts";
-import { describeStrikes, runScenario, type RunResult, type Scenario } from "./run.ts";
+import { describeStrikes, type RunResult, type Scenario } from "./run.ts";
 import { STORE_FAULTS, type WorldOptions } from "./world.ts";
 
-const CHAINS = {
+export const CHAINS = {
   evm: ["evm"],
   solana: ["solana"],
   x402: ["evm", "solana", "shop"],
@@ -94,27 +94,27 @@ function addUp(total: PackSimulation, run: RunResult): void {
   }
 }
 
-/** Runs the real engine on the devnets of a pack, or of all, from each of `runs` seeds in turn, and stops at the first violation. */
-export async function simulatePacks(options: PackSimulationOptions): Promise<PackSimulation> {
+export const emptyPackSimulation = (): PackSimulation => ({
+  ...{ runs: 0, operations: 0, actions: {}, outcomes: {}, reasons: {}, neededPerson: 0 },
+  ...{ healing: { operations: 0, neededPerson: 0 }, plans: 0, refused: 0, cancellations: 0, crashes: 0 },
+  ...{ faults: {}, failure: null },
+});
+
+/** `simulatePacks` on devnets that the caller keeps, and closes. */
+export async function simulateOn(devnets: Devnets, options: PackSimulationOptions): Promise<PackSimulation> {
   const { pack, runs, signal, onRun, configure } = options;
-  if (!Object.hasOwn(CHAINS, pack))
-    throw new Error(`The pack must be one of ${Object.keys(CHAINS).join(", ")}. For STP alone, call simulate.`);
-  const total: PackSimulation = {
-    ...{ runs: 0, operations: 0, actions: {}, outcomes: {}, reasons: {}, neededPerson: 0 },
-    ...{ healing: { operations: 0, neededPerson: 0 }, plans: 0, refused: 0, cancellations: 0, crashes: 0 },
-    ...{ faults: {}, failure: null },
-  };
-  const devnets = new Devnets(CHAINS[pack]);
+  const total = emptyPackSimulation();
   try {
     while (total.runs < runs && !total.failure && !signal?.aborted) {
-      const [seed, chains] = [options.seed + total.runs, await devnets.next()];
-      // eslint-disable-next-line @typescript-eslint/no-deprecated -- Its replacement is a plugin for properties, and this only samples.
-      const [scenario] = fc.sample(scenariosOn(chains, pack), { seed, numRuns: 1, unbiased: true }) as [Scenario];
-      const run = await runScenario(chains, scenario, configure);
+      const seed = options.seed + total.runs;
+      const draw = (chains: Chain[]): Scenario =>
+        // eslint-disable-next-line @typescript-eslint/no-deprecated -- Its replacement is a plugin for properties, and this only samples.
+        fc.sample(scenariosOn(chains, pack), { seed, numRuns: 1, unbiased: true })[0] as Scenario;
+      const run = await devnets.run(draw, configure);
       signal?.throwIfAborted();
       total.runs++;
       addUp(total, run);
-      const { violation, recording } = run;
+      const { violation, scenario, recording } = run;
       if (violation)
         total.failure = { seed, violation, scenario, struck: describeStrikes(run), recording: recording ?? "" };
       onRun?.(total);
@@ -122,8 +122,14 @@ export async function simulatePacks(options: PackSimulationOptions): Promise<Pac
   } catch (error) {
     // Ctrl-C in a terminal also ends anvil, so the run that it interrupts proves nothing.
     if (!signal?.aborted) throw error;
-  } finally {
-    await devnets.close();
   }
   return total;
+}
+
+/** Runs the real engine on the devnets of a pack, or of all, from each of `runs` seeds in turn, and stops at the first violation. */
+export async function simulatePacks(options: PackSimulationOptions): Promise<PackSimulation> {
+  if (!Object.hasOwn(CHAINS, options.pack))
+    throw new Error(`The pack must be one of ${Object.keys(CHAINS).join(", ")}. For STP alone, call simulate.`);
+  const devnets = new Devnets(CHAINS[options.pack]);
+  return simulateOn(devnets, options).finally(() => devnets.close());
 }

@@ -64,6 +64,8 @@ export class World {
   private restarting: Promise<void> | undefined;
   private due: Strike[] = [];
   private counting = false;
+  private abandoned = false;
+  private lastStep: Step | undefined;
   private ticks = 0;
   /** Unless a devnet keeps the time. */
   private time = Date.now();
@@ -114,6 +116,7 @@ export class World {
   }
 
   async disarm(): Promise<void> {
+    this.requireRunning();
     this.counting = false;
     await this.heal();
   }
@@ -147,6 +150,7 @@ export class World {
     const state = { done: false };
     const ended = Promise.allSettled([work]).then(() => (state.done = true));
     for (let calm = 0; !state.done;) {
+      this.requireRunning();
       if (this.clock.nextAt === Infinity) {
         const waits = new Promise((resolve) => (this.clock.onWait = () => resolve(true)));
         if (await Promise.race([waits, ended, setTimeout(IDLE_MS, false)])) continue;
@@ -165,10 +169,23 @@ export class World {
   }
 
   async close(): Promise<void> {
+    this.requireRunning();
     this.counting = false;
     await this.restarting?.catch(() => undefined);
     await this.engine?.close();
     await this.heal();
+  }
+
+  /** What a run that hangs was last seen to do. */
+  describeActivity(): string {
+    const silent = Math.round((performance.now() - this.activeAt) / 1000);
+    const state = this.restarting ? "restarting" : this.clock.nextAt < Infinity ? "waiting on its clock" : "open";
+    return `with ${this.ticks} ticks made and the engine ${state}; its last step was ${this.lastStep?.name ?? "none"}, ${silent} s ago`;
+  }
+
+  /** Ends a run that hangs, without waiting for its engine: that can no longer write, call or be restarted. */
+  abandon(): void {
+    this.abandoned = this.injector.dead = true;
   }
 
   private async unfinished(): Promise<string> {
@@ -183,6 +200,10 @@ export class World {
       seen = this.activeAt;
       await setTimeout(4);
     }
+  }
+
+  private requireRunning(): void {
+    if (this.abandoned) throw new Error("the run was abandoned");
   }
 
   private async tick(): Promise<void> {
@@ -201,7 +222,7 @@ export class World {
   }
 
   private async strikeAt(at: Step): Promise<void> {
-    this.activeAt = performance.now();
+    [this.activeAt, this.lastStep] = [performance.now(), at];
     if (!this.counting) return;
     const step = this.steps.push(at) - 1;
     const striking = this.due.flatMap((strike) => {
@@ -255,6 +276,7 @@ export class World {
     this.engine = undefined;
     await old?.close();
     for (;;) {
+      this.requireRunning();
       if (injector.dead) this.crashes++;
       injector.dead = false;
       const setup = { ...this.setup, policy: policy as Setup["policy"], store: this.stepping(injector.newStore()) };

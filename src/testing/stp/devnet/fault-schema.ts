@@ -77,7 +77,7 @@ export const standingFaultSchema = z.discriminatedUnion("kind", [
 ]);
 export type StandingFault = z.infer<typeof standingFaultSchema>;
 
-export const junkSchema = z.strictObject({
+const junkSchema = z.strictObject({
   kind: z.literal("junk"),
   layer: indexer,
   address: z.string().optional(),

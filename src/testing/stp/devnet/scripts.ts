@@ -19,7 +19,7 @@ function compile(...ops: (number | Uint8Array)[]): string {
   return toHex(scripts.compile(ops));
 }
 
-export const sortKeys = (keys: Uint8Array[]): Uint8Array[] => keys.toSorted((a, b) => Buffer.compare(a, b));
+const sortKeys = (keys: Uint8Array[]): Uint8Array[] => keys.toSorted((a, b) => Buffer.compare(a, b));
 
 const twoOfTwo = (keys: Uint8Array[]): (number | Uint8Array)[] => [
   OP.OP_2,

@@ -192,7 +192,7 @@ async function topUp({ devnet, config }: SimulatedWorld): Promise<void> {
  * Walks from a stopped state, once for each decision that it offers. Each walk has its own copy of the devnet and the
  * store, so the run goes on as if there had been none. `stats` takes the walks' own operations.
  */
-export function walkFrom({ world, stats: { walks } }: Agent, stop: StoppedGoal, stats: Stats): Promise<void> {
+function walkFrom({ world, stats: { walks } }: Agent, stop: StoppedGoal, stats: Stats): Promise<void> {
   return world.clock.pausedFor(async () => {
     const message = resultText(stop);
     const decisions = adviceIn(message).filter(({ kind }) => kind === "resolve");

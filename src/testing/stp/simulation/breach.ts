@@ -61,7 +61,7 @@ const fault: fc.Arbitrary<SimulatedFault> = weighted<SimulatedFault>(
   [1, junk(fc.constant("l1"))],
 );
 
-export const breachScenarios: fc.Arbitrary<BreachScenario> = fc.record({
+const breachScenarios: fc.Arbitrary<BreachScenario> = fc.record({
   before: fc.array(fc.oneof(junk(layer), clockStep), { maxLength: 1 }),
   sincePollMs: between(0, WATCH_INTERVAL_MS),
   moment,

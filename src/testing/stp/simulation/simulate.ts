@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { messageOf } from "../../../common/errors.ts";
 import { exportRecording } from "../../../recordings.ts";
 import { stringifyRecording } from "../../../recording/file.ts";
+import { Hang, RUN_MS_MAX, unlessHanging } from "../../simulation/hang.ts";
 import { Agent } from "./agent.ts";
 import { worldConfigs } from "./arbitraries.ts";
 import { capHoldsWithFees } from "./caps.ts";
@@ -84,14 +85,14 @@ async function runOnce(
     // The tries that shrink a failure are not counted.
     const [own, advised] = failed ? [emptyStats(), emptyStats()] : totals;
     const agent = new Agent(await SimulatedWorld.create(config), own, { onStop: adviceWalker(advised) });
+    const played = play(agent, steps).finally(() => agent.world.close());
     try {
-      await play(agent, steps);
+      await unlessHanging(played, RUN_MS_MAX, () => `during ${agent.trackedGoals.at(-1)?.goal.action ?? "no goal"}`);
     } catch (error) {
       failed = agent.world;
-      shrinkUntil = Math.min(shrinkUntil, performance.now() + shrinkMs);
+      // Each try of a run that hangs could take as long again.
+      shrinkUntil = error instanceof Hang ? 0 : Math.min(shrinkUntil, performance.now() + shrinkMs);
       throw error;
-    } finally {
-      await agent.world.close();
     }
   });
   const { counterexample, errorInstance } = await fc.check<[[WorldConfig, Command[]]]>(property, {

@@ -71,8 +71,7 @@ function parseTokenData(tokens: Tokens, state: State, account: Account): object 
   return { info, type: "account" };
 }
 
-export const tokenProgramName = (program: Address): string =>
-  program === PROGRAMS.token ? "spl-token" : "spl-token-2022";
+const tokenProgramName = (program: Address): string => (program === PROGRAMS.token ? "spl-token" : "spl-token-2022");
 
 export function parseData(tokens: Tokens, state: State, account: Account): object | undefined {
   const space = account.data.length;

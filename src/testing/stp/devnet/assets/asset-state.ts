@@ -20,7 +20,7 @@ export interface OutputAssets {
   other?: Holding;
 }
 
-export const noAssets = (): OutputAssets => ({ runes: new Map(), ranges: [], transfers: [] });
+const noAssets = (): OutputAssets => ({ runes: new Map(), ranges: [], transfers: [] });
 
 /** What the asset index has read from L1, mempool included. */
 export class AssetState {

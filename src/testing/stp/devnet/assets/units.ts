@@ -64,7 +64,7 @@ export function amountIn(outputs: Output[], asset: Asset): bigint {
   return sum(outputs.map(({ value }) => value)) - sum(assets.map(boundSats));
 }
 
-export function l2Output(script: string, value: bigint, assets: Holding[]): Output {
+function l2Output(script: string, value: bigint, assets: Holding[]): Output {
   return assets.length > 0 ? { script, value, assets } : { script, value };
 }
 
