@@ -44,7 +44,8 @@ function oldestLocalSlot(node: Node): number {
 function inLedger(node: Node, config: z.output<typeof contextConfig>): (landed: Landed) => boolean {
   if (config.commitment === "processed") throw invalidParams("Method does not support commitment below `confirmed`");
   const { height } = blockFor(node, config);
-  return ({ block }) => block.height <= height && block.slot >= oldestLocalSlot(node);
+  const oldest = oldestLocalSlot(node);
+  return ({ block }) => block.height <= height && block.slot >= oldest;
 }
 
 function tokenBalances({ tokens, ledger }: Node, accounts: (Account | undefined)[]): object[] {
