@@ -7,7 +7,7 @@ import {
   type SimulatedPack,
 } from "../../testing/simulation/simulate.ts";
 import { UNPUNISHABLE_REASONS } from "../../testing/stp/simulation/breach-window.ts";
-import { percent, ROWS, total } from "../../testing/stp/simulation/figures.ts";
+import { figuresOf, percent, total } from "../../testing/stp/simulation/figures.ts";
 import { simulate, type Simulation } from "../../testing/stp/simulation/simulate.ts";
 import type { Counts } from "../../testing/stp/simulation/stats.ts";
 import { EXIT, note, respond } from "./output.ts";
@@ -29,7 +29,7 @@ function describe({ runs, healing, hostile, advised, failure }: Simulation, seed
   return [
     tableOf(
       ["", "Faults that heal", "Every fault", "Following advice"],
-      ROWS.map(([name, valueIn]) => [name, ...[healing, hostile, advised].map((it) => String(valueIn(it)))]),
+      figuresOf([healing, hostile, advised]).map((row) => row.map(String)),
       1,
     ),
     ...listed("Breaches that could not be punished:", unpunishable),

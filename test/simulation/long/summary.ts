@@ -2,7 +2,7 @@ import { grouped } from "../../../machines/amount.ts";
 import { emptyPackSimulation } from "../../../src/testing/simulation/simulate.ts";
 import { UNPUNISHABLE_REASONS } from "../../../src/testing/stp/simulation/breach-window.ts";
 import { PAIRINGS } from "../../../src/testing/stp/simulation/displacement.ts";
-import { ROWS } from "../../../src/testing/stp/simulation/figures.ts";
+import { figuresOf } from "../../../src/testing/stp/simulation/figures.ts";
 import { emptyStats } from "../../../src/testing/stp/simulation/stats.ts";
 import { PACKS, type SeedResult, type Tally } from "./results.ts";
 
@@ -48,7 +48,7 @@ function stpTables(results: SeedResult[]): string[] {
     markdown(
       ["", "Faults that heal", "Every fault", "Following advice"],
       [
-        ...ROWS.map(([name, valueIn]) => [name, ...columns.map(valueIn)]),
+        ...figuresOf(columns),
         ...Object.entries(UNPUNISHABLE_REASONS).map(([key, why]) => [
           `Excused: ${why}`,
           ...columns.map(({ excused }) => excused[key] ?? 0),

@@ -11,7 +11,7 @@ const among = (counts: Counts, wanted: (key: string) => boolean): number =>
 
 type Row = [name: string, valueIn: (stats: Stats) => number | string];
 
-export const ROWS: Row[] = [
+const ROWS: Row[] = [
   ["Operations", (it) => it.operations],
   ...OUTCOMES.map((outcome): Row => [`  ${outcome}`, (it) => it.outcomes[outcome] ?? 0]),
   ["Ended without a person, %", (it) => percent(it.operations - (it.outcomes.needs_operator ?? 0), it)],
@@ -37,3 +37,6 @@ export const ROWS: Row[] = [
   ["  during a splice", (it) => among(it.breachesDuring, (during) => during.includes("splicing"))],
   ["  punished", (it) => it.punished],
 ];
+/** Each figure's name, and then its value in each column. */
+export const figuresOf = (columns: Stats[]): (number | string)[][] =>
+  ROWS.map(([name, valueIn]) => [name, ...columns.map(valueIn)]);
