@@ -7,7 +7,7 @@ import type { Store } from "../../store/store.ts";
 import { FaultInjector, InjectedFailure } from "../stp/simulation/fault-injector.ts";
 import { Violation } from "../stp/simulation/world.ts";
 import type { Chain } from "./chain.ts";
-import { TickClock } from "./clock.ts";
+import { VirtualClock } from "./clock.ts";
 import type { Asset, Fault, Step } from "./model.ts";
 
 /** A fault, by its name, that strikes at the first step from this one on that it fits. */
@@ -51,7 +51,7 @@ const textOf = (value: unknown): string =>
 
 /** One engine with one store on some chains, in time that the run drives, with the faults that are to strike. */
 export class World {
-  readonly clock: TickClock;
+  readonly clock: VirtualClock;
   readonly injector: FaultInjector;
   readonly faults: Fault[];
   readonly steps: Step[] = [];
@@ -64,7 +64,11 @@ export class World {
   private restarting: Promise<void> | undefined;
   private due: Strike[] = [];
   private counting = false;
+  private abandoned = false;
+  private lastStep: Step | undefined;
   private ticks = 0;
+  /** Unless a devnet keeps the time. */
+  private time = Date.now();
   private healAt = Infinity;
   private activeAt = performance.now();
 
@@ -72,7 +76,10 @@ export class World {
     readonly chains: Chain[],
     private readonly options: WorldOptions,
   ) {
-    this.clock = new TickClock(chains.find(({ now }) => now)?.now);
+    this.clock = new VirtualClock(
+      { now: chains.find(({ now }) => now)?.now ?? (() => this.time) },
+      { skewMs: 0, bootedAt: 0 },
+    );
     this.injector = new FaultInjector(() => this.clock.now());
     const atWrites = Object.entries(AT_A_WRITE).map(([name, state]): Fault => ({
       ...{ name, fits: ({ kind }) => kind === "write" },
@@ -109,6 +116,7 @@ export class World {
   }
 
   async disarm(): Promise<void> {
+    this.requireRunning();
     this.counting = false;
     await this.heal();
   }
@@ -134,7 +142,7 @@ export class World {
   }
 
   pass(ms: number): Promise<void> {
-    return this.clock.sleepUntil(this.clock.now() + ms);
+    return this.clock.pass(ms);
   }
 
   /** Makes blocks and lets time pass whenever the engine waits, until `work` is done. */
@@ -142,6 +150,7 @@ export class World {
     const state = { done: false };
     const ended = Promise.allSettled([work]).then(() => (state.done = true));
     for (let calm = 0; !state.done;) {
+      this.requireRunning();
       if (this.clock.nextAt === Infinity) {
         const waits = new Promise((resolve) => (this.clock.onWait = () => resolve(true)));
         if (await Promise.race([waits, ended, setTimeout(IDLE_MS, false)])) continue;
@@ -160,10 +169,23 @@ export class World {
   }
 
   async close(): Promise<void> {
+    this.requireRunning();
     this.counting = false;
     await this.restarting?.catch(() => undefined);
     await this.engine?.close();
     await this.heal();
+  }
+
+  /** What a run that hangs was last seen to do. */
+  describeActivity(): string {
+    const silent = Math.round((performance.now() - this.activeAt) / 1000);
+    const state = this.restarting ? "restarting" : this.clock.nextAt < Infinity ? "waiting on its clock" : "open";
+    return `with ${this.ticks} ticks made and the engine ${state}; its last step was ${this.lastStep?.name ?? "none"}, ${silent} s ago`;
+  }
+
+  /** Ends a run that hangs, without waiting for its engine: that can no longer write, call or be restarted. */
+  abandon(): void {
+    this.abandoned = this.injector.dead = true;
   }
 
   private async unfinished(): Promise<string> {
@@ -180,12 +202,17 @@ export class World {
     }
   }
 
+  private requireRunning(): void {
+    if (this.abandoned) throw new Error("the run was abandoned");
+  }
+
   private async tick(): Promise<void> {
     const ms = Math.max(TICK_MS, this.clock.nextAt - this.clock.now());
     await this.strikeAt({ kind: "tick", name: "tick" });
     await Promise.all(this.chains.map((chain) => chain.tick(ms)));
     if (++this.ticks >= this.healAt) await this.heal();
-    this.clock.advance(ms);
+    this.time += ms;
+    this.clock.endDueWaits();
   }
 
   private async heal(): Promise<void> {
@@ -195,7 +222,7 @@ export class World {
   }
 
   private async strikeAt(at: Step): Promise<void> {
-    this.activeAt = performance.now();
+    [this.activeAt, this.lastStep] = [performance.now(), at];
     if (!this.counting) return;
     const step = this.steps.push(at) - 1;
     const striking = this.due.flatMap((strike) => {
@@ -249,6 +276,7 @@ export class World {
     this.engine = undefined;
     await old?.close();
     for (;;) {
+      this.requireRunning();
       if (injector.dead) this.crashes++;
       injector.dead = false;
       const setup = { ...this.setup, policy: policy as Setup["policy"], store: this.stepping(injector.newStore()) };

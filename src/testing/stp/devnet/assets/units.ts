@@ -27,6 +27,7 @@ export function requireUnits(text: string, precision: number): bigint {
 }
 
 export function toText({ precision }: Asset, amount: bigint): string {
+  if (precision === 0) return amount.toString();
   const digits = amount.toString().padStart(precision + 1, "0");
   const point = digits.length - precision;
   return `${digits.slice(0, point)}.${digits.slice(point)}`.replace(/\.?0*$/, "");
@@ -63,7 +64,7 @@ export function amountIn(outputs: Output[], asset: Asset): bigint {
   return sum(outputs.map(({ value }) => value)) - sum(assets.map(boundSats));
 }
 
-export function l2Output(script: string, value: bigint, assets: Holding[]): Output {
+function l2Output(script: string, value: bigint, assets: Holding[]): Output {
   return assets.length > 0 ? { script, value, assets } : { script, value };
 }
 
