@@ -158,7 +158,7 @@ async function play(world: World, scenario: Scenario, caps: [Asset, bigint][], r
       balances: (await balancesOn(chains)).map((it, index) => ({ ...it, opening: opening[index]?.units ?? 0n })),
       caps: Object.fromEntries(caps.map(([{ name }, units]) => [name, units])),
       fees: reports.flatMap(({ fees, operationId, action, outcome }) => {
-        const byPerson = outcome === "failed" && (decided.has(operationId) || isIn((it) => it.cancelled, operationId));
+        const byPerson = outcome === "failed" && decided.has(operationId);
         const isProbe = !ordered.some((it) => it.operationId === operationId);
         return fees && action !== PLAN ? { ...fees, uncapped: byPerson || isProbe } : [];
       }),
