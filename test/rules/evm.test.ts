@@ -295,6 +295,14 @@ describe("a hand-off", () => {
     expect(verdictOn(handOff({}, NO_BOUNDS), unread)).toBe("unproven");
   });
 
+  it("does not take a transaction that moved tokens for the step that only sets an allowance", () => {
+    const allowance = { kind: "erc20", token: USDC.address, spender: OTHER, amount: 100n } as const;
+    const context = handOff({}, { ...PAYS_100, allowances: [allowance] }, [{ ...call, data: "0x095ea7b3" }, call]);
+    const judged = (transfers: Execution["transfers"]) =>
+      verdictOn(context, execution({ calls: null, allowances: [allowance], transfers }));
+    expect([judged([]), judged([{ ...transfer, to: OTHER }])]).toEqual(["allowance", "unrelated"]);
+  });
+
   it("counts the coin of each execution, when the wallet has made the call twice", () => {
     const made = execution({ calls: [send], transfers: [] });
     const context = handOff({ sightings: seen(made, { ...made, id: "0xc" }) }, sendsCoin, [send]);

@@ -161,7 +161,11 @@ describe("a transaction", () => {
   });
 
   it("needs the SOL that it sends as well as its fee", () => {
-    const plan = { network, feeLimit: 5000n, bounds: { ...NO_BOUNDS, spends: [{ token: sol, amount: 100n }] } };
+    const plan = {
+      network,
+      feeLimit: 5000n,
+      bounds: { ...bounds, receives: [], spends: [{ token: sol, amount: 100n }] },
+    };
     const changes = [{ owner: OWN, token: SOL, amount: -100n }];
     const simulation = { ...NO_EFFECT, changes, rent: 0n, takeovers: [] };
     const judged = (spendable: bigint) => rulesIn(planRefusals(plan, { simulation, price: 0n, spendable }, 5000n));

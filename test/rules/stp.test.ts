@@ -304,18 +304,25 @@ describe("an exit", () => {
 });
 
 describe("a penalty of two transactions", () => {
-  it("is half out when L1 shows one of them, so that the other is broadcast again", () => {
-    const { memory: _memory, onChainCommitment: _commitment, ...read } = evidenceOf(worldFor(REQUESTS.unlock));
-    const halfPunished = (penaltyConfirmations: number[]) => {
+  it("is half out when L1 shows one of them, and has punished only when it shows both", () => {
+    const read: Omit<Evidence, "memory"> & Partial<Pick<Evidence, "memory">> = evidenceOf(worldFor(REQUESTS.unlock));
+    // With its memory, `interpret` would take it for evidence and pass it through.
+    delete read.memory;
+    const progress = (penaltyConfirmations: number[]) => {
       const found = { txid: REVOKED, seen: [], listedPenalty: ["a", "b"], confirmations: 1, outputs: [] };
       const { onChainCommitment } = interpret({
         ...{ ...read, owner: WALLET.address, rows: NO_ROWS, ledger: null, unlistedCommitments: [], abandoned: [] },
         remembered: { displacedBy: null },
         foundCommitment: { ok: true, value: { ...found, penaltyConfirmations } },
       });
-      return !!valueOf(onChainCommitment)?.halfPunished;
+      const { halfPunished = false, punished = false } = valueOf(onChainCommitment)!;
+      return [halfPunished, punished];
     };
-    expect([[], [1], [1, 1]].map(halfPunished)).toEqual([false, true, false]);
+    expect([[], [1], [1, 1]].map(progress)).toEqual([
+      [false, false],
+      [true, false],
+      [false, true],
+    ]);
   });
 });
 
