@@ -44,7 +44,7 @@ export interface Backend extends Pick<Store, "lease" | "isLeased" | "close"> {
   load(): Live;
   /** Lands a commit in one write. With `sync`, that and every earlier commit are then durable. */
   save(commit: Commit, sync: boolean): void;
-  /** Makes every commit durable. A backend without it does so in each `save`. */
+  /** Makes every commit durable, if the disk lets it. A backend without it does so in each `save`. */
   sync?(): void;
   read(file: string): string | undefined;
   /** Where the next entry of a log goes. `torn` when something other than the store has cut it in mid-line. */
@@ -168,7 +168,7 @@ export function documentStore(backend: Backend): Store {
     syncTimer = undefined;
   }
   function syncSoon(): void {
-    // If this fails, so does the next ordinary transaction, which has a caller to tell.
+    // What fails here also fails the next ordinary commit, which has a caller to tell.
     const sync = (): void => void store.transact(() => undefined).catch(cancelSync);
     if (backend.sync) syncTimer ??= setTimeout(sync, SYNC_DELAY_MS).unref();
   }

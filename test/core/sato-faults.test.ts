@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { lowdbStore, type PolicyInput } from "../../src/index.ts";
 import { digestOf } from "../../src/common/digest.ts";
@@ -9,7 +8,6 @@ import { EMPTY, lineAfter } from "../../src/core/receipts.ts";
 import { newFolder } from "../support/command.ts";
 import { crashing } from "../support/crash.ts";
 import { HOUR, newWorld, sats } from "../support/world.ts";
-import { storedText } from "../support/stored-files.ts";
 
 const CAP = { max_per_day: { sats: "10000" } };
 
@@ -124,12 +122,10 @@ describe("Sato Kit's faults", () => {
     await it.devnet.advance(HOUR);
     await it.restart({ policy: { schema: "stp.policy/v1" } });
     const path = join(it.dir, "history/intents", fs.readdirSync(join(it.dir, "history/intents"))[0]!);
-    const record = JSON.parse(storedText(path));
+    const record = JSON.parse(fs.readFileSync(path, "utf8"));
     fs.writeFileSync(
       path,
-      gzipSync(
-        JSON.stringify({ ...record, value: { ...record.value, refusals: [], expiresAt: it.devnet.now() + HOUR } }),
-      ),
+      JSON.stringify({ ...record, value: { ...record.value, refusals: [], expiresAt: it.devnet.now() + HOUR } }),
     );
     await expect(it.world.engine.execute(intent)).rejects.toThrow(/void/);
   });

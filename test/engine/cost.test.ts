@@ -6,6 +6,7 @@ import {
   expectConfirmed,
   HOUR,
   MINUTE,
+  punished,
   sats,
   worldWithChannel,
   worldWithHistory,
@@ -50,17 +51,34 @@ describe("an operation", () => {
     const reads = fullReads().slice(2);
     const gaps = reads.slice(1).map((at, index) => at - reads[index]!);
     const probes = new Set(calls.map(({ at }) => at)).size - reads.length;
-    expect([Math.max(...gaps) < 2 * FULL_READ_MS, probes > 3 * reads.length]).toEqual([true, true]);
+    expect([Math.max(...gaps) <= FULL_READ_MS + 5_000, probes > 3 * reads.length]).toEqual([true, true]);
     expect(replay(await world.engine.export()).ok).toBe(true);
   });
 
-  it("copies the penalty within a watcher's interval, though SatoshiNet makes no block", async () => {
-    const world = await worldWithChannel({ l2BlockMs: HOUR });
-    await world.devnet.advance(2 * HOUR);
-    const { calls } = await counting(world);
+  it("can punish the commitment that an unlock revoked, though the wallet goes away before any block", async () => {
+    const world = await worldWithHistory();
+    let sentAt = Infinity;
+    const wallet: Endpoint = (path, body) => {
+      if ((body as { op: string }).op === "stp.unlock") sentAt = world.devnet.now();
+      return world.devnet.now() > sentAt ? Promise.reject(new Error("closed")) : world.services.wallet(path, body);
+    };
+    const services = { ...world.services, wallet };
+    world.engine = await world.start({ services });
+    await world.runUntil("stp.unlock", sats(1_000), () => world.devnet.now() > sentAt + MINUTE);
+    await world.devnet.fault({ kind: "peer_broadcasts", height: 2 });
+    await (await world.start({ services })).watch({ once: true });
+    expect(await punished(world)).toEqual([true]);
+  });
+
+  it("reads in full at once after an unlock whose penalty the wallet does not hand over", async () => {
+    const world = await worldWithHistory();
     await expectConfirmed(world, "stp.unlock", sats(1_000));
-    const timeOf = (op: string) => calls.find(({ name }) => name === op)!.at;
-    expect(timeOf("stp.punish_build") - timeOf("stp.unlock")).toBe(30_000);
+    const { wallet } = world.services;
+    world.services.wallet = (path, body) =>
+      (body as { op: string }).op === "stp.punish_build" ? Promise.reject(new Error("no")) : wallet(path, body);
+    const [{ fullReads }, start] = [await counting(world), world.devnet.now()];
+    await expectConfirmed(world, "stp.unlock", sats(1_000));
+    expect(fullReads().slice(0, 3)).toEqual([start, start, start]);
   });
 
   it("has nothing unsynced when it sends, or when it tells its caller anything", async () => {

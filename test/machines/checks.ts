@@ -2,11 +2,10 @@ import type { AnyStateMachine } from "xstate";
 import { machines } from "../../machines/stp/index.ts";
 import type { TrackingOutput } from "../../machines/stp/phases/tracking.ts";
 import { claimOf, inputFor, planOf, sent } from "./inputs.ts";
-import { orderOf, OURS, START } from "./moves.ts";
+import { orderOf } from "./moves.ts";
 import { ACCEPTED, HOURS, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
 import { DISPUTED, PAID, PROVEN_PUT_OFF, STUCK_SWEEP, UNBACKED, unmined, type Line, type Script } from "./script.ts";
 import { begin, stateOf } from "./walk.ts";
-import { LIMITS } from "./world.ts";
 
 /** A short walk whose end one guard decides. */
 export interface Check {
@@ -51,14 +50,6 @@ const SAVED: Line = { claim: "ripe", saved: true };
 const SETTLED: Line = { times: 8 };
 const REPLACED = [see("in the mempool"), see("replaced", { times: 2 })];
 const tracked = (...args: Parameters<typeof sent>) => ({ ...sent(...args), milestone: "booked" });
-const broadcastUnlock = tracked("unlock", "accepted");
-broadcastUnlock.attempt.limits = { ...LIMITS, firstPollMs: 1_000 };
-broadcastUnlock.attempt.reply = {
-  at: START,
-  result: "accepted",
-  reservationId: "ours",
-  txs: [{ layer: "satoshinet", txid: OURS }],
-};
 const replacedSplice = perform(begin(machines.tracking!, tracked("splicing_in", "accepted")), REPLACED).at(-1)!.tree
   .root.output as TrackingOutput;
 
@@ -106,8 +97,6 @@ export const CHECKS: Check[] = [
   ...on("tracking", tracked("splicing_in", "accepted"),
     ["nothingNew", true, "does not take a full read for a probe",
       [see("in the mempool"), { unchanged: true }, see("booked")], "reached", "waiting"]),
-  ...on("tracking", broadcastUnlock,
-    ["justBroadcast", false, "waits for a block before it looks for a payment on SatoshiNet", [], "waiting", "reading"]),
   ...on("tracking", { stepInput: orderOf("splicing_in"), attempt: replacedSplice.attempt, milestone: "splice" },
     ["justRead", false, "judges the read that it is given", [], "needsPerson", "reading"]),
   ...on("tracking", tracked("splicing_in", "accepted"),

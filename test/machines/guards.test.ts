@@ -24,7 +24,7 @@ const SECOND_LINE = new Map([
   ...each("unknown-result", ["noTrace"], "stillSettling counts only the time with no trace"),
   ...each("unknown-result", ["mayYetShow"], "it only bounds a wait"),
   ...each("unknown-result", ["walletAsking"], "stillSettling counts no time before the question expires"),
-  ...each("tracking", ["justRead", "justBroadcast"], "it only saves a read"),
+  ...each("tracking", ["justRead"], "it only saves a read"),
   ...each("tracking", ["wrongEffect", "reservationFailed"], "noTrace hands the request to unknown-result"),
   ...each(
     "tracking",

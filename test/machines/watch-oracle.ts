@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { isUnchanged } from "../../machines/stp/effects.ts";
 import type { DueClaim, Instruction } from "../../machines/stp/model/attempt.ts";
 import type { WatchContext } from "../../machines/stp/workflows/watch.ts";
 import { awaitedBy } from "../../src/runtime/tree.ts";
@@ -95,6 +96,12 @@ export function judgeWatcher(points: Walk[], saw: Witness) {
       const out = instructed.answer === "sound" || instructed.answer === "ids only";
       assert.equal(contextOf(point).penaltyFault === null, out, "the watcher must say when a penalty is not out");
       saw(out ? "a penalty that is out" : "a penalty that is not out");
+    }
+    const { stimulus } = point.last ?? {};
+    if (taken && stimulus?.type === "done" && stimulus.output && isUnchanged(stimulus)) {
+      const states = [previous?.by, contextOf(point).seen?.state];
+      assert.deepEqual(states, ["scan", "READY_SAFE"], "a probe may stand in only for the full read of a safe channel");
+      previous = undefined;
     }
     if (!read) return;
     const scanned = previous?.by === "scan" && !watcherSeesBreach(previous);

@@ -162,3 +162,20 @@ it("writes deferred commits again after a sync has failed, and takes back only t
   await expect(increment(store, false)).rejects.toThrow(/Cannot write to the store .*EIO/);
   expect([await commitsIn(store), await commitsIn(afterPowerCut(() => "lost"))]).toEqual([2, 2]);
 });
+
+it("still reads while every sync fails, and writes unsynced commits again before it builds on them", async () => {
+  const [store, journal] = [open(), join(root, "state", "state.journal")];
+  await increment(store, false);
+  await increment(store, true);
+  const { length: landed } = synced.get(fs.statSync(journal).ino)!;
+  vi.mocked(fs.fdatasyncSync).mockImplementation(() => {
+    throw new Error("EIO");
+  });
+  expect([await commitsIn(store), await commitsIn(open())]).toEqual([2, 2]);
+  await expect(increment(store, false)).rejects.toThrow(/EIO/);
+  vi.mocked(fs.fdatasyncSync).mockImplementation(noteSync);
+  const writes = vi.spyOn(fs, "writeSync");
+  await increment(open(), false);
+  expect(writes.mock.calls.map((call) => call.at(-1))).toContain(landed);
+  expect(await commitsIn(afterPowerCut(() => "lost"))).toBe(3);
+});

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 
-export const storedText = (path: string) =>
+const storedText = (path: string) =>
   String(path.endsWith(".gz") ? gunzipSync(fs.readFileSync(path)) : fs.readFileSync(path));
 
 /** The text of every file under a folder, with the compressed ones opened, so that a search of it misses nothing. */

@@ -350,7 +350,15 @@ export interface TxProbe extends TxRef {
   until: number;
 }
 
-/** Asks whether the channel's outputs are unspent, and whether `idleStateOf` still gives `state`. */
+/** Copies the penalty of a commitment that has just been revoked, which is all of a full read that cannot wait. */
+export interface PenaltyProbe {
+  revoked: string;
+  channelId: string;
+  point: string;
+  until: number;
+}
+
+/** Asks whether the channel's outputs are unspent, the Core Node agrees with the wallet, and `idleStateOf` still gives `state`. */
 export interface IdleProbe {
   state: string;
   until: number;
@@ -358,7 +366,7 @@ export interface IdleProbe {
 
 export interface Query {
   /** A cheap read that comes first, until its time is up. If it shows no change, nothing else is read. */
-  probe?: TxProbe | IdleProbe;
+  probe?: PenaltyProbe | TxProbe | IdleProbe;
   /** `null` for a read that belongs to no operation. */
   operationId: string | null;
   channelId: string | null;

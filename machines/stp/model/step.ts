@@ -16,8 +16,6 @@ export interface Limits {
   requestTimeoutMs: number;
   settleMs: number;
   pollMs: number;
-  /** How long after the wallet's answer a payment on SatoshiNet is first looked for. Without it, at once. */
-  firstPollMs?: number;
   staleMs: number;
 }
 
@@ -126,6 +124,8 @@ export interface Baseline {
   coins?: string[];
   /** The wallet's user may approve the request at any later time, so silence proves nothing. */
   asksUser?: boolean;
+  /** The Core Node's commitment, where the wallet will hand over its penalty once the step has revoked it. */
+  toBeRevoked?: string;
 }
 
 /** An attempt that was given up. If its effect turns up later, that is a late arrival. */

@@ -2,7 +2,7 @@ import { assign, setup } from "xstate";
 import { evidenceIn, isUnchanged, observe, outputOf } from "../effects.ts";
 import type { Refusal } from "../model/codes.ts";
 import type { Unchanged } from "../model/observation.ts";
-import { txProbeOf } from "../rules/probes.ts";
+import { FULL_READ_MS, probeOf } from "../rules/probes.ts";
 import { amountUnseen, obstacle, reached, walletLeftBehind, type Milestone } from "../rules/progress.ts";
 import { updateAttempt } from "../rules/reconcile.ts";
 import { queryFor } from "../rules/attempt-status.ts";
@@ -29,9 +29,6 @@ export const tracking = setup({
     ...anomalyGuards,
     nothingNew: ({ event }) => isUnchanged(event),
     justRead: when(() => true),
-    // The wallet answers as it broadcasts, so no block can have the transaction yet.
-    justBroadcast: ({ context: { stepInput, attempt } }) =>
-      !!attempt.limits.firstPollMs && !!txProbeOf(stepInput, attempt),
     // A splicing-out or a close shows nothing on L1 until SatoshiNet has confirmed, so its reservation counts.
     noTrace: when(({ status, watchedMs, limits }) => {
       const expected = status.reservation?.pending && watchedMs < limits.settleMs;
@@ -44,10 +41,13 @@ export const tracking = setup({
     pastDeadline: when(({ status }, { stepInput }) => status.at >= stepInput.planContext.deadline),
   },
   delays: {
-    poll: ({ context: { attempt, probedAt = 0 } }) =>
-      attempt.status
-        ? backoffMs(attempt.limits, Math.max(attempt.status.at, probedAt) - attempt.status.changedAt)
-        : (attempt.limits.firstPollMs ?? attempt.limits.pollMs),
+    poll: ({ context: { attempt, probedAt = 0 } }) => {
+      const { status, limits } = attempt;
+      if (!status) return limits.pollMs;
+      const at = Math.max(status.at, probedAt);
+      const dueInMs = Math.max(limits.pollMs, status.at + FULL_READ_MS - at);
+      return Math.min(backoffMs(limits, at - status.changedAt), at > status.at ? dueInMs : Infinity);
+    },
   },
 }).createMachine({
   id: "tracking",
@@ -57,22 +57,17 @@ export const tracking = setup({
   initial: "starting",
   states: {
     starting: {
-      description:
-        "The read that ended the last stage also serves this one. A payment on SatoshiNet first waits for a block",
-      always: [
-        { guard: "justRead", target: "judging" },
-        { guard: "justBroadcast", target: "waiting" },
-        { target: "reading" },
-      ],
+      description: "The read that ended the last stage also serves this one",
+      always: [{ guard: "justRead", target: "judging" }, { target: "reading" }],
     },
     reading: {
       description:
-        "Probing the awaited transaction and, once that has changed or some time has passed, reading everything",
+        "Reading the reservation and each transaction on its own layer, unless a probe shows that nothing is new",
       invoke: {
         id: "observe",
         src: "observe",
-        input: ({ context: { stepInput, attempt } }) => {
-          const probe = txProbeOf(stepInput, attempt);
+        input: ({ context: { stepInput, attempt, probedAt } }) => {
+          const probe = probeOf(stepInput, attempt, probedAt !== undefined);
           return { ...queryFor(stepInput, attempt), ...(probe && { probe }) };
         },
         onDone: [

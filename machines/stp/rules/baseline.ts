@@ -1,7 +1,7 @@
 import { txidOf, valueOf, type Evidence } from "../model/evidence.ts";
 import type { Baseline, Step } from "../model/step.ts";
 import { coinsFor } from "./coins.ts";
-import { layerOf, usesL2 } from "./steps/index.ts";
+import { layerOf, STEP_RULES, usesL2 } from "./steps/index.ts";
 
 /** The wallet's outputs on the step's layer that nothing has spent or reserved, where the read lists them. */
 export function freeOutputs(step: Step, evidence: Evidence): string[] | null {
@@ -25,6 +25,7 @@ export function baselineOf(step: Step, evidence: Evidence): Baseline | null {
   ];
   const coins = coinsFor(step, evidence)?.map(({ outpoint }) => outpoint);
   const commitment = valueOf(evidence.safety)?.localCommitment ?? null;
+  const toBeRevoked = evidence.memory.penaltiesSaved && valueOf(evidence.safety)?.remoteCommitment;
   return {
     wallet: { address: wallet.address, script: wallet.script },
     channelAddress: wallet.channelAddress,
@@ -42,6 +43,7 @@ export function baselineOf(step: Step, evidence: Evidence): Baseline | null {
     heightL2: l2?.indexed ?? 0,
     ...(coins && { coins }),
     ...(wallet.asksUser && { asksUser: true }),
+    ...(toBeRevoked && STEP_RULES[step.kind].onlyOnL2 && { toBeRevoked }),
     reservations: wallet.reservations.map((it) => it.id),
     txids: [...new Set([...outpoints.map(txidOf), ...(channel?.lastPaymentId ? [channel.lastPaymentId] : [])])],
   };

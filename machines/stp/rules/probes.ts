@@ -1,9 +1,15 @@
 import type { Attempt } from "../model/attempt.ts";
-import { valueOf, type Evidence, type IdleProbe, type TxProbe } from "../model/evidence.ts";
+import {
+  valueOf,
+  type Evidence,
+  type IdleProbe,
+  type PenaltyProbe,
+  type Query,
+  type TxProbe,
+} from "../model/evidence.ts";
 import type { StepInput } from "../model/step.ts";
 import { repliedTxs } from "./attribution.ts";
 import { isConfirmed } from "./reconcile.ts";
-import { STEP_RULES } from "./steps/index.ts";
 import { WATCH_INTERVAL_POLLS } from "./timing.ts";
 import type { ChannelWatch } from "./watch.ts";
 
@@ -13,27 +19,34 @@ import type { ChannelWatch } from "./watch.ts";
 /** What a probe cannot show, such as a failed reservation or a lost penalty, is noticed within this time. */
 export const FULL_READ_MS = 600_000;
 
-/** The transaction that an attempt waits for, if nothing can end its stage before that has more confirmations. */
-export function txProbeOf({ step, planContext }: StepInput, attempt: Attempt): TxProbe | undefined {
-  const { status, reply, limits } = attempt;
-  if (!status) {
-    const [named, ...others] = repliedTxs(attempt);
-    if (!reply || !named || others.length > 0 || !STEP_RULES[step.kind].onlyOnL2) return undefined;
-    // The first full read copies the penalty of the commitment that was just revoked, so it comes no later than a
-    // watcher's would.
-    return { ...named, confirmations: 0, until: reply.at + WATCH_INTERVAL_POLLS * limits.pollMs };
-  }
+/** For a payment on SatoshiNet that has not been read yet. The wallet answers as it broadcasts, so no block has it at first. */
+function firstProbeOf(attempt: Attempt, hasProbed: boolean): PenaltyProbe | TxProbe | undefined {
+  const { reply, limits, baseline } = attempt;
+  const { toBeRevoked: revoked, channel, channelAddress } = baseline;
+  const [named, ...others] = repliedTxs(attempt);
+  if (!reply || !named || others.length > 0 || !revoked || !channel || !channelAddress) return undefined;
+  // The first full read notes the new commitment, so it comes no later than a watcher's would.
+  const until = reply.at + WATCH_INTERVAL_POLLS * limits.pollMs;
+  return hasProbed
+    ? { ...named, confirmations: 0, until }
+    : { revoked, channelId: channelAddress.address, point: channel.point, until };
+}
+
+/** The probe of the transaction that an attempt waits for, if nothing can end its stage before that has more confirmations. */
+export function probeOf({ planContext }: StepInput, attempt: Attempt, hasProbed: boolean): Query["probe"] {
+  const { status } = attempt;
+  if (!status) return firstProbeOf(attempt, hasProbed);
   const awaited = status.trackedTxs.find((it) => !isConfirmed(it));
   if (!awaited?.txid || !awaited.visible || !status.found || status.gaps.length > 0 || status.breach) return undefined;
   const { layer, txid, confirmations } = awaited;
   return { layer, txid, confirmations, until: Math.min(status.at + FULL_READ_MS, planContext.deadline) };
 }
 
-/** All that the wallet, the Core Node and the policy say of a channel. Finished reservations only pile up. */
-export function idleStateOf({ wallet, peer, limits }: Pick<Evidence, "wallet" | "peer" | "limits">): string {
+/** All that the wallet and the policy say of a channel. Finished reservations only pile up. */
+export function idleStateOf({ wallet, limits }: Pick<Evidence, "wallet" | "limits">): string {
   const own = valueOf(wallet);
   const reservations = own?.reservations.filter(({ state }) => state !== "finished");
-  return JSON.stringify([{ ...own, reservations }, valueOf(peer)?.channel, limits]);
+  return JSON.stringify([{ ...own, reservations }, limits]);
 }
 
 /** The probe for the polls after a full read, if that found nothing wrong and nothing left to do. */

@@ -41,6 +41,5 @@ export const limitsOf = ({ network, waive, csv_delay, max_fee_rate, confirmation
   requestTimeoutMs: Math.ceil(timing.request_timeout_s * 1000),
   settleMs: Math.ceil(timing.settle_s * 1000),
   pollMs: Math.ceil(timing.poll_s * 1000),
-  firstPollMs: Math.ceil(timing.poll_s * 1000),
   staleMs: Math.ceil(timing.stale_s * 1000),
 });

@@ -30,8 +30,10 @@ function entryIn(line: string): z.infer<typeof entrySchema> | null {
 export class Journal {
   /** How much of the file has been read or written here. */
   length = 0;
-  /** The lines at its end that this process wrote, and that it has not seen synced. */
+  /** The lines at its end that are not known to be synced. */
   private unsynced = "";
+  /** Whether they were read from the file, so that their writer may have died, or seen their sync fail. */
+  private isUnsyncedForeign = false;
   private readonly fd: number;
 
   /** `markFd` is a file that notes how long the journal was at its last sync, which tells a cut from a torn write. */
@@ -46,7 +48,7 @@ export class Journal {
     return this.unsynced === "";
   }
 
-  /** The commits that others have made since the last call, which are durable once this returns. */
+  /** The commits that others have made since the last call. */
   readOn(generation: number): Commit[] {
     const { size, nlink } = fs.fstatSync(this.fd);
     if (nlink === 0 || size < this.length) throw damaged(this.dir, `${JOURNAL} is gone or cut short`);
@@ -74,10 +76,10 @@ export class Journal {
     const [marked, synced = 0] = this.mark();
     if (marked === generation && length < synced) throw damaged(this.dir, `${JOURNAL} has lost its end`);
     if (length < size) fs.ftruncateSync(this.fd, length);
-    // Their writer may have deferred the sync, or died before it.
-    if (length > (marked === generation ? synced : 0)) fs.fdatasyncSync(this.fd);
+    const durable = Math.max(this.syncedLength(), marked === generation ? synced : 0);
+    this.unsynced = readRange(this.fd, durable, length).toString();
+    this.isUnsyncedForeign = !this.isSynced;
     this.length = length;
-    this.unsynced = "";
     return commits;
   }
 
@@ -114,17 +116,20 @@ export class Journal {
   }
 
   private syncUpTo(generation: number, length: number): void {
+    // After a sync has failed, the next can succeed without the lines having reached the disk, unless they are written again.
+    const rewrite = (): number => writeAt(this.fd, this.syncedLength(), this.unsynced);
     try {
+      if (this.isUnsyncedForeign) rewrite();
       fs.fdatasyncSync(this.fd);
     } catch (error) {
-      // A second sync can succeed without the lines having reached the disk. So a new commit is taken back, and those
-      // that have landed are written again, which leaves them for the next sync to write.
+      // A new commit is taken back. Those before it have landed, and others may have read them.
       fs.ftruncateSync(this.fd, this.length);
-      writeAt(this.fd, this.syncedLength(), this.unsynced);
+      rewrite();
       throw error;
     }
     this.length = length;
     this.unsynced = "";
+    this.isUnsyncedForeign = false;
     try {
       this.note(generation);
     } catch {

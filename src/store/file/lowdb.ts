@@ -114,12 +114,15 @@ export class Directory implements Backend {
     if (sync) this.checkpointIfDue();
   }
 
+  /** A failing disk must not stop reads, which a penalty needs. Each commit that is not deferred then fails instead. */
   sync(): void {
     if (this.journal?.isSynced) return;
-    this.changing(() => {
+    try {
       this.journal?.sync(this.db.data.generation);
-      this.apply([]);
-    });
+    } catch {
+      return;
+    }
+    this.changing(() => this.apply([]));
     this.checkpointIfDue();
   }
 
@@ -174,6 +177,8 @@ export class Directory implements Backend {
   }
 
   private checkpointIfDue(): void {
+    // A sync in the background has failed since the load, and the next load writes the history again.
+    if (this.stamp === null) return;
     const length = this.journal?.length ?? 0;
     try {
       if (length > (this.isSyncedAhead ? CHECKPOINT_FROM_BYTES : JOURNAL_BYTES_MAX)) this.checkpoint();

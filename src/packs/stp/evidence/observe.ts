@@ -166,7 +166,8 @@ async function readWorld(sources: Sources, query: Query): Promise<Observation> {
   const handsOver = own?.wallet.protection.punish === "engine" && !!showsBytes && !valueOf(foundCommitment);
   // A scan finds the copies from the checkpoint alone, and that never takes up a splice's point that L1 has not shown.
   const points = pointsOf({ ...known, wallet: updated.checkpoint ? UNASKED : read.wallet });
-  const saved = handsOver && !!place && (await savePenalties(sources, place.address, points, penalties, timeoutMs));
+  const saved =
+    handsOver && !!place && (await savePenalties(sources, place.address, points, Object.keys(penalties), timeoutMs));
   if (endsGeneration(updated, { ...read, foundCommitment })) {
     await store.transact(async (tx) => {
       const before = await loadRows(tx, channelId);

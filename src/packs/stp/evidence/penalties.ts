@@ -3,7 +3,6 @@ import { valueOf } from "../../../../machines/stp/model/evidence.ts";
 import { faultInPackage } from "../../../../machines/stp/rules/claim.ts";
 import { decodeL1 } from "../chain/decode.ts";
 import { messageOf, plainText } from "../../../common/errors.ts";
-import type { Penalties } from "../wallet/dialect.ts";
 import { penaltiesSavedOn, signedPenalties, type SavedPenalty } from "./tables.ts";
 import { reading, type Sources } from "./sources.ts";
 
@@ -28,18 +27,17 @@ async function fetchPenalty(
 }
 
 /**
- * Keeps a copy of each penalty that the wallet lists, since the wallet may be down when one is needed, and drops
+ * Keeps a copy of each of these commitments' penalties, since the wallet may be down when one is needed, and drops
  * them all during a splicing-out. Resolves to whether every one is now saved. The copies are listed under the first of `points`.
  */
 export async function savePenalties(
   sources: Sources,
   channelId: string,
   points: string[],
-  listed: Penalties,
+  commitments: string[],
   timeoutMs?: number,
 ): Promise<boolean> {
   const [point] = points;
-  const commitments = Object.keys(listed);
   if (!point || commitments.length === 0) return true;
   const logs = await sources.store.transact((tx) => Promise.all(points.map((it) => tx.readLog(penaltiesSavedOn(it)))));
   const saved = new Set(logs.flat().map(({ commitment }) => commitment));

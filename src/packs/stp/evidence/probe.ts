@@ -4,6 +4,7 @@ import { idleStateOf } from "../../../../machines/stp/rules/probes.ts";
 import type { Depth } from "../chain/indexer.ts";
 import { readPeerChannel } from "../wallet/core-node.ts";
 import { observe } from "./observe.ts";
+import { savePenalties } from "./penalties.ts";
 import { reading, type Sources } from "./sources.ts";
 import { abandonedRequests, overcharges } from "./tables.ts";
 
@@ -13,15 +14,13 @@ async function isStillIdle(sources: Sources, { state }: IdleProbe): Promise<bool
   const waiting = await store.transact(async (tx) => [await tx.list(abandonedRequests), await tx.list(overcharges)]);
   if (waiting.flat().length > 0) return false;
   const { wallet } = await sources.wallet.read(null, { address: owner.address, channelId: null });
-  if (!wallet.channel) return false;
-  const [channel, spent] = await Promise.all([
-    coreNode && readPeerChannel(coreNode, wallet.channel.address),
-    indexers.btc_l1.spentAmong(wallet.channel.outpointsL1),
-  ]);
-  const peer = coreNode && { ok: true as const, value: { channel } };
-  return (
-    spent.length === 0 && idleStateOf({ wallet: { ok: true, value: wallet }, peer, limits: sources.limits() }) === state
-  );
+  const { channel } = wallet;
+  if (!channel || idleStateOf({ wallet: { ok: true, value: wallet }, limits: sources.limits() }) !== state)
+    return false;
+  // The Core Node is asked last, so that it cannot delay the read that finds its breach by not answering.
+  if ((await indexers.btc_l1.spentAmong(channel.outpointsL1)).length > 0) return false;
+  const theirs = coreNode ? await readPeerChannel(coreNode, channel.address) : channel;
+  return theirs?.height === channel.height && theirs.point === channel.point;
 }
 
 const depthOf = async ({ indexers }: Sources, { layer, txid }: TxProbe): Promise<Depth | null> =>
@@ -34,6 +33,10 @@ export async function probeOrObserve(sources: Sources, query: Query): Promise<Ob
   if ("state" in probe) {
     const isIdle = valueOf(await reading(() => isStillIdle(sources, probe), timeoutMs));
     return isIdle ? { unchangedAt: at } : observe(sources, query);
+  }
+  if ("revoked" in probe) {
+    const isCopied = await savePenalties(sources, probe.channelId, [probe.point], [probe.revoked]);
+    return isCopied ? { unchangedAt: at } : observe(sources, query);
   }
   const depth = await depthOf(sources, probe);
   if (depth?.confirmations === probe.confirmations) return { unchangedAt: at };

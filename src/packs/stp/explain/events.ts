@@ -37,7 +37,7 @@ export function eventOf({ before, stimulus, effect, machineSteps, tree }: Replay
   if (stimulus?.type !== "done") return undefined;
   if (effect === "send") return afterSend(stimulus.output as Reply);
   if (effect === "observe") {
-    if (isUnchanged(stimulus)) return { event: "No new confirmation", tone: "quiet" };
+    if (isUnchanged(stimulus)) return { event: "Probed, and nothing is new", tone: "quiet" };
     const { event, tone } = afterRead(evidenceIn(stimulus));
     const onlyWaitsAgain = machineSteps.length === 1 && awaitedBy(tree).timers.length > 0;
     return { event, tone: tone === "plain" && onlyWaitsAgain ? "quiet" : tone };

@@ -167,10 +167,6 @@ const REASONS: Record<string, Reason> = {
   ],
   mayYetShow: ["It may still show, so it is watched and not sent again.", "It has been watched long enough."],
   justRead: ["There is a read to judge.", "Nothing has been read since the request."],
-  justBroadcast: [
-    "The wallet has just broadcast it on SatoshiNet, so no block has it yet.",
-    "It is read at once, since it is not a payment on SatoshiNet that the wallet has named.",
-  ],
   nothingNew: ["The probe showed no change, so nothing else was read.", "Everything was read."],
   milestoneReached: both((seen) =>
     seen.milestone === WALLET_SHOWS
