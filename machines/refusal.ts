@@ -19,3 +19,11 @@ export const refusal = (rule: string, limit: string | bigint, observed: string |
 
 /** What a machine gets from an effect that the policy is asked about first. */
 export type SendOutcome<Result = unknown> = { result: Result } | { refused: Refusal[] } | { unknown: string };
+
+/** Why such an effect gave no result. `rule`, `limit` and `observed` are for one whose result is unknown. */
+export const refusalsIn = (outcome: SendOutcome, rule: string, limit: string, observed: string): Refusal[] =>
+  "refused" in outcome
+    ? outcome.refused
+    : "unknown" in outcome
+      ? [refusal(rule, limit, observed, outcome.unknown)]
+      : [];

@@ -1,6 +1,6 @@
 import { assign, setup } from "xstate";
 import { effect, errorText, type OutsideEvent } from "../effect.ts";
-import { refusal, type Refusal, type SendOutcome } from "../refusal.ts";
+import { refusal, refusalsIn, type Refusal, type SendOutcome } from "../refusal.ts";
 import { LONG_WAIT, PATIENCE, pollMs } from "../transaction/networks.ts";
 import type { SafePlan, SignedProposal } from "./plan.ts";
 import type { Execution } from "./safe-executions.ts";
@@ -41,13 +41,6 @@ const signingRefusals = ({ plan, simulation, problem }: ProposalContext): Refusa
   simulation
     ? boundsRefusals(plan.bounds, simulation)
     : [refusal("simulation_required", "simulated", "unknown", problem ?? "Nothing was simulated.")];
-
-const refusalsIn = (outcome: SendOutcome): Refusal[] =>
-  "refused" in outcome
-    ? outcome.refused
-    : "unknown" in outcome
-      ? [refusal("NOT_SIGNED", "signed", "not signed", outcome.unknown)]
-      : [];
 
 const isExecutedForGood = ({ sighting, signed }: ProposalContext): boolean =>
   !!sighting?.execution?.final && sighting.execution.safeTxHash === signed?.safeTxHash;
@@ -127,7 +120,10 @@ export const safeProposalMachine = setup({
       invoke: {
         src: "signProposal",
         input: ({ context }) => inputOf(context),
-        onDone: { target: "loading", actions: assign({ refusals: ({ event }) => refusalsIn(event.output) }) },
+        onDone: {
+          target: "loading",
+          actions: assign({ refusals: ({ event }) => refusalsIn(event.output, "NOT_SIGNED", "signed", "not signed") }),
+        },
         onError: "loading",
       },
     },

@@ -1,6 +1,6 @@
 import { assign, setup } from "xstate";
 import { effect, errorText, type OutsideEvent } from "../effect.ts";
-import { refusal, type Refusal, type SendOutcome } from "../refusal.ts";
+import { refusal, refusalsIn, type SendOutcome } from "../refusal.ts";
 import { LONG_WAIT, PATIENCE, pollMs } from "../transaction/networks.ts";
 import {
   isDelivered,
@@ -17,13 +17,6 @@ const REQUESTS_MAX = 3;
 
 const inputOf = ({ operationId, plan }: Context): PurchaseInput => ({ operationId, plan });
 const pauseOf = ({ plan, polls }: Context): number => pollMs(plan.network, polls > LONG_WAIT);
-
-const refusalsIn = (outcome: SendOutcome, rule: string): Refusal[] =>
-  "refused" in outcome
-    ? outcome.refused
-    : "unknown" in outcome
-      ? [refusal(rule, "an answer", "none", outcome.unknown)]
-      : [];
 
 const mayAskAgain = ({ sighting, requests }: Context): boolean => sighting?.status === null && requests < REQUESTS_MAX;
 
@@ -112,7 +105,10 @@ export const purchaseMachine = setup({
         input: ({ context }) => ({ ...inputOf(context), offer: context.offer }),
         onDone: {
           target: "loading",
-          actions: assign({ refusals: ({ event }) => refusalsIn(event.output, "NOT_SIGNED"), offer: null }),
+          actions: assign({
+            refusals: ({ event }) => refusalsIn(event.output, "NOT_SIGNED", "an answer", "none"),
+            offer: null,
+          }),
         },
         onError: "loading",
       },
@@ -138,7 +134,7 @@ export const purchaseMachine = setup({
         onDone: {
           target: "tracking",
           actions: assign(({ context: { sighting }, event: { output } }) => ({
-            refusals: refusalsIn(output, "NO_ANSWER"),
+            refusals: refusalsIn(output, "NO_ANSWER", "an answer", "none"),
             // What was delivered is given even while the chain cannot be read.
             sighting:
               "result" in output ? { payment: null, ended: null, ...sighting, status: output.result } : sighting,

@@ -20,7 +20,7 @@ function happeningOf({ stimulus, effect }: ReplayedStep): Happening {
   return { event: type === "RESOLVE" ? `A person decided: ${String(decision)}` : type, tone: "person" };
 }
 
-export const nameOfState = (value: unknown): string =>
+const nameOfState = (value: unknown): string =>
   typeof value === "object" && value !== null ? nameOfState(Object.values(value)[0]) : String(value);
 
 export const describeStates = (states: { machine: string; value?: unknown }[]): string =>

@@ -32,7 +32,7 @@ interface Ref extends ActorRefLike {
 }
 
 /** Tells the steps of one run as the inspection events that XState's own actors give. */
-export class InspectionAdapter {
+class InspectionAdapter {
   private readonly refs = new Map<number, Ref>();
   private readonly snapshots = new WeakMap<Ref, Snapshot<unknown>>();
   private events: InspectionEvent[] = [];

@@ -85,3 +85,7 @@ export function awaitsNothing(tree: Tree): boolean {
   const { effects, timers } = awaitedBy(tree);
   return effects.length + timers.length === 0;
 }
+
+/** The name of the innermost state. Of parallel regions, it takes the first. */
+export const leafOf = (value: StateValue): string =>
+  typeof value === "string" ? value : leafOf(Object.values(value)[0] ?? "");

@@ -2,7 +2,6 @@ import { callsMachine } from "../../../machines/evm/calls.ts";
 import { CHAIN_NAMES } from "../../../machines/evm/chains.ts";
 import { handOffMachine } from "../../../machines/evm/hand-off/machine.ts";
 import { safeProposalMachine } from "../../../machines/evm/safe-proposal.ts";
-import type { TransactionRef } from "../../../machines/evm/transaction/model.ts";
 import { parseOrExplain } from "../../common/errors.ts";
 import { definePack, type Pack, type PackEffect } from "../../core/pack.ts";
 import { actions } from "./catalog.ts";
@@ -11,6 +10,7 @@ import { explain } from "./explain.ts";
 import { handOffEffects } from "./hand-off/index.ts";
 import { lazy } from "./lazy.ts";
 import { signingPolicy, type SigningPolicyKeys } from "../signing/policy.ts";
+import { savedAttemptsIn } from "../signing/saved-attempts.ts";
 import { CANCEL } from "../signing/steps.ts";
 import { transactions } from "./records.ts";
 import { optionsSchema, type EvmOptions } from "./settings.ts";
@@ -22,11 +22,7 @@ import { optionsSchema, type EvmOptions } from "./settings.ts";
 const effects: Record<string, PackEffect<Connection>> = {
   preflight: { kind: "read", run: lazy("preflight") },
   sign: { kind: "send", run: lazy("sign") },
-  savedAttempts: {
-    kind: "read",
-    run: ({ id }: TransactionRef, { host }) =>
-      host.store.transact(async (tx) => (await tx.get(transactions, id))?.attempts.length ?? 0),
-  },
+  savedAttempts: savedAttemptsIn(transactions),
   broadcast: { kind: "send", run: lazy("broadcast") },
   track: { kind: "read", run: lazy("track") },
   signCancellation: { kind: "idempotent", run: lazy("sign") },

@@ -1,4 +1,3 @@
-import type { StateValue } from "xstate";
 import { refusal, type Refusal } from "../../../machines/refusal.ts";
 import type { Observation, Result } from "../../../machines/transaction/model.ts";
 import type { StepSummary } from "../../core/action.ts";
@@ -7,9 +6,6 @@ import type { StepSummary } from "../../core/action.ts";
 
 /** What asks the transaction chart to end a signed transaction unmined, if the chain lets it. No person need be behind it. */
 export const CANCEL = { type: "RESOLVE", decision: "not_applied", unattended: true };
-
-export const leafOf = (value: StateValue): string =>
-  typeof value === "string" ? value : leafOf(Object.values(value)[0] ?? "");
 
 export function transactionsOf(
   observation: (Observation & { fills?: { hash: string; fee: bigint | null }[] }) | null,

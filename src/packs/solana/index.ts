@@ -2,7 +2,6 @@ import { CLUSTER_NAMES } from "../../../machines/solana/clusters.ts";
 import type { Observation, Plan, Preflight } from "../../../machines/solana/model.ts";
 import { solanaRules, solanaTransactionMachine } from "../../../machines/solana/rules.ts";
 import { NONCE_EFFECTS } from "../../../machines/transaction/chart.ts";
-import type { TransactionRef } from "../../../machines/transaction/model.ts";
 import { parseOrExplain } from "../../common/errors.ts";
 import { defineOperation, defineRead, type OperationAction } from "../../core/action.ts";
 import type { Explanation, Fact } from "../../core/explanation.ts";
@@ -10,6 +9,7 @@ import { definePack, type Pack, type PackEffect } from "../../core/pack.ts";
 import { explainEffects, explainGuards, TRANSACTION_EVENTS } from "../signing/explain.ts";
 import { lazyFunctionsOf } from "../signing/lazy.ts";
 import { signingPolicy, type SigningPolicyKeys } from "../signing/policy.ts";
+import { savedAttemptsIn } from "../signing/saved-attempts.ts";
 import { CANCEL } from "../signing/steps.ts";
 import { notePayees } from "../signing/subject.ts";
 import type { Connection } from "./connection.ts";
@@ -82,11 +82,7 @@ const unreachable: PackEffect<Connection> = {
 const effects: Record<string, PackEffect<Connection>> = {
   preflight: { kind: "read", run: lazy("preflight") },
   sign: { kind: "send", run: lazy("sign") },
-  savedAttempts: {
-    kind: "read",
-    run: ({ id }: TransactionRef, { host }) =>
-      host.store.transact(async (tx) => (await tx.get(transactions, id))?.attempts.length ?? 0),
-  },
+  savedAttempts: savedAttemptsIn(transactions),
   broadcast: { kind: "send", run: lazy("broadcast") },
   track: { kind: "read", run: lazy("track") },
   ...Object.fromEntries(NONCE_EFFECTS.map((name) => [name, unreachable])),

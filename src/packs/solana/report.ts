@@ -4,8 +4,9 @@ import type { Verdict } from "../../../machines/transaction/model.ts";
 import { addressPart } from "../../../machines/transaction/subject.ts";
 import { assetOf, coinOf, inOwnUnit, quantity } from "../../../machines/transaction/tokens.ts";
 import type { ActionReport, Movements, SavedOperation } from "../../core/action.ts";
+import { leafOf } from "../../runtime/tree.ts";
 import { feeOf, transferOf } from "../signing/holdings.ts";
-import { AT_REST, failureOf, leafOf, stepStateOf, transactionsOf, UNSIGNED } from "../signing/steps.ts";
+import { AT_REST, failureOf, stepStateOf, transactionsOf, UNSIGNED } from "../signing/steps.ts";
 
 export interface SolanaReport extends ActionReport {
   /** What the recipient of a token, or the buyer, really got. */

@@ -21,7 +21,7 @@ export interface StpPlan {
   steps: AnyStep[];
   /** What shared an output with the asset at `prepare`, by the policy's names. */
   companions?: Record<string, Amount>;
-  /** The estimated fees of each move, in sats. */
+  /** The most that each step may cost in fees, in sats. */
   fees: Amount[];
 }
 

@@ -1,7 +1,7 @@
 import { refusal } from "../../../machines/refusal.ts";
 import { isDelivered, type Plan, type PurchaseContext } from "../../../machines/x402/model.ts";
 import type { ActionReport, SavedOperation } from "../../core/action.ts";
-import { leafOf } from "../signing/steps.ts";
+import { leafOf } from "../../runtime/tree.ts";
 import type { Resource } from "./records.ts";
 
 export interface PurchaseReport extends ActionReport {

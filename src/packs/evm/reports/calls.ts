@@ -17,8 +17,8 @@ import type { Inclusion, Observation, TransactionContext } from "../../../../mac
 import { receivedIn } from "../../../../machines/evm/transaction/rules.ts";
 import { isCall } from "../../../../machines/transaction/model.ts";
 import type { ActionReport, Fees, SavedOperation, StepSummary } from "../../../core/action.ts";
-import { nodesOf, type Node } from "../../../runtime/tree.ts";
-import { AT_REST, failureOf, leafOf, stepStateOf, transactionsOf, UNSIGNED } from "../../signing/steps.ts";
+import { leafOf, nodesOf, type Node } from "../../../runtime/tree.ts";
+import { AT_REST, failureOf, stepStateOf, transactionsOf, UNSIGNED } from "../../signing/steps.ts";
 import { adviceFor, bridgeAdviceFor } from "./advice.ts";
 
 /** ERC-8004's identity registry, which has this address on each mainnet. */

@@ -13,7 +13,7 @@ import { showsReceipts } from "../../../../machines/evm/transaction/rules.ts";
 import { refusal, type Refusal } from "../../../../machines/refusal.ts";
 import { assetOf, coinOf, inOwnUnit, quantity } from "../../../../machines/transaction/tokens.ts";
 import type { ActionReport, SavedOperation, StepSummary } from "../../../core/action.ts";
-import { leafOf } from "../../signing/steps.ts";
+import { leafOf } from "../../../runtime/tree.ts";
 import { bridgeAdviceFor } from "./advice.ts";
 import { activePartOf, arrivalOf, bridgeStep, NO_RESULTS, resultsOf, type CallsReport } from "./calls.ts";
 

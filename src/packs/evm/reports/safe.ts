@@ -2,7 +2,7 @@ import type { SafePlan } from "../../../../machines/evm/plan.ts";
 import type { ProposalContext } from "../../../../machines/evm/safe-proposal.ts";
 import { refusal } from "../../../../machines/refusal.ts";
 import type { ActionReport, SavedOperation } from "../../../core/action.ts";
-import { leafOf } from "../../signing/steps.ts";
+import { leafOf } from "../../../runtime/tree.ts";
 
 export interface ProposalReport extends ActionReport {
   /** Both are `null` until it is signed. */

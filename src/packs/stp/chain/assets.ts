@@ -2,7 +2,9 @@ import { z } from "zod";
 import { fromUnits, plus } from "../../../../machines/amount.ts";
 import { SATS, type AssetId, type Balances } from "../../../../machines/stp/model/asset.ts";
 
-/** How SAT20's services write names and amounts. Go gives `null` for an empty list. */
+// How SAT20's services write lists, names and amounts.
+
+/** Go gives `null` for an empty list. */
 export const listOf = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
   z
     .array(item)
@@ -23,7 +25,7 @@ export const assetNameSchema = z
   .object({ Protocol: namePart, Type: namePart, Ticker: namePart })
   .transform(({ Protocol, Type, Ticker }): AssetId => `${Protocol}:${Type}:${Ticker}`);
 
-export const amountSchema = z
+const amountSchema = z
   .string()
   .regex(/^\d{1,40}(\.\d{1,38})?$/)
   .transform((amount) => plus(amount));

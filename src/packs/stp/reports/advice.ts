@@ -103,7 +103,7 @@ export function adviceAtEnd(
       return "The engine has no proof of that, and stops all sends if the request arrives within seven days.";
     return outcome === "failed" ? "It is safe to prepare this again." : null;
   }
-  const done = steps.filter((_move, index) => begun[index]?.ending === "confirmed");
+  const done = steps.filter((_step, index) => begun[index]?.ending === "confirmed");
   if (done.length === 0) return null;
   const warning = `Do not prepare this again, which would repeat what is done: ${done.map((step) => PLAN_RULES[step.kind].describe(step)).join("; ")}.`;
   const rest = commandsFor(steps.slice(done.length)).join(" && ");

@@ -1,11 +1,10 @@
-import type { StateValue } from "xstate";
 import type { Attempt } from "../../../../machines/stp/model/attempt.ts";
 import type { OperationContext, StepContext } from "../../../../machines/stp/operations/context.ts";
 import type { Check } from "../../../../machines/stp/rules/check.ts";
 import type { Claim } from "../../../../machines/stp/rules/claim.ts";
 import { STEP_RULES } from "../../../../machines/stp/rules/steps/index.ts";
 import type { WorkflowContext } from "../../../../machines/stp/workflows/workflow.ts";
-import { nodesOf, type Node, type Tree } from "../../../runtime/tree.ts";
+import { leafOf, nodesOf, type Node, type Tree } from "../../../runtime/tree.ts";
 
 /** One step of a run as it stands, with what its gate or tracker has learnt and not yet handed back. */
 export interface StepProgress
@@ -18,9 +17,6 @@ export interface StepProgress
 }
 
 const EMPTY = { attempt: null, checks: [], abandoned: [], claim: null };
-
-const leafOf = (value: StateValue): string =>
-  typeof value === "string" ? value : leafOf(Object.values(value)[0] ?? "");
 
 function viewOf(node: Node): StepProgress {
   const context = { ...EMPTY, ...(node.context as StepContext) };

@@ -48,7 +48,7 @@ function bundle({ root, transitions }: Chart): Arrow[] {
 }
 
 /** The states that are entered with `state`, from the outside in. */
-export function entered(state: ChartState): ChartState[] {
+function entered(state: ChartState): ChartState[] {
   const initial = state.children.find(({ id }) => id === state.initial);
   return [state, ...(initial ? entered(initial) : [])];
 }
@@ -82,7 +82,10 @@ const USUAL: Record<string, string[]> = {
 export function usualCourse({ id, root }: Chart): string[] {
   return (USUAL[id] ?? []).map((name) => {
     const state = root.children.find((it) => it.name === name);
-    if (!state) throw new Error(`${id} has no state ${name}. Correct its usual course in scripts/visualize/arrows.ts.`);
+    if (!state)
+      throw new Error(
+        `${id} has no state ${name}. Correct its usual course in src/surfaces/inspector/chart/arrows.ts.`,
+      );
     return state.id;
   });
 }

@@ -12,7 +12,7 @@ import { ZEROEX_API_KEY } from "./services/zero-ex.ts";
 
 export { ACCOUNTS as EVM_ACCOUNTS, CONTRACTS as EVM_CONTRACTS } from "./addresses.ts";
 export type { EvmChain } from "./chain.ts";
-export { connectEvmDevnet, type EvmControl } from "./control.ts";
+export { connectEvmDevnet } from "./control.ts";
 export { type EvmFault, evmFaultSchema } from "./faults.ts";
 export type { SafeProposal, ServiceRequest };
 

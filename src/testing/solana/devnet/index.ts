@@ -14,7 +14,7 @@ import { Tokens } from "./tokens.ts";
 
 export { ACCOUNTS as SOLANA_ACCOUNTS, PROGRAMS as SOLANA_PROGRAMS } from "./addresses.ts";
 export { connectSolanaDevnet } from "./control.ts";
-export { type SolanaControl, type SolanaFault, solanaFaultSchema, type SolanaServiceRequest };
+export { type SolanaFault, solanaFaultSchema, type SolanaServiceRequest };
 
 export interface SolanaDevnetOptions {
   /** Starts with 10 SOL and 10,000 USDC. */

@@ -20,7 +20,7 @@ export function txidsOf(world: World, reservation: Reservation): string[] {
 }
 
 /** The inputs of every transaction that the wallet's unfinished reservations hold. */
-export function lockedCoins(world: World): Coin[] {
+function lockedCoins(world: World): Coin[] {
   const txids = new Set(
     world.state.wallet.reservations.filter(isUnfinished).flatMap((reservation) => txidsOf(world, reservation)),
   );

@@ -4,7 +4,6 @@ export const serviceSchema = z.enum(["wallet", "l1", "l2", "core"]);
 export type Service = z.infer<typeof serviceSchema>;
 
 export const layerSchema = z.enum(["btc_l1", "satoshinet"]);
-export type Layer = z.infer<typeof layerSchema>;
 
 export const mutationOpSchema = z.enum([
   "stp.open",
@@ -58,7 +57,7 @@ export const messageFaultSchema = z.discriminatedUnion("kind", [
 ]);
 export type MessageFault = z.infer<typeof messageFaultSchema>;
 
-export const standingFaultSchema = z.discriminatedUnion("kind", [
+const standingFaultSchema = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("peer_offline"), ...lasts }),
   z.strictObject({ kind: z.literal("wallet_locked"), ...lasts }),
   z.strictObject({ kind: z.literal("wallet_not_ready"), ...lasts }),

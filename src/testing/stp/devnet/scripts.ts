@@ -83,10 +83,10 @@ function encodeAddress(script: string, chain: Chain): string {
     : addresses.fromOutputScript(fromHex(script), NETWORKS[chain]);
 }
 
-/** The output script of an address, or undefined when it is not an address of this chain. */
+/** Remembered, since every read of an indexer names an address. */
 const decoded = new QuickLRU<string, string | undefined>({ maxSize: 256 });
 
-/** Remembered, since every read of an indexer names an address. */
+/** The output script of an address, or undefined when it is not an address of this chain. */
 export function scriptOf(address: string, chain: Chain): string | undefined {
   const key = `${chain} ${address}`;
   if (!decoded.has(key)) decoded.set(key, decodeAddress(address, chain));

@@ -17,7 +17,7 @@ import { sellInVersion1, termsInVersion1 } from "./version-1.ts";
 import { openVersion2 } from "./version-2.ts";
 
 export { connectShop } from "./control.ts";
-export { type ShopControl, type ShopFault, shopFaultSchema, type ShopPayment };
+export { type ShopFault, type ShopPayment };
 
 export interface ShopOptions {
   evm?: EvmDevnet;

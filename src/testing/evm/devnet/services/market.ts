@@ -63,7 +63,7 @@ export function dollars(amount: bigint, token: Listed): string {
 }
 
 /** A Uniswap v3 path. Every pool has WETH on one side. */
-export function pathOf(from: Listed, to: Listed): Hex {
+function pathOf(from: Listed, to: Listed): Hex {
   const hop = (token: Listed): Hex[] =>
     V3_POOLS.filter((pool) => pool.token === token.address).flatMap((pool) => [
       pool.token,
