@@ -6,6 +6,7 @@ import { evm, viemLocalSigner } from "../src/evm.ts";
 import { createEngine } from "../src/index.ts";
 import { startAnvil } from "../src/testing/evm/devnet/anvil.ts";
 import { hardware, rounded } from "./support/measure.ts";
+import { freePort } from "./support/postgres.ts";
 import { race } from "./support/race.ts";
 import { report } from "./support/report.ts";
 import { scratch } from "./support/timing.ts";
@@ -18,16 +19,17 @@ const AMOUNT = parseEther("0.001");
 /** As often as the engine looks at a fork. viem's default of four seconds would be most of its time. */
 const POLL_MS = 100;
 
-const anvil = await startAnvil(8453, 1);
+const port = await freePort();
+const [anvil, url] = [await startAnvil(8453, 1, port), `http://127.0.0.1:${port}`];
 const { chain } = anvil.client;
 const [theirKey, ourKey] = [generatePrivateKey(), generatePrivateKey()];
 const viem = createWalletClient({
-  ...{ chain, transport: http(), pollingInterval: POLL_MS },
+  ...{ chain, transport: http(url), pollingInterval: POLL_MS },
   account: privateKeyToAccount(theirKey, { nonceManager }),
 }).extend(publicActions);
 const signer = viemLocalSigner({ privateKey: ourKey, fork: true });
 const engine = await createEngine({
-  packs: [evm({ rpc: { base: chain.rpcUrls.default.http[0] }, signer })],
+  packs: [evm({ rpc: { base: url }, signer })],
   ...{ dir: scratch(), env: {}, policy: { schema: "stp.policy/v1", max_per_day: { "base:ETH": "10" } } },
 });
 

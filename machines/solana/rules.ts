@@ -12,7 +12,7 @@ export const COMPUTE_UNITS_MAX = 1_400_000n;
 const HEADROOM = 3n;
 
 /** With a margin, since the accounts may change before it is mined. The priority fee is paid on all of it. */
-export function computeUnitsOf({ gasUsed: [used = 0n] }: Simulation): bigint {
+function computeUnitsOf({ gasUsed: [used = 0n] }: Simulation): bigint {
   const units = (used * 13n) / 10n + 2_000n;
   return units < COMPUTE_UNITS_MAX ? units : COMPUTE_UNITS_MAX;
 }

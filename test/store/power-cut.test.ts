@@ -27,11 +27,7 @@ beforeEach(() => {
   root = fs.mkdtempSync(join(tmpdir(), "stp-power-"));
   vi.spyOn(fs, "fdatasyncSync").mockImplementation(noteSync);
   vi.spyOn(fs, "fsyncSync").mockImplementation(noteSync);
-  const { open } = fs.promises;
-  vi.spyOn(fs.promises, "open").mockImplementation(async (...args) => {
-    const file = await open(...args);
-    return Object.assign(file, { sync: async () => noteSync(file.fd) });
-  });
+  vi.spyOn(fs, "fsync").mockImplementation((fd, done) => setImmediate(() => (noteSync(fd), done(null))));
 });
 async function clear() {
   for (const store of stores.splice(0)) await store.close();

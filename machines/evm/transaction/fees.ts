@@ -8,7 +8,7 @@ const min = (a: bigint, b: bigint): bigint => (a < b ? a : b);
 const HEADROOM = 3n;
 
 /** The base fee rises by at most an eighth a block, so twice it lasts six full blocks. */
-export const marketPrice = ({ baseFee, tip }: Market): GasPrice => ({ maxFee: 2n * baseFee + tip, tip });
+const marketPrice = ({ baseFee, tip }: Market): GasPrice => ({ maxFee: 2n * baseFee + tip, tip });
 
 export const feeLimitFor = (gas: bigint, market: Market, surcharge: bigint): bigint =>
   HEADROOM * (gas * marketPrice(market).maxFee + surcharge);

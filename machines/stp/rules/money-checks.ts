@@ -48,7 +48,7 @@ export const describeDuplicates = (duplicates: Duplicate[]): string =>
   "store knows nothing of it. It may have been restored from a backup, or someone else may use the wallet.";
 
 /** Those that no person has called another payment. */
-export const duplicatesOf = ({ distinctFrom = [] }: Step, { duplicates }: Pick<Evidence, "duplicates">): Duplicate[] =>
+const duplicatesOf = ({ distinctFrom = [] }: Step, { duplicates }: Pick<Evidence, "duplicates">): Duplicate[] =>
   duplicates?.ok ? duplicates.value.filter(({ txid }) => !distinctFrom.includes(txid)) : [];
 
 export function checkDuplicate(step: Step, evidence: Evidence): Check[] {

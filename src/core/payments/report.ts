@@ -62,7 +62,7 @@ function adviceFor({ rows, held }: PlanContext): string {
   return `It waits for ${id}, which needs a person. See why with: stp status ${id}. Once that is settled, go on with: stp resume`;
 }
 
-export function reportPayments({ plan, context, value, done }: SavedOperation<PaymentsPlan>): PaymentsReport {
+function reportPayments({ plan, context, value, done }: SavedOperation<PaymentsPlan>): PaymentsReport {
   // Only a cancellation ends a plan with payments that have not had their turn.
   const rows = (context as PlanContext).rows.map((row): Row =>
     done && row.state === "waiting" ? { ...row, state: "unpaid", refusal: CANCELLED } : row,

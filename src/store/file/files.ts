@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { dirname } from "node:path";
+import { promisify } from "node:util";
 
 const { O_CREAT, O_RDWR } = fs.constants;
 
@@ -29,9 +30,10 @@ export function syncDirectory(path: string): void {
 }
 
 /** Syncs a file or a directory without holding up this thread. */
-export async function syncInBackground(path: string, flags: "r" | "r+"): Promise<void> {
-  const file = await fs.promises.open(path, flags);
-  await file.sync().finally(() => file.close());
+export function syncInBackground(path: string, flags: "r" | "r+"): Promise<void> {
+  // Opening it in the background too would take three turns of a busy event loop for each file.
+  const fd = fs.openSync(path, flags);
+  return promisify(fs.fsync)(fd).finally(() => fs.closeSync(fd));
 }
 
 export function makeDirectory(path: string): void {

@@ -17,8 +17,8 @@ import {
 } from "./files.ts";
 
 const NEWLINE = 10;
-/** Node has four threads for file work. Syncs that overlap share one commit of the file system's own journal. */
-const SYNCS_AT_ONCE = 4;
+/** Each holds a file open, and a process may be allowed as few as 256. */
+const SYNCS_AT_ONCE = 100;
 
 /** Ends the name of a compressed file. */
 export const GZIP = ".gz";

@@ -18,7 +18,7 @@ export function settlementFee({ local, remote, inputs }: NonNullable<Position["c
   return plus(minerFee(Math.ceil((42 + 386 * inputs + 172 * (2 + 3 * assets.length)) / 4), feeRate), inscriptions);
 }
 
-export const holdingsText = (held: Balances): string =>
+const holdingsText = (held: Balances): string =>
   [SATS, ...assetsIn(held)].map((asset) => quantity(balanceOf(held, asset), asset)).join(", ");
 
 /**

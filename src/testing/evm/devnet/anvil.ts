@@ -61,14 +61,15 @@ async function connectWhenReady(socket: string, complaint: () => string | undefi
   }
 }
 
-export async function startAnvil(chainId: number, epochSlots: number): Promise<Anvil> {
+/** `port` is for a caller that also reaches it over HTTP. */
+export async function startAnvil(chainId: number, epochSlots: number, port = 0): Promise<Anvil> {
   const dir = fs.mkdtempSync(path.join(os.tmpdir(), "anvil-"));
   const ipc = process.platform === "win32" ? `\\\\.\\pipe\\${path.basename(dir)}` : path.join(dir, "ipc");
   const settings = {
     ipc,
     // It serves HTTP too, whether or not that is used.
     host: "127.0.0.1",
-    port: 0,
+    port,
     accounts: 0,
     "chain-id": chainId,
     "slots-in-an-epoch": epochSlots,
