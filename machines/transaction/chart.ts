@@ -129,6 +129,7 @@ export function transactionChart<Own extends Context>(own: Rules<Own>): AnyState
       behindAnotherOperation: ({ context }) => isHelpDue(context) && nonces?.blockerOf(context)?.kind === "operation",
       behindOwnTransaction: ({ context }) => isHelpDue(context) && nonces?.blockerOf(context)?.kind === "own",
       behindGapAndFillAffordable: ({ context }) => isHelpDue(context) && !!nonces?.mayFillGap(context),
+      longBehindGapItCannotFill: ({ context }) => context.polls > LONG_WAIT && !!nonces?.cannotFillGap(context),
       inThePool: ({ context }) =>
         !!context.observation?.pooled.some((hash) => hash === attemptsOf(context).at(-1)?.hash),
       cancellationSigned: ({ context }) => attemptsOf(context).at(-1)?.kind === "cancel",
@@ -267,6 +268,7 @@ export function transactionChart<Own extends Context>(own: Rules<Own>): AnyState
               { guard: "behindAnotherOperation", target: "resumingEarlier" },
               { guard: "behindOwnTransaction", target: "rebroadcastingEarlier" },
               { guard: "behindGapAndFillAffordable", target: "fillingGap" },
+              { guard: "longBehindGapItCannotFill", target: "held" },
               { guard: "inThePool", target: "waiting" },
               { guard: "cancellationSigned", target: "broadcastingCancellation" },
               { guard: "holdsNonceAndMayNotBeResent", target: "held" },

@@ -88,6 +88,8 @@ export interface NonceRules<Own extends Context> {
   mayCancel(context: Own): boolean;
   mayBump(context: Own): boolean;
   mayFillGap(context: Own): boolean;
+  /** Nothing will use an earlier nonce, and what is left of the approved fee does not pay for filling it. */
+  cannotFillGap(context: Own): boolean;
   /** What holds the account's next nonce, when that is an earlier one. */
   blockerOf(context: Own): { kind: string; nonce: number } | null;
   bump(context: Own): object;

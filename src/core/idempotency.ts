@@ -1,17 +1,29 @@
 import { z } from "zod";
-import { refused } from "../common/errors.ts";
+import { EngineError, refused } from "../common/errors.ts";
 import { findRun } from "../runtime/tables.ts";
 import { table, type Transaction } from "../store/store.ts";
 import { digestOf, sha256 } from "../common/digest.ts";
-import { operationIdOf, type IntentRecord } from "./intents.ts";
+import { operationIdOf, WATCHER, type IntentRecord } from "./intents.ts";
 
 type Keyed = Pick<IntentRecord, "action" | "terms" | "idempotencyKey">;
 
 const keys = table("keys", z.object({ intentId: z.string(), termsDigest: z.string() }));
 const termsDigestOf = ({ action, terms }: Keyed): string => digestOf({ action, terms });
 
-export const boundTo = (tx: Transaction, key: string): Promise<z.infer<typeof keys.schema> | undefined> =>
-  tx.getArchived(keys, sha256(key));
+/** The digest of the key that was bound last. It is live state, so it shows when the archived keys are gone or older. */
+const lastKey = table("last_key", z.object({ format: z.literal("stp.last-key/v1"), digest: z.string() }));
+
+export async function boundTo(tx: Transaction, key: string): Promise<z.infer<typeof keys.schema> | undefined> {
+  const bound = await tx.getArchived(keys, sha256(key));
+  // A penalty or a sweep cannot pay twice, and must not wait for a repair.
+  const last = bound || key.startsWith(WATCHER) ? undefined : await tx.get(lastKey, "last");
+  if (!last || (await tx.getArchived(keys, last.digest))) return bound;
+  throw new EngineError(
+    "error",
+    "The store has lost idempotency keys, so it cannot tell whether this one has been used. " +
+      "Restore the whole state from one backup, history/keys included.",
+  );
+}
 
 /** The intent that was executed under this request's key. Other terms under the same key are refused. */
 export async function executedUnderKey(tx: Transaction, request: Keyed): Promise<string | null> {
@@ -30,5 +42,7 @@ export async function startedBy(tx: Transaction, intent: IntentRecord): Promise<
 
 export function bindKey(tx: Transaction, intent: IntentRecord): void {
   if (intent.idempotencyKey === null) return;
-  tx.archive(keys, sha256(intent.idempotencyKey), { intentId: intent.id, termsDigest: termsDigestOf(intent) });
+  const digest = sha256(intent.idempotencyKey);
+  tx.archive(keys, digest, { intentId: intent.id, termsDigest: termsDigestOf(intent) });
+  if (!intent.idempotencyKey.startsWith(WATCHER)) tx.put(lastKey, "last", { format: "stp.last-key/v1", digest });
 }

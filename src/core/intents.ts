@@ -68,6 +68,9 @@ export const PAYMENTS_SEND = "payments.send";
 /** Callers' idempotency keys are stored with this prefix, so that they cannot collide with the engine's own. */
 export const CALLER = "caller ";
 
+/** The prefix of the keys of operations that a watcher starts. */
+export const WATCHER = "watch ";
+
 export const intents = table("intents", intentSchema);
 const secrets = table("secrets", z.hex().length(64));
 

@@ -4,6 +4,7 @@ import type { SavedOperation } from "./action.ts";
 import { notApproved, raiseSpending } from "./admission.ts";
 import { reasonsToAsk } from "./approvals.ts";
 import type { EngineCore } from "./core.ts";
+import { WATCHER } from "./intents.ts";
 import { findOperation, intentOf, reportOf, requireRun } from "./operation-status.ts";
 import type { Operations } from "./operations.ts";
 import type { OperationControl } from "./pack.ts";
@@ -27,7 +28,7 @@ export function controlOf(core: EngineCore, operations: Operations): OperationCo
         halted: operations.whyHalted(run),
       })),
     async start(action, input, key, options) {
-      const intent = await prepare(core, action, input, `watch ${key}`);
+      const intent = await prepare(core, action, input, WATCHER + key);
       if (intent.refusals.length > 0) return intent.refusals;
       const [reason] = reasonsToAsk(core, intent);
       if (reason) return [notApproved(`${reason} Prepare ${action}, and have a person approve it.`)];

@@ -61,6 +61,7 @@ describe("a state directory that was restored from a backup", () => {
     return {
       world,
       to: world.devnet.newAddress("payee"),
+      loseKeys: () => reopen(() => fs.rmSync(join(live, "history", "keys"), { recursive: true })),
       backUp: () => reopen(() => fs.cpSync(live, copy, { recursive: true })),
       restore: () => reopen(() => (fs.rmSync(live, { recursive: true }), fs.renameSync(copy, live))),
     };
@@ -147,6 +148,14 @@ describe("a state directory that was restored from a backup", () => {
       expect((await world.engine.prepare("wallet.send_assets", input)).approval).toHaveLength(1);
     },
   );
+
+  it("refuses a key that it cannot check, when the keys are missing from a restored state", async () => {
+    const { world, loseKeys, to } = await onDisk();
+    const payment = sats(5_000, { layer: "btc_l1", to, idempotency_key: "first" });
+    await expectConfirmed(world, "wallet.send_assets", payment);
+    await loseKeys();
+    await expect(world.engine.prepare("wallet.send_assets", payment)).rejects.toThrow(/lost idempotency keys/);
+  });
 
   it("waits for a payment in the mempool that has also spent the funds, and then asks a person", async () => {
     const { world, to, backUp, restore } = await onDisk();

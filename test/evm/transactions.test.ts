@@ -537,17 +537,47 @@ describe("an account's nonces", () => {
     expect(await received()).toBe(usdc(5));
   });
 
-  it("pass over another wallet's pending transaction", async () => {
-    const { devnet, key, begin, transfer, untilSent, sent, mining, balance } = await newWorld({ mining: false });
+  /** A transfer on the second nonce, behind another wallet's transaction on the first. */
+  async function behindAnotherWallet() {
+    const world = await newWorld({ mining: false });
+    const { devnet, key, begin, transfer, untilSent } = world;
     const to = newAddress();
     const fees = { gas: 21_000n, maxFeePerGas: parseGwei("1"), maxPriorityFeePerGas: parseGwei("0.01") };
     const raw = await privateKeyToAccount(key).signTransaction({ chainId: 8453, nonce: 0, to, value: 7n, ...fees });
     const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "eth_sendRawTransaction", params: [raw] });
     await fetch(devnet.url, { method: "POST", headers: { "content-type": "application/json" }, body });
-    const { ended } = await begin("evm.transfer", transfer());
+    const operation = await begin("evm.transfer", transfer());
     await untilSent(2);
+    return { ...world, ...operation, world, to };
+  }
+
+  it("pass over another wallet's pending transaction", async () => {
+    const { ended, sent, mining, balance, to } = await behindAnotherWallet();
     mining(true);
     expect([(await ended).outcome, sent()[1]?.nonce, await balance(undefined, to)]).toEqual(["confirmed", 1, 7n]);
+  });
+
+  it("keep the fee for a gap's fill through a spike, and spend none of it on a bump", async () => {
+    const { devnet, ended, mining, world, id } = await behindAnotherWallet();
+    await devnet.fault({ kind: "eviction" });
+    await devnet.fault({ kind: "fee_market", base_fee_gwei: 500 });
+    mining(true);
+    await until(world, id, { nextCheck: expect.stringContaining("does not pay for filling it") });
+    await devnet.heal();
+    expect((await ended).outcome).toBe("confirmed");
+  });
+
+  it("stop for a person at a gap that opens after bumps have taken the fee, and go on as the report says", async () => {
+    const { devnet, ended, mining, untilSent, engine, run, account, id } = await behindAnotherWallet();
+    await devnet.fault({ kind: "fee_market", base_fee_gwei: 500 });
+    mining(true);
+    await untilSent(3);
+    await devnet.fault({ kind: "eviction" });
+    await devnet.heal();
+    const command = `stp run evm.transfer --chain base --to ${account.toLowerCase()} --amount 1`;
+    expect(await ended).toMatchObject({ outcome: "needs_operator", nextCheck: expect.stringContaining(command) });
+    expect((await run("evm.transfer", { chain: "base", to: account, amount: 1 })).outcome).toBe("confirmed");
+    expect((await engine.follow(id)).outcome).toBe("confirmed");
   });
 });
 

@@ -36,6 +36,14 @@ export function gapFillPrice(context: Context): GasPrice | null {
   return blocker.contested ? null : repriced(cap, market, blocker.fill);
 }
 
+/** An earlier nonce has no transaction at all, of this operation or of anyone else. */
+export function isBehindEmptyGap({ observation }: Context): boolean {
+  const blocker = observation?.stall?.blocker;
+  return blocker?.kind === "gap" && !blocker.fill && !blocker.contested;
+}
+
+export const cannotFillGap = (context: Context): boolean => isBehindEmptyGap(context) && !gapFillPrice(context);
+
 /** A higher price for the plan's earlier transaction, which a reorg has left below the market, within its own limit. */
 export function earlierBump(
   context: Context,

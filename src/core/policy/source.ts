@@ -26,7 +26,10 @@ export function policySource(configuration: Configuration, packs: readonly { pol
     lastStamp = null;
     const json = readPolicyFile(path);
     if (json === undefined && required) {
-      throw new EngineError("not_configured", `There is no policy at ${path}. Create it, for example with: ${EXAMPLE}`);
+      throw new EngineError(
+        "not_configured",
+        `There is no policy at ${path}. Create it, for example with: ${EXAMPLE}. For a devnet, the network is "devnet".`,
+      );
     }
     // Once read, the file is required. Otherwise deleting it would restore the defaults, which have no caps.
     required ||= json !== undefined;

@@ -40,6 +40,13 @@ export const noncesOf = (record: TransactionRecord): number[] => [record, ...rec
 export const recordsIn = async (tx: Transaction, scope: string): Promise<TransactionRecord[]> =>
   (await tx.list(transactions)).filter((record) => record.scope === scope);
 
+export async function firstFreeNonce(tx: Transaction, scope: string, from: number): Promise<number> {
+  const held = new Set((await recordsIn(tx, scope)).flatMap(noncesOf));
+  let nonce = Math.max(from, await nonceFloorOf(tx, scope));
+  while (held.has(nonce)) nonce += 1;
+  return nonce;
+}
+
 export const isOpen = async (tx: Transaction, operationId: string): Promise<boolean> =>
   (await tx.get(runs, operationId))?.tree.root.done === false;
 

@@ -87,7 +87,10 @@ export class Journal {
     const text = JSON.stringify({ format: FORMAT, generation, synced: this.syncedLength(), ...commit });
     const line = `${checksumOf(text)}${text}\n`;
     const length = this.length + writeAt(this.fd, this.length, line);
-    if (sync) return this.syncUpTo(generation, length);
+    if (sync) {
+      this.syncUpTo(generation, length);
+      return;
+    }
     this.length = length;
     this.unsynced += line;
   }

@@ -12,8 +12,10 @@ const PLANNING_STEP = 25;
 function onProgress(engine: AnyEngine, show: (report: BaseReport) => void): void {
   const heard = new Set<string>();
   engine.on("progress", (report) => {
-    // An operation that is resumed is first reported as it was saved. Why it stopped then may no longer hold.
-    const isStale = report.outcome === "needs_operator" && !heard.has(report.operationId);
+    // An operation that is resumed is first reported as it was saved. Why it stopped then may no longer hold, and a
+    // send that it was making is not being made again.
+    const isStale =
+      !heard.has(report.operationId) && (report.outcome === "needs_operator" || report.moved === "unknown");
     heard.add(report.operationId);
     if (!isStale && !report.planId) show(report);
   });

@@ -11,7 +11,7 @@ import type { Input } from "../../signing/fields.ts";
 import { tokenAbi } from "../node/abis.ts";
 import { tokenIn } from "../node/tokens.ts";
 import { proposeCalls, type CallsProposal } from "../planning/calls.ts";
-import { blockingPrice, openSession } from "../planning/session.ts";
+import { blockingPrice, hasNonceGap, openSession } from "../planning/session.ts";
 
 /** Nobody has the key of the zero address or of a token's contract, and both are common slips. */
 export function requirePayable(field: string, chain: ChainName, to: Address, token: Token): void {
@@ -29,7 +29,7 @@ export async function proposeTransfer(input: Input<typeof transferInput>, evm: C
   requirePayable("to", chain, to, token);
   const [isCoin, toSelf] = [token.address === NATIVE, to === session.account];
   // Paying oneself has one use: to get a fee approved that clears the account's next nonce.
-  if (toSelf && !(isCoin && (await blockingPrice(session))))
+  if (toSelf && !(isCoin && ((await blockingPrice(session)) ?? (await hasNonceGap(session)))))
     throw new EngineError("invalid_input", "to: that is the sender's own address. Give the recipient's.");
   const call = isCoin
     ? { to, data: "0x" as const, value: amount }

@@ -6,7 +6,7 @@ import type { Connection } from "../connection.ts";
 import type { Block, Node } from "../node/node.ts";
 import type { Log } from "../node/rpc.ts";
 import { simulate, type Watched } from "../node/simulate.ts";
-import { recordsIn, scopeOf } from "../records.ts";
+import { firstFreeNonce, recordsIn, scopeOf } from "../records.ts";
 import { contestedPrice, holdersOf } from "../transactions/holders.ts";
 import { signerRefusals } from "../signer.ts";
 
@@ -45,4 +45,13 @@ export async function blockingPrice({ evm, node, network, account }: Session): P
   if ((await store.transact((tx) => recordsIn(tx, scope))).every(({ fills }) => fills.length === 0)) return null;
   const nonce = await node.nonce(account, "latest");
   return contestedPrice(await store.transact((tx) => holdersOf(tx, scope, nonce)));
+}
+
+/** Whether a transaction has been signed on a later nonce than the one that the account would use next. */
+export async function hasNonceGap({ evm, node, network, account }: Session): Promise<boolean> {
+  const [scope, pending] = [scopeOf(network, account), await node.nonce(account, "pending")];
+  return evm.host.store.transact(async (tx) => {
+    const next = await firstFreeNonce(tx, scope, pending);
+    return (await recordsIn(tx, scope)).some(({ nonce }) => nonce > next);
+  });
 }

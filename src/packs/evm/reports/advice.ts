@@ -1,5 +1,5 @@
 import { hasExpired, type BridgeContext } from "../../../../machines/evm/bridge.ts";
-import { gapFillPrice, priceToOutbid } from "../../../../machines/evm/transaction/blockers.ts";
+import { cannotFillGap, gapFillPrice, priceToOutbid } from "../../../../machines/evm/transaction/blockers.ts";
 import type { TransactionContext } from "../../../../machines/evm/transaction/model.ts";
 import { isCall } from "../../../../machines/transaction/model.ts";
 import { LONG_WAIT } from "../../../../machines/transaction/networks.ts";
@@ -12,6 +12,9 @@ export function adviceFor(state: string, context: TransactionContext, id: string
   const { inclusion, stall, nonce } = observation ?? {};
   const toCancel =
     cancel === null ? ` To cancel it, run: ${resolve} --not-applied` : ` To stop following it, run: ${abandon}`;
+  const selfSend = `stp run evm.transfer --chain ${network.chain} --to ${context.account} --amount 1`;
+  if (cannotFillGap(context))
+    return `Nothing uses the account's nonce ${stall?.blocker?.nonce}, and the approved fee does not pay for filling it. To use it, run: ${selfSend}. Then run stp resume. To stop following it, run: ${abandon}`;
   if (state === "held")
     return cancel === null
       ? `The policy keeps it from being broadcast. Change the policy, then run stp resume.${toCancel}`
@@ -26,7 +29,7 @@ export function adviceFor(state: string, context: TransactionContext, id: string
   if (stall?.blocker?.kind === "operation")
     return `It waits for ${stall.blocker.operationId}, which has an earlier nonce.`;
   if (priceToOutbid(context) && !gapFillPrice(context))
-    return `An abandoned transaction holds the account's nonce ${stall?.blocker?.nonce}, and the approved fee cannot outbid it. To approve a fee that can, run: stp run evm.transfer --chain ${network.chain} --to ${context.account} --amount 1`;
+    return `An abandoned transaction holds the account's nonce ${stall?.blocker?.nonce}, and the approved fee cannot outbid it. To approve a fee that can, run: ${selfSend}`;
   if (stall?.blocker) return `It waits for the account's nonce ${stall.blocker.nonce} to be used.${toCancel}`;
   if (rejection) return `The node does not take it (${rejection.message}).${toCancel}`;
   const limit = quantity(feeLimit, coinOf(network.chain));

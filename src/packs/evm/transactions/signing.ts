@@ -12,7 +12,7 @@ import { EngineError } from "../../../common/errors.ts";
 import type { EffectCall } from "../../../core/pack.ts";
 import type { Transaction } from "../../../store/store.ts";
 import type { Connection } from "../connection.ts";
-import { nonceFloorOf, noncesOf, recordsIn, scopeOf, transactions, type TransactionRecord } from "../records.ts";
+import { firstFreeNonce, scopeOf, transactions, type TransactionRecord } from "../records.ts";
 import { sendFill } from "./broadcast.ts";
 import { holdersOf, otherHolder } from "./holders.ts";
 
@@ -45,13 +45,6 @@ export async function signAt(evm: Connection, request: Asked, nonce: number): Pr
       "The signer returned another transaction than it was given, so that was dropped. Check the signer.",
     );
   return { hash: keccak256(raw), raw, gas, ...price };
-}
-
-async function firstFreeNonce(tx: Transaction, scope: string, from: number): Promise<number> {
-  const held = new Set((await recordsIn(tx, scope)).flatMap(noncesOf));
-  let nonce = Math.max(from, await nonceFloorOf(tx, scope));
-  while (held.has(nonce)) nonce += 1;
-  return nonce;
 }
 
 const taken = (): EngineError => new EngineError("error", "Another process took the nonce while this one was signing.");

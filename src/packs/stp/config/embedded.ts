@@ -25,8 +25,10 @@ export const devnetClock = (devnet: Devnet): Clock => ({
   },
 });
 
-/** The devnet's four services, reached as a real wallet's are. */
-export function devnetServices(devnet: Devnet, timeoutMs: () => number): Services {
+const WALLET_TIMEOUT_MS = 5_000;
+
+/** The devnet's four services, reached as a real wallet's are. `timeoutMs` is how long a lost reply is waited for. */
+export function devnetServices(devnet: Devnet, timeoutMs = (): number => WALLET_TIMEOUT_MS): Services {
   const endpoint =
     (service: Service): Endpoint =>
     (path, body) =>

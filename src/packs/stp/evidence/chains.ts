@@ -81,6 +81,7 @@ async function plainSatsOf(indexer: Indexer, { outpointsL1 }: Channel): Promise<
 }
 
 const UNREAD: Listing = { utxos: [] };
+const NO_BALANCES: Balances = {};
 
 /** `watched` are outpoints to report on beside the channel's own. */
 export async function readL1(
@@ -104,7 +105,7 @@ export async function readL1(
   const closes = !query.since && (query.step?.kind === "close" || query.step?.kind === "force_close");
   const [listing, summary, carried, pointTx, channelSats] = await Promise.all([
     walletUnread ? UNREAD : indexer.carriers(owner.address, SATS),
-    walletUnread ? {} : indexer.summary(owner.address),
+    walletUnread ? NO_BALANCES : indexer.summary(owner.address),
     token ? indexer.carriers(owner.address, query.asset) : null,
     channel ? (depth ?? readDepth()).then((it) => readPointTx(indexer, channel, it)) : null,
     channel && closes ? plainSatsOf(indexer, channel) : null,

@@ -51,13 +51,14 @@ const START_POLL_MS = 10;
 
 /** anvil makes its socket some time after it starts. `complaint` is set once it has ended. */
 async function connectWhenReady(socket: string, complaint: () => string | undefined): Promise<Send> {
-  for (const until = performance.now() + START_MS_MAX; ; await setTimeout(START_POLL_MS)) {
+  for (const until = performance.now() + START_MS_MAX; ;) {
     try {
       return await connectIpc(socket);
     } catch (cause) {
       if (complaint() !== undefined) throw new Error(`anvil ended before it listened: ${complaint()}`, { cause });
       if (performance.now() > until) throw new Error(`anvil did not listen on ${socket} within a minute.`, { cause });
     }
+    await setTimeout(START_POLL_MS);
   }
 }
 

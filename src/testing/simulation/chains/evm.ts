@@ -138,7 +138,8 @@ export async function evmChain(): Promise<PayingChain & { devnet: EvmDevnet }> {
       await devnet.mine(1 + OPEN_BLOCKS);
     },
     async balances() {
-      const outside = (await receiptsOf(rivals)).reduce((total, { fee }) => total - fee, 0n);
+      // One that was evicted and then sent again is the same transaction, with the same hash.
+      const outside = (await receiptsOf([...new Set(rivals)])).reduce((total, { fee }) => total - fee, 0n);
       return [
         { place: CHAIN, asset: ETH, units: await devnet.balanceOf(account), outside },
         { place: CHAIN, asset: USDC, units: await devnet.balanceOf(account, tokens.USDC), outside: 0n },
