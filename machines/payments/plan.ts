@@ -50,8 +50,8 @@ function settled(context: PlanContext, standingOf: (turn: Turn) => Standing): Pa
 
 function cleared(context: PlanContext): Partial<PlanContext> {
   const turn = turnIn(context);
-  const { intentId } = turn.prepared as Prepared;
-  const next = { index: turn.index, intentId, approved: isApprovedWithPlan(turn) };
+  const { intent } = turn.prepared as Prepared;
+  const next = { index: turn.index, intent, approved: isApprovedWithPlan(turn) };
   return { cleared: [...context.cleared, next], turns: context.turns.slice(1) };
 }
 

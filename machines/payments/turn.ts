@@ -19,9 +19,17 @@ export interface Standing {
   refusal?: Refusal;
 }
 
+/** What the store's secret makes an intent's id from. A recording is shared, so it must not hold the id itself. */
+export interface IntentRef {
+  action: string;
+  paramsDigest: string;
+  expiresAt: number;
+  nonce: string;
+}
+
 /** A payment as its pack would make it now, beside what the plan allowed it. */
 export interface Prepared {
-  intentId: string;
+  intent: IntentRef;
   /** Its pack's. */
   refusals: Refusal[];
   /** The most that it takes of each asset, fees included. */
@@ -48,7 +56,7 @@ export interface Turn {
 /** A payment that may start. `approved` when the plan's approval stands for its own. */
 export interface Cleared {
   index: number;
-  intentId: string;
+  intent: IntentRef;
   approved: boolean;
 }
 

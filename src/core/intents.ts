@@ -1,5 +1,6 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { z } from "zod";
+import type { IntentRef } from "../../machines/payments/turn.ts";
 import { EngineError, type Refusal } from "../common/errors.ts";
 import { isoDate, type Clock } from "../runtime/clock.ts";
 import { table, type Transaction } from "../store/store.ts";
@@ -116,7 +117,7 @@ export function intentIdFor(
 const paramsDigestOf = (intent: Partial<IntentRecord>): string =>
   digestOf({ ...intent, id: undefined, paramsDigest: undefined });
 
-const seal = (secret: Uint8Array, intent: Omit<IntentRecord, "id">): string =>
+const seal = (secret: Uint8Array, intent: IntentRef): string =>
   intentIdFor(secret, {
     action: intent.action,
     params_digest: intent.paramsDigest,
@@ -124,13 +125,16 @@ const seal = (secret: Uint8Array, intent: Omit<IntentRecord, "id">): string =>
     nonce: intent.nonce,
   });
 
+export const intentIdOf = async (tx: Transaction, intent: IntentRef): Promise<string> =>
+  seal(await secretOf(tx), intent);
+
 export async function saveIntent(
   tx: Transaction,
   draft: Omit<IntentRecord, "id" | "nonce" | "paramsDigest">,
 ): Promise<IntentRecord> {
   const salted = { ...draft, nonce: randomBytes(16).toString("base64url") };
   const unsealed = { ...salted, paramsDigest: paramsDigestOf(salted) };
-  const intent = { id: seal(await secretOf(tx), unsealed), ...unsealed };
+  const intent = { id: await intentIdOf(tx, unsealed), ...unsealed };
   tx.archive(intents, intent.id, intent);
   return intent;
 }

@@ -39,6 +39,12 @@ describe("payments.send", () => {
     expect(replay(await exportRecording(world.store)).divergence).toBeNull();
   });
 
+  it("puts no intent's id in its recording", async () => {
+    const world = await fundedWorld();
+    await pay(world, [payment(world, "a")]);
+    expect(JSON.stringify(await exportRecording(world.store))).not.toMatch(/si_[\w-]{43}/);
+  });
+
   it("pays nobody twice for the same list in any order or spelling, says when it was paid, and pays anew under a key", async () => {
     const world = await fundedWorld();
     const [a, b] = [payment(world, "a"), payment(world, "b")];

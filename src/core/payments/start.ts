@@ -6,7 +6,7 @@ import type { Transaction } from "../../store/store.ts";
 import { isApproved, reasonsToAsk, saveApproval } from "../approvals.ts";
 import { releaseShare } from "../budget.ts";
 import { cancellationRefusals } from "../cancellations.ts";
-import { operationIdOf, saveIntent } from "../intents.ts";
+import { intentIdOf, operationIdOf, saveIntent } from "../intents.ts";
 import type { OpenCore } from "../open.ts";
 import { findOperation, intentOf } from "../operation-status.ts";
 import type { EffectCall } from "../pack.ts";
@@ -50,11 +50,11 @@ async function savePrepared(core: OpenCore, tx: Transaction, part: Part, draft: 
     partOf: { planId, key: callerKeyOf(planKey) },
     expiresAt: core.clock.now() + intentTtlOf(core.policy().file, false) * 1000,
   });
-  const { id: intentId, refusals, spending } = intent;
+  const { action, paramsDigest, expiresAt, nonce, refusals, spending } = intent;
   const status = refusals.length > 0 ? "refused" : "prepared";
   await writeReceipt(tx, { intent, status, approval: "none", refusals }, core);
   return {
-    ...{ intentId, refusals, amounts: spending.amounts, share },
+    ...{ intent: { action, paramsDigest, expiresAt, nonce }, refusals, amounts: spending.amounts, share },
     ...{ reasonsToAsk: reasonsToAsk(core, intent), ownReasons: intent.approval },
     approvedReasons: (await isApproved(tx, planIntentId)) ? approval : null,
   };
@@ -87,7 +87,7 @@ export async function preparePayments(
 const TAKEN_OVER = refusal("TAKEN_OVER", "this run", "another", "Another run of the plan has taken this payment over.");
 
 /** The checks that another process could make untrue at any moment, so they land with the start or not at all. */
-async function claim(core: OpenCore, tx: Transaction, part: Part, { intentId, approved }: Cleared): Promise<void> {
+async function claim(core: OpenCore, tx: Transaction, part: Part, intentId: string, approved: boolean): Promise<void> {
   const { planId, planKey, payment, share } = part;
   // A driver that was taken over may still be running, after its plan has ended and another run has begun.
   const isTakenOver = !(await releaseShare(tx, planId, share)) || isMade(await latestFor(core, tx, planKey, payment));
@@ -114,8 +114,9 @@ export async function startPayments(
   for (const it of cleared) {
     signal.throwIfAborted();
     const part = partAt(it.index);
+    const intentId = await core.store.transact((tx) => intentIdOf(tx, it.intent));
     const outcome = await core.operations
-      .start(it.intentId, {}, signal, { queuedAt, claim: (tx) => claim(core, tx, part, it) })
+      .start(intentId, {}, signal, { queuedAt, claim: (tx) => claim(core, tx, part, intentId, it.approved) })
       .then(() => ({}), failed);
     // An error can come after the operation was saved, so the store says whether it has started.
     turns.push({ ...(await core.store.transact((tx) => turnOf(core, tx, part))), ...outcome });

@@ -150,7 +150,7 @@ async function play(world: World, scenario: Scenario, caps: [Asset, bigint][], r
     uncapped[asset.name] = (uncapped[asset.name] ?? 0n) + arrival.units;
   const { accounts } = await world.ask((engine) => engine.statement());
   const { problem } = await world.ask((engine) => engine.verifyReceipts());
-  await world.ask((engine) => engine.export());
+  const exported = stringifyRecording(await world.ask((engine) => engine.export()));
   const { live, files } = injector.copyDisk();
   assertInvariants(
     violationIn({
@@ -168,6 +168,7 @@ async function play(world: World, scenario: Scenario, caps: [Asset, bigint][], r
       signed: chains.flatMap((chain) => chain.signed()),
     }),
     reports.some(({ intentId }) => isIn((it) => it.withdrawn, intentId)) ? "a withdrawn intent was started" : null,
+    reports.some(({ intentId }) => exported.includes(intentId)) ? "an export holds an intent's id" : null,
     injector.leak,
     problem,
   );
