@@ -5,7 +5,7 @@ import type { WorldOptions } from "./world.ts";
 export type ChainName = "stp" | "evm" | "solana" | "shop";
 
 /** Each run leaves accounts and blocks behind, which slow a devnet down. */
-const RUNS_A_DEVNET = 300;
+const RUNS_A_DEVNET = 60;
 
 /** Each chain's libraries load only when it is named. The shop comes first, since it settles before its chains do. */
 async function start(names: ChainName[], started: Chain[]): Promise<void> {
