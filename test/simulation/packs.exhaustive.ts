@@ -24,6 +24,16 @@ describe("a sample", () => {
   );
 });
 
+describe("an unlock whose acknowledgement is lost", () => {
+  it("is judged by what the Core Node paid out, though the wallet still shows those sats", async () => {
+    const devnets = new Devnets(["stp"]);
+    const rounds = [[{ payments: [{ route: "unlock", times: 1 }] }]];
+    const run = await devnets.run(() => ({ rounds, strikes: [{ step: 0, fault: "stp ack_lost" }] }));
+    await devnets.close();
+    expect([run.violation, run.struck.length, run.operations[0]?.outcome]).toEqual([null, 1, "confirmed"]);
+  });
+});
+
 describe("a sabotaged engine", () => {
   const devnets = new Devnets(["solana"]);
   afterAll(() => devnets.close());

@@ -126,9 +126,12 @@ export async function stpChain(): Promise<Chain> {
     },
     async balances() {
       const { l1, l2, channel } = await ledger();
+      const local = BigInt(channel?.local ?? 0);
+      // A wallet that missed an acknowledgement still shows the sats that the Core Node has paid out.
+      const stale = local - BigInt(channel?.peerLocal ?? 0);
       return [
         { place: "bitcoin", asset: SATS, units: BigInt(l1[devnet.address] ?? 0) - carriers, outside: 0n },
-        { place: "channel", asset: SATS, units: BigInt(channel?.local ?? 0), outside: 0n },
+        { place: "channel", asset: SATS, units: local, outside: stale },
         { place: "satoshinet", asset: SATS, units: BigInt(l2[devnet.address] ?? 0), outside: junk },
       ];
     },

@@ -23,6 +23,8 @@ export const ledgerSchema = z.object({
       height: z.int(),
       peerHeight: z.int(),
       local: text,
+      /** The wallet's sats in the Core Node's latest commitment. */
+      peerLocal: text,
       remote: text,
       chanPoint: text,
       pointSpent: z.boolean(),
@@ -87,6 +89,7 @@ export function channelOf(world: World): Ledger["channel"] {
       height: channel.height,
       peerHeight: (state.core.channel ?? channel).height,
       local: channel.local.toString(),
+      peerLocal: (state.core.channel ?? channel).local.toString(),
       remote: channel.remote.toString(),
       chanPoint: channel.chanPoint.outpoint,
       pointSpent: world.l1.isSpent(channel.chanPoint.outpoint),
