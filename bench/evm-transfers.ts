@@ -1,6 +1,14 @@
 import { strict as assert } from "node:assert";
-import { randomBytes } from "node:crypto";
-import { createWalletClient, http, nonceManager, parseEther, publicActions, toHex, type Address } from "viem";
+import {
+  createWalletClient,
+  http,
+  nonceManager,
+  parseEther,
+  publicActions,
+  ripemd160,
+  toHex,
+  type Address,
+} from "viem";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 import { evm, viemLocalSigner } from "../src/evm.ts";
 import { createEngine } from "../src/index.ts";
@@ -45,7 +53,8 @@ async function byEngine(to: Address): Promise<void> {
 
 const paid: Address[] = [];
 const atOnce = (count: number, transfer: (to: Address) => Promise<void>) => async (): Promise<void> => {
-  const payees = Array.from({ length: count }, () => toHex(randomBytes(20)));
+  // The same in every run, since among random ones two may look alike, which the engine refuses.
+  const payees = Array.from({ length: count }, (_, index) => ripemd160(toHex(paid.length + index)));
   paid.push(...payees);
   await Promise.all(payees.map(transfer));
 };

@@ -136,7 +136,8 @@ it("loses a deferred commit, until a read, another process or a moment has made 
 it("tells a hole among unsynced commits from damage to one that was synced", async () => {
   const store = open();
   await increment(store, false);
-  for (const _ of [1, 2]) await increment(store, true);
+  await increment(store, true);
+  await increment(store, true);
   expect(await commitsIn(afterPowerCut(() => "holed"))).toBe(1);
   const journal = join(root, "state", "state.journal");
   fs.writeFileSync(journal, fs.readFileSync(journal).fill(0, 100, 140));
