@@ -72,6 +72,8 @@ describe("a sabotaged engine", () => {
             work({
               ...tx,
               archive: (table, ...rest) => (table.name === "keys" ? undefined : tx.archive(table, ...rest)),
+              // With this row the engine would notice that the keys are gone, and refuse.
+              put: (table, ...rest) => (table.name === "last_key" ? undefined : tx.put(table, ...rest)),
             }),
           ),
       },
