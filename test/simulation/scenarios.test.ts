@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { goalTemplate } from "../../src/testing/stp/simulation/arbitraries.ts";
 import { restoredBackup } from "../../src/testing/stp/simulation/backups.ts";
+import { inject } from "../../src/testing/stp/simulation/command.ts";
 import { L1_BLOCK_MS, SETTLE_MS } from "../../src/testing/stp/simulation/world.ts";
 import { play } from "../../src/testing.ts";
 import { breachDuring, moving, newAgent, timesApplied, WHOLE_DELAY_MS } from "./support.ts";
@@ -77,6 +78,23 @@ describe("a sound channel", () => {
     for (const action of ["stp.restore", "stp.recover"]) {
       const { policy } = await world.engine.prepare(action, {});
       expect(policy.refusals.map(({ rule }) => rule)).toContain("NOTHING_TO_RECOVER");
+    }
+  });
+});
+
+describe("a payment that a reorg and an eviction take back", () => {
+  it("is confirmed once, whichever write they meet, even the last", async () => {
+    for (const writes of writesUpTo(7)) {
+      const agent = await newAgent();
+      const { world } = agent;
+      world.faults.interrupt({ afterRequest: true, writes, calls: 0 }, async () => {
+        await inject(agent, { kind: "reorg", depth: 2 });
+        await inject(agent, { kind: "eviction", ms: 3 * L1_BLOCK_MS });
+      });
+      const to = world.devnet.newAddress("payee");
+      const goal = moving("wallet.send_assets", 1315, { layer: "btc_l1", to });
+      const report = await agent.runGoal({ ...goal, payment: { to, asset: "sats", amount: "1315" } });
+      expect([report?.outcome, await timesApplied(agent, "wallet.send_assets")]).toEqual(["confirmed", 1]);
     }
   });
 });

@@ -182,6 +182,7 @@ export class Agent {
     stats.operations++;
     count(stats.outcomes, outcome);
     count(stats.actions, report.action);
+    if (outcome === "confirmed" && tracked.metReorg) await this.waitForEvicted(report.txIds);
     const ledger = await world.devnet.ledger();
     tracked.maybeOvercharged = world.overcharger.mayHaveOvercharged(tracked.tag, requestsOf(tracked, ledger));
     tracked.unquoted = world.overcharger.missedQuote(tracked.tag);
@@ -206,6 +207,16 @@ export class Agent {
     if (outcome !== "needs_operator") return;
     count(stats.asked, report.refusals[0]?.rule ?? "no reason");
     assertInvariants(report.refusals.length === 0 ? "a person was asked, and not told why" : null);
+  }
+
+  /**
+   * A reorg deeper than the policy's `confirmations` can fall between the engine's last read and its answer. The ledger
+   * counts the mempool, so that changes nothing unless the transaction is then evicted. It is judged once it is back.
+   */
+  private async waitForEvicted(txIds: string[]): Promise<void> {
+    const { evicted, now } = await this.world.devnet.snapshot();
+    const waits = evicted.filter(({ txid }) => txIds.includes(txid)).map(({ until }) => until - now);
+    if (waits.length > 0) await this.world.clock.pass(Math.max(...waits) + L1_BLOCK_MS);
   }
 
   private async finishGoal(goal: Goal, report: Report): Promise<void> {

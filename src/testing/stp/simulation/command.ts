@@ -49,6 +49,7 @@ export async function inject(agent: Agent, fault: SimulatedFault): Promise<boole
       return inject(agent, { ...fault, kind: "junk", address: world.devnet.channelAddress });
     default:
       if (fault.kind === "indexer_db_error") world.faults.coinsHidden++;
+      if (fault.kind === "reorg") for (const it of agent.trackedGoals.slice(-1)) it.metReorg = it.report === null;
       if (fault.kind === "fee_market") stats.feeMoves++;
       if (fault.kind === "error_reply" && LEAKY_ERRORS.includes(fault.message)) stats.leakyErrors++;
       return world.devnet.fault(fault).then(

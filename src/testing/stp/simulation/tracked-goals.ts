@@ -29,6 +29,8 @@ export interface TrackedGoal {
   unquoted?: boolean;
   /** The store was restored from a backup that was made before it ended. */
   forgotten?: boolean;
+  /** L1 was reorganized while it ran. */
+  metReorg?: boolean;
 }
 
 /** These deliver no amount that the caller chose, or have no one request that does. */
