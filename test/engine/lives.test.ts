@@ -47,13 +47,20 @@ describe("an opening that fails after it has emptied the channel's address", () 
     await expectConfirmed(world, "stp.reopen");
   });
 
-  it("is not said to have moved nothing when the wallet then finds its coins gone", async () => {
+  it.each([
+    ["", false],
+    [", and only the indexer's ledger shows the drain", true],
+  ])("is not said to have moved nothing when the wallet then finds its coins gone%s", async (_, denies) => {
     const world = await afterBreach();
+    const l2: typeof world.services.l2 = async (path, body) =>
+      denies && path.includes("/simpleinfo/") && (await world.requests("stp.open")).received > 1
+        ? { code: -1, msg: "No such mempool or blockchain transaction" }
+        : world.services.l2(path, body);
     const wallet: typeof world.services.wallet = (path, body) => {
       const request = body as { op: string };
       return world.services.wallet(path, request.op === "stp.open" ? { ...request, amount_sats: "9000000" } : body);
     };
-    world.engine = await world.start({ services: { ...world.services, wallet } });
+    world.engine = await world.start({ services: { ...world.services, wallet, l2 } });
     expect(await world.run("stp.open", { amount_sats: "200000" })).toMatchObject({
       outcome: "needs_operator",
       moved: "unknown",

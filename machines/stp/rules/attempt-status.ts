@@ -288,10 +288,13 @@ function isUnmined({ evidence, wallet, matchContext: { step, baseline } }: Attem
   return STEP_RULES[step.kind].needs === "wallet" && baseline.own.some((it) => own.has(it) && taken.has(it));
 }
 
-function drainOf({ before, activity, matchContext: { step, channelScript } }: AttemptRead): AttemptStatus["drain"] {
-  const opens = STEP_RULES[step.kind].needs === "no_channel";
-  const drain = activity.txs.find((tx) => opens && tx.layer === "satoshinet" && spendsFrom(tx, channelScript));
-  return drain?.txid ?? before?.drain ?? null;
+function drainOf({ before, activity, matchContext }: AttemptRead): AttemptStatus["drain"] {
+  const { step, baseline, channelScript } = matchContext;
+  if (STEP_RULES[step.kind].needs !== "no_channel") return null;
+  const drain = activity.txs.find((tx) => tx.layer === "satoshinet" && spendsFrom(tx, channelScript));
+  // The ledger and the transactions come from different calls, so one may list a drain that the other denies.
+  const listed = activity.ledger.find((it) => it.direction === "descending" && !baseline.txids.includes(it.l2TxId));
+  return drain?.txid ?? listed?.l2TxId ?? before?.drain ?? null;
 }
 
 function breachOf({ evidence, before, matchContext: { step, baseline } }: AttemptRead): AttemptStatus["breach"] {
