@@ -72,6 +72,15 @@ const matching = (name: RequestName, own: Partial<Step> = {}) => ({
   channelScript: CHANNEL.script,
 });
 
+it("does not take the Core Node's commitment for a splicing-in of tokens, though both pay the channel first", () => {
+  const isCandidate = (...inputs: Tx["inputs"]) => {
+    const tx = payment({ inputs, outputs: [output(CHANNEL.script, 330)], assetsKnown: false });
+    return candidatesIn({ txs: [tx], ledger: [] }, matching("splicing_in", { asset: RUNE }), null).length > 0;
+  };
+  const [point, stub] = [input(POINT, CHANNEL.script, 30_000), input(STRAY, CHANNEL.script, 330)];
+  expect([isCandidate(point, stub), isCandidate(point, input(INPUT, WALLET.script, 330))]).toEqual([false, true]);
+});
+
 describe("silence after a lost request", () => {
   it("counts towards a retry when everything was read", () => {
     expect([isQuiet(lost("unlock").status), isQuiet(lost("send_assets").status)]).toEqual([true, true]);

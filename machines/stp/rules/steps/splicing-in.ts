@@ -72,7 +72,11 @@ export const splicingIn: StepRules = {
     };
   },
 
-  matchesTx: (tx, { step, channelScript }) => spendsFrom(tx, channelScript) && paysFirst(tx, channelScript, step),
+  // The Core Node's commitment also spends from the channel and pays its address first, but brings nothing in.
+  matchesTx: (tx, { step, channelScript }) =>
+    spendsFrom(tx, channelScript) &&
+    tx.inputs.some(({ script }) => script !== channelScript) &&
+    paysFirst(tx, channelScript, step),
   trackedTxs: (mainTx, activity, { step }) => [
     ...withInscription("splice", mainTx, activity, step),
     anchorOf(mainTx, activity),
