@@ -23,6 +23,7 @@ import { findCommitment, pointsOf, readClaimProgress, savedPenaltyOf } from "./o
 import { findDuplicates } from "./duplicates.ts";
 import { searchAbandoned } from "./late-arrivals.ts";
 import { ledgerRowsOf } from "./ledger-rows.ts";
+import { wasOvertaken } from "./overtaken.ts";
 import { savePenalties } from "./penalties.ts";
 import { loadRows, NO_ROWS, saveRows } from "./stored-rows.ts";
 import {
@@ -206,9 +207,14 @@ async function readWorld(sources: Sources, query: Query): Promise<Observation> {
   return step || operationId !== null ? trimmed(observation, query) : observation;
 }
 
+/** How often a read is made while requests keep overtaking it. */
+const READS_MAX = 5;
+
 /** One read of the services and the store. What it saves of the channel comes from the rules that `interpret` applies. */
 export async function observe(sources: Sources, query: Query): Promise<Observation> {
-  const observation = await (query.scope === "breach" ? scanForBreach : readWorld)(sources, query);
+  let observation = await (query.scope === "breach" ? scanForBreach : readWorld)(sources, query);
+  for (let reads = 1; reads < READS_MAX && (await wasOvertaken(sources, query, observation)); reads++)
+    observation = await readWorld(sources, query);
   const breach = valueOf(observation.foundCommitment) && breachIn(interpret(observation));
   if (breach) sources.onBreach?.(breach);
   return observation;

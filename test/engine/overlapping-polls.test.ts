@@ -1,0 +1,39 @@
+import { expect, it } from "vitest";
+import { hasTransaction, newWorld, sats, worldWithChannel, type World } from "../support/world.ts";
+
+/** One poll, in which `work` is done after the wallet has answered and before any other source has. */
+async function pollAround(world: World, work: () => Promise<unknown>) {
+  const { wallet, l1, l2, coreNode } = world.services;
+  let [walletRead, working] = [false, undefined as Promise<unknown> | undefined];
+  const held =
+    (service: typeof wallet): typeof wallet =>
+    async (...args) => {
+      if (walletRead) await (working ??= work());
+      return service(...args);
+    };
+  const noted: typeof wallet = (...args) => wallet(...args).finally(() => (walletRead = true));
+  const services = { wallet: noted, l1: held(l1), l2: held(l2), coreNode: held(coreNode!) };
+  const seen = await (await world.start({ services })).watch({ once: true });
+  expect(working).toBeDefined();
+  return seen;
+}
+
+it.each([
+  ["stp.open", { amount_sats: "50000" }],
+  ["stp.unlock", sats(5_000)],
+  ["stp.splicing_in", sats(5_000)],
+  ["stp.close", {}],
+])("raises no alarm when %s is sent in the middle of a poll", async (action, input) => {
+  const world = await (action === "stp.open" ? newWorld() : worldWithChannel());
+  const seen = await pollAround(world, () => world.runUntil(action, input, hasTransaction));
+  expect(seen?.alarm && [seen.state, seen.problems]).toBe(false);
+  await world.resume();
+  expect(await world.engine.watch({ once: true })).toMatchObject({ alarm: false });
+});
+
+it("raises the alarm in the same poll when the second read agrees with the first", async () => {
+  const world = await worldWithChannel();
+  await world.run("stp.unlock", sats(5_000));
+  await world.devnet.fault({ kind: "wallet_rollback" });
+  expect(await world.engine.watch({ once: true })).toMatchObject({ state: "UNSAFE", alarm: true });
+});
