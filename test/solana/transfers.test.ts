@@ -214,6 +214,22 @@ describe("a broadcast transaction", () => {
     expect([outcome, sent().length]).toEqual(["needs_operator", 1]);
   });
 
+  it.each([PAST_EXPIRY, 400])(
+    "is not signed again after %i blocks when a node without history answers the search, and another the rest",
+    async (blocks) => {
+      const { engine, start, id, devnet, sent } = await broadcast();
+      await engine.close();
+      await devnet.mine(blocks);
+      const url = await proxy(devnet.url, (method, reply) => {
+        if (method === "getTransaction") reply.result = null;
+        if (method === "getSignatureStatuses") reply.result.value = [null];
+        if (method === "getSignaturesForAddress") reply.result = [];
+      });
+      const { outcome } = await (await start({ env: { SATO_RPC_URL_SOLANA_DEVNET: url } })).follow(id);
+      expect([outcome, sent().length]).toEqual(["needs_operator", 1]);
+    },
+  );
+
   it("is sent again while the node cannot be searched, and says how to give up", async () => {
     const { engine, id, devnet, ended, mining, received } = await broadcast({ kind: "dropped" });
     await devnet.fault({ kind: "method_missing", method: "getSignatureStatuses" });

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { balanceChanges, type Change, type Holding } from "../../../../machines/solana/accounts.ts";
 import type { Inclusion, Lifetime } from "../../../../machines/solana/model.ts";
 import { EngineError } from "../../../common/errors.ts";
-import { RpcError, unlessRefused } from "../../signing/rpc.ts";
+import { RpcError } from "../../signing/rpc.ts";
 import { failureText } from "./failures.ts";
 import { base58, CONFIRMED, u64, withSlot, type Node } from "./node.ts";
 
@@ -13,27 +13,12 @@ export interface Validity {
   signedAt: number;
 }
 
-/** A node keeps the statuses of this many recent slots in memory. */
-const STATUS_CACHE_SLOTS = 300;
-
 export interface Search<T> {
   found: T;
   /** The newest slot that it covered, or 0 where it was cut short. */
   reached: number;
-  /** Whether it showed a transaction from before the signing, which a store that is failing would not. */
+  /** Whether the reply that lists the account's transactions since the signing also lists one from before it. */
   sawEarlier: boolean;
-}
-
-/**
- * The oldest slot about which a node's "not found" can be believed. Agave gives that same answer when its long-term
- * store fails, so what is only there counts once the search has shown that the store is answering.
- */
-async function searchedFrom(node: Node, signedAt: number, { reached, sawEarlier }: Search<unknown>): Promise<number> {
-  const slotOf = async (method: string): Promise<number> =>
-    (await node.rpc(z.int(), method).catch(unlessRefused)) ?? reached;
-  const oldest = await slotOf("getFirstAvailableBlock");
-  if (sawEarlier || reached - signedAt <= STATUS_CACHE_SLOTS) return oldest;
-  return Math.max(oldest, await slotOf("minimumLedgerSlot"));
 }
 
 /**
@@ -59,7 +44,9 @@ export async function searchWithin<T>(
     finalized.slot,
     isLate ? finalized.slot - (finalized.height - lastValidHeight - 1) : null,
   );
-  const searched = { from: isLate ? await searchedFrom(node, signedAt, result) : result.reached, to: result.reached };
+  // A node without history says "not found", and so does Agave when its long-term store fails. Asking how far back it
+  // reaches proves nothing, since one URL may be many nodes. Only the search's own reply can show that.
+  const searched = { from: result.sawEarlier ? signedAt : result.reached, to: result.reached };
   return { found: result.found, lifetime: { lastValidHeight, signedAt, finalized, blockhashValid, searched } };
 }
 

@@ -3,6 +3,7 @@ import { toBase58 } from "@exodus/bytes/base58.js";
 import { z } from "zod";
 import { solana, solanaLocalSigner } from "../../../solana.ts";
 import { createSolanaDevnet, type SolanaDevnet, type SolanaFault } from "../../solana/devnet/index.ts";
+import { fundingSignatureOf } from "../../solana/devnet/rpc/history.ts";
 import { API_KEY, callFaults, QUIET_TICKS, whenever } from "../chain.ts";
 import type { Asset, Fault, Route } from "../model.ts";
 import type { PayingChain } from "./shop.ts";
@@ -55,7 +56,7 @@ export async function solanaChain(): Promise<PayingChain & { devnet: SolanaDevne
   }
   const landedFor = async (address: string): Promise<string[]> =>
     (await ask(signaturesSchema, "getSignaturesForAddress", address, { commitment: "confirmed" }))
-      .filter(({ err }) => err === null)
+      .filter(({ err, signature }) => err === null && signature !== fundingSignatureOf(address))
       .map(({ signature }) => signature);
   const purchases = async (): Promise<typeof seenBeforeFork> =>
     Promise.all(

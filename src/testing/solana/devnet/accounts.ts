@@ -22,6 +22,8 @@ interface Version {
 
 /** Every version of every account, because litesvm has one state, and commitments, lag and forks need older ones. */
 export class Accounts {
+  /** Those that `amend` has changed. */
+  readonly amended = new Set<Address>();
   readonly #svm: LiteSVM;
   readonly #versions = new Map<Address, Version[]>();
 
@@ -53,6 +55,7 @@ export class Accounts {
 
   /** Changes an account in every block, as if it had always been so. */
   amend(address: Address, change: (account: Account | undefined) => Account): void {
+    this.amended.add(address);
     for (const version of this.#history(address)) {
       const account = change(version.account);
       version.account = account.lamports === 0n ? undefined : account;

@@ -1,4 +1,5 @@
 /** What has landed. Replies follow the methods of the same names in Agave's rpc/src/rpc.rs. */
+import { createHash } from "node:crypto";
 import { type Address, isSignature } from "@solana/kit";
 import { z } from "zod";
 import type { Account } from "../accounts.ts";
@@ -84,6 +85,21 @@ function memoOf({ instructions }: Submitted): string | null {
   return memos.map(({ data }) => `[${data.length}] ${data.toString()}`).join("; ") || null;
 }
 
+export const fundingSignatureOf = (address: string): string => base58(createHash("sha512").update(address).digest());
+
+/**
+ * On a cluster only a transaction can fund an account, so every payer's history begins with one. The faucet here makes
+ * none, and this entry in the first block stands for it.
+ */
+function fundingOf(node: Node, address: Address): object[] {
+  const { accounts, first } = node.ledger;
+  if (!accounts.amended.has(address) || first.slot < oldestLocalSlot(node)) return [];
+  const signature = fundingSignatureOf(address);
+  return [
+    { blockTime: first.time, confirmationStatus: "finalized", err: null, memo: null, signature, slot: first.slot },
+  ];
+}
+
 export const historyMethods: Methods = {
   getFirstAvailableBlock: (node) =>
     (node.faults.find("history_missing") ? newest(node, "processed") : node.ledger.first).slot,
@@ -157,7 +173,7 @@ export const historyMethods: Methods = {
     const until = all.findIndex(({ transaction }) => transaction.id === config.until);
     // An unknown `before` gives nothing, and an unknown `until` sets no bound.
     if (config.before && before < 0) return [];
-    return all
+    const entries = all
       .slice(before + 1, until < 0 ? undefined : until)
       .filter(({ keys }) => keys.includes(address))
       .slice(0, limit)
@@ -169,5 +185,6 @@ export const historyMethods: Methods = {
         signature: landed.transaction.id,
         slot: landed.block.slot,
       }));
+    return [...entries, ...(until < 0 ? fundingOf(node, address) : [])].slice(0, limit);
   },
 };
