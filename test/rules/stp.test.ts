@@ -81,6 +81,17 @@ it("does not take the Core Node's commitment for a splicing-in of tokens, though
   expect([isCandidate(point, stub), isCandidate(point, input(INPUT, WALLET.script, 330))]).toEqual([false, true]);
 });
 
+it("sends nobody to stp.recover when an inscription has spent a channel's output, and not its point", () => {
+  const adviceWith = (spent: string) => {
+    const evidence = evidenceOf(worldFor(REQUESTS.unlock), { step: REQUESTS.unlock });
+    valueOf(evidence.wallet)!.channel!.outpointsL1.push(STRAY);
+    valueOf(evidence.l1)!.spent.push(spent);
+    return runChecks(REQUESTS.unlock, TERMS, evidence).find(({ id }) => id === "channel_point")?.message;
+  };
+  expect(adviceWith(POINT)).toMatch(/Use stp\.recover\.$/);
+  expect(adviceWith(STRAY)).toMatch(/only the Core Node's operator can free the channel's funds\.$/);
+});
+
 describe("silence after a lost request", () => {
   it("counts towards a retry when everything was read", () => {
     expect([isQuiet(lost("unlock").status), isQuiet(lost("send_assets").status)]).toEqual([true, true]);

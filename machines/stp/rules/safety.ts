@@ -73,7 +73,11 @@ function checkPoint(channel: Channel, evidence: Evidence): Check[] {
   if (!l1) return [];
   const spent = channel.outpointsL1.find((outpoint) => l1.spent.includes(outpoint));
   if (spent) {
-    const message = `${spent} is spent on L1, so the wallet's commitment cannot be mined. Use stp.recover.`;
+    // The inscriptions of a commitment with BRC-20 spend other outputs than the point, and can be mined without it.
+    const advice = l1.spent.includes(channel.point)
+      ? "Use stp.recover."
+      : "The channel point is unspent. Unless a close follows, only the Core Node's operator can free the channel's funds.";
+    const message = `${spent} is spent on L1, so the wallet's commitment cannot be mined. ${advice}`;
     return [failed("channel_point", "needs_action", refusal("CHANNEL_POINT_SPENT", "unspent", "spent", message))];
   }
   const [has, needs] = [l1.pointTx?.confirmations ?? 0, evidence.limits.confirmations];
