@@ -33,17 +33,22 @@ describe("a commitment that was revoked by a splice which L1 never showed", () =
   });
 });
 
-it("opens a new channel beside anchored dust that a revoked commitment left out", async () => {
-  const world = await worldWithChannel();
-  await world.engine.watch({ once: true });
-  await world.devnet.fault({ kind: "junk", layer: "l1", address: world.devnet.channelAddress, dust: 1, sats: 330 });
-  await expectConfirmed(world, "stp.expand_all", { asset: "sats" });
-  await cheat(world);
-  await world.engine.watch({ once: true });
-  await world.resume();
-  await expectConfirmed(world, "stp.recover");
-  await expectConfirmed(world, "stp.enter", sats(1_000));
-});
+it.each([330, 2_309, 9_999])(
+  "opens a new channel beside %i anchored sats that a revoked commitment left out",
+  async (left) => {
+    const world = await worldWithChannel();
+    await world.engine.watch({ once: true });
+    await world.devnet.fault({ kind: "junk", layer: "l1", address: world.devnet.channelAddress, dust: 1, sats: left });
+    await expectConfirmed(world, "stp.expand_all", { asset: "sats" });
+    await cheat(world);
+    await world.engine.watch({ once: true });
+    await world.resume();
+    await world.devnet.advance(HOUR);
+    expect((await world.engine.prepare("stp.rebuild")).policy.ok).toBe(false);
+    await expectConfirmed(world, "stp.recover");
+    await expectConfirmed(world, "stp.enter", sats(1_000));
+  },
+);
 
 describe("a penalty that the engine did not send", () => {
   async function punishedByAnother(coins: number) {

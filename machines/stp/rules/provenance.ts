@@ -1,7 +1,7 @@
 import { lt, plus, positive, times, type Amount } from "../../amount.ts";
 import { assetsIn, balanceOf, SATS, type AssetId } from "../model/asset.ts";
 import { txidOf, valueOf, type CoreFees, type Evidence, type Utxo } from "../model/evidence.ts";
-import { reopenMin } from "./core-fees.ts";
+import { feesOf, reopenMin } from "./core-fees.ts";
 
 /**
  * What SatoshiNet has already issued against an output at the channel's address. `fresh`: nothing. `anchored`: an
@@ -80,15 +80,19 @@ export const worthCollecting = (utxos: Utxo[]): boolean =>
   utxos.some(({ assets }) => assetsIn(assets).length > 0) ||
   !lt(plus(...utxos.flatMap(({ sats }) => (lt(sats, INPUT_COST) ? [] : sats))), "2000");
 
+/** A channel's point always holds its commitment fee. Of the offer's and the last channel's, the lower is taken. */
+export const couldBeChannelPoint = ({ sats }: Utxo, evidence: Evidence): boolean =>
+  [feesOf(evidence), evidence.memory.channel?.fees].some((fees) => fees && !lt(sats, fees.commitment));
+
 /**
- * The outputs that could be the channel point of a lost channel. A channel always holds its commitment fee, so anchored
- * dust alone is not one. Such dust is left when a revoked commitment is mined, since that omits whatever was adopted
- * after it was signed.
+ * The outputs that could be the channel point of a lost channel. Smaller anchored outputs alone are no sign of one. They
+ * are left when a revoked commitment is mined, since that omits whatever was adopted after it was signed.
  */
-export const lostChannelPicks = (unmanagedUtxos: UnmanagedUtxo[]): UnmanagedUtxo[] =>
-  worthCollecting(unmanagedUtxos.filter(({ provenance }) => provenance !== "fresh"))
-    ? rebuildPicks(unmanagedUtxos)
-    : [];
+export function lostChannelPicks(unmanagedUtxos: UnmanagedUtxo[], evidence: Evidence): UnmanagedUtxo[] {
+  const isSign = (it: UnmanagedUtxo): boolean =>
+    it.provenance !== "fresh" && (assetsIn(it.assets).length > 0 || couldBeChannelPoint(it, evidence));
+  return unmanagedUtxos.some(isSign) ? rebuildPicks(unmanagedUtxos) : [];
+}
 
 export const buriedInDustMessage = (ours: Utxo[]): string =>
   `A close left our ${ours.map(({ outpoint }) => outpoint).join(", ")} at the channel's address, among outputs that ` +

@@ -7,6 +7,7 @@ import { checkBreach } from "./on-chain-commitment.ts";
 import { feesOf } from "./core-fees.ts";
 import {
   carrying,
+  couldBeChannelPoint,
   expandable,
   isCrowded,
   lostChannelPicks,
@@ -94,7 +95,7 @@ export function checkOpen(_step: Step, wallet: Wallet, evidence: Evidence): Chec
   const [live] =
     wallet.channel || wallet.inactiveChannel?.status || !valueOf(evidence.l2)?.channelOutpoints.length
       ? []
-      : lostChannelPicks(unmanagedUtxos);
+      : lostChannelPicks(unmanagedUtxos, evidence);
   if (!live) return notAnchoredTwice;
   return stop(
     "anchor_once",
@@ -135,6 +136,14 @@ export function checkRebuild(step: Step, _wallet: Wallet, evidence: Evidence): C
       "recovery",
       "AMBIGUOUS_EVIDENCE",
       `Several outputs could be the channel point: ${list}. Only the Core Node's operator can tell which.`,
+    );
+  }
+  const small = picks.find((it) => !couldBeChannelPoint(it, evidence));
+  if (small) {
+    return stop(
+      "recovery",
+      "AMBIGUOUS_EVIDENCE",
+      `${small.outpoint} (${quantity(small.sats)}) is too small to hold a channel's commitment fee. Only the Core Node's operator can free it.`,
     );
   }
   const onL2 = valueOf(evidence.l2)?.channelOutpoints ?? [];

@@ -24,10 +24,13 @@ const subjectsOf = (picks: UnmanagedUtxo[]): Pick<Step, "subjects" | "fresh"> =>
 });
 
 /** What is still outside the channel after some steps. */
-export const unmanagedUtxosAfter = (steps: AnyStep[], { evidence }: PlannerInput): UnmanagedUtxo[] =>
-  (unmanagedUtxosOf(evidence) ?? []).filter(
-    ({ outpoint }) => !steps.some(({ subjects }) => subjects?.includes(outpoint)),
-  );
+export function unmanagedUtxosAfter(steps: AnyStep[], { evidence }: PlannerInput): UnmanagedUtxo[] {
+  // An opening's drain burns every anchor's output that an expand could have taken up.
+  const drained = steps.some(({ kind }) => kind === "open" || kind === "reopen");
+  return (unmanagedUtxosOf(evidence) ?? [])
+    .filter(({ outpoint }) => !steps.some(({ subjects }) => subjects?.includes(outpoint)))
+    .map((it) => ({ ...it, resumable: it.resumable && !drained }));
+}
 
 export function expandStep(
   kind: "expand" | "expand_all",

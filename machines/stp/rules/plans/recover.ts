@@ -30,7 +30,7 @@ function regainChannel({ channel, inactiveChannel, reservations }: Wallet, plann
       stepOf("clean_channel", "0", plannerInput),
       ...(worthAChannel ? [stepOf("open", openMin(plannerInput.position.fees), plannerInput)] : []),
     ];
-  if (lostChannelPicks(unmanagedUtxos).length > 0 && valueOf(evidence.l2)?.channelOutpoints.length) {
+  if (lostChannelPicks(unmanagedUtxos, evidence).length > 0 && valueOf(evidence.l2)?.channelOutpoints.length) {
     // With nothing to show whether the Core Node still has the channel, the backup is tried first: it changes nothing on chain.
     const unknown = !inactiveChannel && !evidence.peer?.ok && !evidence.memory.channel;
     return [unknown ? stepOf("restore", "0", plannerInput) : rebuildStep(plannerInput)];
