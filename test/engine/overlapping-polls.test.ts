@@ -31,6 +31,25 @@ it.each([
   expect(await world.engine.watch({ once: true })).toMatchObject({ alarm: false });
 });
 
+it("raises no alarm when an unlock is sent between any two of a poll's calls to the wallet", async () => {
+  const world = await worldWithChannel();
+  for (let before = 1, calls = Infinity; before < calls; before++) {
+    let unlocking: Promise<unknown> | undefined;
+    calls = 0;
+    const wallet: typeof world.services.wallet = async (...args) => {
+      if (calls++ >= before) await (unlocking ??= world.run("stp.unlock", sats(1_000)));
+      return world.services.wallet(...args);
+    };
+    const coreNode: typeof wallet = async (...args) => {
+      await new Promise((resolve) => setImmediate(resolve)).then(() => unlocking);
+      return world.services.coreNode!(...args);
+    };
+    const seen = await (await world.start({ services: { ...world.services, wallet, coreNode } })).watch({ once: true });
+    expect([before, seen?.alarm && seen.problems]).toEqual([before, false]);
+    if (!unlocking) break;
+  }
+});
+
 it("raises the alarm in the same poll when the second read agrees with the first", async () => {
   const world = await worldWithChannel();
   await world.run("stp.unlock", sats(5_000));

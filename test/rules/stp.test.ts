@@ -11,6 +11,7 @@ import { isBlocking } from "../../machines/stp/rules/check.ts";
 import { advanceCheckpoint } from "../../machines/stp/rules/checkpoint.ts";
 import { countCoins } from "../../machines/stp/rules/coin-selection.ts";
 import { feesOf } from "../../machines/stp/rules/core-fees.ts";
+import { deadEnds } from "../../machines/stp/rules/dead-ends.ts";
 import { positionOf } from "../../machines/stp/rules/economics.ts";
 import { feesPaid, paidFor } from "../../machines/stp/rules/fees-paid.ts";
 import { runChecks } from "../../machines/stp/rules/gate.ts";
@@ -18,7 +19,7 @@ import { checkAgainstLedger } from "../../machines/stp/rules/generations.ts";
 import { interpret } from "../../machines/stp/rules/interpret.ts";
 import { unsignable } from "../../machines/stp/rules/plans/commitment-costs.ts";
 import { planExit } from "../../machines/stp/rules/plans/exit.ts";
-import { reopenPick, type UnmanagedUtxo } from "../../machines/stp/rules/provenance.ts";
+import { lostChannelPicks, reopenPick, type UnmanagedUtxo } from "../../machines/stp/rules/provenance.ts";
 import { isQuiet, objection } from "../../machines/stp/rules/reconcile.ts";
 import { kindOf, openRevocations } from "../../machines/stp/rules/revocation.ts";
 import { anchorOf } from "../../machines/stp/rules/steps/types.ts";
@@ -72,13 +73,48 @@ const matching = (name: RequestName, own: Partial<Step> = {}) => ({
   channelScript: CHANNEL.script,
 });
 
-it("does not take the Core Node's commitment for a splicing-in of tokens, though both pay the channel first", () => {
-  const isCandidate = (...inputs: Tx["inputs"]) => {
-    const tx = payment({ inputs, outputs: [output(CHANNEL.script, 330)], assetsKnown: false });
-    return candidatesIn({ txs: [tx], ledger: [] }, matching("splicing_in", { asset: RUNE }), null).length > 0;
+it.each([
+  ["splicing_in", CHANNEL],
+  ["splicing_out", RECIPIENT],
+] as const)(
+  "does not take a commitment or a close for a %s of tokens, though it pays the same script first",
+  (name, to) => {
+    const isCandidate = (...inputs: Tx["inputs"]) => {
+      const tx = payment({ inputs, outputs: [output(to.script, 330)], assetsKnown: false });
+      return candidatesIn({ txs: [tx], ledger: [] }, matching(name, { asset: RUNE, to }), null).length > 0;
+    };
+    const [point, stub] = [input(POINT, CHANNEL.script, 30_000), input(STRAY, CHANNEL.script, 330)];
+    expect([isCandidate(point, stub), isCandidate(point, input(INPUT, WALLET.script, 330))]).toEqual([false, true]);
+  },
+);
+
+it.each([
+  [false, ["9670", "330"], 2],
+  [false, ["3000"], 1],
+  [true, ["9670", "330"], 2],
+  [true, ["9999"], 0],
+])(
+  "with the last channel ended: %s, takes anchored outputs of %j sats for %i of a lost channel's",
+  (ended, sizes, count) => {
+    const evidence = evidenceOf(worldFor(REQUESTS.unlock), { step: REQUESTS.unlock });
+    evidence.memory.channel!.ended = ended;
+    const anchored = sizes.map(
+      (sats) => ({ outpoint: STRAY, sats, assets: {}, provenance: "continued", resumable: false }) as const,
+    );
+    expect(lostChannelPicks(anchored, evidence)).toHaveLength(count);
+  },
+);
+
+it("raises an alarm while our share of a close lies beside an anchored output, which bars taking it in", () => {
+  const alarmsWith = (splicePoints: string[]) => {
+    const share = `${REVOKED}:1`;
+    const unmanaged = [share, STRAY].map((outpoint) => ({ outpoint, sats: "20000", assets: {} }));
+    const world = worldFor(REQUESTS.unlock, (it) =>
+      Object.assign(it.addressScan, { unmanaged, splicePoints, returned: [share] }),
+    );
+    return deadEnds(evidenceOf(world, { step: REQUESTS.unlock, addressScan: true })).map(({ message }) => message);
   };
-  const [point, stub] = [input(POINT, CHANNEL.script, 30_000), input(STRAY, CHANNEL.script, 330)];
-  expect([isCandidate(point, stub), isCandidate(point, input(INPUT, WALLET.script, 330))]).toEqual([false, true]);
+  expect([alarmsWith([]), alarmsWith([STRAY])]).toEqual([[], [expect.stringContaining("with just that output")]]);
 });
 
 it("sends nobody to stp.recover when an inscription has spent a channel's output, and not its point", () => {

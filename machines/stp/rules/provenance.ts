@@ -80,21 +80,24 @@ export const worthCollecting = (utxos: Utxo[]): boolean =>
   utxos.some(({ assets }) => assetsIn(assets).length > 0) ||
   !lt(plus(...utxos.flatMap(({ sats }) => (lt(sats, INPUT_COST) ? [] : sats))), "2000");
 
-/** A channel's point always holds its commitment fee. Of the offer's and the last channel's, the lower is taken. */
-export const couldBeChannelPoint = ({ sats }: Utxo, evidence: Evidence): boolean =>
-  [feesOf(evidence), evidence.memory.channel?.fees].some((fees) => fees && !lt(sats, fees.commitment));
+/** A channel's plain outputs together hold its commitment fee: the offer's or the last channel's, whichever is lower. */
+export const holdCommitmentFee = (utxos: UnmanagedUtxo[], evidence: Evidence): boolean =>
+  [feesOf(evidence), evidence.memory.channel?.fees].some((fees) => fees && !lt(totalOn(utxos, SATS), fees.commitment));
 
 /**
- * The outputs that could be the channel point of a lost channel. Smaller anchored outputs alone are no sign of one. They
- * are left when a revoked commitment is mined, since that omits whatever was adopted after it was signed.
+ * The outputs that could be the channel point of a lost channel. Anchored dust alone is no sign of one. Nor is less than
+ * a commitment fee, once the last channel is known to have ended. Such outputs are left when a revoked commitment is
+ * mined, since that omits whatever was adopted after it was signed.
  */
 export function lostChannelPicks(unmanagedUtxos: UnmanagedUtxo[], evidence: Evidence): UnmanagedUtxo[] {
-  const isSign = (it: UnmanagedUtxo): boolean =>
-    it.provenance !== "fresh" && (assetsIn(it.assets).length > 0 || couldBeChannelPoint(it, evidence));
-  return unmanagedUtxos.some(isSign) ? rebuildPicks(unmanagedUtxos) : [];
+  const picks = rebuildPicks(unmanagedUtxos);
+  const isSign = evidence.memory.channel?.ended
+    ? holdCommitmentFee(picks, evidence)
+    : worthCollecting(unmanagedUtxos.filter(({ provenance }) => provenance !== "fresh"));
+  return isSign ? picks : [];
 }
 
 export const buriedInDustMessage = (ours: Utxo[]): string =>
   `A close left our ${ours.map(({ outpoint }) => outpoint).join(", ")} at the channel's address, among outputs that ` +
-  "strangers have sent. An adapter takes in all or none, so only you can free it, in the wallet itself: " +
+  "strangers have sent, or that are anchored already. An adapter takes in all or none, so only you can free it, in the wallet itself: " +
   "expand the channel with just that output.";

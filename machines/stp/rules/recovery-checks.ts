@@ -7,8 +7,8 @@ import { checkBreach } from "./on-chain-commitment.ts";
 import { feesOf } from "./core-fees.ts";
 import {
   carrying,
-  couldBeChannelPoint,
   expandable,
+  holdCommitmentFee,
   isCrowded,
   lostChannelPicks,
   rebuildPicks,
@@ -138,7 +138,7 @@ export function checkRebuild(step: Step, _wallet: Wallet, evidence: Evidence): C
       `Several outputs could be the channel point: ${list}. Only the Core Node's operator can tell which.`,
     );
   }
-  const small = picks.find((it) => !couldBeChannelPoint(it, evidence));
+  const small = picks.find((it) => !holdCommitmentFee([it], evidence));
   if (small) {
     return stop(
       "recovery",

@@ -12,7 +12,7 @@ import {
   checkL1Output,
 } from "./l1-asset-outputs.ts";
 import { onL1, spendsOnL1 } from "./funds.ts";
-import { anchorOf, paysFirst, spendsFrom, withInscription, type StepRules } from "./types.ts";
+import { anchorOf, isSplice, paysFirst, withInscription, type StepRules } from "./types.ts";
 import { VBYTES, type Spend } from "../coin-selection.ts";
 
 const otherFees = (step: AnyStep, position: Position): Fee[] => [...assetOutputFees(step), ...stubFees(step, position)];
@@ -72,11 +72,7 @@ export const splicingIn: StepRules = {
     };
   },
 
-  // The Core Node's commitment also spends from the channel and pays its address first, but brings nothing in.
-  matchesTx: (tx, { step, channelScript }) =>
-    spendsFrom(tx, channelScript) &&
-    tx.inputs.some(({ script }) => script !== channelScript) &&
-    paysFirst(tx, channelScript, step),
+  matchesTx: (tx, { step, channelScript }) => isSplice(tx, channelScript) && paysFirst(tx, channelScript, step),
   trackedTxs: (mainTx, activity, { step }) => [
     ...withInscription("splice", mainTx, activity, step),
     anchorOf(mainTx, activity),

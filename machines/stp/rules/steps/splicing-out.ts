@@ -17,7 +17,7 @@ import {
 } from "../economics.ts";
 import { assetOutputFees, assetOutputVbytes, inscriptionRisks, checkL1Output } from "./l1-asset-outputs.ts";
 import { affordsOnL1, onL1, shortOf } from "./funds.ts";
-import { deAnchorOf, paysFirst, spendsFrom, withInscription, type StepRules } from "./types.ts";
+import { deAnchorOf, isSplice, paysFirst, spendsFrom, withInscription, type StepRules } from "./types.ts";
 import { VBYTES, type Spend } from "../coin-selection.ts";
 
 const otherFees = (step: AnyStep, position: Position): Fee[] => [
@@ -95,7 +95,9 @@ export const splicingOut: StepRules = {
     };
   },
 
-  matchesTx: (tx, { step, channelScript }) => spendsFrom(tx, channelScript) && paysFirst(tx, step.to?.script, step),
+  matchesTx: (tx, { step, channelScript }) =>
+    // An amount of sats is in the transaction itself, and is sign enough.
+    (step.asset === SATS ? spendsFrom : isSplice)(tx, channelScript) && paysFirst(tx, step.to?.script, step),
   trackedTxs: (mainTx, activity, { step }) => [
     deAnchorOf(mainTx, activity),
     ...withInscription("splice", mainTx, activity, step),

@@ -70,6 +70,13 @@ export interface TxHints {
 export const spendsFrom = (tx: Pick<Tx, "inputs">, script: string): boolean =>
   tx.inputs.some((input) => input.script === script);
 
+/**
+ * The wallet pays for a splice from its own coins. A commitment, a close and a sweep spend only what is at the channel's
+ * address, and can pay the same script first.
+ */
+export const isSplice = (tx: Tx, channelScript: string): boolean =>
+  spendsFrom(tx, channelScript) && tx.inputs.some(({ script }) => script !== channelScript);
+
 /** Where the assets are not known yet, the script alone counts; the amount is proven before the step confirms. */
 export const pays = (tx: Tx, script: string | undefined, asset: AssetId, amount: Amount): boolean =>
   tx.outputs.some((output) => {

@@ -23,7 +23,7 @@ export async function wasOvertaken(sources: Sources, query: Query, observation: 
   // An operation's own reads are made while it holds the wallet.
   if (!first || query.operationId !== null) return false;
   const { state, alarm } = channelWatchOf(address, interpret(observation));
-  if (!alarm || (state !== "UNSAFE" && state !== "NO_CHANNEL")) return false;
+  if (!alarm || !["UNSAFE", "NO_CHANNEL", "READY_DEGRADED"].includes(state)) return false;
   const known = { address, channelId: observation.channelAddress?.address ?? null };
   const second = valueOf(await reading(() => sources.wallet.read(query.channelId, known), query.timeoutMs));
   return !!second && !isDeepStrictEqual(progressOf(first), progressOf(second.wallet));
