@@ -33,7 +33,7 @@ describe("a commitment that was revoked by a splice which L1 never showed", () =
   });
 });
 
-it.each([330, 2_309, 9_999])(
+it.each([330, 2_309, 4_999])(
   "opens a new channel beside %i anchored sats that a revoked commitment left out",
   async (left) => {
     const world = await worldWithChannel();

@@ -99,13 +99,15 @@ describe("a channel that was rebuilt on less than its reserve", () => {
   });
 });
 
-describe("a rebuilding that the wallet refuses", () => {
-  it("names who can free the output, since trying again would fail again", async () => {
+describe("an anchored output that is too small to rebuild on", () => {
+  it("is refused with the name of who can free it, since the wallet could sign no commitment", async () => {
     const world = await worldWithChannel();
     await world.devnet.fault({ kind: "splice_interrupted", amount: 2_000 });
     await expectConfirmed(world, "stp.close");
-    const { outcome, risk } = await world.run("stp.recover");
-    expect([outcome, risk.join(" ")]).toEqual(["failed", expect.stringContaining("only the Core Node's operator")]);
+    for (const action of ["stp.recover", "stp.rebuild"]) {
+      const { refusals } = (await world.engine.prepare(action, {})).policy;
+      expect(refusals.map(({ message }) => message)).toEqual([expect.stringContaining("the Core Node's operator")]);
+    }
   });
 });
 

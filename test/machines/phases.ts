@@ -93,6 +93,9 @@ function legsOf({ activity }: World, step: Step, off: number): Tx[] {
   const [amount, expands] = [Number(step.amount), step.kind === "lock_with_expand"];
   const paid = (expands ? REMOTE : amount) - off;
   const trackedTxs = [payment(off ? ASTRAY : OURS, layerOf(step), payer.script, payee.script, step.asset, paid)];
+  // The wallet pays a splice's fee.
+  if (step.kind.startsWith("splicing"))
+    trackedTxs[0]!.inputs.push({ outpoint: `${txid("coin")}:0`, script: WALLET.script });
   if (expands)
     trackedTxs.push(payment(txid("contract"), "btc_l1", "other", CHANNEL.script, step.asset, amount - REMOTE));
   if (step.kind === "deploy_runes") trackedTxs.push(sideTx(COMMIT, "btc_l1"), sideTx(REVEAL, "btc_l1", `${COMMIT}:0`));

@@ -91,8 +91,8 @@ it.each([
 it.each([
   [false, ["9670", "330"], 2],
   [false, ["3000"], 1],
-  [true, ["9670", "330"], 2],
-  [true, ["9999"], 0],
+  [true, ["4670", "330"], 2],
+  [true, ["4999"], 0],
 ])(
   "with the last channel ended: %s, takes anchored outputs of %j sats for %i of a lost channel's",
   (ended, sizes, count) => {

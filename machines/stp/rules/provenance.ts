@@ -80,19 +80,26 @@ export const worthCollecting = (utxos: Utxo[]): boolean =>
   utxos.some(({ assets }) => assetsIn(assets).length > 0) ||
   !lt(plus(...utxos.flatMap(({ sats }) => (lt(sats, INPUT_COST) ? [] : sats))), "2000");
 
-/** A channel's plain outputs together hold its commitment fee: the offer's or the last channel's, whichever is lower. */
-export const holdCommitmentFee = (utxos: UnmanagedUtxo[], evidence: Evidence): boolean =>
-  [feesOf(evidence), evidence.memory.channel?.fees].some((fees) => fees && !lt(totalOn(utxos, SATS), fees.commitment));
+/**
+ * No commitment can be signed on less than the Core Node's reserve, or than the half of the commitment fee that its own
+ * commitment takes. The fees are the offer's or the last channel's, whichever ask less.
+ */
+export function coversCommitment(utxos: UnmanagedUtxo[], evidence: Evidence): boolean {
+  const sats = totalOn(utxos, SATS);
+  return [feesOf(evidence), evidence.memory.channel?.fees].some(
+    (fees) => fees && !lt(sats, fees.reserve) && !lt(times(sats, 2), fees.commitment),
+  );
+}
 
 /**
- * The outputs that could be the channel point of a lost channel. Anchored dust alone is no sign of one. Nor is less than
- * a commitment fee, once the last channel is known to have ended. Such outputs are left when a revoked commitment is
+ * The outputs that could be the channel point of a lost channel. Anchored dust alone is no sign of one. Nor is too little
+ * for a commitment, once the last channel is known to have ended. Such outputs are left when a revoked commitment is
  * mined, since that omits whatever was adopted after it was signed.
  */
 export function lostChannelPicks(unmanagedUtxos: UnmanagedUtxo[], evidence: Evidence): UnmanagedUtxo[] {
   const picks = rebuildPicks(unmanagedUtxos);
   const isSign = evidence.memory.channel?.ended
-    ? holdCommitmentFee(picks, evidence)
+    ? coversCommitment(picks, evidence)
     : worthCollecting(unmanagedUtxos.filter(({ provenance }) => provenance !== "fresh"));
   return isSign ? picks : [];
 }

@@ -7,8 +7,8 @@ import { checkBreach } from "./on-chain-commitment.ts";
 import { feesOf } from "./core-fees.ts";
 import {
   carrying,
+  coversCommitment,
   expandable,
-  holdCommitmentFee,
   isCrowded,
   lostChannelPicks,
   rebuildPicks,
@@ -138,12 +138,12 @@ export function checkRebuild(step: Step, _wallet: Wallet, evidence: Evidence): C
       `Several outputs could be the channel point: ${list}. Only the Core Node's operator can tell which.`,
     );
   }
-  const small = picks.find((it) => !holdCommitmentFee([it], evidence));
+  const small = picks.find((it) => !coversCommitment([it], evidence));
   if (small) {
     return stop(
       "recovery",
       "AMBIGUOUS_EVIDENCE",
-      `${small.outpoint} (${quantity(small.sats)}) is too small to hold a channel's commitment fee. Only the Core Node's operator can free it.`,
+      `${small.outpoint} (${quantity(small.sats)}) is too small to pay for a channel's commitments. Only the Core Node's operator can free it.`,
     );
   }
   const onL2 = valueOf(evidence.l2)?.channelOutpoints ?? [];

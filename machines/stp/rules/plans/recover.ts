@@ -6,7 +6,7 @@ import type { Step } from "../../model/step.ts";
 import { refusalsOf } from "../check.ts";
 import { checkBreach } from "../on-chain-commitment.ts";
 import { openMin } from "../core-fees.ts";
-import { expandable, lostChannelPicks, worthCollecting } from "../provenance.ts";
+import { expandable, lostChannelPicks, worthCollecting, type UnmanagedUtxo } from "../provenance.ts";
 import { isBehind } from "../recovery-checks.ts";
 import { fundingReplaced, stuckWork } from "../stuck.ts";
 import { expandEach, leftBehind, rebuildStep, unmanagedUtxosAfter } from "./adoption.ts";
@@ -67,8 +67,9 @@ export function planRecover(plannerInput: PlannerInput): DraftPlan {
   const endsOpen =
     steps.length > 0 ? ["open", "reopen", "rebuild"].includes(steps.at(-1)?.kind ?? "") : !!wallet.channel;
   if (endsOpen) steps.push(...expandEach(steps, plannerInput));
-  const alreadyAnchored =
-    steps[0]?.kind === "restore" ? [] : unmanagedUtxosAfter(steps, plannerInput).filter((it) => !expandable(it));
+  // Only an expand can take up an anchor, and that needs a channel.
+  const isStuck = (it: UnmanagedUtxo): boolean => (endsOpen ? !expandable(it) : it.provenance !== "fresh");
+  const alreadyAnchored = steps[0]?.kind === "restore" ? [] : unmanagedUtxosAfter(steps, plannerInput).filter(isStuck);
   const left = `${alreadyAnchored.map(({ outpoint }) => outpoint).join(", ")} already backs assets on SatoshiNet, so it is not anchored again.`;
   const unwanted = steps[0]?.kind === "restore" ? [] : leftBehind(steps, plannerInput);
   if (steps.length === 0) {
