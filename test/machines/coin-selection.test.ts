@@ -34,6 +34,14 @@ const always = (holds: (it: Case) => void) =>
   );
 
 describe("a spend from the wallet's coins", () => {
+  it.each([
+    ["that only just miss it", ["100000", "4850", "593", "330", "330", "330"]],
+    ["behind one that is only just under it", ["100000", "6430", "3000", "1000", "1000", "1000", "1000"]],
+  ])("allows for a splice's rounded target, and so for five small coins %s", (_, coins) => {
+    const { minerFee } = spendCoins(coins, { picks: "spliceAmount", target: "6434", sats: "5000", vbytes: 280 }, 2);
+    expect(Number(minerFee)).toBeGreaterThanOrEqual(DUST + 2 * (280 + 5 * VBYTES.walletInput));
+  });
+
   it("needs more than they add up to exactly when no choice of them can pay", () => {
     always(({ coins, spent, fewest }) => expect(Number(spent.needs) > sum(coins)).toBe(fewest === 0));
   });

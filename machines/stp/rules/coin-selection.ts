@@ -68,11 +68,16 @@ function ownChoice(coins: bigint[], spend: Spend, cost: (count: number) => bigin
     }
     default: {
       const target = BigInt(spend.target);
-      const small = gather(
-        coins.filter((coin) => coin <= target),
-        () => target,
-      );
-      return spend.picks === "spliceAmount" ? small : gather(smallFirst(coins, target), () => target);
+      // The target is from sizes that are rounded up, so the wallet's own is lower, by less than an input costs. With
+      // that it may count other coins as small, or find that they add up to enough. The dearer choice is the bound.
+      const lowest = target - perInput;
+      const choice = (limit: bigint): bigint[] | null => {
+        if (spend.picks === "spliceFee") return gather(smallFirst(coins, limit), () => target);
+        const small = coins.filter((coin) => coin <= limit);
+        return gather(small, () => target) ?? (sum(small) >= lowest ? small : null);
+      };
+      const [high, low] = [choice(target), choice(lowest)];
+      return (low?.length ?? 0) > (high?.length ?? 0) ? low : high;
     }
   }
 }
