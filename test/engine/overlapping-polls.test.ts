@@ -56,3 +56,17 @@ it("raises the alarm in the same poll when the second read agrees with the first
   await world.devnet.fault({ kind: "wallet_rollback" });
   expect(await world.engine.watch({ once: true })).toMatchObject({ state: "UNSAFE", alarm: true });
 });
+
+it("stops asking, and raises the alarm, when a request overtakes each of five reads", async () => {
+  const world = await worldWithChannel();
+  let [unlocks, unlocking] = [0, undefined as Promise<unknown> | undefined];
+  const wallet: typeof world.services.wallet = (...args) =>
+    world.services.wallet(...args).finally(() => (unlocking = undefined));
+  const coreNode: typeof wallet = async (...args) => {
+    await new Promise((resolve) => setTimeout(resolve));
+    await (unlocking ??= world.run("stp.unlock", sats(1_000)).then(() => unlocks++));
+    return world.services.coreNode!(...args);
+  };
+  const seen = await (await world.start({ services: { ...world.services, wallet, coreNode } })).watch({ once: true });
+  expect([seen?.alarm, unlocks]).toEqual([true, 5]);
+});

@@ -42,6 +42,12 @@ describe("a spend from the wallet's coins", () => {
     expect(Number(minerFee)).toBeGreaterThanOrEqual(DUST + 2 * (280 + 5 * VBYTES.walletInput));
   });
 
+  it("allows for a splice's rounded target where it decides which coins the wallet spends first on the fee", () => {
+    const coins = ["100000", "6430", "1500", "1500", "1500", "1500", "1500"];
+    const { minerFee } = spendCoins(coins, { picks: "spliceFee", target: "6434", sats: "5000", vbytes: 280 }, 2);
+    expect(Number(minerFee)).toBeGreaterThanOrEqual(DUST + 2 * (280 + 5 * VBYTES.walletInput));
+  });
+
   it("needs more than they add up to exactly when no choice of them can pay", () => {
     always(({ coins, spent, fewest }) => expect(Number(spent.needs) > sum(coins)).toBe(fewest === 0));
   });

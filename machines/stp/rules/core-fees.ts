@@ -30,11 +30,11 @@ export function unacceptableFees({ commitment }: CoreFees): Refusal[] {
     : [];
 }
 
-/**
- * The shift: how many sats the Core Node's commitment moves from our side to its own. It takes half of the commitment
- * fee, to pay for a penalty, and gives us its reserve.
- */
-export const shiftOf = ({ commitment, reserve }: CoreFees): Amount => minus(String(BigInt(commitment) / 2n), reserve);
+/** The half of the commitment fee that the Core Node's commitment takes from our side, to pay for a penalty. */
+export const penaltyFeeOf = ({ commitment }: CoreFees): Amount => String(BigInt(commitment) / 2n);
+
+/** The shift: how many sats the Core Node's commitment moves from our side to its own. It gives us its reserve. */
+export const shiftOf = (fees: CoreFees): Amount => minus(penaltyFeeOf(fees), fees.reserve);
 
 /**
  * Works out the fees from a channel's shift (see `shiftOf`). That is one equation with two unknowns, so the reserve is

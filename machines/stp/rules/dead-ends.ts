@@ -2,7 +2,7 @@ import { assetsIn, SATS } from "../model/asset.ts";
 import { refusal, type Refusal } from "../model/codes.ts";
 import { valueOf, type Evidence } from "../model/evidence.ts";
 import { claimable, csvDelayOf } from "./on-chain-commitment.ts";
-import { buriedInDustMessage, carrying, expandable, unmanagedUtxosOf, worthAdopting } from "./provenance.ts";
+import { carrying, expandable, unadoptableMessage, unmanagedUtxosOf, worthAdopting } from "./provenance.ts";
 import { isBehind } from "./recovery-checks.ts";
 import { stuckCoins } from "./stuck.ts";
 
@@ -63,15 +63,14 @@ const unlistedChannel = ({ memory }: Evidence): Refusal | null =>
   memory.unlistedChannel ? refusal("CHANNEL_EXISTS", "no channel", "an unlisted one", UNLISTED_CHANNEL) : null;
 
 /** A commitment's outputs that the wallet can only take in together with others that it must not, or should not. */
-function buriedInDust(evidence: Evidence): Refusal | null {
+function unadoptable(evidence: Evidence): Refusal | null {
   const [unmanagedUtxos, ours] = [unmanagedUtxosOf(evidence) ?? [], valueOf(evidence.addressScan)?.returned ?? []];
   const hidden = unmanagedUtxos.filter(expandable).filter(({ outpoint, assets }) => {
     const [asset = SATS] = assetsIn(assets);
-    const picks = carrying(unmanagedUtxos, asset);
-    return ours.includes(outpoint) && !(picks.every(expandable) && worthAdopting(picks, asset, evidence));
+    return ours.includes(outpoint) && !worthAdopting(carrying(unmanagedUtxos, asset), asset, evidence);
   });
   if (!valueOf(evidence.wallet)?.channel || hidden.length === 0) return null;
-  return refusal("AMBIGUOUS_EVIDENCE", "in the channel", "outside it", buriedInDustMessage(hidden));
+  return refusal("AMBIGUOUS_EVIDENCE", "in the channel", "outside it", unadoptableMessage(hidden));
 }
 
 export const deadEnds = (evidence: Evidence): Refusal[] =>
@@ -80,7 +79,7 @@ export const deadEnds = (evidence: Evidence): Refusal[] =>
     overdueSweep(evidence),
     deletedOpening(evidence),
     unlistedChannel(evidence),
-    buriedInDust(evidence),
+    unadoptable(evidence),
     stuckCoins(evidence),
   ].filter((it) => it !== null);
 

@@ -1,7 +1,7 @@
 import { lt, plus, positive, times, type Amount } from "../../amount.ts";
 import { assetsIn, balanceOf, SATS, type AssetId } from "../model/asset.ts";
 import { txidOf, valueOf, type CoreFees, type Evidence, type Utxo } from "../model/evidence.ts";
-import { feesOf, reopenMin } from "./core-fees.ts";
+import { feesOf, penaltyFeeOf, reopenMin } from "./core-fees.ts";
 
 /**
  * What SatoshiNet has already issued against an output at the channel's address. `fresh`: nothing. `anchored`: an
@@ -72,6 +72,7 @@ export const isCrowded = (asset: AssetId, { addressScan }: Evidence): boolean =>
  * commitment dearer, and anyone can add dust to them.
  */
 export const worthAdopting = (picks: UnmanagedUtxo[], asset: AssetId, evidence: Evidence): boolean =>
+  picks.every(expandable) &&
   !isCrowded(asset, evidence) &&
   (asset === SATS ? !lt(totalOn(picks, SATS), times(INPUT_COST, picks.length)) : picks.length <= TOKEN_OUTPUTS_MAX);
 
@@ -87,7 +88,7 @@ export const worthCollecting = (utxos: Utxo[]): boolean =>
 export function coversCommitment(utxos: UnmanagedUtxo[], evidence: Evidence): boolean {
   const sats = totalOn(utxos, SATS);
   return [feesOf(evidence), evidence.memory.channel?.fees].some(
-    (fees) => fees && !lt(sats, fees.reserve) && !lt(times(sats, 2), fees.commitment),
+    (fees) => fees && !lt(sats, fees.reserve) && !lt(sats, penaltyFeeOf(fees)),
   );
 }
 
@@ -104,7 +105,7 @@ export function lostChannelPicks(unmanagedUtxos: UnmanagedUtxo[], evidence: Evid
   return isSign ? picks : [];
 }
 
-export const buriedInDustMessage = (ours: Utxo[]): string =>
+export const unadoptableMessage = (ours: Utxo[]): string =>
   `A close left our ${ours.map(({ outpoint }) => outpoint).join(", ")} at the channel's address, among outputs that ` +
   "strangers have sent, or that are anchored already. An adapter takes in all or none, so only you can free it, in the wallet itself: " +
   "expand the channel with just that output.";

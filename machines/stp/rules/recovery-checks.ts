@@ -123,7 +123,8 @@ export function checkRebuild(step: Step, _wallet: Wallet, evidence: Evidence): C
   const unmanagedUtxos = unmanagedUtxosOf(evidence);
   if (!unmanagedUtxos) return addressUnscanned;
   const picks = rebuildPicks(unmanagedUtxos);
-  if (picks.length === 0) {
+  const [pick] = picks;
+  if (!pick) {
     return stop(
       "recovery",
       "NOTHING_TO_RECOVER",
@@ -138,12 +139,11 @@ export function checkRebuild(step: Step, _wallet: Wallet, evidence: Evidence): C
       `Several outputs could be the channel point: ${list}. Only the Core Node's operator can tell which.`,
     );
   }
-  const small = picks.find((it) => !coversCommitment([it], evidence));
-  if (small) {
+  if (!coversCommitment(picks, evidence)) {
     return stop(
       "recovery",
       "AMBIGUOUS_EVIDENCE",
-      `${small.outpoint} (${quantity(small.sats)}) is too small to pay for a channel's commitments. Only the Core Node's operator can free it.`,
+      `${pick.outpoint} (${quantity(pick.sats)}) is too small to pay for a channel's commitments. Only the Core Node's operator can free it.`,
     );
   }
   const onL2 = valueOf(evidence.l2)?.channelOutpoints ?? [];

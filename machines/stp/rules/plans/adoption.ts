@@ -3,7 +3,6 @@ import { valueOf } from "../../model/evidence.ts";
 import type { AnyStep, Step } from "../../model/step.ts";
 import { reopenMin } from "../core-fees.ts";
 import {
-  buriedInDustMessage,
   carrying,
   expandable,
   isCrowded,
@@ -11,9 +10,11 @@ import {
   reopenPick,
   unmanagedUtxosOf,
   totalOn,
+  unadoptableMessage,
   worthAdopting,
   type UnmanagedUtxo,
 } from "../provenance.ts";
+import { drains } from "../steps/index.ts";
 import { inSats, stepOf, type PlannerInput } from "./forecast.ts";
 
 // The steps that take up what already lies at the channel's address.
@@ -26,7 +27,7 @@ const subjectsOf = (picks: UnmanagedUtxo[]): Pick<Step, "subjects" | "fresh"> =>
 /** What is still outside the channel after some steps. */
 export function unmanagedUtxosAfter(steps: AnyStep[], { evidence }: PlannerInput): UnmanagedUtxo[] {
   // An opening's drain burns every anchor's output that an expand could have taken up.
-  const drained = steps.some(({ kind }) => kind === "open" || kind === "reopen");
+  const drained = steps.some(drains);
   return (unmanagedUtxosOf(evidence) ?? [])
     .filter(({ outpoint }) => !steps.some(({ subjects }) => subjects?.includes(outpoint)))
     .map((it) => ({ ...it, resumable: it.resumable && !drained }));
@@ -50,7 +51,7 @@ export function expandEach(earlier: AnyStep[], plannerInput: PlannerInput): Step
   const steps: Step[] = [];
   for (const asset of [SATS, ...assetsIn(...unmanagedUtxosAfter(earlier, plannerInput).map(({ assets }) => assets))]) {
     const picks = carrying(unmanagedUtxosAfter([...earlier, ...steps], plannerInput), asset);
-    if (picks.length > 0 && picks.every(expandable) && worthAdopting(picks, asset, plannerInput.evidence))
+    if (picks.length > 0 && worthAdopting(picks, asset, plannerInput.evidence))
       steps.push(expandStep("expand_all", asset, picks, plannerInput));
   }
   return steps;
@@ -62,7 +63,7 @@ export function leftBehind(steps: AnyStep[], plannerInput: PlannerInput): string
   const ours = unmanagedUtxos.filter(({ outpoint }) =>
     valueOf(plannerInput.evidence.addressScan)?.returned?.includes(outpoint),
   );
-  if (ours.length > 0) return [buriedInDustMessage(ours)];
+  if (ours.length > 0) return [unadoptableMessage(ours)];
   const held = [
     valueOf(plannerInput.evidence.addressScan)?.unlisted ?? {},
     ...unmanagedUtxos.map(({ assets }) => assets),

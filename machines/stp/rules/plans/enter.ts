@@ -5,7 +5,7 @@ import type { Step } from "../../model/step.ts";
 import { openMin } from "../core-fees.ts";
 import { availableInChannel, DUST, L2_FEE, sidesOf } from "../economics.ts";
 import { unlockFeeFromChannel } from "../steps/unlock.ts";
-import { carrying, expandable, reopenPick, totalOn, worthAdopting } from "../provenance.ts";
+import { carrying, reopenPick, totalOn, worthAdopting } from "../provenance.ts";
 import { canReopen } from "../recovery-checks.ts";
 import { expandStep, reopenStep, unmanagedUtxosAfter } from "./adoption.ts";
 import { unlockForFees } from "./fee-sats.ts";
@@ -42,7 +42,6 @@ export function planEnter({ amount, unlock, openSats }: EnterGoal, plannerInput:
   const unmanaged = carrying(unmanagedUtxosAfter(steps, plannerInput), asset);
   const adopts =
     !valueOf(plannerInput.evidence.wallet)?.lacks?.includes("expand") &&
-    unmanaged.every(expandable) &&
     worthAdopting(unmanaged, asset, plannerInput.evidence);
   const adopted = adopts ? totalOn(unmanaged, asset) : "0";
   if (positive(adopted))

@@ -59,3 +59,6 @@ export const needsAddressScan = ({ kind, subjects }: AnyStep): boolean =>
 
 export const actionOf = ({ kind }: Pick<AnyStep, "kind">): string =>
   kind === "send_assets" ? "wallet.send_assets" : kind === "force_close" ? "stp.close" : `stp.${kind}`;
+
+/** Whether the wallet begins the step by burning whatever lies at the channel's address on SatoshiNet. */
+export const drains = ({ kind }: AnyStep): boolean => kind === "open" || kind === "reopen";

@@ -30,6 +30,7 @@ export function goalOf({ goal }: GoalTemplate, model: Model, { world: { devnet }
 /** Resolves to whether the fault was injected. One may not apply, such as a rollback with no earlier state. */
 export async function inject(agent: Agent, fault: SimulatedFault): Promise<boolean> {
   const { world, stats } = agent;
+  const latest = agent.trackedGoals.at(-1);
   switch (fault.kind) {
     case "full_disk":
       stats.fullDisks++;
@@ -49,7 +50,7 @@ export async function inject(agent: Agent, fault: SimulatedFault): Promise<boole
       return inject(agent, { ...fault, kind: "junk", address: world.devnet.channelAddress });
     default:
       if (fault.kind === "indexer_db_error") world.faults.coinsHidden++;
-      if (fault.kind === "reorg") for (const it of agent.trackedGoals.slice(-1)) it.metReorg = it.report === null;
+      if (fault.kind === "reorg" && latest?.report === null) latest.metReorg = true;
       if (fault.kind === "fee_market") stats.feeMoves++;
       if (fault.kind === "error_reply" && LEAKY_ERRORS.includes(fault.message)) stats.leakyErrors++;
       return world.devnet.fault(fault).then(
