@@ -240,6 +240,18 @@ describe("an overcharge", () => {
     await expectConfirmed(world, "stp.unlock", sats(1_000));
   });
 
+  it.each([
+    ["sats", null, 25],
+    ["a BRC-20", BRC20, 7],
+  ])("in the close of a channel with %s is flagged, and the close confirms", async (_, asset, fee_rate) => {
+    const world = await worldWithChannel();
+    if (asset) await expectConfirmed(world, "stp.splicing_in", { asset, amount: "10" });
+    await meddling(world, "stp.close", { fee_rate });
+    const report = await world.run("stp.close", { fee_rate: 1 });
+    expect([report.outcome, report.risk[0]]).toEqual(["confirmed", expect.stringContaining("--accept-fees")]);
+    expect(await world.refusals("wallet.send_assets", send(world, 5_000))).toEqual(["OVERCHARGED"]);
+  });
+
   it("is not seen in the Core Node's quoted fee, when the channel was first met by a read that did not ask for it", async () => {
     const world = await worldWithChannel({ fees: { splicingOutFee: 3_500 } });
     await expectConfirmed(world, "wallet.send_assets", send(world, 5_000));

@@ -22,12 +22,13 @@ import { planExit } from "../../machines/stp/rules/plans/exit.ts";
 import { lostChannelPicks, reopenPick, type UnmanagedUtxo } from "../../machines/stp/rules/provenance.ts";
 import { isQuiet, objection } from "../../machines/stp/rules/reconcile.ts";
 import { kindOf, openRevocations } from "../../machines/stp/rules/revocation.ts";
+import { close } from "../../machines/stp/rules/steps/close.ts";
 import { anchorOf } from "../../machines/stp/rules/steps/types.ts";
 import { endsGeneration } from "../../machines/stp/rules/stored-rows.ts";
 import { NO_ROWS } from "../../src/packs/stp/evidence/stored-rows.ts";
 import { sent } from "../machines/inputs.ts";
 import { CHANNEL, HEIGHT, OURS, RECIPIENT, REQUESTS, REVOKED, RUNE, START, STRAY } from "../machines/moves.ts";
-import { TERMS, txid, WALLET, type RequestName } from "../machines/moves.ts";
+import { LOCAL, REMOTE, TERMS, txid, WALLET, type RequestName } from "../machines/moves.ts";
 import {
   assetOf,
   evidenceOf,
@@ -453,5 +454,26 @@ describe("what the engine remembers of a channel", () => {
   ])("tells whether the Core Node's commitment of %s is revoked", (_, height, generation, kind) => {
     const seen = [{ txid: txid("theirs"), ours: null, height, generation }];
     expect(kindOf({ txid: txid("theirs"), seen }, read(), { ...checkpoint, generation: 1 })).toBe(kind);
+  });
+});
+
+describe("a close that pays us less than its fee rate explains", () => {
+  const [short, coreNode] = [20_000, { script: "core node", assets: {} }];
+  const matches = (toCoreNode: number, inputSats?: string) => {
+    const { stepInput, attempt } = sent("close", "accepted");
+    const tx: Tx = {
+      ...{ txid: OURS, layer: "btc_l1", confirmations: 0, height: null, assetsKnown: true, claimedBy: null },
+      inputs: [{ outpoint: POINT, script: CHANNEL.script, ...(inputSats && { sats: inputSats }) }],
+      outputs: [
+        { script: WALLET.script, sats: String(LOCAL - short), assets: {} },
+        { ...coreNode, sats: String(REMOTE + toCoreNode) },
+      ],
+    };
+    return close.matchesTx(tx, { step: stepInput.step, baseline: attempt.baseline, channelScript: CHANNEL.script });
+  };
+
+  it("is ours only if the miner is known to have all of the difference", () => {
+    const capacity = String(LOCAL + REMOTE);
+    expect([matches(0, capacity), matches(1, capacity), matches(0)]).toEqual([true, false, false]);
   });
 });

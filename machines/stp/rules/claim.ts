@@ -13,7 +13,8 @@ import { checkIndexers } from "./services.ts";
 import { POLL_TIMEOUT_MS } from "./timing.ts";
 import { VBYTES } from "./coin-selection.ts";
 import { DUST, minerFee, OVERPAYMENT_MAX } from "./economics.ts";
-import { leftScript, minerFeeOf } from "./fees-paid.ts";
+import { leftScript } from "./fees-paid.ts";
+import { minerFeeOf } from "./miner-fee.ts";
 
 export type ClaimInput = StepInput<ClaimKind>;
 

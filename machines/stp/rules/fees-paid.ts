@@ -4,6 +4,7 @@ import type { FeesPaid } from "../model/attempt.ts";
 import { txidOf, valueOf, type Activity, type Evidence, type Tx } from "../model/evidence.ts";
 import { feesOf } from "./core-fees.ts";
 import { DUST } from "./economics.ts";
+import { isPriced, minerFeeOf, satsIn } from "./miner-fee.ts";
 import { layerOf, STEP_RULES } from "./steps/index.ts";
 import { satsOf } from "./steps/l1-asset-outputs.ts";
 import { spendsFrom, type MatchContext } from "./steps/types.ts";
@@ -11,18 +12,11 @@ import { spendsFrom, type MatchContext } from "./steps/types.ts";
 // A fee is whatever sats leave the wallet and the channel together, other than the amount. So sats that carry an
 // asset to someone else count, and stubs that stay in the channel do not.
 
-const satsIn = (parts: { sats?: Amount }[]): Amount => parts.reduce((sum, { sats = "0" }) => plus(sum, sats), "0");
-const isPriced = ({ inputs }: Tx): boolean => inputs.every(({ sats }) => sats !== undefined);
-
 /** The sats that these transactions took from a script's outputs, less those that they paid to it. */
 export function leftScript(txs: Tx[], own: string | null): Amount {
   const at = (parts: Tx["inputs"] | Tx["outputs"]): Amount => satsIn(parts.filter(({ script }) => script === own));
   return minus(at(txs.flatMap(({ inputs }) => inputs)), at(txs.flatMap(({ outputs }) => outputs)));
 }
-
-/** What the miner got, or `null` while an input's value is not known. */
-export const minerFeeOf = (tx: Tx): Amount | null =>
-  isPriced(tx) ? minus(satsIn(tx.inputs), satsIn(tx.outputs)) : null;
 
 /** The transactions that a step paid for: its own, and those made since the baseline to fund them, such as a stub's. */
 export function paidFor(own: Tx[], { txs, ledger }: Activity, { step, baseline, channelScript }: MatchContext): Tx[] {

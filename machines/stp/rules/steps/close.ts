@@ -1,21 +1,37 @@
 import { lt, minus, plus, positive, times, type Amount } from "../../../amount.ts";
 import { assetsIn, balanceOf, protocolOf, quantity, SATS, type Balances } from "../../model/asset.ts";
-import { valueOf } from "../../model/evidence.ts";
+import { valueOf, type Tx } from "../../model/evidence.ts";
 import { credit, DUST, estimated, minerFee, sidesOf, type Fee, type Position } from "../economics.ts";
+import { minerFeeOf } from "../miner-fee.ts";
 import { shortOf } from "./funds.ts";
 import { deAnchorOf, spendsFrom, type StepRules, type Prediction } from "./types.ts";
 
 /** A BRC-20 is inscribed once for each side: a commit, a reveal, and the inputs that spend what they leave. */
 const INSCRIPTIONS_VBYTES = 1_100;
 
+type Channel = NonNullable<Position["channel"]>;
+
 /** The wallet's size estimate for spending the whole channel: two plain outputs, and up to three for each asset. */
-export function settlementFee({ local, remote, inputs }: NonNullable<Position["channel"]>, feeRate: number): Amount {
-  const assets = assetsIn(local, remote);
-  const inscriptions = times(
+const settlementVbytes = ({ local, remote, inputs }: Channel): number =>
+  Math.ceil((42 + 386 * inputs + 172 * (2 + 3 * assetsIn(local, remote).length)) / 4);
+
+const inscriptionFees = ({ local, remote }: Channel, feeRate: number): Amount =>
+  times(
     minerFee(INSCRIPTIONS_VBYTES, feeRate),
-    assets.filter((it) => protocolOf(it) === "brc20").length,
+    assetsIn(local, remote).filter((it) => protocolOf(it) === "brc20").length,
   );
-  return plus(minerFee(Math.ceil((42 + 386 * inputs + 172 * (2 + 3 * assets.length)) / 4), feeRate), inscriptions);
+
+export const settlementFee = (channel: Channel, feeRate: number): Amount =>
+  plus(minerFee(settlementVbytes(channel), feeRate), inscriptionFees(channel, feeRate));
+
+/**
+ * The most that a close may keep back from our side. The wallet may raise the rate that it was given, and that close is
+ * still the one that was asked for: what the miner got is an overcharge, which the step's fee limit flags.
+ */
+function keptBackMax(tx: Tx, channel: Channel, feeRate: number): Amount {
+  const [paid, vbytes] = [minerFeeOf(tx) ?? "0", settlementVbytes(channel)];
+  if (!lt(minerFee(vbytes, feeRate), paid)) return settlementFee(channel, feeRate);
+  return plus(paid, inscriptionFees(channel, Math.ceil(Number(paid) / vbytes)));
 }
 
 const holdingsText = (held: Balances): string =>
@@ -64,7 +80,10 @@ export const close: StepRules = {
   matchesTx(tx, { step, baseline, channelScript }) {
     const ours = tx.outputs.filter((output) => output.script === baseline.wallet.script);
     const { local = {}, remote = {} } = baseline.channel ?? {};
-    const due = minus(balanceOf(local, SATS), settlementFee({ local, remote, inputs: tx.inputs.length }, step.feeRate));
+    const due = minus(
+      balanceOf(local, SATS),
+      keptBackMax(tx, { local, remote, inputs: tx.inputs.length }, step.feeRate),
+    );
     return (
       spendsFrom(tx, channelScript) &&
       tx.outputs.every((output) => output.script !== channelScript) &&
