@@ -32,6 +32,7 @@ const PROGRESS: Record<string, Progress> = {
   confirmed: "done",
   blocked: "stopped",
   failed: "stopped",
+  drained: "stopped",
   abandoned: "unknown",
   needsOperator: "unknown",
 };

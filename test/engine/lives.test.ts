@@ -27,14 +27,21 @@ const forceRefusals = async (world: World) => {
 };
 
 describe("an opening that fails after it has emptied the channel's address", () => {
-  async function afterBreach() {
-    const world = await worldWithChannel();
+  async function afterBreach(options = {}) {
+    const world = await worldWithChannel(options);
     await twoHeights(world);
     await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
     await expectConfirmed(world, "stp.punish");
     await world.devnet.advance(2 * HOUR);
     return world;
   }
+
+  const overspending =
+    ({ services }: World): World["services"]["wallet"] =>
+    (path, body) => {
+      const request = body as { op: string };
+      return services.wallet(path, request.op === "stp.open" ? { ...request, amount_sats: "9000000" } : body);
+    };
 
   it("is not sent again, and a person is shown the trace", async () => {
     const world = await afterBreach();
@@ -50,17 +57,30 @@ describe("an opening that fails after it has emptied the channel's address", () 
   it.each([
     ["", false],
     [", and only the indexer's ledger shows the drain", true],
-  ])("is not said to have moved nothing when the wallet then finds its coins gone%s", async (_, denies) => {
+  ])("ends by itself, with its drain reported, when the wallet then finds its coins gone%s", async (_, denies) => {
     const world = await afterBreach();
     const l2: typeof world.services.l2 = async (path, body) =>
       denies && path.includes("/simpleinfo/") && (await world.requests("stp.open")).received > 1
         ? { code: -1, msg: "No such mempool or blockchain transaction" }
         : world.services.l2(path, body);
-    const wallet: typeof world.services.wallet = (path, body) => {
-      const request = body as { op: string };
-      return world.services.wallet(path, request.op === "stp.open" ? { ...request, amount_sats: "9000000" } : body);
-    };
-    world.engine = await world.start({ services: { ...world.services, wallet, l2 } });
+    world.engine = await world.start({ services: { ...world.services, wallet: overspending(world), l2 } });
+    const before = (await world.devnet.ledger()).l1[world.devnet.address];
+    const report = await world.run("stp.open", { amount_sats: "200000" });
+    expect(report).toMatchObject({
+      ...{ outcome: "blocked", moved: "partial", steps: [{ state: "drained" }], fees: { paid: "0", unread: "0" } },
+      refusals: [
+        { rule: "WALLET_REJECTED" },
+        { message: expect.stringMatching(/emptied.*safe to prepare this again/) },
+      ],
+    });
+    expect((await world.devnet.ledger()).l1[world.devnet.address]).toBe(before);
+    world.engine = await world.start();
+    await expectConfirmed(world, "stp.open", { amount_sats: "200000" });
+  });
+
+  it("is not ended on the wallet's refusal alone, without the Core Node's word", async () => {
+    const world = await afterBreach(BLIND);
+    world.engine = await world.start({ services: { ...world.services, wallet: overspending(world) } });
     expect(await world.run("stp.open", { amount_sats: "200000" })).toMatchObject({
       outcome: "needs_operator",
       moved: "unknown",

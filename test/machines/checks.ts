@@ -4,7 +4,17 @@ import type { TrackingOutput } from "../../machines/stp/phases/tracking.ts";
 import { claimOf, inputFor, planOf, sent } from "./inputs.ts";
 import { orderOf } from "./moves.ts";
 import { ACCEPTED, HOURS, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
-import { DISPUTED, PAID, PROVEN_PUT_OFF, STUCK_SWEEP, UNBACKED, unmined, type Line, type Script } from "./script.ts";
+import {
+  DISPUTED,
+  DRAINED,
+  PAID,
+  PROVEN_PUT_OFF,
+  STUCK_SWEEP,
+  UNBACKED,
+  unmined,
+  type Line,
+  type Script,
+} from "./script.ts";
 import { begin, stateOf } from "./walk.ts";
 
 /** A short walk whose end one guard decides. */
@@ -148,6 +158,9 @@ export const CHECKS: Check[] = [
     ["abandonChosen", true, "does not abandon a possible duplicate on a decision that was refused",
       [PAID, say("applied, wrongly")], "possibleDuplicate", "abandoned"],
     ["abandonUnsent", true, "ignores a decision about a request that was never sent", [say("applied")], "gating", "blocked"]),
+
+  ...on("open", orderOf("open"),
+    ["drained", false, "does not say that nothing moved after a drain", DRAINED, "drained", "failed"]),
 
   ...on("unlock", orderOf("unlock", 1),
     ["refusedForGood", true, "asks again after a passing refusal in a plan that has begun", PROVEN_PUT_OFF, "gating", "failed"],

@@ -116,14 +116,14 @@ describe("every guard", () => {
       (machine) => !isOperation(machine) || machine === STEP_MACHINES.unlock,
     );
     const used = charts.flatMap((machine) => guardsUsedBy(machine).map((guard) => `${machine.id}.${guard}`));
-    expect(used.sort()).toEqual([...checked, ...ROUTING].sort());
+    expect([...used, "open.drained"].sort()).toEqual([...checked, ...ROUTING].sort());
   });
 
   it("that is listed as a second line has a check", () => {
     expect([...SECOND_LINE.keys()].filter((guard) => !checked.has(guard))).toEqual([]);
   });
 
-  it("of an operation is one of unlock's, which stands for them all", () => {
+  it("of an operation is one of unlock's, which stands for them all, or an opening's drained", () => {
     for (const machine of Object.values(machines).filter(isOperation)) {
       const unused = [
         ...(NOTHING_TO_NAME.includes(machine.id) ? ["appliedUpheld"] : []),
@@ -131,7 +131,7 @@ describe("every guard", () => {
         ...(NEVER_REPEATED.includes(machine.id) ? ["mayBePaidAlready"] : []),
       ];
       expect([...guardsUsedBy(machine), ...unused].sort(), machine.id).toEqual(
-        guardsUsedBy(STEP_MACHINES.unlock).sort(),
+        [...guardsUsedBy(STEP_MACHINES.unlock), ...(["open", "reopen"].includes(machine.id) ? ["drained"] : [])].sort(),
       );
       expect(guardsOf(machine), machine.id).toEqual(guardsOf(STEP_MACHINES.unlock));
     }

@@ -73,12 +73,12 @@ function checkRetry(previous: Sent, gate: Read) {
   assert(previous.reply?.result !== "rejected" || previous.reply.transient, "sent again after a refusal that lasts");
 }
 
-/** `failed` and `blocked` both tell the caller that it is safe to try again. */
+/** `failed`, `drained` and `blocked` all tell the caller that it is safe to try again. */
 function checkNothingMoved({ ending, stepInput }: StepContext, sends: Sent[], personDecided: boolean, saw: Witness) {
   const own = sends.filter(({ gate }) => gate.stepInput.index === stepInput.index);
   const last = own.findLastIndex(mayHaveActed);
   if (last < 0) return;
-  assert.equal(ending, "failed", "called a request unsent that may have been carried out");
+  assert.notEqual(ending, "blocked", "called a request unsent that may have been carried out");
   if (personDecided) return;
   checkProof({ ...own[last]!, reads: own.slice(last).flatMap(({ reads }) => reads) }, "failed");
   saw(own[last]!.reply?.result === "rejected" ? "a refusal that was proven" : "a loss that was proven");
@@ -146,7 +146,8 @@ export function judgeSends(points: Walk[], saw: Witness) {
       saw("a confirmation");
     }
     const personDecided = before?.type === "event" && before.event.decision === "not_applied";
-    for (const ended of endedIn(point, "failed", "blocked")) checkNothingMoved(ended, sends, personDecided, saw);
+    for (const ended of endedIn(point, "failed", "drained", "blocked"))
+      checkNothingMoved(ended, sends, personDecided, saw);
     if (taken) before = stimulus;
 
     const awaited = awaitedBy(point.tree).effects.filter(({ src }) => src === "send");

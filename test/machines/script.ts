@@ -1,7 +1,9 @@
 import { awaitedBy } from "../../src/runtime/tree.ts";
 import { CALM, type Choice } from "./choices.ts";
+import { txid } from "./moves.ts";
 import type { Phase } from "./phases.ts";
 import { stateOf, advance, type Walk } from "./walk.ts";
+import { ledgerEntry } from "./world.ts";
 
 /** One answer or event. It is repeated for as long as the root stays in `during`, or else `times` times. */
 export type Line = Partial<Choice> & { during?: string; times?: number };
@@ -44,6 +46,11 @@ export const PROVEN_PUT_OFF: Script = [
   reply("rejected through the SDK, for now"),
   see("nothing", { during: "reconciling" }),
 ];
+const DRAIN: Line = {
+  edit: ({ activity }) => activity.ledger.push(ledgerEntry("descending", { l2TxId: txid("drain") })),
+};
+/** An opening is refused after its drain, and nothing else follows. */
+export const DRAINED: Script = [...DISPUTED, see("nothing", { ...DRAIN, during: "reconciling" })];
 /** The silence of a lost request, in a setting that forbids a retry. */
 export const lostIn = (plannerInput: Choice["plannerInput"]): Script =>
   PROVEN_LOST.map((line) => ({ ...line, plannerInput }));

@@ -8,6 +8,7 @@ import { inputFor, inputsOf } from "./inputs.ts";
 import { ACCEPTED, LOST, lostIn, meet, PASS, perform, PROVEN_LOST, REFUSE, reply, say, see } from "./script.ts";
 import {
   DISPUTED,
+  DRAINED,
   HOURS,
   PAID,
   PROVEN_PUT_OFF,
@@ -36,6 +37,7 @@ const OPERATION: Script[] = [
   [...DISPUTED, see("booked")],
   [...DISPUTED, see("nothing", { during: "reconciling" })],
   [...DISPUTED, see("nothing", { during: "reconciling", withheld: true })],
+  DRAINED,
   [...PROVEN_LOST, ...PROVEN_PUT_OFF, PASS],
   [{ plannerInput: "a wallet that asks its user" }, reply("rejected"), see("nothing", { during: "reconciling" })],
   [PASS, reply("interrupted"), see("booked")],

@@ -7,7 +7,7 @@ import { objection, updateAttempt } from "../rules/reconcile.ts";
 import { patienceMs } from "../rules/timing.ts";
 import type { GateInput, GateOutput } from "../phases/gate.ts";
 
-export type Ending = "confirmed" | "blocked" | "failed" | "abandoned";
+export type Ending = "confirmed" | "blocked" | "failed" | "drained" | "abandoned";
 
 /** What every kind of step keeps, and hands to its workflow. */
 export interface StepContext {
@@ -101,6 +101,9 @@ export const noteRefusal = ({ checks }: GateOutput): Change => ({ checks, refusa
 const rejectionOf = (error: string): Refusal =>
   refusal("WALLET_REJECTED", "accepted", "rejected", `The wallet refused the request: ${error}`);
 
+const rejectionsOf = (attempt: Attempt | null): Refusal[] =>
+  attempt?.reply?.result === "rejected" ? [rejectionOf(attempt.reply.error)] : [];
+
 /** For a request that certainly did nothing, so it leaves no attempt of its own to follow. */
 export function dropAttempt({ previous }: OperationContext, reply: Reply): Change {
   const reason =
@@ -127,9 +130,15 @@ export function giveUp(context: OperationContext): Change {
 }
 
 export function noteNotApplied({ attempt, refusals }: OperationContext, why: string): Change {
-  const rejection = attempt?.reply?.result === "rejected" ? [rejectionOf(attempt.reply.error)] : [];
   const verdict = refusal("NOT_APPLIED", "applied", "not applied", why);
-  return { refusals: [...rejection, verdict, ...refusals] };
+  return { refusals: [...rejectionsOf(attempt), verdict, ...refusals] };
+}
+
+export function noteDrained({ attempt }: OperationContext): Change {
+  const message =
+    `The wallet emptied the channel's address on SatoshiNet with ${attempt?.status?.drain}, as every opening first does. ` +
+    "The Core Node and both chains show that no funding and no channel followed.";
+  return { refusals: [...rejectionsOf(attempt), refusal("NOT_APPLIED", "applied", "only its drain", message)] };
 }
 
 /** The transactions that the gate found with this step's effect, and that the store knows nothing of. */

@@ -22,6 +22,7 @@ import {
   giveUp,
   hasBegun,
   initialContext,
+  noteDrained,
   noteNotApplied,
   noteRefusal,
   review,
@@ -68,6 +69,7 @@ const base = setup({
     worthAnotherTry: ({ context }) => hasBegun(context) || context.attempts < ATTEMPTS_MAX,
     applied: ({ event }) => judged(event, "applied"),
     provenNotApplied: ({ event }) => judged(event, "not_applied"),
+    drained: ({ context }) => !!context.attempt?.status?.drain,
     // Asking again would only be refused again, unless the plan is under way and the reason is one that passes.
     refusedForGood: ({ context: { stepInput, attempt, previous } }) =>
       attempt?.reply?.result === "rejected" && !(attempt.reply.transient && hasBegun({ stepInput, attempt: previous })),
@@ -94,6 +96,7 @@ const base = setup({
     noteRefusals: assign({ refusals: ({ event }) => outputOf<TrackingOutput>(event).refusals }),
     clearRefusals: assign({ refusals: [] }),
     giveUp: assign(({ context }) => giveUp(context)),
+    noteDrained: assign(({ context }) => noteDrained(context)),
     noteNotApplied: assign(({ context }, why: string) => noteNotApplied(context, why)),
     noteDecision: assign(({ context, event }) => {
       if (event.type !== "RESOLVE") return {};
@@ -154,6 +157,14 @@ const DUPLICATE_STATES: Record<string, StateConfig> = {
   },
 };
 
+const DRAINED_STATE: Record<string, StateConfig> = {
+  drained: {
+    description: "Refused after the channel's address was emptied on SatoshiNet; nothing left the wallet",
+    type: "final",
+    entry: { type: "end", params: "drained" },
+  },
+};
+
 function stageStates(stages: TrackingStage[], ownTransaction: boolean): Record<string, StateConfig> {
   return Object.fromEntries(
     stages.map(({ state, milestone, description }, index): [string, StateConfig] => [
@@ -186,7 +197,7 @@ export function defineOperation(
   id: string,
   description: string,
   stages: TrackingStage[],
-  { ownTransaction = true, asksCoreNode = true, repeatable = false } = {},
+  { ownTransaction = true, asksCoreNode = true, repeatable = false, drains = false } = {},
 ) {
   return base.createMachine({
     id,
@@ -263,8 +274,9 @@ export function defineOperation(
         on: resolvable,
       },
       neverArrived: {
-        description: "The request is proven to have done nothing; retries are bounded in number and age",
+        description: "The request is proven not to have taken effect; retries are bounded in number and age",
         always: [
+          ...(drains ? [{ guard: "drained", target: "drained", actions: "noteDrained" } as const] : []),
           // Without the Core Node, only a wallet that asks its user gives an unproven refusal, and a person settles that.
           ...(asksCoreNode ? [refusalProven] : []),
           { guard: "mayRetry", target: "gating", actions: "clearRefusals" },
@@ -312,6 +324,7 @@ export function defineOperation(
       },
       blocked: { description: "Refused before sending", type: "final", entry: { type: "end", params: "blocked" } },
       failed: { description: "Nothing moved", type: "final", entry: { type: "end", params: "failed" } },
+      ...(drains && DRAINED_STATE),
       abandoned: {
         description: "A person stopped following it",
         type: "final",

@@ -2,7 +2,14 @@ import { assign, setup } from "xstate";
 import { evidenceIn, observe } from "../effects.ts";
 import type { Attempt } from "../model/attempt.ts";
 import type { Refusal } from "../model/codes.ts";
-import { anomaly, missingEvidence, hasSettled, isQuiet, updateAttempt, watchPauseMs } from "../rules/reconcile.ts";
+import {
+  anomaly,
+  missingEvidence,
+  hasSettled,
+  countsAsQuiet,
+  updateAttempt,
+  watchPauseMs,
+} from "../rules/reconcile.ts";
 import { queryFor } from "../rules/attempt-status.ts";
 import { patienceMs } from "../rules/timing.ts";
 import { anomalyGuards, anomalyTransitions, isAssessed, when, type Watch } from "./anomalies.ts";
@@ -26,7 +33,7 @@ export const unknownResult = setup({
   guards: {
     ...anomalyGuards,
     oursFound: when(({ status }) => status.found),
-    noTrace: when(({ status }) => isQuiet(status)),
+    noTrace: when((attempt) => countsAsQuiet(attempt, attempt.status)),
     walletAsking: when(({ reply, status }) => reply?.result === "unknown" && status.at < (reply.askingUntil ?? 0)),
     userMayYetApprove: when(({ baseline }) => !!baseline.asksUser),
     stillSettling: when((attempt) => !hasSettled(attempt)),

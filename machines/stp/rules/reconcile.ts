@@ -3,7 +3,7 @@ import { refusal, type Refusal } from "../model/codes.ts";
 import type { Evidence } from "../model/evidence.ts";
 import type { StepInput } from "../model/step.ts";
 import { repliedTxs } from "./attribution.ts";
-import { isNegotiated, layerOf, STEP_RULES } from "./steps/index.ts";
+import { drains, isNegotiated, layerOf, STEP_RULES } from "./steps/index.ts";
 import { assessAttempt } from "./attempt-status.ts";
 import { answeredBy, backoffMs } from "./timing.ts";
 
@@ -33,10 +33,18 @@ export const isQuiet = (it: AttemptStatus): boolean =>
   !it.found &&
   it.candidates.length === 0;
 
+/**
+ * Whether a read counts towards the proof that the request did not take effect. An opening begins with a drain, and may
+ * be refused only after that. The refusal ends the wallet's call, so such a drain is no sign of a funding to come.
+ */
+export const countsAsQuiet = ({ request: { step }, reply }: Attempt, status: AttemptStatus): boolean =>
+  isQuiet(reply?.result === "rejected" && drains(step) ? { ...status, drain: null } : status);
+
 /** The pause before the next read of an unknown result: even while proof builds up, and slower otherwise. */
-export function watchPauseMs({ status, limits, watchedMs }: Attempt): number {
+export function watchPauseMs(attempt: Attempt): number {
+  const { status, limits, watchedMs } = attempt;
   const even = Math.max(limits.pollMs, Math.ceil(limits.settleMs / 20));
-  return status && isQuiet(status) ? even : backoffMs(limits, watchedMs);
+  return status && countsAsQuiet(attempt, status) ? even : backoffMs(limits, watchedMs);
 }
 
 /** A clock that jumps forward passes for one pause of quiet, so the proof takes one more than the settling time. */
@@ -49,7 +57,7 @@ export function updateAttempt(stepInput: StepInput, attempt: Attempt, evidence: 
   const status = assessAttempt(stepInput, attempt, evidence);
   const elapsedMs = before ? evidence.at - Math.max(before.at, answeredBy(attempt)) : 0;
   const observedMs = Math.max(0, Math.min(elapsedMs, 2 * watchPauseMs(attempt)));
-  const stillQuiet = before && isQuiet(before) && isQuiet(status);
+  const stillQuiet = before && countsAsQuiet(attempt, before) && countsAsQuiet(attempt, status);
   return {
     ...attempt,
     // The timeout that the request was sent under still bounds it.

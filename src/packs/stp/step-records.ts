@@ -15,7 +15,7 @@ import {
 import type { SavedOperation } from "../../core/action.ts";
 import type { Tree } from "../../runtime/tree.ts";
 import type { Transaction } from "../../store/store.ts";
-import { metUnlistedChannel, stepsOf, type StepProgress } from "./reports/steps.ts";
+import { metUnlistedChannel, stepsOf, tookNoEffect, type StepProgress } from "./reports/steps.ts";
 
 const claimedBy = (progress: StepProgress | undefined): string[] =>
   progress?.attempt?.status?.found
@@ -29,7 +29,7 @@ async function noteRequest(tx: Transaction, progress: StepProgress, was: StepPro
   const sent = progress.attempts > (was?.attempts ?? 0);
   const attempt = sent ? progress.attempt : was?.attempt;
   const dropped = progress.attempt?.request.id !== attempt?.request.id;
-  if (!attempt || !(sent || dropped || progress.ending === "failed")) return;
+  if (!attempt || !(sent || dropped || tookNoEffect(progress))) return;
   const { id: requestId, step, channelId } = attempt.request;
   const height = attempt.baseline.channel?.height;
   if (height !== undefined && isNegotiated(step) && step.kind !== "close") {

@@ -126,6 +126,10 @@ const REASONS: Record<string, Reason> = {
     "It is proven that the request did nothing.",
     (seen) => `There is no proof, so no retry. ${refused(seen)}`,
   ],
+  drained: [
+    "The wallet emptied the channel's address on SatoshiNet before it refused.",
+    "Nothing was spent from the channel's address on SatoshiNet.",
+  ],
   refusedForGood: [
     "The wallet refused it, and would refuse it again.",
     "The wallet did not refuse it, or the plan has begun and the refusal may clear.",

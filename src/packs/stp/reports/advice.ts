@@ -88,6 +88,8 @@ function commandsFor(steps: AnyStep[]): string[] {
     : steps.map((step) => commandFor(step));
 }
 
+const REPEATABLE = "It is safe to prepare this again.";
+
 /** Whether an operation that ended early may be repeated. A step that did nothing says nothing of those before it. */
 export function adviceAtEnd(
   { outcome, moved }: Pick<OutcomeSummary, "outcome" | "moved">,
@@ -101,10 +103,10 @@ export function adviceAtEnd(
       last?.resolution?.decision.decision === "not_applied" && last.attempt && !last.attempt.status?.replaced;
     if (byPerson)
       return "The engine has no proof of that, and stops all sends if the request arrives within seven days.";
-    return outcome === "failed" ? "It is safe to prepare this again." : null;
+    return outcome === "failed" ? REPEATABLE : null;
   }
   const done = steps.filter((_step, index) => begun[index]?.ending === "confirmed");
-  if (done.length === 0) return null;
+  if (done.length === 0) return last?.ending === "drained" ? REPEATABLE : null;
   const warning = `Do not prepare this again, which would repeat what is done: ${done.map((step) => PLAN_RULES[step.kind].describe(step)).join("; ")}.`;
   const rest = commandsFor(steps.slice(done.length)).join(" && ");
   return moved === "partial" && rest ? `${warning} To finish it, run: ${rest}` : warning;

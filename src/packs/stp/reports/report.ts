@@ -6,14 +6,21 @@ import type { AnyStep } from "../../../../machines/stp/model/step.ts";
 import { refusalsOf, type Check } from "../../../../machines/stp/rules/check.ts";
 import { strandedRisks } from "../../../../machines/stp/rules/claim.ts";
 import { UNLISTED_CHANNEL } from "../../../../machines/stp/rules/dead-ends.ts";
-import { actionOf, isRequest, layerOf, PLAN_RULES, usesL2 } from "../../../../machines/stp/rules/steps/index.ts";
+import {
+  actionOf,
+  drains,
+  isRequest,
+  layerOf,
+  PLAN_RULES,
+  usesL2,
+} from "../../../../machines/stp/rules/steps/index.ts";
 import type { Moved, Outcome, OutcomeSummary, SavedOperation } from "../../../core/action.ts";
 import { adviceAtEnd, nextCheckOf } from "./advice.ts";
 import { paidBy } from "../../../../machines/stp/rules/overcharge.ts";
 import { feeRiskOf, feesOf } from "./fees.ts";
 import { waiversIn, type StpPlan } from "../plan.ts";
 import { policyNameOf } from "../policy-names.ts";
-import { metUnlistedChannel, stepsOf, type StepProgress } from "./steps.ts";
+import { metUnlistedChannel, stepsOf, tookNoEffect, type StepProgress } from "./steps.ts";
 
 /** A transaction that no chain has shown to be the step's has no more particular role than `transaction`. */
 type ReportedTx = Omit<TrackedTx, "role"> & { role: string };
@@ -78,6 +85,7 @@ function movedBy({ ending, attempt, attempts, claim, checks }: StepProgress): Mo
   if (claim) return claim.status?.taken ? "partial" : attempts > 0 || claim.status?.contestedAt ? "unknown" : "none";
   if (!attempt && refusalsOf(checks).some(({ rule }) => rule === "POSSIBLE_DUPLICATE")) return "unknown";
   if (ending === "failed" || !attempt) return "none";
+  if (ending === "drained") return "partial";
   return ending === null && attempt.status?.found && !attempt.status.replaced ? "partial" : "unknown";
 }
 
@@ -121,7 +129,7 @@ function risksOf(progress: StepProgress): string[] {
       `A person abandoned ${action}. It may have moved, or may still: check the chains before repeating it.`,
     metUnlistedChannel(progress)
       ? ending !== "confirmed" && !status?.found && UNLISTED_CHANNEL
-      : ending === "failed" && (stepInput.step.kind === "open" || stepInput.step.kind === "reopen") && OTHER_TERMS,
+      : tookNoEffect(progress) && drains(stepInput.step) && OTHER_TERMS,
     (ending === "failed" || ending === "abandoned") && stepInput.step.kind === "restore" && NOT_RESTORED,
     (ending === "failed" || ending === "abandoned") && stepInput.step.kind === "rebuild" && NOT_REBUILT,
     ending !== "abandoned" &&
@@ -134,6 +142,7 @@ const ENDED: Record<string, string> = {
   confirmed: "Done, and proven by the chains",
   blocked: "Refused before sending",
   failed: "The request did nothing",
+  drained: "No channel was opened",
   abandoned: "Abandoned by a person",
 };
 
@@ -224,7 +233,8 @@ export function reportRun(run: Pick<SavedOperation, "id" | "tree">, plan: StpPla
     fees: feesOf(
       plan,
       begun,
-      begun.map((progress) => movedBy(progress) !== "none"),
+      // A drain spends nothing of the wallet's.
+      begun.map((progress) => movedBy(progress) !== "none" && !tookNoEffect(progress)),
     ),
     ...(undelivered && { undelivered: { [policyNameOf(plan.asset)]: plan.amount } }),
     ...(last?.state === "reconciling" && { resultUnknown: true }),

@@ -63,6 +63,9 @@ export function verdictsOf(tree: Tree): unknown {
   };
 }
 
+/** Whether the step ended with proof that its request did not do what it asked. */
+export const tookNoEffect = ({ ending }: StepProgress): boolean => ending === "failed" || ending === "drained";
+
 /** The contract's code, or the SDK's text. */
 const CHANNEL_EXISTS = /CHANNEL_EXISTS|channel exists/;
 
