@@ -55,12 +55,10 @@ export interface Inclusion extends chart.Inclusion {
 /** What a node says about the last block in which some signed bytes could be mined. */
 export interface Lifetime {
   lastValidHeight: number;
-  /** The slot at which the blockhash was taken. */
-  signedAt: number;
   finalized: { height: number; slot: number };
   blockhashValid: boolean;
-  /** The slots that the search for the signature covered. */
-  searched: { from: number; to: number };
+  /** Whether the search for the signature is known to have covered the signing, and the last block that could hold it. */
+  searched: { reachesBack: boolean; isUpToDate: boolean };
 }
 
 export interface Observation extends chart.Observation {

@@ -52,9 +52,7 @@ export const isPastLifetime = ({ finalized, lastValidHeight, blockhashValid }: L
 
 /** A search that found nothing proves that only if it covered every slot in which the bytes could have been mined. */
 export const provesExpiry = (lifetime: Lifetime): boolean =>
-  isPastLifetime(lifetime) &&
-  lifetime.searched.from <= lifetime.signedAt &&
-  lifetime.searched.to >= lifetime.finalized.slot;
+  isPastLifetime(lifetime) && lifetime.searched.reachesBack && lifetime.searched.isUpToDate;
 
 export const solanaRules: Rules<TransactionContext> = {
   signingRefusals: (context) =>

@@ -98,8 +98,8 @@ describe("the accounts that a transaction changes", () => {
 describe("a transaction", () => {
   const bounds = { ...NO_BOUNDS, receives: [{ owner: PAYEE, token: usdc, amount: 100n }] };
   const over: Lifetime = {
-    ...{ lastValidHeight: 150, signedAt: 10, blockhashValid: false },
-    ...{ finalized: { height: 151, slot: 200 }, searched: { from: 10, to: 200 } },
+    ...{ lastValidHeight: 150, blockhashValid: false },
+    ...{ finalized: { height: 151, slot: 200 }, searched: { reachesBack: true, isUpToDate: true } },
   };
   const paid = { owner: PAYEE, token: usdc.address, amount: 100n };
   const mined = (own: Partial<Inclusion>): Inclusion => ({
@@ -128,8 +128,14 @@ describe("a transaction", () => {
   });
 
   it.each<[string, Partial<Observation>]>([
-    ["the search began after it was signed", { lifetime: { ...over, searched: { from: 11, to: 200 } } }],
-    ["the search ended before the final slot", { lifetime: { ...over, searched: { from: 10, to: 199 } } }],
+    [
+      "the search began after it was signed",
+      { lifetime: { ...over, searched: { reachesBack: false, isUpToDate: true } } },
+    ],
+    [
+      "the search ended before its last block",
+      { lifetime: { ...over, searched: { reachesBack: true, isUpToDate: false } } },
+    ],
     ["its last block is the latest final one", { lifetime: { ...over, finalized: { height: 150, slot: 200 } } }],
     ["the node still calls its blockhash valid", { lifetime: { ...over, blockhashValid: true } }],
     ["the node has it outside a confirmed block", { pooled: ["a"] }],

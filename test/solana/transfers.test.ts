@@ -191,44 +191,35 @@ describe("a broadcast transaction", () => {
     expect([(await restarted.follow(id)).outcome, await received(), sent().length]).toEqual(["confirmed", SOL, 1]);
   });
 
-  it("stays unknown on a node that reads its archive's failure as not found", async () => {
-    const { engine, start, id, devnet, received, sent } = await broadcast();
+  it.each([
+    ["reads its archive's failure as not found", { kind: "archive_down" }],
+    ["answers from an index that has not reached it", { kind: "index_stalled" }],
+  ] as const)("stays unknown on a node that %s", async (_, fault) => {
+    const { engine, start, id, devnet, received, sent } = await broadcast(fault);
     await engine.close();
     await devnet.mine(400);
-    await devnet.fault({ kind: "archive_down" });
     const restarted = await start();
     expect(await restarted.follow(id)).toMatchObject({ outcome: "needs_operator", moved: "unknown" });
     await devnet.heal();
     expect([(await restarted.follow(id)).outcome, await received(), sent().length]).toEqual(["confirmed", SOL, 1]);
   });
 
-  it("is not signed again while only the account's history shows it", async () => {
+  it.each([
+    [400, "only the account's history shows it", true],
+    [PAST_EXPIRY, "a node without history answers the search, and another the rest", false],
+    [400, "a node without history answers the search, and another the rest", false],
+  ])("is not signed again after %i blocks when %s", async (blocks, _, listsHistory) => {
     const { engine, start, id, devnet, sent } = await broadcast();
     await engine.close();
-    await devnet.mine(400);
+    await devnet.mine(blocks);
     const url = await proxy(devnet.url, (method, reply) => {
       if (method === "getTransaction") reply.result = null;
       if (method === "getSignatureStatuses") reply.result.value = [null];
+      if (method === "getSignaturesForAddress" && !listsHistory) reply.result = [];
     });
     const { outcome } = await (await start({ env: { SATO_RPC_URL_SOLANA_DEVNET: url } })).follow(id);
     expect([outcome, sent().length]).toEqual(["needs_operator", 1]);
   });
-
-  it.each([PAST_EXPIRY, 400])(
-    "is not signed again after %i blocks when a node without history answers the search, and another the rest",
-    async (blocks) => {
-      const { engine, start, id, devnet, sent } = await broadcast();
-      await engine.close();
-      await devnet.mine(blocks);
-      const url = await proxy(devnet.url, (method, reply) => {
-        if (method === "getTransaction") reply.result = null;
-        if (method === "getSignatureStatuses") reply.result.value = [null];
-        if (method === "getSignaturesForAddress") reply.result = [];
-      });
-      const { outcome } = await (await start({ env: { SATO_RPC_URL_SOLANA_DEVNET: url } })).follow(id);
-      expect([outcome, sent().length]).toEqual(["needs_operator", 1]);
-    },
-  );
 
   it("is sent again while the node cannot be searched, and says how to give up", async () => {
     const { engine, id, devnet, ended, mining, received } = await broadcast({ kind: "dropped" });

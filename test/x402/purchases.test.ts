@@ -149,6 +149,30 @@ describe("a purchase", () => {
     expect([(await (await start()).follow(operationId)).outcome, await spent()]).toEqual(["confirmed", CENT]);
   });
 
+  it.each([
+    ["has lost its history", { kind: "history_missing" }],
+    ["answers from an index that has not reached it", { kind: "index_stalled" }],
+  ] as const)("on Solana is not called unpaid by a node that %s", async (_, fault) => {
+    const { solana } = newBuyer.shared;
+    let hidden = true;
+    const url = await proxy(solana.url, (method, reply) => {
+      if (hidden && method === "getTransaction") reply.result = null;
+    });
+    const { buy, engine, start, spent } = await newBuyer("solana-devnet", { env: { SATO_RPC_URL_SOLANA_DEVNET: url } });
+    await solana.mine(5);
+    if (fault.kind === "index_stalled") await solana.fault(fault);
+    const { operationId } = await buy({}, { timeout: 0 });
+    await vi.waitFor(async () => expect(await spent()).toBe(CENT), 20_000);
+    await engine.close();
+    hidden = false;
+    await solana.mine(390);
+    if (fault.kind === "history_missing") await solana.fault(fault);
+    const restarted = await start();
+    expect(await restarted.follow(operationId)).toMatchObject({ outcome: "needs_operator", moved: "unknown" });
+    await solana.heal();
+    expect([(await restarted.follow(operationId)).outcome, await spent()]).toEqual(["confirmed", CENT]);
+  });
+
   it("costs twice with the official client's plain retry, where the facilitator's reply is lost", async () => {
     const { shop, key, order, spent, buy } = await newBuyer();
     const official = wrapFetchWithPayment(

@@ -15,7 +15,7 @@ import type { Connection } from "./connection.ts";
 
 async function diagnoseCluster(solana: Connection, chain: ClusterName): Promise<Finding> {
   const { node, network } = await solana.reach(chain);
-  const found = `A ${network.kind} at slot ${(await node.blockhash()).signedAt}.`;
+  const found = `A ${network.kind} at slot ${(await node.blockhash()).slot}.`;
   if (!solana.signer)
     return { id: chain, status: "missing", message: `${found} There is no signer, so only reads work.` };
   const { lamports } = await node.balance(solana.signer.address);

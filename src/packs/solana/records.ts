@@ -8,6 +8,8 @@ const attemptSchema = z.object({
   blockhash: z.string(),
   lastValidHeight: z.int(),
   signedAt: z.int(),
+  /** The sender's lamports at the signing, in decimal. */
+  held: z.string().regex(/^\d+$/),
 });
 export type SavedAttempt = z.infer<typeof attemptSchema>;
 

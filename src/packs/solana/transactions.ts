@@ -11,7 +11,8 @@ import type {
 import type { Rejection } from "../../../machines/transaction/model.ts";
 import { RpcError } from "../signing/rpc.ts";
 import type { Connection } from "./connection.ts";
-import { effectsOf, entriesSince, minedTransaction, searchWithin } from "./node/history.ts";
+import { effectsOf, entriesSince, minedTransaction, PARTIAL, searchWithin } from "./node/history.ts";
+import { isUpToDate, readBaseline, type Source } from "./node/index-lag.ts";
 import { compile } from "./node/messages.ts";
 import { withSlot } from "./node/node.ts";
 import { readPreflight } from "./node/simulate.ts";
@@ -27,6 +28,9 @@ function latestOf(attempts: SavedAttempt[]): SavedAttempt {
   if (latest) return latest;
   throw new Error("The store has lost this transaction's signed bytes.");
 }
+
+/** Every transaction that is mined takes its fee from these. */
+const lamportsOf = (address: string): Source => ({ address, unit: "lamports" });
 
 export async function preflight(
   { network, account, instructions, bounds, knownChanges }: TransactionInput,
@@ -44,7 +48,7 @@ export async function preflight(
 export async function sign(request: SignRequest, solana: Connection): Promise<null> {
   const { id, network, account, description, instructions, computeUnits, price, attempts } = request;
   if ((await attemptsOf(solana, id)).length !== attempts) return null;
-  const validity = await (await solana.nodeOf(network)).blockhash();
+  const { held, ...validity } = await readBaseline(await solana.nodeOf(network), lamportsOf(account));
   const reference = getAddressDecoder().decode(createHash("sha256").update(id).digest());
   const transaction = compile({
     feePayer: account,
@@ -57,6 +61,7 @@ export async function sign(request: SignRequest, solana: Connection): Promise<nu
   const { signed } = await solana.sign(network, account, transaction, `${description}, on ${network.chain}.`);
   const attempt = {
     ...validity,
+    held: String(held),
     signature: getSignatureFromTransaction(signed),
     wire: getBase64EncodedWireTransaction(signed),
   };
@@ -101,13 +106,16 @@ export async function track({ id, network, account, payees }: TrackRequest, sola
     });
     // A provider may serve these three from different stores, so any one's word that it was mined counts.
     const mined = await minedTransaction(node, latest.signature);
-    const seemsExpired = lastSlot !== null && !mined && !value[0];
-    const history = seemsExpired ? await entriesSince(node, account, latest.signedAt, finalizedSlot) : null;
-    const seen = !!value[0] || !!history?.found.some(({ signature }) => signature === latest.signature);
-    return { found: { seen, mined }, reached: context.slot, sawEarlier: !!history?.sawEarlier };
+    const found = { head: context.slot, seen: !!value[0], mined };
+    if (lastSlot === null || mined || found.seen || context.slot < finalizedSlot) return { found, searched: PARTIAL };
+    const { entries, reachesBack } = await entriesSince(node, account, latest.signedAt, finalizedSlot);
+    const source = { ...lamportsOf(account), held: BigInt(latest.held) };
+    return {
+      found: { ...found, seen: entries.some(({ signature }) => signature === latest.signature) },
+      searched: { reachesBack, isUpToDate: await isUpToDate(node, source, entries, { finalizedSlot, lastSlot }) },
+    };
   });
-  const { seen, mined } = found;
-  const head = lifetime.searched.to;
+  const { head, seen, mined } = found;
   return {
     ...{ head, lifetime, attempts: attempts.map(({ signature }) => ({ hash: signature, kind: "call" as const })) },
     pooled: seen && !mined ? [latest.signature] : [],

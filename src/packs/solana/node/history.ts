@@ -10,16 +10,15 @@ import { base58, CONFIRMED, u64, withSlot, type Node } from "./node.ts";
 export interface Validity {
   blockhash: string;
   lastValidHeight: number;
-  signedAt: number;
 }
 
 export interface Search<T> {
   found: T;
-  /** The newest slot that it covered, or 0 where it was cut short. */
-  reached: number;
-  /** Whether the reply that lists the account's transactions since the signing also lists one from before it. */
-  sawEarlier: boolean;
+  searched: Lifetime["searched"];
 }
+
+/** A search that proves nothing by finding nothing. */
+export const PARTIAL: Lifetime["searched"] = { reachesBack: false, isUpToDate: false };
 
 /**
  * Runs a search for some signed bytes, and says how far their blockhash is from expiring. The finalized block is read
@@ -28,7 +27,7 @@ export interface Search<T> {
  */
 export async function searchWithin<T>(
   node: Node,
-  { blockhash, lastValidHeight, signedAt }: Validity,
+  { blockhash, lastValidHeight }: Validity,
   search: (finalizedSlot: number, lastSlot: number | null) => Promise<Search<T>>,
 ): Promise<{ found: T; lifetime: Lifetime }> {
   const epoch = await node.rpc(z.object({ absoluteSlot: z.int(), blockHeight: z.int() }), "getEpochInfo", {
@@ -40,14 +39,11 @@ export async function searchWithin<T>(
   const blockhashValid =
     !isLate || (await node.rpc(withSlot(z.boolean()), "isBlockhashValid", blockhash, validity)).value;
   // The last chance is the block after the last valid one, and each block since then has taken at least one slot.
-  const result = await search(
+  const { found, searched } = await search(
     finalized.slot,
     isLate ? finalized.slot - (finalized.height - lastValidHeight - 1) : null,
   );
-  // A node without history says "not found", and so does Agave when its long-term store fails. Asking how far back it
-  // reaches proves nothing, since one URL may be many nodes. Only the search's own reply can show that.
-  const searched = { from: result.sawEarlier ? signedAt : result.reached, to: result.reached };
-  return { found: result.found, lifetime: { lastValidHeight, signedAt, finalized, blockhashValid, searched } };
+  return { found, lifetime: { lastValidHeight, finalized, blockhashValid, searched } };
 }
 
 const entriesSchema = z.array(
@@ -59,22 +55,26 @@ const PAGE = 1_000;
 /** Anyone can fill an account's history with dust, so a search of it must end somewhere. */
 const PAGES_MAX = 10;
 
-/** The transactions that have named an address since a slot, newest first. */
+/**
+ * The transactions that have named an address since a slot, newest first. A node without history lists none, and so
+ * does Agave when its long-term store fails. Asking how far back it reaches proves nothing, since one URL may be many
+ * nodes. So the list `reachesBack` only if the reply itself has a transaction from before that slot.
+ */
 export async function entriesSince(
   node: Node,
   address: string,
   since: number,
   minContextSlot: number,
-): Promise<Search<Entry[]>> {
-  const found: Entry[] = [];
+): Promise<{ entries: Entry[]; reachesBack: boolean }> {
+  const entries: Entry[] = [];
   for (let pages = 0; pages < PAGES_MAX; pages += 1) {
-    const options = { ...CONFIRMED, limit: PAGE, before: found.at(-1)?.signature, minContextSlot };
+    const options = { ...CONFIRMED, limit: PAGE, before: entries.at(-1)?.signature, minContextSlot };
     const page = await node.rpc(entriesSchema, "getSignaturesForAddress", address, options);
-    found.push(...page.filter(({ slot }) => slot >= since));
-    const sawEarlier = page.some(({ slot }) => slot < since);
-    if (sawEarlier || page.length < PAGE) return { found, reached: minContextSlot, sawEarlier };
+    entries.push(...page.filter(({ slot }) => slot >= since));
+    const reachesBack = page.some(({ slot }) => slot < since);
+    if (reachesBack || page.length < PAGE) return { entries, reachesBack };
   }
-  return { found, reached: 0, sawEarlier: false };
+  return { entries, reachesBack: false };
 }
 
 /** On a node that keeps no history, what was signed could never be found again. */
@@ -122,11 +122,8 @@ export const minedTransaction = (node: Node, signature: string): Promise<MinedTr
     maxSupportedTransactionVersion: 0,
   });
 
-export function effectsOf(
-  { transaction, meta }: MinedTransaction,
-  sender: string,
-  payees: string[],
-): Pick<Inclusion, "changes" | "fee" | "failure"> {
+/** Each account that a transaction could write, before it and after. */
+export function accountsOf({ transaction, meta }: MinedTransaction): Change[] {
   const addresses = [...transaction.message.accountKeys, ...(meta.loadedAddresses?.writable ?? [])];
   const holding = (address: string, at: number, lamports: bigint[], tokens: z.infer<typeof tokenBalances>): Holding => {
     const token = tokens?.find(({ accountIndex }) => accountIndex === at);
@@ -136,10 +133,18 @@ export function effectsOf(
       token: token?.owner ? { mint: token.mint, owner: token.owner, amount: token.uiTokenAmount.amount } : null,
     };
   };
-  const accounts = addresses.map((address, at): Change => [
+  return addresses.map((address, at): Change => [
     holding(address, at, meta.preBalances, meta.preTokenBalances),
     holding(address, at, meta.postBalances, meta.postTokenBalances),
   ]);
-  const { changes, rent } = balanceChanges(sender, payees, accounts, meta.fee);
+}
+
+export function effectsOf(
+  mined: MinedTransaction,
+  sender: string,
+  payees: string[],
+): Pick<Inclusion, "changes" | "fee" | "failure"> {
+  const { meta } = mined;
+  const { changes, rent } = balanceChanges(sender, payees, accountsOf(mined), meta.fee);
   return { changes, fee: meta.fee + rent, failure: meta.err ? failureText(meta.err, meta.logMessages) : null };
 }

@@ -50,9 +50,9 @@ export class Node {
     return this.rpc(u64, "getMinimumBalanceForRentExemption", 0);
   }
 
-  async blockhash(): Promise<{ blockhash: string; lastValidHeight: number; signedAt: number }> {
+  async blockhash(): Promise<{ blockhash: string; lastValidHeight: number; slot: number }> {
     const schema = withSlot(z.object({ blockhash: base58, lastValidBlockHeight: z.int() }));
     const { context, value } = await this.rpc(schema, "getLatestBlockhash", CONFIRMED);
-    return { blockhash: value.blockhash, lastValidHeight: value.lastValidBlockHeight, signedAt: context.slot };
+    return { blockhash: value.blockhash, lastValidHeight: value.lastValidBlockHeight, slot: context.slot };
   }
 }

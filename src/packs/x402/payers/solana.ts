@@ -16,11 +16,13 @@ import { associatedAccount, associatedBalance, mintIn, tokenOf } from "../../sol
 import {
   entriesSince,
   minedTransaction,
+  PARTIAL,
   requireHistory,
   searchWithin,
   type Entry,
   type Search,
 } from "../../solana/node/history.ts";
+import { isUpToDate, readBaseline, type Source } from "../../solana/node/index-lag.ts";
 import { compile } from "../../solana/node/messages.ts";
 import type { Node } from "../../solana/node/node.ts";
 import type { Payer } from "./payer.ts";
@@ -36,7 +38,7 @@ const extraSchema = z.object({
 });
 const proofSchema = z.object({
   ...{ signature: z.string(), source: z.string(), memo: z.string() },
-  ...{ blockhash: z.string(), lastValidHeight: z.int(), signedAt: z.int() },
+  ...{ blockhash: z.string(), lastValidHeight: z.int(), signedAt: z.int(), held: z.bigint() },
 });
 type Proof = z.infer<typeof proofSchema>;
 
@@ -50,15 +52,17 @@ const NO_FEE_PAYER = "The offer names no fee payer other than the buyer, or is n
 /** Each costs a request. Only the search after expiry must be whole, and one that meets more proves nothing. */
 const CANDIDATES_MAX = { early: 20, late: 1_000 };
 
+const tokensOf = (address: string): Source => ({ address, unit: "tokens" });
+
 /** The transaction that carries our signature, among those of our token account since the signing. */
 async function findPayment(
   node: Node,
-  { signature, source, memo, signedAt }: Proof,
+  { signature, source, memo, signedAt, held }: Proof,
   finalizedSlot: number,
   lastSlot: number | null,
 ): Promise<Search<string | null>> {
-  const history = await entriesSince(node, source, signedAt, finalizedSlot);
-  const possible = history.found.filter(({ err, slot }) => !err && slot <= (lastSlot ?? slot)).reverse();
+  const { entries, reachesBack } = await entriesSince(node, source, signedAt, finalizedSlot);
+  const possible = entries.filter(({ err, slot }) => !err && slot <= (lastSlot ?? slot)).reverse();
   // The seller may choose the memo, and a node may change or omit it. So it orders the search, and rules nothing out.
   const hasMemo = (entry: Entry): boolean => !!entry.memo?.includes(memo);
   const others = possible.filter((it) => !hasMemo(it) && (lastSlot !== null || !it.memo));
@@ -67,10 +71,12 @@ async function findPayment(
   let whole = candidates.length <= most;
   for (const { signature: hash } of candidates.slice(0, most)) {
     const mined = await minedTransaction(node, hash);
-    if (mined?.transaction.signatures.includes(signature)) return { ...history, found: hash };
+    if (mined?.transaction.signatures.includes(signature)) return { found: hash, searched: PARTIAL };
     whole &&= mined !== null;
   }
-  return { ...history, found: null, reached: whole ? history.reached : 0 };
+  if (lastSlot === null || !whole) return { found: null, searched: PARTIAL };
+  const upToDate = await isUpToDate(node, { ...tokensOf(source), held }, entries, { finalizedSlot, lastSlot });
+  return { found: null, searched: { reachesBack, isUpToDate: upToDate } };
 }
 
 export const solanaPayer = (solana: Connection): Payer => ({
@@ -96,7 +102,9 @@ export const solanaPayer = (solana: Connection): Payer => ({
     const [{ account, payTo, amount, description }, network] = [plan, plan.network as Network];
     const [node, terms] = [await solana.nodeOf(network), termsOf(offer, account)];
     if (!terms) throw new EngineError("error", NO_FEE_PAYER);
-    const [mint, validity] = await Promise.all([mintIn(node, "The offer's asset", offer.asset), node.blockhash()]);
+    const mint = await mintIn(node, "The offer's asset", offer.asset);
+    const source = await associatedAccount(account, mint);
+    const baseline = await readBaseline(node, tokensOf(source));
     const memo = terms.memo || createHash("sha256").update(operationId).digest("hex").slice(0, 32);
     const note = {
       programAddress: LEGACY_MEMO_PROGRAM_ADDRESS_V3,
@@ -109,7 +117,7 @@ export const solanaPayer = (solana: Connection): Payer => ({
     const transaction = compile({
       feePayer: terms.feePayer,
       instructions,
-      blockhash: validity.blockhash,
+      blockhash: baseline.blockhash,
       computeUnits,
       price: 1n,
     });
@@ -119,12 +127,7 @@ export const solanaPayer = (solana: Connection): Payer => ({
       transaction,
       `${description}, on ${network.chain}.`,
     );
-    const proof: Proof = {
-      ...validity,
-      memo,
-      signature: getBase58Decoder().decode(signature),
-      source: await associatedAccount(account, mint),
-    };
+    const proof: Proof = { ...baseline, memo, source, signature: getBase58Decoder().decode(signature) };
     return { payload: { transaction: getBase64EncodedWireTransaction(signed) }, proof, identity: proof.signature };
   },
 

@@ -23,6 +23,7 @@ const STANDING: [SolanaFault, ticks?: number][] = [
   [{ kind: "status_hidden" }, LONG],
   [{ kind: "history_missing" }, LONG],
   [{ kind: "archive_down" }, LONG],
+  [{ kind: "index_stalled" }, LONG],
   [{ kind: "lag", blocks: LAG }, 6],
   [{ kind: "fee_market", micro_lamports: 1_000_000 }, LONG],
   [{ kind: "method_missing", method: "simulateTransaction" }],

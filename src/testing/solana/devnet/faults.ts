@@ -28,6 +28,7 @@ export const solanaFaultSchema = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("status_hidden") }),
   z.strictObject({ kind: z.literal("history_missing") }),
   z.strictObject({ kind: z.literal("archive_down") }),
+  z.strictObject({ kind: z.literal("index_stalled"), height: whole.optional() }),
   z.strictObject({ kind: z.literal("lag"), blocks: positive }),
   z.strictObject({ kind: z.literal("fork"), depth: positive }),
   z.strictObject({ kind: z.literal("fee_market"), micro_lamports: positive }),

@@ -81,6 +81,7 @@ export async function createSolanaDevnet(options: SolanaDevnetOptions): Promise<
     const fault = solanaFaultSchema.parse(input);
     if (fault.kind === "fork") ledger.fork(fault.depth);
     else if (fault.kind === "price") market.setPrice(fault.usdc_per_sol);
+    else if (fault.kind === "index_stalled") faults.add({ ...fault, height: fault.height ?? ledger.head.height });
     else faults.add(fault);
   }
 

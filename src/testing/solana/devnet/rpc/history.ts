@@ -41,10 +41,13 @@ function oldestLocalSlot(node: Node): number {
   return node.faults.find("archive_down") ? slot - STATUS_CACHE_BLOCKS : node.ledger.first.slot;
 }
 
+/** Under `index_stalled` history comes from a provider's own index, which is behind its node and does not say so. */
+const indexedHeight = (node: Node): number => node.faults.find("index_stalled")?.height ?? Infinity;
+
 /** Whether the ledger on disk can show a transaction at this commitment. */
 function inLedger(node: Node, config: z.output<typeof contextConfig>): (landed: Landed) => boolean {
   if (config.commitment === "processed") throw invalidParams("Method does not support commitment below `confirmed`");
-  const { height } = blockFor(node, config);
+  const height = Math.min(blockFor(node, config).height, indexedHeight(node));
   const oldest = oldestLocalSlot(node);
   return ({ block }) => block.height <= height && block.slot >= oldest;
 }
@@ -101,11 +104,6 @@ function fundingOf(node: Node, address: Address): object[] {
 }
 
 export const historyMethods: Methods = {
-  getFirstAvailableBlock: (node) =>
-    (node.faults.find("history_missing") ? newest(node, "processed") : node.ledger.first).slot,
-
-  minimumLedgerSlot: oldestLocalSlot,
-
   getSignatureStatuses(node, [list, options]) {
     const signatures = z.array(signature).parse(list);
     if (signatures.length > 256) throw invalidParams("Too many inputs provided; max 256");
@@ -116,8 +114,8 @@ export const historyMethods: Methods = {
       const landed = node.ledger.landed.get(id);
       if (!landed || hidden) return null;
       const age = head.height - landed.block.height;
-      if (age < 0 || (age >= STATUS_CACHE_BLOCKS && (!search || landed.block.slot < oldestLocalSlot(node))))
-        return null;
+      const isKept = landed.block.slot >= oldestLocalSlot(node) && landed.block.height <= indexedHeight(node);
+      if (age < 0 || (age >= STATUS_CACHE_BLOCKS && !(search && isKept))) return null;
       const confirmationStatus = confirmationOf(node, landed);
       const confirmations = confirmationStatus === "finalized" ? null : age;
       return { confirmationStatus, confirmations, err: landed.err, slot: landed.block.slot, status: statusOf(landed) };
