@@ -29,6 +29,11 @@ export interface Relay {
   hasMessage: boolean;
 }
 
+export interface Deposit extends Relay {
+  /** The key under which the destination's SpokePool notes that it is filled. */
+  relayHash: Hex;
+}
+
 /** A transaction, as its chain shows it. */
 export interface Mined {
   hash: Hex;
@@ -48,11 +53,15 @@ export interface Fill extends Mined {
 export const acrossAddressOf = ({ chain, address }: Token): Address =>
   address === NATIVE ? (wrappedOf(chain) ?? address) : address;
 
+/** A deposit with no output token asks for its input's counterpart. */
+export const outputTokenOf = ({ outputToken }: Relay, wanted: Token): Address =>
+  outputToken === ZERO_ADDRESS ? acrossAddressOf(wanted) : outputToken;
+
 /**
  * A SpokePool cannot see the other chain, so it logs a fill of any deposit id on whatever terms the filler pays. Only
- * one with all of the deposit's terms fills it. A deposit with no output token asks for its input's counterpart.
+ * one with all of the deposit's terms fills it.
  */
 export function isFillOf(deposit: Relay, wanted: Token, { relay }: Fill): boolean {
-  const outputToken = deposit.outputToken === ZERO_ADDRESS ? acrossAddressOf(wanted) : deposit.outputToken;
-  return Object.entries({ ...deposit, outputToken }).every(([term, value]) => relay[term as keyof Relay] === value);
+  const terms: Relay = { ...deposit, outputToken: outputTokenOf(deposit, wanted) };
+  return Object.entries(relay).every(([term, value]) => terms[term as keyof Relay] === value);
 }

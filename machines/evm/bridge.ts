@@ -1,7 +1,7 @@
 import { assign, setup } from "xstate";
 import { effect, errorText, type OutsideEvent } from "../effect.ts";
 import { LONG_WAIT, pollMs } from "../transaction/networks.ts";
-import { acrossAddressOf, isFillOf, spokePoolOf, type Fill, type Mined, type Relay } from "./across.ts";
+import { acrossAddressOf, isFillOf, spokePoolOf, type Deposit, type Fill, type Mined } from "./across.ts";
 import type { Address, Hex } from "./chains.ts";
 import type { Delivery } from "./plan.ts";
 import type { Transfer } from "./transaction/model.ts";
@@ -33,12 +33,14 @@ export interface Payout extends Mined {
 
 export interface BridgeSighting {
   /** From the receipt on the source chain. */
-  deposit: Relay;
+  deposit: Deposit;
   /** Those with the deposit's id. */
   fills: Fill[];
   /** The last block of the destination whose logs were read, and its last final one. */
   reached: number;
   finalized: { block: number; timestamp: number };
+  /** Whether the destination's SpokePool has it down as filled, read after its deadline. `null` where that is unknown. */
+  filled: boolean | null;
   /** The venue's word, which decides nothing but when to ask a person. `null` when it could not be asked. */
   status: { ended: boolean; text: string } | null;
   named: Named[];
@@ -61,7 +63,7 @@ export interface BridgeResult {
   payout: Payout | null;
 }
 
-export type BridgeRequest = BridgeInput & Pick<BridgeContext, "claimed" | "searchedTo"> & { deposit: Relay | null };
+export type BridgeRequest = BridgeInput & Pick<BridgeContext, "claimed" | "searchedTo"> & { deposit: Deposit | null };
 
 export const gainOf = (payout: Payout | null, token: Address): bigint =>
   payout?.gains.find((it) => it.token === token)?.amount ?? 0n;
@@ -80,9 +82,12 @@ function fillOf({ sighting, delivery: { token, recipient } }: BridgeContext): Pa
   return { ...minedOf(fill), side: "destination", gains };
 }
 
-/** Whether no fill was made and none can be: a final block is past the deadline, and every log up to it was read. */
+/**
+ * Whether no fill was made and none can be: a final block is past the deadline, and every log up to it was read. A node
+ * whose log index has a gap says nothing of that, so the SpokePool's own state must agree.
+ */
 export function hasExpired({ sighting, searchedTo }: BridgeContext): boolean {
-  if (!sighting) return false;
+  if (sighting?.filled !== false) return false;
   return sighting.finalized.timestamp > sighting.deposit.fillDeadline && searchedTo >= sighting.finalized.block;
 }
 
@@ -110,11 +115,18 @@ const result =
   (verdict: BridgeResult["verdict"]) =>
   ({ context }: { context: BridgeContext }): BridgeResult => ({ verdict, payout: payoutOf(context) });
 
+function searchedAfter(context: BridgeContext, sighting: BridgeSighting): number {
+  if (fillOf({ ...context, sighting })) return context.searchedTo;
+  const { filled, reached, finalized } = sighting;
+  // It is filled and no log says so, so the logs that were read had a gap.
+  if (filled && reached >= finalized.block) return context.delivery.afterBlock;
+  return Math.max(context.searchedTo, Math.min(reached, finalized.block));
+}
+
 function afterLook(context: BridgeContext, sighting: BridgeSighting): Partial<BridgeContext> {
-  const searched = Math.min(sighting.reached, sighting.finalized.block);
   return {
     sighting,
-    searchedTo: fillOf({ ...context, sighting }) ? context.searchedTo : Math.max(context.searchedTo, searched),
+    searchedTo: searchedAfter(context, sighting),
     problem: null,
     polls: context.polls + 1,
     pollsSinceEnd: sighting.status?.ended ? context.pollsSinceEnd + 1 : 0,

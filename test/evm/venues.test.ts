@@ -402,6 +402,31 @@ describe("a bridge", () => {
     });
   });
 
+  it("is not called expired by a node whose logs lack its fill, and arrives once they have it", async () => {
+    const world = await newWorld();
+    const { devnet, engine, begin, start } = world;
+    const optimism = devnet.optimism!;
+    await devnet.fault({ kind: "bridge_outcome", outcome: "stalled" });
+    const { id } = await begin("bridge.prepare", BRIDGE);
+    await vi.waitFor(async () => expect((await engine.status(id)).nextCheck).toContain("has left base"), 20_000);
+    await engine.close();
+    const fromBlock = await optimism.client.getBlockNumber({ cacheTime: 0 });
+    await devnet.heal();
+    await vi.waitFor(async () => expect(await arrived(world, "USDC")).toBeGreaterThan(0n), 20_000);
+    const [fill] = await optimism.client.getLogs({ address: EVM_CONTRACTS.optimismSpokePool, fromBlock });
+    await optimism.fault({ kind: "log_missing", hash: fill!.transactionHash });
+    await devnet.fault({ kind: "service_down", service: "lifi" });
+    const nextDay = Number((await optimism.client.getBlock()).timestamp) + 86_400;
+    for (const { client } of [devnet, optimism])
+      await client.request({ method: "evm_setTime", params: [nextDay] } as never);
+    await optimism.mine(5);
+    const restarted = await start();
+    const advice = async () => (await restarted.status(id)).nextCheck;
+    await vi.waitFor(async () => expect(await advice()).toContain("says that it was delivered"), 20_000);
+    await optimism.heal();
+    expect((await restarted.follow(id)).outcome).toBe("confirmed");
+  });
+
   it("must ask for the coin for a wallet, and for its wrapped form for a contract", async () => {
     const world = await newWorld();
     const input = { ...BRIDGE, from_token: "ETH", to_token: "WETH", from_amount: parseEther("1") };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { transition } from "xstate";
-import { spokePoolOf, type Relay } from "../../machines/evm/across.ts";
+import { spokePoolOf, type Deposit } from "../../machines/evm/across.ts";
 import { payoutOf, type BridgeContext } from "../../machines/evm/bridge.ts";
 import { callsMachine } from "../../machines/evm/calls.ts";
 import { NATIVE } from "../../machines/evm/chains.ts";
@@ -228,25 +228,30 @@ describe("an exchange", () => {
   });
 });
 
-describe("an expired bridge", () => {
-  it("is not ended by a transfer of nothing from the SpokePool, which anyone can make", () => {
-    const token = listedToken("optimism", "USDC")!;
-    const paid = (amount: bigint) => {
-      const transfers = [{ token: token.address, from: spokePoolOf("optimism"), to: OWN, amount }];
-      const mined = { hash: "0xa", block: 9, confirmations: 9, final: true } as const;
-      const context: BridgeContext = {
-        source: { network: BASE, account: OWN, hash: "0xd" },
-        delivery: { network: { ...BASE, chain: "optimism" }, recipient: OWN, token, minimum: 99n, afterBlock: 0 },
-        sighting: {
-          deposit: { fillDeadline: 100, inputToken: USDC.address, inputAmount: 100n } as Relay,
-          named: [{ ...mined, side: "destination", timestamp: 150, hasFill: false, transfers }],
-          ...{ fills: [], reached: 20, finalized: { block: 20, timestamp: 200 }, status: null },
-        },
-        ...{ searchedTo: 20, claimed: null, problem: null, polls: 0, pollsSinceEnd: 0 },
-      };
-      return payoutOf(context)?.gains;
+describe("a bridge past its deadline", () => {
+  const token = listedToken("optimism", "USDC")!;
+  const paid = (amount: bigint, filled: boolean | null = false) => {
+    const transfers = [{ token: token.address, from: spokePoolOf("optimism"), to: OWN, amount }];
+    const mined = { hash: "0xa", block: 9, confirmations: 9, final: true } as const;
+    const context: BridgeContext = {
+      source: { network: BASE, account: OWN, hash: "0xd" },
+      delivery: { network: { ...BASE, chain: "optimism" }, recipient: OWN, token, minimum: 99n, afterBlock: 0 },
+      sighting: {
+        deposit: { fillDeadline: 100, inputToken: USDC.address, inputAmount: 100n } as Deposit,
+        named: [{ ...mined, side: "destination", timestamp: 150, hasFill: false, transfers }],
+        ...{ fills: [], filled, reached: 20, finalized: { block: 20, timestamp: 200 }, status: null },
+      },
+      ...{ searchedTo: 20, claimed: null, problem: null, polls: 0, pollsSinceEnd: 0 },
     };
+    return payoutOf(context)?.gains;
+  };
+
+  it("is not ended by a transfer of nothing from the SpokePool, which anyone can make", () => {
     expect([paid(99n), paid(0n)]).toEqual([[{ token: token.address, amount: 99n }], undefined]);
+  });
+
+  it.each([true, null])("has not expired while the SpokePool's word on its fill is %s", (filled) => {
+    expect(paid(99n, filled)).toBeUndefined();
   });
 });
 

@@ -1,4 +1,4 @@
-import { hasExpired, type BridgeContext } from "../../../../machines/evm/bridge.ts";
+import { hasExpired, payoutOf, type BridgeContext } from "../../../../machines/evm/bridge.ts";
 import { cannotFillGap, gapFillPrice, priceToOutbid } from "../../../../machines/evm/transaction/blockers.ts";
 import type { TransactionContext } from "../../../../machines/evm/transaction/model.ts";
 import { isCall } from "../../../../machines/transaction/model.ts";
@@ -46,6 +46,8 @@ export function bridgeAdviceFor(state: string, context: BridgeContext, id: strin
   if (problem) return `${problem} ${ways}`;
   const said = `The venue says: ${sighting?.status?.text ?? "nothing yet"}.`;
   if (hasExpired(context)) return `Nobody delivered it in time, so it waits for its refund. ${said} ${ways}`;
+  if (sighting?.filled && !payoutOf(context))
+    return `Across's contract on ${delivery.network.chain} says that it was delivered, and the RPC's logs do not show that yet. ${ways}`;
   if (sighting && sighting.reached < sighting.finalized.block)
     return `The RPC for ${delivery.network.chain} has given its logs only up to block ${sighting.reached}. ${ways}`;
   return `It has left ${source.network.chain}. ${said}${polls > LONG_WAIT ? ` ${ways}` : ""}`;

@@ -1,5 +1,5 @@
 import { isHash } from "viem";
-import type { Fill, Relay } from "../../../../machines/evm/across.ts";
+import type { Deposit, Fill } from "../../../../machines/evm/across.ts";
 import type { BridgeInput, BridgeRequest, BridgeSighting, Named } from "../../../../machines/evm/bridge.ts";
 import { CHAINS, type Address, type Hex } from "../../../../machines/evm/chains.ts";
 import { unlessRefused } from "../../signing/rpc.ts";
@@ -8,13 +8,13 @@ import { logsOnwards, transfersIn } from "../node/logs.ts";
 import type { Node } from "../node/node.ts";
 import { depthsAt, receiptOf } from "../node/receipts.ts";
 import type { Log } from "../node/rpc.ts";
-import { depositIn, fillFilterOf, fillIn, hasFill } from "../venues/across.ts";
+import { depositIn, fillFilterOf, fillIn, hasFill, isFilledAt } from "../venues/across.ts";
 import { bridgeStatus } from "../venues/lifi.ts";
 
-async function depositOf(evm: Connection, { source, delivery }: BridgeInput): Promise<Relay> {
+async function depositOf(evm: Connection, { source, delivery }: BridgeInput): Promise<Deposit> {
   const receipt = await receiptOf(await evm.nodeOf(source.network), source.hash);
   const logs = receipt?.logs.slice(...(source.logRange ?? []));
-  const deposit = logs && depositIn(logs, source.network.chain, delivery.network.chain);
+  const deposit = logs && depositIn(logs, source.network.chain, delivery.token);
   if (deposit) return deposit;
   throw new Error(`The RPC for ${source.network.chain} shows no deposit with Across in ${source.hash}.`);
 }
@@ -43,8 +43,8 @@ async function readNamed(
 async function searchFills(
   node: Node,
   { source, delivery, searchedTo }: BridgeRequest,
-  deposit: Relay,
-): Promise<Pick<BridgeSighting, "fills" | "reached" | "finalized">> {
+  deposit: Deposit,
+): Promise<Pick<BridgeSighting, "fills" | "reached" | "finalized" | "filled">> {
   const final = await node.finalized(delivery.network);
   const { number: head } = await node.block();
   const filter = fillFilterOf(source.network.chain, node.chain, deposit);
@@ -53,7 +53,11 @@ async function searchFills(
     const fill = fillIn(filter, log);
     return fill ? [{ ...fill, hash, block, confirmations: head - block + 1, final: block <= final.number }] : [];
   });
-  return { fills, reached: to, finalized: { block: final.number, timestamp: Number(final.timestamp) } };
+  const finalized = { block: final.number, timestamp: Number(final.timestamp) };
+  const isLate = finalized.timestamp > deposit.fillDeadline;
+  // Read at a numbered block, since the `latest` of a node that is behind may come before the fill.
+  const filled = isLate ? await isFilledAt(node, deposit, Math.max(head, final.number)).catch(unlessRefused) : null;
+  return { fills, reached: to, finalized, filled };
 }
 
 /** A refund's event names no deposit, so LI.FI, whose contract every bridge goes through, is asked where to look. */

@@ -1,10 +1,23 @@
-import { decodeEventLog, parseAbiItem, toEventSelector, toHex, zeroHash } from "viem";
-import { spokePoolOf, type Fill, type Relay } from "../../../../machines/evm/across.ts";
+import {
+  decodeEventLog,
+  encodeAbiParameters,
+  keccak256,
+  pad,
+  parseAbi,
+  parseAbiItem,
+  parseAbiParameters,
+  toEventSelector,
+  toHex,
+  zeroHash,
+} from "viem";
+import { outputTokenOf, spokePoolOf, type Deposit, type Fill, type Relay } from "../../../../machines/evm/across.ts";
 import { CHAINS, type Address, type ChainName, type Hex } from "../../../../machines/evm/chains.ts";
+import type { Token } from "../../../../machines/evm/types.ts";
 import { addressIn } from "../node/logs.ts";
+import type { Node } from "../node/node.ts";
 import type { Log } from "../node/rpc.ts";
 
-// The events of Across's SpokePool.
+// The events and the state of Across's SpokePool.
 
 const deposited = parseAbiItem(
   "event FundsDeposited(bytes32 inputToken, bytes32 outputToken, uint256 inputAmount, uint256 outputAmount, uint256 indexed destinationChainId, uint256 indexed depositId, uint32 quoteTimestamp, uint32 fillDeadline, uint32 exclusivityDeadline, bytes32 indexed depositor, bytes32 recipient, bytes32 exclusiveRelayer, bytes message)",
@@ -12,6 +25,12 @@ const deposited = parseAbiItem(
 const filled = parseAbiItem(
   "event FilledRelay(bytes32 inputToken, bytes32 outputToken, uint256 inputAmount, uint256 outputAmount, uint256 repaymentChainId, uint256 indexed originChainId, uint256 indexed depositId, uint32 fillDeadline, uint32 exclusivityDeadline, bytes32 exclusiveRelayer, bytes32 indexed relayer, bytes32 depositor, bytes32 recipient, bytes32 messageHash, (bytes32 updatedRecipient, bytes32 updatedMessageHash, uint256 updatedOutputAmount, uint8 fillType) relayExecutionInfo)",
 );
+const relayHashParameters = parseAbiParameters(
+  "(bytes32 depositor, bytes32 recipient, bytes32 exclusiveRelayer, bytes32 inputToken, bytes32 outputToken, uint256 inputAmount, uint256 outputAmount, uint256 originChainId, uint256 depositId, uint32 fillDeadline, uint32 exclusivityDeadline, bytes message), uint256 destinationChainId",
+);
+const spokePoolAbi = parseAbi(["function fillStatuses(bytes32 relayHash) view returns (uint256)"]);
+/** The others are `Unfilled` and `RequestedSlowFill`, and neither can be filled after the deadline. */
+const FILLED = 2n;
 
 type Party = "depositor" | "recipient" | "inputToken" | "outputToken" | "exclusiveRelayer";
 
@@ -43,12 +62,19 @@ const fits = ({ address, topics }: EventFilter, log: Log): boolean =>
   log.address === address && topics.every((topic, at) => log.topics[at] === topic);
 
 /** LI.FI's contract deposits after its swaps, so an earlier deposit in the transaction is not this bridge's. */
-export function depositIn(logs: Log[], from: ChainName, to: ChainName): Relay | null {
-  const filter = filterOf(from, deposited, CHAINS[to].id);
+export function depositIn(logs: Log[], from: ChainName, wanted: Token): Deposit | null {
+  const filter = filterOf(from, deposited, CHAINS[wanted.chain].id);
   const log = logs.findLast((it) => fits(filter, it));
   if (!log) return null;
   const { args } = decodeEventLog({ abi: [deposited], data: log.data, topics: log.topics as [Hex, ...Hex[]] });
-  return relayOf(args, args.message !== "0x");
+  const relay = relayOf(args, args.message !== "0x");
+  const terms = { ...args, outputToken: pad(outputTokenOf(relay, wanted)), originChainId: BigInt(CHAINS[from].id) };
+  return { ...relay, relayHash: keccak256(encodeAbiParameters(relayHashParameters, [terms, args.destinationChainId])) };
+}
+
+export async function isFilledAt(node: Node, { relayHash }: Deposit, block: number): Promise<boolean | null> {
+  const status = await node.read(spokePoolOf(node.chain), spokePoolAbi, "fillStatuses", [relayHash], block);
+  return status === null ? null : status === FILLED;
 }
 
 export const fillFilterOf = (from: ChainName, to: ChainName, { depositId }: Relay): EventFilter =>

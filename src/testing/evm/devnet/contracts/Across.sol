@@ -3,7 +3,7 @@ pragma solidity 0.8.39;
 
 import {Assets} from "./Assets.sol";
 
-// Events, `deposit` and `fillRelay` follow SpokePool.sol in across-protocol/contracts.
+// Events, `deposit`, `fillRelay` and `fillStatuses` follow SpokePool.sol in across-protocol/contracts.
 
 struct RelayData {
     bytes32 depositor;
@@ -29,9 +29,10 @@ contract SpokePool {
     }
 
     address private constant WETH = 0x4200000000000000000000000000000000000006;
+    uint256 private constant FILLED = 2;
     address private immutable dataworker = msg.sender;
     uint32 public numberOfDeposits;
-    mapping(bytes32 => bool) private filled;
+    mapping(bytes32 => uint256) public fillStatuses;
 
     event FundsDeposited(
         bytes32 inputToken,
@@ -111,8 +112,8 @@ contract SpokePool {
     function fillRelay(RelayData memory relay, uint256 repaymentChainId, bytes32 repaymentAddress) external {
         require(relay.fillDeadline >= block.timestamp, ExpiredFillDeadline());
         bytes32 relayHash = keccak256(abi.encode(relay, block.chainid));
-        require(!filled[relayHash], RelayFilled());
-        filled[relayHash] = true;
+        require(fillStatuses[relayHash] != FILLED, RelayFilled());
+        fillStatuses[relayHash] = FILLED;
         bytes32 messageHash = relay.message.length == 0 ? bytes32(0) : keccak256(relay.message);
         emit FilledRelay(
             relay.inputToken,
