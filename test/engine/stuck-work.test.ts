@@ -125,6 +125,16 @@ describe("coins that the wallet keeps locked for a payment that left the mempool
     expect(await world.engine.watch({ once: true })).toMatchObject({ alarm: false });
   });
 
+  it("have a way out in the report, where the wallet lists no locks and only says that it lacks sats", async () => {
+    const world = await newWorld({ dialect: "pwa" });
+    await evictPayment(world);
+    const { operationId, risk } = await world.run("wallet.send_assets", payment(world, 200_000));
+    expect(risk.join(" ")).toMatch(/may have locked them.*adding sats/);
+    await world.engine.resolve(operationId, { decision: "not_applied" });
+    await world.devnet.fund({ layer: "btc_l1", amount: "250000" });
+    await expectConfirmed(world, "wallet.send_assets", payment(world, 200_000));
+  });
+
   it("raise no alarm while most of the wallet's sats are free, as when a person locks a coin", async () => {
     const world = await worldWithChannel();
     await evictPayment(world);

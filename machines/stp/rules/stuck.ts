@@ -1,5 +1,6 @@
 import { lt, minus } from "../../amount.ts";
 import { balanceOf, quantity, SATS } from "../model/asset.ts";
+import type { Reply } from "../model/attempt.ts";
 import { CS_CLOSED, CS_FUNDING_BROADCASTED, refusal, type Refusal } from "../model/codes.ts";
 import { txidOf, valueOf, type Evidence } from "../model/evidence.ts";
 
@@ -96,6 +97,15 @@ export const HOW_TO_FREE_COINS =
   "A payment that has left the mempool keeps its coins locked, and may still confirm. Broadcast it again or unlock " +
   "them, in the wallet itself. If that offers no way, only the wallet's maker can free them. Other coins can still " +
   "be spent, so adding sats to the wallet's L1 address lets payments go on.";
+
+export const MAYBE_LOCKED = `The indexer listed enough sats for this, so the wallet may have locked them. ${HOW_TO_FREE_COINS}`;
+
+/**
+ * The gate lets a step out only if the indexer lists enough sats for it. So where a wallet does not list its locks, its
+ * refusal for want of sats on L1 is the only sign of them.
+ */
+export const suggestsLockedCoins = (reply: Reply | null | undefined): boolean =>
+  reply?.result === "rejected" && /\bno (enough )?plain sats/.test(reply.error);
 
 /**
  * Locks that outlast any payment, where no stuck reservation explains them. A person may lock a coin on purpose, so

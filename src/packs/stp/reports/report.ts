@@ -14,6 +14,7 @@ import {
   PLAN_RULES,
   usesL2,
 } from "../../../../machines/stp/rules/steps/index.ts";
+import { MAYBE_LOCKED, suggestsLockedCoins } from "../../../../machines/stp/rules/stuck.ts";
 import type { Moved, Outcome, OutcomeSummary, SavedOperation } from "../../../core/action.ts";
 import { adviceAtEnd, nextCheckOf } from "./advice.ts";
 import { paidBy } from "../../../../machines/stp/rules/overcharge.ts";
@@ -125,6 +126,7 @@ function risksOf(progress: StepProgress): string[] {
       ending === null &&
       !status?.replaced &&
       `${dropped.txid} has left the mempool. It may come back, so nothing is sent again.`,
+    suggestsLockedCoins(attempt?.reply) && !status?.found && MAYBE_LOCKED,
     ending === "abandoned" &&
       `A person abandoned ${action}. It may have moved, or may still: check the chains before repeating it.`,
     metUnlistedChannel(progress)

@@ -1,3 +1,4 @@
+import { MAYBE_LOCKED } from "../../../../machines/stp/rules/stuck.ts";
 import type { ChannelWatch } from "../../../../machines/stp/workflows/watch.ts";
 import { EngineError } from "../../../common/errors.ts";
 import { adviceIn, messagesOf, namesWhoCanFree, adviceTextOf, type Advice } from "./advice.ts";
@@ -19,6 +20,9 @@ const COMMANDS_MAX = 60;
 const UNLOCKABLE_SATS = 30_000;
 /** Enough for a few openings at a high fee rate. */
 const WALK_SATS = 1_000_000;
+
+const addSats = ({ devnet }: SimulatedWorld): Promise<unknown> =>
+  devnet.fund({ layer: "btc_l1", amount: `${WALK_SATS}` });
 
 const resultText = ({ report, refusals }: AgentResult): string =>
   report ? adviceTextOf(report) : messagesOf(refusals);
@@ -78,8 +82,7 @@ class AdviceWalk {
     );
     if (circle) throw this.violation(`the alarm's advice leads in a circle, through ${circle.text}`);
     // The stuck transaction may hold a small wallet's every coin.
-    const { devnet, config } = this.agent.world;
-    if (config.initialCoins) await devnet.fund({ layer: "btc_l1", amount: `${WALK_SATS}` });
+    if (this.agent.world.config.initialCoins) await addSats(this.agent.world);
     if ((await this.pay()) !== null) throw this.violation("a plain L1 payment does not work");
     return stuck.rule;
   }
@@ -174,6 +177,8 @@ class AdviceWalk {
     const message = outcome === "confirmed" ? null : resultText(answer);
     this.trail.push(`${goal.action} ${outcome}: ${message ?? ""}`);
     if (steps.some(({ state }) => state === "confirmed")) this.tried.clear();
+    // The watcher cannot see locks that the wallet does not list, so here the report's advice is all there is.
+    if (message?.includes(MAYBE_LOCKED)) await addSats(this.agent.world);
     return message;
   }
 
@@ -183,9 +188,9 @@ class AdviceWalk {
 }
 
 /** No advice can free a wallet that has spent all it had. */
-async function topUp({ devnet, config }: SimulatedWorld): Promise<void> {
-  if (config.initialCoins && Number((await devnet.ledger()).l1[devnet.address] ?? 0) < WALK_SATS)
-    await devnet.fund({ layer: "btc_l1", amount: `${WALK_SATS}` });
+async function topUp(world: SimulatedWorld): Promise<void> {
+  const { devnet, config } = world;
+  if (config.initialCoins && Number((await devnet.ledger()).l1[devnet.address] ?? 0) < WALK_SATS) await addSats(world);
 }
 
 /**
