@@ -4,6 +4,7 @@ import {
   hasTransaction,
   HOUR,
   newWorld,
+  RUNE,
   rulesOf,
   sats,
   worldWithChannel,
@@ -95,6 +96,32 @@ it("raises an alarm for a splice that miners leave waiting, and finishes it when
     problems: expect.arrayContaining([expect.objectContaining({ message: expect.stringContaining("Only a miner") })]),
   });
   expect(await world.resume()).toMatchObject({ outcome: "confirmed" });
+});
+
+describe("the stubs that the wallet makes to take a token in", () => {
+  async function expanding(fault?: Parameters<World["devnet"]["fault"]>[0]) {
+    const world = await worldWithChannel();
+    await world.devnet.fund({ layer: "btc_l1", amount: "5", asset: RUNE, address: world.devnet.channelAddress });
+    if (fault) await world.devnet.fault(fault);
+    const { operationId } = await world.runUntil("stp.expand", { asset: RUNE }, hasTransaction);
+    return { world, operationId };
+  }
+
+  it("keep the expand open until they are mined", async () => {
+    const { world, operationId } = await expanding();
+    const { outcome, channelState, steps } = await world.engine.follow(operationId);
+    expect([outcome, channelState]).toEqual(["confirmed", "READY_SAFE"]);
+    expect(steps[0]?.transactions).toContainEqual(expect.objectContaining({ role: "stubs", confirmations: 1 }));
+  });
+
+  it("freeze the channel once they are replaced, and the alarm says who can free it", async () => {
+    const { world, operationId } = await expanding({ kind: "replacement" });
+    await world.engine.resolve(operationId, { decision: "abandon" });
+    await world.devnet.advance(HOUR);
+    expect(await world.refusals("stp.unlock", sats(1_000))).toContain("CHANNEL_POINT_UNCONFIRMED");
+    await world.devnet.advance(7 * HOUR);
+    expect(await stuck(world)).toContain("the Core Node's operator");
+  });
 });
 
 describe("coins that the wallet keeps locked for a payment that left the mempool", () => {

@@ -39,6 +39,7 @@ export type TxRole =
   | "lock"
   | "payment"
   | "contract payment"
+  | "stubs"
   | "anchor"
   | `anchor ${number}`
   | "de-anchor"

@@ -156,6 +156,8 @@ export interface ChainL1 extends Chain {
   spent: string[];
   /** The transaction that made the channel point; `null` when the chain does not have it. */
   pointTx: { confirmations: number; spendsChannel: boolean } | null;
+  /** A transaction in no block that made another of the channel's outputs, as the one that makes an expand's stubs is at first. */
+  unminedParent?: { txid: string; inMempool: boolean };
 }
 
 export interface ChainL2 extends Chain {

@@ -19,7 +19,7 @@ import { freeOutputs } from "./baseline.ts";
 import { assessChannel } from "./channel-state.ts";
 import { refusalsOf } from "./check.ts";
 import { isNegotiated, layerOf, STEP_RULES, usesL2 } from "./steps/index.ts";
-import { spendsFrom, type MatchContext } from "./steps/types.ts";
+import { spendsFrom, type ExpectedTx, type MatchContext } from "./steps/types.ts";
 import { checkIndexers, checkWallet } from "./services.ts";
 import { feesPaid, paidFor, reserveGiven } from "./fees-paid.ts";
 
@@ -191,12 +191,23 @@ function readAttempt(stepInput: StepInput, attempt: Attempt, evidence: Evidence)
   };
 }
 
+/** The wallet does not wait for the stubs that it makes for a token, but the new commitment is invalid without them. */
+function stubsTxOf({ evidence, before, matchContext: { step, baseline } }: AttemptRead): ExpectedTx[] {
+  if (step.asset === SATS || !["expand", "expand_all", "lock_with_expand"].includes(step.kind)) return [];
+  const txid =
+    before?.trackedTxs.find(({ role }) => role === "stubs")?.txid ?? valueOf(evidence.l1)?.unminedParent?.txid;
+  return txid && !baseline.txids.includes(txid) ? [{ role: "stubs", layer: "btc_l1", txid }] : [];
+}
+
 function trackedTxsOf(read: AttemptRead): TrackedTx[] {
   const { evidence, before, matchContext, listed, activity, reservation, mainTx } = read;
   const hints = { reservation: reservation?.txs ?? [], deployTx: valueOf(evidence.asset)?.deployTx ?? null };
   const expected =
     listed || !before
-      ? STEP_RULES[matchContext.step.kind].trackedTxs(mainTx?.txid ?? null, activity, { ...matchContext, hints })
+      ? [
+          ...STEP_RULES[matchContext.step.kind].trackedTxs(mainTx?.txid ?? null, activity, { ...matchContext, hints }),
+          ...stubsTxOf(read),
+        ]
       : before.trackedTxs;
   return expected.map(({ role, layer, ...trackedTx }): TrackedTx => {
     const earlier = before?.trackedTxs.find((it) => it.role === role);

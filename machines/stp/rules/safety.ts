@@ -81,6 +81,12 @@ function checkPoint(channel: Channel, evidence: Evidence): Check[] {
     return [failed("channel_point", "needs_action", refusal("CHANNEL_POINT_SPENT", "unspent", "spent", message))];
   }
   const [has, needs] = [l1.pointTx?.confirmations ?? 0, evidence.limits.confirmations];
+  if (has >= needs && l1.unminedParent) {
+    const { txid, inMempool } = l1.unminedParent;
+    const message = `The channel's commitment spends an output of ${txid}, which is in no block.`;
+    const unconfirmed = refusal("CHANNEL_POINT_UNCONFIRMED", String(needs), "0", message);
+    return [failed("channel_point", inMempool ? "with_chain" : "maybe", unconfirmed)];
+  }
   if (has >= needs) return [verified("channel_point", `${channel.point} is confirmed and unspent.`)];
   const message = `The channel point ${channel.point} has ${has} of ${needs} confirmations.`;
   // A point that L1 has never heard of may be on another network's indexer, and waiting would not cure that.

@@ -52,6 +52,14 @@ function coinsAmong(free: ListedUtxo[], { step, since }: Query): Pick<ChainL1, "
 /** Bounds the calls that ask what became of outputs which the wallet's list no longer has. */
 const VANISHED_MAX = 20;
 
+/** A commitment spends all of the channel's outputs, so it cannot be mined before the transactions that made them. */
+async function readUnminedParent(indexer: Indexer, { point, outpointsL1 }: Channel): Promise<ChainL1["unminedParent"]> {
+  const parents = [...new Set(outpointsL1.map(txidOf))].filter((txid) => txid !== txidOf(point));
+  const depths = await indexer.statuses(parents);
+  const txid = parents.find((it) => !depths.has(it)) ?? parents.find((it) => depths.get(it)?.confirmations === 0);
+  return txid === undefined ? undefined : { txid, inMempool: depths.has(txid) };
+}
+
 /** A list drops an output once the mempool spends it, and the spender may have no output that any list shows yet. */
 async function spentInMempool(indexer: Indexer, { since }: Query, listed: string[]): Promise<string[]> {
   const present = new Set(listed);
@@ -103,11 +111,12 @@ export async function readL1(
   );
   const token = query.asset !== SATS && query.step?.kind !== "deploy_runes" && !walletUnread;
   const closes = !query.since && (query.step?.kind === "close" || query.step?.kind === "force_close");
-  const [listing, summary, carried, pointTx, channelSats] = await Promise.all([
+  const [listing, summary, carried, pointTx, unminedParent, channelSats] = await Promise.all([
     walletUnread ? UNREAD : indexer.carriers(owner.address, SATS),
     walletUnread ? NO_BALANCES : indexer.summary(owner.address),
     token ? indexer.carriers(owner.address, query.asset) : null,
     channel ? (depth ?? readDepth()).then((it) => readPointTx(indexer, channel, it)) : null,
+    channel ? readUnminedParent(indexer, channel) : null,
     channel && closes ? plainSatsOf(indexer, channel) : null,
   ]);
   const [utxos, carriers] = [plainAmong(listing.utxos), carried?.utxos ?? []];
@@ -149,6 +158,7 @@ export async function readL1(
     ...(channelSats !== null && { channelSats }),
     spent,
     pointTx,
+    ...(unminedParent && { unminedParent }),
   };
 }
 

@@ -28,6 +28,8 @@ function workOf({ channel, inactiveChannel, reservations }: Wallet, { l1, peer }
   }
   if (channel && l1.ok && !l1.value.pointTx?.confirmations)
     work.set(`splice ${channel.point}`, [txidOf(channel.point)]);
+  const parent = valueOf(l1)?.unminedParent?.txid;
+  if (parent) work.set(`outputs ${parent}`, [parent]);
   for (const { id, txs } of reservations.filter(({ state }) => state === "pending"))
     work.set(
       `reservation ${id}`,
