@@ -54,7 +54,7 @@ export interface BridgeContext extends BridgeInput {
   claimed: string | null;
   problem: string | null;
   polls: number;
-  /** Looks since the venue said that it had ended. */
+  /** Looks since the venue, or the SpokePool, said that it had ended. */
   pollsSinceEnd: number;
 }
 
@@ -129,7 +129,7 @@ function afterLook(context: BridgeContext, sighting: BridgeSighting): Partial<Br
     searchedTo: searchedAfter(context, sighting),
     problem: null,
     polls: context.polls + 1,
-    pollsSinceEnd: sighting.status?.ended ? context.pollsSinceEnd + 1 : 0,
+    pollsSinceEnd: sighting.status?.ended || sighting.filled ? context.pollsSinceEnd + 1 : 0,
   };
 }
 
@@ -152,7 +152,8 @@ export const bridgeMachine = setup({
     filledWithLess: ({ context }) => fillOf(context) !== null,
     expiredAndRefunded: ({ context }) => compensationOn("source", context) !== null,
     expiredAndPaidOtherwise: ({ context }) => compensationOn("destination", context) !== null,
-    logsLeftToRead: ({ context: { sighting, searchedTo } }) => !!sighting && searchedTo < sighting.finalized.block,
+    logsLeftToRead: ({ context: { sighting, searchedTo } }) =>
+      !!sighting && Math.max(searchedTo, sighting.reached) < sighting.finalized.block,
     endedWithNothingToShow: ({ context }) => context.pollsSinceEnd > LONG_WAIT,
     personNamesHash: ({ event }) => event.type === "RESOLVE" && event.decision === "applied",
   },

@@ -421,8 +421,10 @@ describe("a bridge", () => {
       await client.request({ method: "evm_setTime", params: [nextDay] } as never);
     await optimism.mine(5);
     const restarted = await start();
-    const advice = async () => (await restarted.status(id)).nextCheck;
-    await vi.waitFor(async () => expect(await advice()).toContain("says that it was delivered"), 20_000);
+    expect(await restarted.follow(id)).toMatchObject({
+      outcome: "needs_operator",
+      nextCheck: expect.stringContaining("says that it was delivered"),
+    });
     await optimism.heal();
     expect((await restarted.follow(id)).outcome).toBe("confirmed");
   });

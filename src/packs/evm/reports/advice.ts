@@ -42,13 +42,21 @@ export function adviceFor(state: string, context: TransactionContext, id: string
 export function bridgeAdviceFor(state: string, context: BridgeContext, id: string): string {
   const { source, delivery, sighting, problem, polls } = context;
   const ways = `If it has arrived or been refunded, run: stp resolve ${id} --applied <that hash>. To give it up, run: stp resolve ${id} --abandon`;
-  if (state === "unproven") return `Ask the venue. ${ways}`;
+  const [chain, isLate] = [
+    delivery.network.chain,
+    !!sighting && sighting.finalized.timestamp > sighting.deposit.fillDeadline,
+  ];
   if (problem) return `${problem} ${ways}`;
+  if (isLate && sighting?.filled !== false && !payoutOf(context)) {
+    const why = sighting?.filled
+      ? `Across's contract on ${chain} says that it was delivered, and the RPC's logs do not show that.`
+      : `The RPC for ${chain} gives no answer from Across's contract, so nothing proves that it was not delivered.`;
+    return `${why} Use another RPC, and run stp resume. ${ways}`;
+  }
+  if (state === "unproven") return `Ask the venue. ${ways}`;
   const said = `The venue says: ${sighting?.status?.text ?? "nothing yet"}.`;
   if (hasExpired(context)) return `Nobody delivered it in time, so it waits for its refund. ${said} ${ways}`;
-  if (sighting?.filled && !payoutOf(context))
-    return `Across's contract on ${delivery.network.chain} says that it was delivered, and the RPC's logs do not show that yet. ${ways}`;
   if (sighting && sighting.reached < sighting.finalized.block)
-    return `The RPC for ${delivery.network.chain} has given its logs only up to block ${sighting.reached}. ${ways}`;
+    return `The RPC for ${chain} has given its logs only up to block ${sighting.reached}. ${ways}`;
   return `It has left ${source.network.chain}. ${said}${polls > LONG_WAIT ? ` ${ways}` : ""}`;
 }
