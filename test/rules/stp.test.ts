@@ -459,8 +459,10 @@ describe("what the engine remembers of a channel", () => {
 
 describe("a close that pays us less than its fee rate explains", () => {
   const [short, coreNode] = [20_000, { script: "core node", assets: {} }];
-  const matches = (toCoreNode: number, inputSats?: string) => {
-    const { stepInput, attempt } = sent("close", "accepted");
+  const matches = (toCoreNode: number, inputSats?: string, { local = {}, feeMax = "1000" as string | null } = {}) => {
+    const { stepInput, attempt } = structuredClone(sent("close", "accepted"));
+    Object.assign(attempt.baseline.channel!.local, local);
+    stepInput.step.feeMax = feeMax ?? undefined;
     const tx: Tx = {
       ...{ txid: OURS, layer: "btc_l1", confirmations: 0, height: null, assetsKnown: true, claimedBy: null },
       inputs: [{ outpoint: POINT, script: CHANNEL.script, ...(inputSats && { sats: inputSats }) }],
@@ -472,8 +474,18 @@ describe("a close that pays us less than its fee rate explains", () => {
     return close.matchesTx(tx, { step: stepInput.step, baseline: attempt.baseline, channelScript: CHANNEL.script });
   };
 
+  const capacity = String(LOCAL + REMOTE);
+
+  it("is not ours where the Core Node has some, though inscribing a BRC-20 at that rate could cost as much", () => {
+    const brc20 = { local: { "brc20:f:devb": "10" } };
+    expect([matches(0, capacity, brc20), matches(10_000, capacity, brc20)]).toEqual([true, false]);
+  });
+
+  it("is not ours where the step has no fee limit to flag it", () => {
+    expect(matches(0, capacity, { feeMax: null })).toBe(false);
+  });
+
   it("is ours only if the miner is known to have all of the difference", () => {
-    const capacity = String(LOCAL + REMOTE);
     expect([matches(0, capacity), matches(1, capacity), matches(0)]).toEqual([true, false, false]);
   });
 });

@@ -2,9 +2,9 @@ import { lt, minus, plus, positive, times, type Amount } from "../../../amount.t
 import { assetsIn, balanceOf, protocolOf, quantity, SATS, type Balances } from "../../model/asset.ts";
 import { valueOf, type Tx } from "../../model/evidence.ts";
 import { credit, DUST, estimated, minerFee, sidesOf, type Fee, type Position } from "../economics.ts";
-import { minerFeeOf } from "../miner-fee.ts";
+import { minerFeeOf, satsIn } from "../miner-fee.ts";
 import { shortOf } from "./funds.ts";
-import { deAnchorOf, spendsFrom, type StepRules, type Prediction } from "./types.ts";
+import { deAnchorOf, spendsFrom, type MatchContext, type StepRules, type Prediction } from "./types.ts";
 
 /** A BRC-20 is inscribed once for each side: a commit, a reveal, and the inputs that spend what they leave. */
 const INSCRIPTIONS_VBYTES = 1_100;
@@ -24,13 +24,23 @@ const inscriptionFees = ({ local, remote }: Channel, feeRate: number): Amount =>
 export const settlementFee = (channel: Channel, feeRate: number): Amount =>
   plus(minerFee(settlementVbytes(channel), feeRate), inscriptionFees(channel, feeRate));
 
+/** The most that a side's outputs hold: its sats, a carrier and a stub for each token, and the sats under its ORDX. */
+const satsDueMax = (side: Balances): Amount =>
+  plus(
+    balanceOf(side, SATS),
+    ...assetsIn(side).map((it) => plus(times(DUST, 2), protocolOf(it) === "ordx" ? balanceOf(side, it) : "0")),
+  );
+
 /**
  * The most that a close may keep back from our side. The wallet may raise the rate that it was given, and that close is
- * still the one that was asked for: what the miner got is an overcharge, which the step's fee limit flags.
+ * still the one that was asked for, so long as the Core Node gains nothing by it. What the miners got is an overcharge,
+ * which only a step with a fee limit can flag.
  */
-function keptBackMax(tx: Tx, channel: Channel, feeRate: number): Amount {
+function keptBackMax(tx: Tx, channel: Channel, { step: { feeRate, feeMax }, baseline }: MatchContext): Amount {
   const [paid, vbytes] = [minerFeeOf(tx) ?? "0", settlementVbytes(channel)];
-  if (!lt(minerFee(vbytes, feeRate), paid)) return settlementFee(channel, feeRate);
+  const toCoreNode = satsIn(tx.outputs.filter(({ script }) => script !== baseline.wallet.script));
+  const isRaised = lt(minerFee(vbytes, feeRate), paid) && !lt(satsDueMax(channel.remote), toCoreNode);
+  if (!isRaised || feeMax === undefined) return settlementFee(channel, feeRate);
   return plus(paid, inscriptionFees(channel, Math.ceil(Number(paid) / vbytes)));
 }
 
@@ -77,12 +87,13 @@ export const close: StepRules = {
 
   predict: (step, position) => predictSettlement(position, settlementFee(sidesOf(position), step.feeRate)),
 
-  matchesTx(tx, { step, baseline, channelScript }) {
+  matchesTx(tx, matchContext) {
+    const { baseline, channelScript } = matchContext;
     const ours = tx.outputs.filter((output) => output.script === baseline.wallet.script);
     const { local = {}, remote = {} } = baseline.channel ?? {};
     const due = minus(
       balanceOf(local, SATS),
-      keptBackMax(tx, { local, remote, inputs: tx.inputs.length }, step.feeRate),
+      keptBackMax(tx, { local, remote, inputs: tx.inputs.length }, matchContext),
     );
     return (
       spendsFrom(tx, channelScript) &&
