@@ -14,7 +14,11 @@ interface Caller {
 }
 
 function unlessRefused(error: unknown): null {
-  if (error instanceof EngineError && (error.refusals || /not known to the indexer/.test(error.message))) return null;
+  if (
+    error instanceof EngineError &&
+    (error.refusals || /not known to the indexer|indexer could not be asked/.test(error.message))
+  )
+    return null;
   throw error;
 }
 

@@ -80,8 +80,9 @@ const POOL_SHORT = /no enough asset \S+ in contract/;
 
 /** `before` is from before the plan was prepared. */
 export function planWasAffordable(tracked: TrackedGoal, before: Ledger, after: Ledger): string | null {
-  const { report, maybeOvercharged } = tracked;
-  if (!report || maybeOvercharged || !["blocked", "failed"].includes(report.outcome)) return null;
+  const { report, maybeOvercharged, metReorg } = tracked;
+  // A reorg can take a coin's confirmation back, and have it mined again before the ledger is next read.
+  if (!report || maybeOvercharged || metReorg || !["blocked", "failed"].includes(report.outcome)) return null;
   const short = report.refusals.find(({ rule, message }) =>
     rule === "FEES_CHANGED"
       ? !tracked.unquoted
