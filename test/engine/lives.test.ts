@@ -58,7 +58,7 @@ describe("an opening that fails after it has emptied the channel's address", () 
     ["", false],
     [", and only the indexer's ledger shows the drain", true],
   ])("ends by itself, with its drain reported, when the wallet then finds its coins gone%s", async (_, denies) => {
-    const world = await afterBreach();
+    const world = await afterBreach({ policy: { max_per_day: { sats: "300000" } } });
     const l2: typeof world.services.l2 = async (path, body) =>
       denies && path.includes("/simpleinfo/") && (await world.requests("stp.open")).received > 1
         ? { code: -1, msg: "No such mempool or blockchain transaction" }

@@ -99,28 +99,35 @@ it("raises an alarm for a splice that miners leave waiting, and finishes it when
 });
 
 describe("the stubs that the wallet makes to take a token in", () => {
-  async function expanding(fault?: Parameters<World["devnet"]["fault"]>[0]) {
+  async function withRuneToTakeIn() {
     const world = await worldWithChannel();
     await world.devnet.fund({ layer: "btc_l1", amount: "5", asset: RUNE, address: world.devnet.channelAddress });
-    if (fault) await world.devnet.fault(fault);
-    const { operationId } = await world.runUntil("stp.expand", { asset: RUNE }, hasTransaction);
-    return { world, operationId };
+    return world;
   }
 
   it("keep the expand open until they are mined", async () => {
-    const { world, operationId } = await expanding();
-    const { outcome, channelState, steps } = await world.engine.follow(operationId);
+    const { outcome, channelState, steps } = await (await withRuneToTakeIn()).run("stp.expand", { asset: RUNE });
     expect([outcome, channelState]).toEqual(["confirmed", "READY_SAFE"]);
     expect(steps[0]?.transactions).toContainEqual(expect.objectContaining({ role: "stubs", confirmations: 1 }));
   });
 
   it("freeze the channel once they are replaced, and the alarm says who can free it", async () => {
-    const { world, operationId } = await expanding({ kind: "replacement" });
+    const world = await withRuneToTakeIn();
+    const { operationId } = await replaced(world, "stp.expand", { asset: RUNE });
     await world.engine.resolve(operationId, { decision: "abandon" });
-    await world.devnet.advance(HOUR);
     expect(await world.refusals("stp.unlock", sats(1_000))).toContain("CHANNEL_POINT_UNCONFIRMED");
-    await world.devnet.advance(7 * HOUR);
-    expect(await stuck(world)).toContain("the Core Node's operator");
+    expect(await stuck(world)).toContain("only the Core Node's operator");
+    await pay(world);
+  });
+
+  it("bar no close while the indexer cannot say whether they are mined", async () => {
+    const world = await withRuneToTakeIn();
+    await expectConfirmed(world, "stp.expand", { asset: RUNE });
+    const l1: typeof world.services.l1 = async (path, body) =>
+      path.endsWith("/tx/status/batch") ? { code: -1, msg: "busy" } : world.services.l1(path, body);
+    world.engine = await world.start({ services: { ...world.services, l1 } });
+    expect(await world.refusals("stp.close")).toEqual([]);
+    expect(await world.refusals("stp.unlock", sats(1_000))).toContain("MISSING_L1_TX_STATUS");
   });
 });
 

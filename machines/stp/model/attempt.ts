@@ -106,6 +106,8 @@ export interface AttemptStatus {
   /** The L1 height at which another transaction was first seen to spend the inputs of `mainTx`. */
   conflictAt: number | null;
   replaced: boolean;
+  /** The transaction that made the step's stubs, once another has spent its inputs. */
+  replacedStubs?: string;
   wallet: "baseline" | "moved" | "unknown";
   peer: "baseline" | "moved" | "unknown";
   /** Whether the baseline's channel point has been spent on L1. */

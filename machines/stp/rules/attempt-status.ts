@@ -325,6 +325,8 @@ export function assessAttempt(stepInput: StepInput, attempt: Attempt, evidence: 
   const { step, baseline } = matchContext;
   const [trackedTxs, gaps, breach] = [trackedTxsOf(read), gapsIn(stepInput, evidence), breachOf(read)];
   const provenBefore = !!before?.proven && before.mainTx?.txid === mainTx?.txid;
+  const stuck = evidence.unfinished?.tx;
+  const lostStubs = stuck?.state === "replaced" && stubsTxOf(read)[0]?.txid === stuck.txid;
   const working = read.reservation?.state === "pending" && step.kind !== "force_close";
   return {
     at: evidence.at,
@@ -340,6 +342,7 @@ export function assessAttempt(stepInput: StepInput, attempt: Attempt, evidence: 
     reservation: reservationOf(read),
     misdirected: misdirectedOf(read),
     ...conflictOf(read),
+    ...(lostStubs && { replacedStubs: stuck.txid }),
     wallet: wallet ? compareWallet(wallet, matchContext, evidence) : "unknown",
     peer: comparePeer(matchContext, evidence),
     pointSpent:

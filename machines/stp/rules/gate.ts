@@ -10,7 +10,7 @@ import { notToChannel } from "./steps/funds.ts";
 import { isNegotiated, STEP_RULES, usesL2 } from "./steps/index.ts";
 import { checkBackup, checkCsvDelay, checkLastCsvDelay, checkPeer, checkSafety, isOnlyDegraded } from "./safety.ts";
 import { checkAble, checkIndexers, checkWallet } from "./services.ts";
-import { HOW_TO_FREE_COINS, stuckWork } from "./stuck.ts";
+import { HOW_TO_FREE_COINS, LOCKS_UNLISTED, stuckWork } from "./stuck.ts";
 import { checkDuplicate, checkFeeLimit, checkOvercharge } from "./money-checks.ts";
 
 function checkDeadline({ deadline }: PlanContext, { at }: Evidence): Check {
@@ -148,7 +148,7 @@ function whyLocked(what: string, { reservations }: Wallet, evidence: Evidence): 
 }
 
 function checkUtxos(step: Step, wallet: Wallet, evidence: Evidence): Check {
-  if (!wallet.lockedUtxos) return attested("utxos_unlocked", "This wallet does not tell; it is left to the wallet.");
+  if (!wallet.lockedUtxos) return attested("utxos_unlocked", LOCKS_UNLISTED);
   const position = positionOf(evidence, usesL2(step));
   const lockedSats = valueOf(evidence.l1)?.lockedSats ?? "0";
   const count = (l1: NonNullable<typeof position>["l1"]): number =>

@@ -84,9 +84,10 @@ export function anomaly(it: AttemptStatus): Refusal | null {
     const message = `The wallet's reservation ${it.reservation.id} failed. Check on both chains where the assets are.`;
     return refusal("RESERVATION_FAILED", "finished", "failed", message);
   }
-  if (it.replaced && it.mainTx) {
-    const message = `Another transaction has spent the inputs of ${it.mainTx.txid}, which can no longer confirm.`;
-    return refusal("TRANSACTION_REPLACED", it.mainTx.txid, "replaced", message);
+  const replaced = it.replaced ? it.mainTx?.txid : it.replacedStubs;
+  if (replaced) {
+    const message = `Another transaction has spent the inputs of ${replaced}, which can no longer confirm.`;
+    return refusal("TRANSACTION_REPLACED", replaced, "replaced", message);
   }
   return null;
 }

@@ -1,8 +1,10 @@
 import { lt, minus } from "../../amount.ts";
 import { balanceOf, quantity, SATS } from "../model/asset.ts";
-import type { Reply } from "../model/attempt.ts";
+import type { Attempt } from "../model/attempt.ts";
 import { CS_CLOSED, CS_FUNDING_BROADCASTED, refusal, type Refusal } from "../model/codes.ts";
 import { txidOf, valueOf, type Evidence } from "../model/evidence.ts";
+import type { Check } from "./check.ts";
+import { layerOf } from "./steps/index.ts";
 
 const OPERATOR = "the Core Node's operator";
 
@@ -98,14 +100,18 @@ export const HOW_TO_FREE_COINS =
   "them, in the wallet itself. If that offers no way, only the wallet's maker can free them. Other coins can still " +
   "be spent, so adding sats to the wallet's L1 address lets payments go on.";
 
+export const LOCKS_UNLISTED = "This wallet does not tell; it is left to the wallet.";
+
 export const MAYBE_LOCKED = `The indexer listed enough sats for this, so the wallet may have locked them. ${HOW_TO_FREE_COINS}`;
 
 /**
  * The gate lets a step out only if the indexer lists enough sats for it. So where a wallet does not list its locks, its
  * refusal for want of sats on L1 is the only sign of them.
  */
-export const suggestsLockedCoins = (reply: Reply | null | undefined): boolean =>
-  reply?.result === "rejected" && /\bno (enough )?plain sats/.test(reply.error);
+export function suggestsLockedCoins({ request, reply, status }: Attempt, gate: Check[]): boolean {
+  if (reply?.result !== "rejected" || status?.found || layerOf(request.step) !== "btc_l1") return false;
+  return gate.some(({ message }) => message === LOCKS_UNLISTED) && /\bno (enough )?plain sats/.test(reply.error);
+}
 
 /**
  * Locks that outlast any payment, where no stuck reservation explains them. A person may lock a coin on purpose, so

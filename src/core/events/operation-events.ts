@@ -22,7 +22,7 @@ const positionOf = ({ steps, txIds }: OperationReport): string =>
   sha256(
     JSON.stringify([
       txIds.length > 0,
-      steps.filter(({ state }) => ["confirmed", "failed", "abandoned"].includes(state)).length,
+      steps.filter(({ state }) => ["confirmed", "failed", "drained", "abandoned"].includes(state)).length,
       steps
         .flatMap(({ transactions }) => transactions.map((it) => Math.min(it.confirmations, it.required)))
         .filter(Boolean),

@@ -1,3 +1,4 @@
+import { plus } from "../../../../machines/amount.ts";
 import { assetsIn, balanceOf, SATS, type AssetId, type Balances } from "../../../../machines/stp/model/asset.ts";
 import {
   txidOf,
@@ -82,10 +83,21 @@ async function sumOfCarriers(indexer: Indexer, address: string, assets: AssetId[
   return totalOf(lists.flat());
 }
 
-/** Only the bound on a close's fees needs this, so an output that cannot be read is left out, and bars no way out. */
-async function plainSatsOf(indexer: Indexer, { outpointsL1 }: Channel): Promise<string> {
-  const outputs = await Promise.all(outpointsL1.map((it) => indexer.output(it).catch(() => "unindexed" as const)));
-  return satsIn(outputs.flatMap((it) => (typeof it === "string" || assetsIn(it.assets).length > 0 ? [] : it)));
+/**
+ * Only the bound on a close's fees needs this, so an output that cannot be read is left out, and bars no way out. The
+ * index may lag, so it is asked only about outputs that could carry a token. The rest are read from their transactions.
+ */
+async function plainSatsOf(indexer: Indexer, { point, outpointsL1, local, remote }: Channel): Promise<string> {
+  const hasTokens = assetsIn(local, remote).length > 0;
+  async function plainSatsAt(outpoint: string): Promise<string | undefined> {
+    if (outpoint === point || !hasTokens)
+      return (await indexer.contents(txidOf(outpoint)))?.outputs[Number(outpoint.split(":")[1])]?.sats;
+    const output = await indexer.output(outpoint);
+    return typeof output === "string" || assetsIn(output.assets).length > 0 ? undefined : output.sats;
+  }
+  return plus(
+    ...(await Promise.all(outpointsL1.map((it) => plainSatsAt(it).catch(() => undefined)))).map((it) => it ?? "0"),
+  );
 }
 
 const UNREAD: Listing = { utxos: [] };
@@ -110,13 +122,18 @@ export async function readL1(
     depth ? { depth: await depth, indexed: query.since?.baseline.heightL1 } : {},
   );
   const token = query.asset !== SATS && query.step?.kind !== "deploy_runes" && !walletUnread;
-  const closes = !query.since && (query.step?.kind === "close" || query.step?.kind === "force_close");
+  const isClose = query.step?.kind === "close" || query.step?.kind === "force_close";
+  const closes = isClose && !query.since;
+  // The watcher, a claim and a close are the ways to safety, so a failure of this one call must not stop them.
+  const unlessNeeded = (error: unknown): undefined => {
+    if (query.step && !query.claim && !isClose) throw error;
+  };
   const [listing, summary, carried, pointTx, unminedParent, channelSats] = await Promise.all([
     walletUnread ? UNREAD : indexer.carriers(owner.address, SATS),
     walletUnread ? NO_BALANCES : indexer.summary(owner.address),
     token ? indexer.carriers(owner.address, query.asset) : null,
     channel ? (depth ?? readDepth()).then((it) => readPointTx(indexer, channel, it)) : null,
-    channel ? readUnminedParent(indexer, channel) : null,
+    channel ? readUnminedParent(indexer, channel).catch(unlessNeeded) : null,
     channel && closes ? plainSatsOf(indexer, channel) : null,
   ]);
   const [utxos, carriers] = [plainAmong(listing.utxos), carried?.utxos ?? []];

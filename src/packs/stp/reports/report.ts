@@ -126,7 +126,7 @@ function risksOf(progress: StepProgress): string[] {
       ending === null &&
       !status?.replaced &&
       `${dropped.txid} has left the mempool. It may come back, so nothing is sent again.`,
-    suggestsLockedCoins(attempt?.reply) && !status?.found && MAYBE_LOCKED,
+    !!attempt && suggestsLockedCoins(attempt, progress.checks) && MAYBE_LOCKED,
     ending === "abandoned" &&
       `A person abandoned ${action}. It may have moved, or may still: check the chains before repeating it.`,
     metUnlistedChannel(progress)
@@ -238,6 +238,7 @@ export function reportRun(run: Pick<SavedOperation, "id" | "tree">, plan: StpPla
       // A drain spends nothing of the wallet's.
       begun.map((progress) => movedBy(progress) !== "none" && !tookNoEffect(progress)),
     ),
+    ...(last?.ending === "drained" && { undelivered: { sats: last.stepInput.step.amount } }),
     ...(undelivered && { undelivered: { [policyNameOf(plan.asset)]: plan.amount } }),
     ...(last?.state === "reconciling" && { resultUnknown: true }),
     waivers,
