@@ -359,7 +359,7 @@ export function transactionChart<Own extends Context>(own: Rules<Own>): AnyState
             },
           },
           untraced: {
-            description: "It can no longer be mined, and the node does not show whether it was",
+            description: "Its last block has passed, and the node does not show whether it was mined by then",
             on: {
               RECHECK: "tracking",
               RESOLVE: {
@@ -383,7 +383,7 @@ export function transactionChart<Own extends Context>(own: Rules<Own>): AnyState
       refused: { description: "Refused before it was signed", type: "final", output: result("refused") },
       reverted: { description: "Reverted. Only its fee was paid", type: "final", output: result("reverted") },
       cancelled: { description: "Cancelled. Only a fee was paid", type: "final", output: result("cancelled") },
-      expired: { description: "Expired, and was never mined", type: "final", output: result("expired") },
+      expired: { description: "Expired", type: "final", output: result("expired") },
       replaced: { description: "Replaced by another transaction", type: "final", output: result("replaced") },
     },
   });

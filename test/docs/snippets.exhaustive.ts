@@ -60,6 +60,14 @@ describe("the getting-started page", () => {
   }, 300_000);
 });
 
+describe("the page of promises", () => {
+  it("has a program that pays once through a lost reply", async () => {
+    const program = blocksIn(read("docs/proof.md")).filter(({ language }) => language === "js");
+    const install = sh(`npm install ./${manifest.name}-${manifest.version}.tgz`);
+    expect(await newProject().follow([install, ...program, sh("node once.mjs")])).toContain("confirmed");
+  }, 300_000);
+});
+
 describe("the practice of a stop", () => {
   it.runIf(hasTerminal)("needs a person, and then pays once", async () => {
     const [, section = ""] = read("docs/troubleshooting.md").split("## Practise on the devnet");

@@ -43,6 +43,7 @@ export function parseAsset(typed: string): Parsed<AssetId> {
   }
   return {
     ok: false,
-    reason: 'is not a full asset name, and a ticker is not guessed; use "sats" or protocol:f:ticker',
+    reason:
+      'is not a full asset name, and a ticker is not guessed; use "sats" or protocol:f:ticker, where the protocol is runes, brc20 or ordx',
   };
 }

@@ -60,7 +60,7 @@ export function checkExpand(step: Step, _wallet: Wallet, evidence: Evidence): Ch
     return stop(
       "anchor_once",
       "NOTHING_TO_RECOVER",
-      `No confirmed ${nameOf(step.asset)} lie at the channel's address outside the channel.`,
+      `No confirmed ${nameOf(step.asset)} lie at the channel's address outside the channel. That address is the channel_id in stp.status. Pay it, and wait for a block.`,
     );
   }
   if (isCrowded(step.asset, evidence)) {

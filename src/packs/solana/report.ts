@@ -20,7 +20,7 @@ function adviceFor(
 ): string | undefined {
   const [abandon, hash] = [`stp resolve ${id} --abandon`, observation?.attempts.at(-1)?.hash];
   if (state === "untraced")
-    return `The RPC's history does not show whether ${hash} was mined. Point it at a node that keeps more, and run stp resume. Or run: ${abandon}`;
+    return `The RPC's history does not show whether ${hash} was mined. It may be behind, or too short. Wait or use another RPC, and run stp resume. To stop following it, run: ${abandon}`;
   if (state === "unproven")
     return `Check the balances. If the tokens arrived, run: stp resolve ${id} --applied ${hash}. Otherwise run: ${abandon}`;
   if (problem) return `${problem}${UNSIGNED.includes(state) ? "" : ` To stop following it, run: ${abandon}`}`;

@@ -39,7 +39,7 @@ function standingOf(state: string, id: string, { sighting, refusals, problem }: 
     untraced: {
       outcome: "needs_operator",
       moved: "unknown",
-      nextCheck: `Point the RPC at a node that keeps more history, and run stp resume. ${abandon}`,
+      nextCheck: `The RPC's history may be behind, or too short. Wait or use another RPC, and run stp resume. ${abandon}`,
     },
   };
   const held = sighting

@@ -96,12 +96,15 @@ function fieldOf(pair: string): [string, unknown] {
 export function fault(kind: string, pairs: string[], flags: Flags): Promise<void> {
   return control("fault", flags, async (devnet) => {
     if (kind === "heal")
-      return devnet.heal().then(() => ({ result: { healed: true }, text: "Every fault has ended." }));
+      return devnet.heal().then(() => ({
+        result: { healed: true },
+        text: "Every fault of the STP devnet has ended. Another devnet needs --pack.",
+      }));
     const result = parseOrExplain(
       faultSchema,
       { ...Object.fromEntries(pairs.map(fieldOf)), kind },
       "invalid_input",
-      "The fault is not valid",
+      "The fault is not valid for the STP devnet, and another devnet needs --pack",
     );
     await devnet.fault(result);
     return { result, text: `Injected ${kind}.` };

@@ -14,6 +14,9 @@ import { EXIT, note, respond } from "./output.ts";
 import { listed, tableOf } from "./format.ts";
 import type { Flags } from "./flags.ts";
 
+const verdictOf = (runs: number, seed: number): string =>
+  `No violation in ${runs} ${runs === 1 ? "run" : "runs"} from seed ${seed}. docs/proof.md lists the promises that were judged.`;
+
 function describe({ runs, healing, hostile, advised, failure }: Simulation, seed: number, file: string): string {
   if (failure) {
     return [
@@ -33,7 +36,7 @@ function describe({ runs, healing, hostile, advised, failure }: Simulation, seed
       1,
     ),
     ...listed("Breaches that could not be punished:", unpunishable),
-    `No violation in ${runs} runs from seed ${seed}.`,
+    verdictOf(runs, seed),
   ].join("\n");
 }
 
@@ -72,7 +75,7 @@ function describePacks(result: PackSimulation, { pack, seed }: PackSimulationOpt
     rows.map(([name, value]) => [name, String(value)]),
     1,
   );
-  return `${table}\nNo violation in ${runs} runs from seed ${seed}.`;
+  return `${table}\n${verdictOf(runs, seed)}`;
 }
 
 /** Saves a failure's recording, and answers with the file's name in its place. */

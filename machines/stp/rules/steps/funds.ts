@@ -28,13 +28,16 @@ export const aboveDust = (what: string, sats: Amount, to?: AddressWithScript | n
     ({ needs, has }) => `${what} would be ${has}, and an L1 output needs at least ${needs}. Move a larger amount.`,
   );
 
+const orWait = ({ coins, l1 }: Position): string =>
+  lt(balanceOf(l1, SATS), plus(...coins)) ? ", or wait for its other sats to confirm" : "";
+
 export const affordsOnL1 = (rule: Code, what: string, needs: Amount, position: Position): Refusal[] =>
   shortOf(
     rule,
     { needs, has: balanceOf(position.l1, SATS) },
     (words) =>
       `${what} needs ${words.needs} on L1, fees included, and the wallet has ${words.has} in confirmed outputs ` +
-      `that carry no asset. Add ${words.gap} to the wallet's L1 address.`,
+      `that carry no asset. Add ${words.gap} to the wallet's L1 address${orWait(position)}.`,
   );
 
 const holds = (rule: Code, where: string, { asset, amount }: AnyStep, has: Amount): Refusal[] =>
