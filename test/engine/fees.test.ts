@@ -252,6 +252,18 @@ describe("an overcharge", () => {
     expect(await world.refusals("wallet.send_assets", send(world, 5_000))).toEqual(["OVERCHARGED"]);
   });
 
+  it("is not feared in a close whose preview could not read the channel's stubs", async () => {
+    const world = await worldWithChannel();
+    await expectConfirmed(world, "stp.splicing_in", { asset: RUNE, amount: "10" });
+    let isFailing = true;
+    const l1: typeof world.services.l1 = async (path, body) =>
+      isFailing && path.includes("/utxo/info/") ? { code: -1, msg: "busy" } : world.services.l1(path, body);
+    world.engine = await world.start({ services: { ...world.services, l1 } });
+    const { intent_id } = await world.engine.prepare("stp.close", {});
+    isFailing = false;
+    expect((await world.engine.execute({ intent_id })).outcome).toBe("confirmed");
+  });
+
   it("is not seen in the Core Node's quoted fee, when the channel was first met by a read that did not ask for it", async () => {
     const world = await worldWithChannel({ fees: { splicingOutFee: 3_500 } });
     await expectConfirmed(world, "wallet.send_assets", send(world, 5_000));

@@ -84,20 +84,17 @@ async function sumOfCarriers(indexer: Indexer, address: string, assets: AssetId[
 }
 
 /**
- * Only the bound on a close's fees needs this, so an output that cannot be read is left out, and bars no way out. The
- * index may lag, so it is asked only about outputs that could carry a token. The rest are read from their transactions.
+ * Only the bound on a close's fees needs this, so an output that the index cannot show bars no way out. A preview counts
+ * it as plain, so that its bound is not too low. The gate leaves it out, so that the same fault does not pass that bound.
  */
-async function plainSatsOf(indexer: Indexer, { point, outpointsL1, local, remote }: Channel): Promise<string> {
-  const hasTokens = assetsIn(local, remote).length > 0;
+async function plainSatsOf(indexer: Indexer, { outpointsL1 }: Channel, isPreview: boolean): Promise<string> {
   async function plainSatsAt(outpoint: string): Promise<string | undefined> {
-    if (outpoint === point || !hasTokens)
-      return (await indexer.contents(txidOf(outpoint)))?.outputs[Number(outpoint.split(":")[1])]?.sats;
-    const output = await indexer.output(outpoint);
-    return typeof output === "string" || assetsIn(output.assets).length > 0 ? undefined : output.sats;
+    const output = await indexer.output(outpoint).catch(() => "unindexed" as const);
+    if (typeof output !== "string") return assetsIn(output.assets).length > 0 ? undefined : output.sats;
+    const contents = isPreview ? await indexer.contents(txidOf(outpoint)).catch(() => null) : null;
+    return contents?.outputs[Number(outpoint.split(":")[1])]?.sats;
   }
-  return plus(
-    ...(await Promise.all(outpointsL1.map((it) => plainSatsAt(it).catch(() => undefined)))).map((it) => it ?? "0"),
-  );
+  return plus(...(await Promise.all(outpointsL1.map(plainSatsAt))).map((sats) => sats ?? "0"));
 }
 
 const UNREAD: Listing = { utxos: [] };
@@ -134,7 +131,7 @@ export async function readL1(
     token ? indexer.carriers(owner.address, query.asset) : null,
     channel ? (depth ?? readDepth()).then((it) => readPointTx(indexer, channel, it)) : null,
     channel ? readUnminedParent(indexer, channel).catch(unlessNeeded) : null,
-    channel && closes ? plainSatsOf(indexer, channel) : null,
+    channel && closes ? plainSatsOf(indexer, channel, query.operationId === null) : null,
   ]);
   const [utxos, carriers] = [plainAmong(listing.utxos), carried?.utxos ?? []];
   const walletShows = channel ? assetsIn(channel.local, channel.remote) : [];
