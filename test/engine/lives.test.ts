@@ -26,6 +26,20 @@ const forceRefusals = async (world: World) => {
   return world.refusals("stp.close", FORCE);
 };
 
+it("does not say that a force close never arrived, when it lost to the Core Node's commitment after its de-anchor", async () => {
+  const world = await worldWithChannel();
+  await twoHeights(world);
+  await world.devnet.fault({ kind: "monitor_stopped" });
+  await world.devnet.fault({ kind: "peer_offline", ms: 10_000 });
+  const wallet: World["services"]["wallet"] = async (path, body) => {
+    if ((body as { op: string }).op === "stp.close") await world.devnet.fault({ kind: "peer_broadcasts", height: 1 });
+    return world.services.wallet(path, body);
+  };
+  world.engine = await world.start({ services: { ...world.services, wallet } });
+  expect(await world.run("stp.close", FORCE)).toMatchObject({ outcome: "needs_operator", moved: "unknown" });
+  expect(await world.requests("stp.close")).toEqual({ received: 1, applied: 1 });
+});
+
 describe("an opening that fails after it has emptied the channel's address", () => {
   async function afterBreach(options = {}) {
     const world = await worldWithChannel(options);

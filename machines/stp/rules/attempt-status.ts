@@ -327,6 +327,8 @@ export function assessAttempt(stepInput: StepInput, attempt: Attempt, evidence: 
   const provenBefore = !!before?.proven && before.mainTx?.txid === mainTx?.txid;
   const stuck = evidence.unfinished?.tx;
   const lostStubs = stuck?.state === "replaced" && stubsTxOf(read)[0]?.txid === stuck.txid;
+  // A force close sends its de-anchor first, so one that lost to another commitment may still have done that much.
+  const needsPoint = isNegotiated(step) || step.kind === "force_close";
   const working = read.reservation?.state === "pending" && step.kind !== "force_close";
   return {
     at: evidence.at,
@@ -345,8 +347,7 @@ export function assessAttempt(stepInput: StepInput, attempt: Attempt, evidence: 
     ...(lostStubs && { replacedStubs: stuck.txid }),
     wallet: wallet ? compareWallet(wallet, matchContext, evidence) : "unknown",
     peer: comparePeer(matchContext, evidence),
-    pointSpent:
-      isNegotiated(step) && !!baseline.channel && !!valueOf(evidence.l1)?.spent.includes(baseline.channel.point),
+    pointSpent: needsPoint && !!baseline.channel && !!valueOf(evidence.l1)?.spent.includes(baseline.channel.point),
     drain: drainOf(read),
     ...(breach && { breach }),
     walletShows: wallet && !working ? shownBy(wallet, matchContext, evidence) : "not yet",

@@ -50,7 +50,7 @@ function asPlanned({ subjects = [] }: Step, picks: UnmanagedUtxo[]): Check[] {
       );
 }
 
-export function checkExpand(step: Step, _wallet: Wallet, evidence: Evidence): Check[] {
+export function checkExpand(step: Step, { channelAddress }: Wallet, evidence: Evidence): Check[] {
   const unmanagedUtxos = unmanagedUtxosOf(evidence);
   if (!unmanagedUtxos) return addressUnscanned;
   const picks = carrying(unmanagedUtxos, step.asset);
@@ -60,7 +60,7 @@ export function checkExpand(step: Step, _wallet: Wallet, evidence: Evidence): Ch
     return stop(
       "anchor_once",
       "NOTHING_TO_RECOVER",
-      `No confirmed ${nameOf(step.asset)} lie at the channel's address outside the channel. That address is the channel_id in stp.status. Pay it, and wait for a block.`,
+      `No confirmed ${nameOf(step.asset)} lie at the channel's address outside the channel. Pay ${channelAddress?.address ?? "it"}, and wait for a block.`,
     );
   }
   if (isCrowded(step.asset, evidence)) {
