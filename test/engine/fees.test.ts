@@ -217,6 +217,16 @@ describe("what was paid", () => {
   });
 });
 
+it("names the highest fee rate at which a close leaves us something", async () => {
+  const world = await worldWithChannel();
+  await expectConfirmed(world, "stp.unlock", sats(85_000));
+  const refusalAt = async (fee_rate: number) =>
+    (await world.engine.prepare("stp.close", { fee_rate })).policy.refusals[0]?.message;
+  const highest = Number(/fee_rate of (\d+) at most/.exec((await refusalAt(60)) ?? "")?.[1]);
+  expect(await refusalAt(highest + 1)).toContain("would take all");
+  await expectConfirmed(world, "stp.close", { fee_rate: highest });
+});
+
 describe("an overcharge", () => {
   it("by the wallet is flagged, counts in the cap, and stops sends until a person has looked", async () => {
     const world = await worldWithChannel({ policy: { max_per_day: { sats: "100000" } } });

@@ -44,6 +44,11 @@ function keptBackMax(tx: Tx, channel: Channel, { step: { feeRate, feeMax }, base
   return plus(paid, inscriptionFees(channel, Math.ceil(Number(paid) / vbytes)));
 }
 
+function lowerRateAdvice(channel: Channel): string {
+  const rate = Math.floor((Number(balanceOf(channel.local, SATS)) - Number(DUST)) / Number(settlementFee(channel, 1)));
+  return rate >= 1 ? `Use a fee_rate of ${rate} at most.` : "No rate is low enough, so add sats to the channel first.";
+}
+
 const holdingsText = (held: Balances): string =>
   [SATS, ...assetsIn(held)].map((asset) => quantity(balanceOf(held, asset), asset)).join(", ");
 
@@ -82,7 +87,8 @@ export const close: StepRules = {
         needs: plus(settlementFee(sidesOf(position), step.feeRate), DUST),
         has: balanceOf(sidesOf(position).local, SATS),
       },
-      ({ has }) => `At ${step.feeRate} sat/vB the miner fee would take all of our ${has}. Lower fee_rate.`,
+      ({ has }) =>
+        `At ${step.feeRate} sat/vB the miner fee would take all of our ${has}. ${lowerRateAdvice(sidesOf(position))}`,
     ),
 
   predict: (step, position) => predictSettlement(position, settlementFee(sidesOf(position), step.feeRate)),

@@ -179,7 +179,9 @@ class AdviceWalk {
     if (steps.some(({ state }) => state === "confirmed")) this.tried.clear();
     // The watcher cannot see locks that the wallet does not list, so here the report's advice is all there is.
     if (message?.includes(MAYBE_LOCKED)) await addSats(this.agent.world);
-    return message;
+    const rate = /Use a fee_rate of (\d+) at most/.exec(message ?? "")?.[1];
+    if (!rate || "fee_rate" in goal.input) return message;
+    return this.submit({ ...goal, input: { ...goal.input, fee_rate: Number(rate) } });
   }
 
   private violation(what: string): Violation {
