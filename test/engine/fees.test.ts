@@ -219,7 +219,7 @@ describe("what was paid", () => {
 
 it("names the highest fee rate at which a close leaves us something", async () => {
   const world = await worldWithChannel();
-  await expectConfirmed(world, "stp.unlock", sats(85_000));
+  await expectConfirmed(world, "stp.unlock", sats(79_980));
   const refusalAt = async (fee_rate: number) =>
     (await world.engine.prepare("stp.close", { fee_rate })).policy.refusals[0]?.message;
   const highest = Number(/fee_rate of (\d+) at most/.exec((await refusalAt(60)) ?? "")?.[1]);
