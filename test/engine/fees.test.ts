@@ -227,6 +227,19 @@ it("names the highest fee rate at which a close leaves us something", async () =
   await expectConfirmed(world, "stp.close", { fee_rate: highest });
 });
 
+it("stops an expand before the wallet pays for its stubs at a rate that has risen, and previews that rate next time", async () => {
+  const world = await worldWithChannel();
+  await world.devnet.fund({ layer: "btc_l1", amount: "5", asset: RUNE, address: world.devnet.channelAddress });
+  const { intent_id } = await world.engine.prepare("stp.expand", { asset: RUNE });
+  await world.devnet.fault({ kind: "fee_market", rate: 20, ms: 86_400_000 });
+  expect(await world.engine.execute({ intent_id })).toMatchObject({
+    moved: "none",
+    refusals: [{ rule: "FEES_CHANGED" }],
+  });
+  const { risk } = await expectConfirmed(world, "stp.expand", { asset: RUNE, fee_rate: 2 });
+  expect(risk.join()).not.toContain("overcharged");
+});
+
 describe("an overcharge", () => {
   it("by the wallet is flagged, counts in the cap, and stops sends until a person has looked", async () => {
     const world = await worldWithChannel({ policy: { max_per_day: { sats: "100000" } } });

@@ -152,6 +152,8 @@ export interface ChainL1 extends Chain {
   channelAssets: Balances;
   /** Before a close: the sats on those of the channel's outputs that carry no asset. */
   channelSats?: Amount;
+  /** Where a token may be taken in: what the wallet pays for its stubs, in sat/vB, whatever rate the request names. */
+  stubFeeRate?: number;
   /** The spent ones among the channel's outputs and those that the query asked about. */
   spent: string[];
   /** The transaction that made the channel point; `null` when the chain does not have it. */

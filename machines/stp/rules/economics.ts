@@ -35,6 +35,7 @@ export interface Position {
   channel: { local: Balances; remote: Balances; inputs: number } | null;
   /** Read for a close: the plain sats on the channel's L1 outputs that neither side's balance counts. */
   satsOutsideBalances?: Amount;
+  stubFeeRate?: number;
   fees: CoreFees;
 }
 
@@ -59,6 +60,7 @@ export function positionOf(evidence: Evidence, needsL2 = true): Position | null 
           balanceOf(channel.remote, SATS),
         ),
       }),
+    ...(l1.stubFeeRate !== undefined && { stubFeeRate: l1.stubFeeRate }),
     fees: feesOf(evidence),
   };
 }

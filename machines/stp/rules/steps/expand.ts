@@ -1,7 +1,7 @@
 import { quantity } from "../../model/asset.ts";
 import type { Activity } from "../../model/evidence.ts";
-import type { Step } from "../../model/step.ts";
-import { credit, sidesOf } from "../economics.ts";
+import type { AnyStep, Step } from "../../model/step.ts";
+import { credit, sidesOf, type Position } from "../economics.ts";
 import { checkExpand } from "../recovery-checks.ts";
 import { stubFees, stubSpend } from "./l1-asset-outputs.ts";
 import { affordsOnL1, onL1 } from "./funds.ts";
@@ -16,6 +16,12 @@ export const anchorsFor = ({ subjects = [], fresh = [] }: Step, { ledger }: Acti
       : [];
   });
 
+/** The wallet pays its own rate for an expand's stubs, which may be above the step's. */
+const atStubRate = (step: AnyStep, { stubFeeRate = 0 }: Position): AnyStep => ({
+  ...step,
+  feeRate: Math.max(step.feeRate, stubFeeRate),
+});
+
 export const expand: StepRules = {
   needs: "channel",
   reservationType: "splicing",
@@ -29,7 +35,7 @@ export const expand: StepRules = {
       ? affordsOnL1(
           "INSUFFICIENT_L1_FEE_BALANCE",
           "Making the asset's stubs",
-          onL1(spend, step, position).needs,
+          onL1(spend, atStubRate(step, position), position).needs,
           position,
         )
       : [];
@@ -43,7 +49,7 @@ export const expand: StepRules = {
       remote,
     };
     const spend = stubSpend(step, position);
-    const paid = spend && onL1(spend, step, position);
+    const paid = spend && onL1(spend, atStubRate(step, position), position);
     return {
       position: { ...(paid?.position ?? position), channel },
       fees: paid ? [...stubFees(step, position), paid.miner] : [],

@@ -102,7 +102,7 @@ const NO_BALANCES: Balances = {};
 
 /** `watched` are outpoints to report on beside the channel's own. */
 export async function readL1(
-  { indexers, owner }: Sources,
+  { indexers, owner, limits }: Sources,
   query: Query,
   wallet: Wallet | null,
   watched: string[],
@@ -120,18 +120,22 @@ export async function readL1(
   );
   const token = query.asset !== SATS && query.step?.kind !== "deploy_runes" && !walletUnread;
   const isClose = query.step?.kind === "close" || query.step?.kind === "force_close";
+  // A preview of every asset at the channel's address is asked for as one of sats.
+  const mayMakeStubs = !!query.addressScan && !!query.step && !query.since && (token || query.operationId === null);
   const closes = isClose && !query.since;
   // The watcher, a claim and a close are the ways to safety, so a failure of this one call must not stop them.
   const unlessNeeded = (error: unknown): undefined => {
     if (query.step && !query.claim && !isClose) throw error;
   };
-  const [listing, summary, carried, pointTx, unminedParent, channelSats] = await Promise.all([
+  const [listing, summary, carried, pointTx, unminedParent, channelSats, stubFeeRate] = await Promise.all([
     walletUnread ? UNREAD : indexer.carriers(owner.address, SATS),
     walletUnread ? NO_BALANCES : indexer.summary(owner.address),
     token ? indexer.carriers(owner.address, query.asset) : null,
     channel ? (depth ?? readDepth()).then((it) => readPointTx(indexer, channel, it)) : null,
     channel ? readUnminedParent(indexer, channel).catch(unlessNeeded) : null,
     channel && closes ? plainSatsOf(indexer, channel, query.operationId === null) : null,
+    // On testnet the wallet always pays 1 sat/vB.
+    mayMakeStubs && limits().network !== "testnet" ? indexer.walletFeeRate().catch(() => null) : null,
   ]);
   const [utxos, carriers] = [plainAmong(listing.utxos), carried?.utxos ?? []];
   const walletShows = channel ? assetsIn(channel.local, channel.remote) : [];
@@ -170,6 +174,7 @@ export async function readL1(
     channelAssets:
       channel && atChannel === null ? await sumOfCarriers(indexer, channel.address, walletShows) : (atChannel ?? {}),
     ...(channelSats !== null && { channelSats }),
+    ...(stubFeeRate !== null && { stubFeeRate }),
     spent,
     pointTx,
     ...(unminedParent && { unminedParent }),

@@ -184,7 +184,10 @@ export class Agent {
     count(stats.actions, report.action);
     if (outcome === "confirmed" && tracked.metReorg) await this.waitForEvicted(report.txIds);
     const ledger = await world.devnet.ledger();
-    tracked.maybeOvercharged = world.overcharger.mayHaveOvercharged(tracked.tag, requestsOf(tracked, ledger));
+    // An expand has no say in the rate of its stubs, so a market that moves meanwhile can raise what they cost.
+    const stubsMayCostMore = !!tracked.metFeeMove && report.steps.some(({ action }) => action.startsWith("stp.expand"));
+    tracked.maybeOvercharged =
+      stubsMayCostMore || world.overcharger.mayHaveOvercharged(tracked.tag, requestsOf(tracked, ledger));
     tracked.unquoted = world.overcharger.missedQuote(tracked.tag);
     assertInvariants(
       world.violation,

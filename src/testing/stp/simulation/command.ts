@@ -51,6 +51,7 @@ export async function inject(agent: Agent, fault: SimulatedFault): Promise<boole
     default:
       if (fault.kind === "indexer_db_error") world.faults.coinsHidden++;
       if (fault.kind === "reorg" && latest?.report === null) latest.metReorg = true;
+      if (fault.kind === "fee_market" && latest?.report === null) latest.metFeeMove = true;
       if (fault.kind === "fee_market") stats.feeMoves++;
       if (fault.kind === "error_reply" && LEAKY_ERRORS.includes(fault.message)) stats.leakyErrors++;
       return world.devnet.fault(fault).then(

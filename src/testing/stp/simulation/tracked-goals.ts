@@ -23,7 +23,7 @@ export interface TrackedGoal {
    * so it is no violation.
    */
   lateDuplicate?: Meant;
-  /** The wallet raised its fee rate, or the Core Node took a fee that it had not truly quoted. */
+  /** The wallet paid a higher fee rate than the plan's, or the Core Node took a fee that it had not truly quoted. */
   maybeOvercharged?: boolean;
   /** The Core Node charges other fees than the defaults, and its quote was lost at least once. */
   unquoted?: boolean;
@@ -31,6 +31,8 @@ export interface TrackedGoal {
   forgotten?: boolean;
   /** L1 was reorganized while it ran. */
   metReorg?: boolean;
+  /** The fee market moved while it ran. */
+  metFeeMove?: boolean;
 }
 
 /** These deliver no amount that the caller chose, or have no one request that does. */
