@@ -18,7 +18,7 @@ export interface Sources {
   store: Store;
   now(): number;
   toWallTime(at: number): number;
-  limits(): Limits;
+  limits: () => Limits;
   /** What the probe has just found, which the read that follows it does not ask again. */
   probed?: TxRef & { depth: Depth };
   /** Hears of each read that shows a revoked commitment on L1, unpunished. */
