@@ -4,7 +4,7 @@ import { valueOf, type Evidence } from "../model/evidence.ts";
 import { claimable, csvDelayOf } from "./on-chain-commitment.ts";
 import { carrying, expandable, unadoptableMessage, unmanagedUtxosOf, worthAdopting } from "./provenance.ts";
 import { isBehind } from "./recovery-checks.ts";
-import { stuckCoins } from "./stuck.ts";
+import { stuckCoins } from "./locked-coins.ts";
 
 // States that the wallet cannot leave without a person. Only the watcher reports them; they are no reason for a gate to
 // refuse a step.

@@ -10,7 +10,8 @@ import { notToChannel } from "./steps/funds.ts";
 import { isNegotiated, STEP_RULES, usesL2 } from "./steps/index.ts";
 import { checkBackup, checkCsvDelay, checkLastCsvDelay, checkPeer, checkSafety, isOnlyDegraded } from "./safety.ts";
 import { checkAble, checkIndexers, checkWallet } from "./services.ts";
-import { HOW_TO_FREE_COINS, LOCKS_UNLISTED, stuckWork } from "./stuck.ts";
+import { HOW_TO_FREE_COINS, LOCKS_UNLISTED } from "./locked-coins.ts";
+import { stuckWork } from "./stuck.ts";
 import { checkDuplicate, checkFeeLimit, checkOvercharge } from "./money-checks.ts";
 
 function checkDeadline({ deadline }: PlanContext, { at }: Evidence): Check {

@@ -12,7 +12,8 @@ import { isBlocking, type Check } from "../../../../machines/stp/rules/check.ts"
 import { overchargeRefusal } from "../../../../machines/stp/rules/money-checks.ts";
 import { checkBackup, checkPeer, heightWarning } from "../../../../machines/stp/rules/safety.ts";
 import { checkIndexers, checkWallet } from "../../../../machines/stp/rules/services.ts";
-import { stuckCoins, stuckWork } from "../../../../machines/stp/rules/stuck.ts";
+import { stuckCoins } from "../../../../machines/stp/rules/locked-coins.ts";
+import { stuckWork } from "../../../../machines/stp/rules/stuck.ts";
 import { reading } from "../evidence/sources.ts";
 import type { DialectName } from "../wallet/dialect.ts";
 import { NO_TXID } from "../chain/indexer.ts";

@@ -14,7 +14,7 @@ import {
   PLAN_RULES,
   usesL2,
 } from "../../../../machines/stp/rules/steps/index.ts";
-import { MAYBE_LOCKED, suggestsLockedCoins } from "../../../../machines/stp/rules/stuck.ts";
+import { MAYBE_LOCKED, suggestsLockedCoins } from "../../../../machines/stp/rules/locked-coins.ts";
 import type { Moved, Outcome, OutcomeSummary, SavedOperation } from "../../../core/action.ts";
 import { adviceAtEnd, nextCheckOf } from "./advice.ts";
 import { paidBy } from "../../../../machines/stp/rules/overcharge.ts";

@@ -1,4 +1,4 @@
-import { MAYBE_LOCKED } from "../../../../machines/stp/rules/stuck.ts";
+import { MAYBE_LOCKED } from "../../../../machines/stp/rules/locked-coins.ts";
 import type { ChannelWatch } from "../../../../machines/stp/workflows/watch.ts";
 import { EngineError } from "../../../common/errors.ts";
 import { adviceIn, messagesOf, namesWhoCanFree, adviceTextOf, type Advice } from "./advice.ts";
