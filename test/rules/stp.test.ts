@@ -23,6 +23,8 @@ import { lostChannelPicks, reopenPick, type UnmanagedUtxo } from "../../machines
 import { isQuiet, objection } from "../../machines/stp/rules/reconcile.ts";
 import { kindOf, openRevocations } from "../../machines/stp/rules/revocation.ts";
 import { close } from "../../machines/stp/rules/steps/close.ts";
+import { onL1 } from "../../machines/stp/rules/steps/funds.ts";
+import { fundingOf } from "../../machines/stp/rules/steps/open.ts";
 import { anchorOf } from "../../machines/stp/rules/steps/types.ts";
 import { endsGeneration } from "../../machines/stp/rules/stored-rows.ts";
 import { NO_ROWS } from "../../src/packs/stp/evidence/stored-rows.ts";
@@ -331,6 +333,28 @@ describe("a wallet with dust", () => {
       Object.assign(l1, { coins: ["900000", ...dust], largest: [{ outpoint: INPUT, sats: "900000" }] });
     });
     expect(baselineOf(REQUESTS.splicing_in, evidenceOf(world))?.coins).toEqual([INPUT]);
+  });
+});
+
+describe("an opening that needs the wallet's locked coins", () => {
+  const step = { ...REQUESTS.open, amount: "40000", feeRate: 2 };
+  const [free, locked] = [
+    ["5325", "5325", "5325", "5325", "5325", "4063", "1383"],
+    ["5325", "5325"],
+  ];
+  function minerFeeWith(coins: string[], lockedCoins?: string[]) {
+    const world = worldFor(step, ({ l1 }) => Object.assign(l1, { balances: { "::": "42721" }, coins, lockedCoins }));
+    return onL1(fundingOf(step), step, positionOf(evidenceOf(world))!).miner.sats;
+  }
+
+  it("is previewed at what it costs once they are free", () => {
+    // Nine inputs and a margin of one, 140 vB besides, and change that is too small to keep.
+    expect(minerFeeWith([...locked, ...free])).toBe(String(2 * (10 * 58 + 140) + 330));
+    expect(minerFeeWith(free, locked)).toBe(minerFeeWith([...locked, ...free]));
+  });
+
+  it("is priced without them where the free ones can pay", () => {
+    expect(minerFeeWith([...locked, ...free], ["900000"])).toBe(minerFeeWith([...locked, ...free]));
   });
 });
 

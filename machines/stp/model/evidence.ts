@@ -144,6 +144,8 @@ export interface ChainL1 extends Chain {
   lockedSats: Amount;
   /** Before a request is sent: the sats of each plain output that the wallet may spend, largest first. */
   coins?: Amount[];
+  /** Likewise, those of each that it has locked, if there are any. */
+  lockedCoins?: Amount[];
   /** Before a splice, when the wallet has more than a few: the largest confirmed ones among those, largest first. */
   largest?: Pick<Utxo, "outpoint" | "sats">[];
   /** The wallet's outputs that carry the asset asked about. */

@@ -29,6 +29,8 @@ export interface Position {
   l2: Balances;
   /** The wallet's plain L1 coins, largest first. */
   coins: Amount[];
+  /** Those that it has locked, which `l1` counts and `coins` does not. */
+  lockedCoins?: Amount[];
   /** The wallet's L1 outputs that carry the asset in question. */
   carriers: Utxo[];
   /** `inputs` counts the channel's L1 outputs, each of which a close or a splice pays for. */
@@ -48,6 +50,7 @@ export function positionOf(evidence: Evidence, needsL2 = true): Position | null 
   const coins = l1.coins ?? [balanceOf(l1.balances, SATS)];
   return {
     coins,
+    ...(l1.lockedCoins && { lockedCoins: l1.lockedCoins }),
     l1: l1.balances,
     l2: l2?.balances ?? {},
     carriers: l1.carriers,

@@ -1,9 +1,9 @@
-import { lt, minus, plus, type Amount } from "../../../amount.ts";
+import { lt, max, minus, plus, type Amount } from "../../../amount.ts";
 import { balanceOf, quantity, SATS, type AssetId } from "../../model/asset.ts";
 import { refusal, type Code, type Refusal } from "../../model/codes.ts";
 import type { AddressWithScript } from "../../model/evidence.ts";
 import type { AnyStep } from "../../model/step.ts";
-import { spendCoins, type Spend } from "../coin-selection.ts";
+import { spendCoins, type Spend, type Spent } from "../coin-selection.ts";
 import { debit, DUST, estimated, type Fee, type Position } from "../economics.ts";
 
 /** Refuses when `has` is below `needs`. `explain` is given the amounts as words. */
@@ -56,15 +56,32 @@ export const spendsOnL1 = (what: string, step: AnyStep, needs: Amount, position:
         ...affordsOnL1("INSUFFICIENT_L1_FEE_BALANCE", what, needs, position),
       ];
 
+/**
+ * A spend that the free coins cannot pay goes out only once the wallet has freed its locked ones, as it does when a stale
+ * record is deleted. Each of those is then one more input to pay for.
+ */
+function spendOf(
+  spend: Spend,
+  feeRate: number,
+  { coins, lockedCoins }: Position,
+): Spent & Pick<Position, "lockedCoins"> {
+  const free = { ...spendCoins(coins, spend, feeRate), lockedCoins };
+  if (!lockedCoins || !lt(plus(...coins), free.needs)) return free;
+  const all = [...coins, ...lockedCoins].sort((a, b) => Number(minus(b, a)));
+  const freed = spendCoins(all, spend, feeRate);
+  // The gate waits for the locks only while `needs` is more than the free coins hold.
+  return { ...freed, minerFee: max(free.minerFee, freed.minerFee), needs: max(free.needs, freed.needs) };
+}
+
 /** A spend from the wallet's coins: its miner fee, what it needs, and the position that it leaves. */
 export function onL1(
   spend: Spend,
   { feeRate }: AnyStep,
   position: Position,
 ): { miner: Fee; needs: Amount; position: Position } {
-  const { minerFee, needs, left } = spendCoins(position.coins, spend, feeRate);
+  const { minerFee, needs, left, lockedCoins } = spendOf(spend, feeRate, position);
   const l1 = debit(position.l1, SATS, spend.sats, minerFee);
-  return { miner: estimated("miner fee", minerFee), needs, position: { ...position, l1, coins: left } };
+  return { miner: estimated("miner fee", minerFee), needs, position: { ...position, l1, coins: left, lockedCoins } };
 }
 
 export const affordsL2Fee = (fees: Amount, position: Position): Refusal[] =>

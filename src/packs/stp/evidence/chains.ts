@@ -38,12 +38,19 @@ export const plainAmong = (utxos: ListedUtxo[]): Utxo[] =>
 const NAMED_COINS_MAX = 500;
 
 /** The wallet spends what the indexer lists as plain, whether or not it has confirmed. */
-function coinsAmong(free: ListedUtxo[], { step, since }: Query): Pick<ChainL1, "coins" | "largest"> {
+function coinsAmong(
+  utxos: ListedUtxo[],
+  locks: Set<string>,
+  { step, since }: Query,
+): Pick<ChainL1, "coins" | "lockedCoins" | "largest"> {
   if (since || !step) return {};
-  const sorted = free.toSorted(bySize(({ sats }) => sats));
-  const named = STEP_RULES[step.kind].namedSpend && free.length > 1 ? plainAmong(sorted) : [];
+  const sorted = utxos.toSorted(bySize(({ sats }) => sats));
+  const free = sorted.filter(({ outpoint }) => !locks.has(outpoint));
+  const locked = sorted.filter(({ outpoint }) => locks.has(outpoint));
+  const named = STEP_RULES[step.kind].namedSpend && free.length > 1 ? plainAmong(free) : [];
   return {
-    coins: sorted.map(({ sats }) => sats),
+    coins: free.map(({ sats }) => sats),
+    ...(locked.length > 0 && { lockedCoins: locked.map(({ sats }) => sats) }),
     ...(named.length > 0 && {
       largest: named.slice(0, NAMED_COINS_MAX).map(({ outpoint, sats }) => ({ outpoint, sats })),
     }),
@@ -165,11 +172,7 @@ export async function readL1(
     ...((walletUnread || !!(listing.gap ?? carried?.gap)) && { unlisted: true }),
     ...((!summary || isEmpty(summary)) && { unsummarised: true }),
     lockedSats: satsIn(utxos.filter(({ outpoint }) => locked.has(outpoint))),
-    ...(!listing.gap &&
-      coinsAmong(
-        listing.utxos.filter(({ outpoint }) => !locked.has(outpoint)),
-        query,
-      )),
+    ...(!listing.gap && coinsAmong(listing.utxos, locked, query)),
     carriers,
     channelAssets:
       channel && atChannel === null ? await sumOfCarriers(indexer, channel.address, walletShows) : (atChannel ?? {}),
