@@ -22,6 +22,7 @@ import { planExit } from "../../machines/stp/rules/plans/exit.ts";
 import { lostChannelPicks, reopenPick, type UnmanagedUtxo } from "../../machines/stp/rules/provenance.ts";
 import { isQuiet, objection } from "../../machines/stp/rules/reconcile.ts";
 import { kindOf, openRevocations } from "../../machines/stp/rules/revocation.ts";
+import { cleanChannel } from "../../machines/stp/rules/steps/channel-record.ts";
 import { close } from "../../machines/stp/rules/steps/close.ts";
 import { onL1 } from "../../machines/stp/rules/steps/funds.ts";
 import { fundingOf } from "../../machines/stp/rules/steps/open.ts";
@@ -355,6 +356,19 @@ describe("an opening that needs the wallet's locked coins", () => {
 
   it("is priced without them where the free ones can pay", () => {
     expect(minerFeeWith([...locked, ...free], ["900000"])).toBe(minerFeeWith([...locked, ...free]));
+  });
+});
+
+describe("a payment after a stale record is deleted", () => {
+  const step = { ...REQUESTS.open, feeRate: 2 };
+  const spend = { picks: "payment", target: "4000", sats: "4000", vbytes: 140 } as const;
+  const world = worldFor(step, ({ l1 }) => Object.assign(l1, { coins: ["29328"], lockedCoins: ["2791", "331"] }));
+  const position = positionOf(evidenceOf(world))!;
+
+  it("is priced with the small coins that the record may have locked", () => {
+    const cleaned = cleanChannel.predict(step, position, world.wallet).position;
+    expect(onL1(spend, step, position).miner.sats).toBe(String(2 * (2 * 58 + 140) + 330));
+    expect(onL1(spend, step, cleaned).miner.sats).toBe(String(2 * (4 * 58 + 140) + 330));
   });
 });
 

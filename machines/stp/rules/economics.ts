@@ -31,6 +31,8 @@ export interface Position {
   coins: Amount[];
   /** Those that it has locked, which `l1` counts and `coins` does not. */
   lockedCoins?: Amount[];
+  /** An earlier step of the plan may have freed those. A wallet does not say what each lock is for. */
+  mayBeFreed?: true;
   /** The wallet's L1 outputs that carry the asset in question. */
   carriers: Utxo[];
   /** `inputs` counts the channel's L1 outputs, each of which a close or a splice pays for. */

@@ -35,7 +35,7 @@ export const cleanChannel: StepRules = {
   ...offChain,
   describe: () => "Delete the wallet's stale record of a channel that has ended",
   checks: checkClean,
-  predict: (_move, position) => ({ position: { ...position, channel: null }, fees: [], risks: [] }),
+  predict: (_move, position) => ({ position: { ...position, channel: null, mayBeFreed: true }, fees: [], risks: [] }),
   shown: ({ channel, inactiveChannel }) => !channel && !inactiveChannel,
   walletShows: ({ channel, inactiveChannel }) => ((channel ?? inactiveChannel) ? "not yet" : "yes"),
 };

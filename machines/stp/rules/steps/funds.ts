@@ -57,20 +57,19 @@ export const spendsOnL1 = (what: string, step: AnyStep, needs: Amount, position:
       ];
 
 /**
- * A spend that the free coins cannot pay goes out only once the wallet has freed its locked ones, as it does when a stale
- * record is deleted. Each of those is then one more input to pay for.
+ * Locked coins are free by the time of a spend if it cannot be paid without them, and may be if the plan deletes a stale
+ * record first. The wallet then picks among those too, so the dearer of the two choices bounds the fee.
  */
-function spendOf(
-  spend: Spend,
-  feeRate: number,
-  { coins, lockedCoins }: Position,
-): Spent & Pick<Position, "lockedCoins"> {
+function spendOf(spend: Spend, feeRate: number, position: Position): Spent & Pick<Position, "lockedCoins"> {
+  const { coins, lockedCoins, mayBeFreed } = position;
   const free = { ...spendCoins(coins, spend, feeRate), lockedCoins };
-  if (!lockedCoins || !lt(plus(...coins), free.needs)) return free;
+  const isShort = lt(plus(...coins), free.needs);
+  if (!lockedCoins || !(isShort || mayBeFreed)) return free;
   const all = [...coins, ...lockedCoins].sort((a, b) => Number(minus(b, a)));
   const freed = spendCoins(all, spend, feeRate);
+  const minerFee = max(free.minerFee, freed.minerFee);
   // The gate waits for the locks only while `needs` is more than the free coins hold.
-  return { ...freed, minerFee: max(free.minerFee, freed.minerFee), needs: max(free.needs, freed.needs) };
+  return isShort ? { ...freed, minerFee, needs: max(free.needs, freed.needs) } : { ...free, minerFee };
 }
 
 /** A spend from the wallet's coins: its miner fee, what it needs, and the position that it leaves. */
