@@ -121,15 +121,25 @@ it("raises an alarm while our share of a close lies beside an anchored output, w
   expect([alarmsWith([]), alarmsWith([STRAY])]).toEqual([[], [expect.stringContaining("with just that output")]]);
 });
 
-it("sends nobody to stp.recover when an inscription has spent a channel's output, and not its point", () => {
-  const adviceWith = (spent: string) => {
-    const evidence = evidenceOf(worldFor(REQUESTS.unlock), { step: REQUESTS.unlock });
+describe("a channel's output that is spent on L1", () => {
+  const adviceWith = (spent: string, known: Partial<Evidence> = {}) => {
+    const evidence = { ...evidenceOf(worldFor(REQUESTS.unlock), { step: REQUESTS.unlock }), ...known };
     valueOf(evidence.wallet)!.channel!.outpointsL1.push(STRAY);
     valueOf(evidence.l1)!.spent.push(spent);
     return runChecks(REQUESTS.unlock, TERMS, evidence).find(({ id }) => id === "channel_point")?.message;
   };
-  expect(adviceWith(POINT)).toMatch(/Use stp\.recover\.$/);
-  expect(adviceWith(STRAY)).toMatch(/only the Core Node's operator can free the channel's funds\.$/);
+
+  it("sends a person to stp.recover when a close has spent the point", () => {
+    expect(adviceWith(POINT, { closedBy: txid("close") })).toMatch(/Use stp\.recover\.$/);
+  });
+
+  it("names the Core Node's operator too when no known transaction has spent the point", () => {
+    expect(adviceWith(POINT)).toMatch(/Use stp\.recover.*only the Core Node's operator/);
+  });
+
+  it("sends nobody to stp.recover when an inscription has spent another output than the point", () => {
+    expect(adviceWith(STRAY)).toMatch(/only the Core Node's operator can free the channel's funds\.$/);
+  });
 });
 
 describe("silence after a lost request", () => {

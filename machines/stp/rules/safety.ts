@@ -68,15 +68,25 @@ function checkAudit(audit: Audit): Check[] {
 export const theirFaultsIn = ({ audit }: Safety): CheckId[] =>
   AUDITED.flatMap(([part, id]) => (audit[part].theirs ? id : []));
 
+function adviceOnSpent(isPointSpent: boolean, { onChainCommitment, closedBy }: Evidence): string {
+  // The inscriptions of a commitment with BRC-20 spend other outputs than the point, and can be mined without it.
+  if (!isPointSpent)
+    return "The channel point is unspent. Unless a close follows, only the Core Node's operator can free the channel's funds.";
+  if (!onChainCommitment.ok || onChainCommitment.value || closedBy) return "Use stp.recover.";
+  // One request can make several commitments, and the engine sees only the last. No indexer names a spender, so an
+  // earlier one that the wallet does not list is never found.
+  return (
+    "Use stp.recover. No commitment that the engine knows has spent it, so if that is refused and no close confirms, " +
+    "only the Core Node's operator can free what is left."
+  );
+}
+
 function checkPoint(channel: Channel, evidence: Evidence): Check[] {
   const l1 = valueOf(evidence.l1);
   if (!l1) return [];
   const spent = channel.outpointsL1.find((outpoint) => l1.spent.includes(outpoint));
   if (spent) {
-    // The inscriptions of a commitment with BRC-20 spend other outputs than the point, and can be mined without it.
-    const advice = l1.spent.includes(channel.point)
-      ? "Use stp.recover."
-      : "The channel point is unspent. Unless a close follows, only the Core Node's operator can free the channel's funds.";
+    const advice = adviceOnSpent(l1.spent.includes(channel.point), evidence);
     const message = `${spent} is spent on L1, so the wallet's commitment cannot be mined. ${advice}`;
     return [failed("channel_point", "needs_action", refusal("CHANNEL_POINT_SPENT", "unspent", "spent", message))];
   }
