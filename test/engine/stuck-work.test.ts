@@ -159,6 +159,17 @@ describe("coins that the wallet keeps locked for a payment that left the mempool
     expect(await world.engine.watch({ once: true })).toMatchObject({ alarm: false });
   });
 
+  it("are priced in the preview of a payment that needs them, as they were when free", async () => {
+    const world = await newWorld();
+    for (let coin = 0; coin < 5; coin++) await world.devnet.fund({ layer: "btc_l1", amount: "20000" });
+    const feeLimit = async () => (await world.engine.prepare("wallet.send_assets", payment(world, 900_000))).fees_sats;
+    const whenFree = await feeLimit();
+    await evictPayment(world);
+    expect(await refusalOf(world, 900_000)).toMatch(/has locked/);
+    expect(Number(whenFree)).toBeGreaterThan(0);
+    expect(await feeLimit()).toBe(whenFree);
+  });
+
   it("have a way out in the report, where the wallet lists no locks and only says that it lacks sats", async () => {
     const world = await newWorld({ dialect: "pwa" });
     await evictPayment(world);
